@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# A path reaches the shell as a variable, so that no character in it means anything there or to make.
+override VIDEOS := $(value VIDEOS)
+override INDEX := $(value INDEX)
+export VIDEOS INDEX
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+ifeq ($(VIDEOS),)
+	$(BIN)/python -m tcam.datasets.drawn demo/videos
+	$(BIN)/tcam index demo/videos "$${INDEX:-demo/index}"
+else
+	$(BIN)/tcam index "$$VIDEOS" "$${INDEX:-demo/my-index}"
+endif
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -e '.[dev]'
+	touch $@ .venv/installed

@@ -1,0 +1,90 @@
+"""Local paths and URLs, handled alike through fsspec."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import fsspec
+from fsspec import AbstractFileSystem
+
+from tcam.errors import UsageError
+
+
+def is_local(uri: str) -> bool:
+    return "://" not in uri
+
+
+def absolute(location: str) -> str:
+    """The same place, named so that a worker in another directory finds it."""
+    location = location.removeprefix("file://")
+    return os.path.normpath(Path(location).expanduser().absolute()) if is_local(location) else location.rstrip("/")
+
+
+def locate(uri: str) -> tuple[AbstractFileSystem, str]:
+    """The file system and the path in it. Unlike in `fsspec.open`, `*`, `[` and `::` are ordinary characters."""
+    if is_local(uri):
+        return fsspec.filesystem("file", auto_mkdir=True), uri
+    protocol, path = uri.split("://", 1)
+    try:
+        # Other processes write too, so a remembered listing would be stale.
+        return fsspec.filesystem(protocol, use_listings_cache=False), path
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"Cannot open {uri}: {error}") from error
+
+
+@contextmanager
+def open_binary(uri: str, mode: str = "rb") -> Iterator[IO[bytes]]:
+    filesystem, path = locate(uri)
+    with filesystem.open(path, mode) as file:
+        yield file
+
+
+def read_bytes(uri: str) -> bytes:
+    with open_binary(uri) as file:
+        return file.read()
+
+
+def write_bytes(uri: str, data: bytes) -> None:
+    with open_binary(uri, "wb") as file:
+        file.write(data)
+
+
+def read_text(uri: str) -> str:
+    try:
+        return read_bytes(uri).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{uri} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def exists(uri: str) -> bool:
+    filesystem, path = locate(uri)
+    return filesystem.exists(path)
+
+
+def files_under(uri: str) -> list[str]:
+    filesystem, path = locate(uri)
+    names = (name.removeprefix(path) for name in filesystem.find(path))
+    return sorted(uri + name for name in names if name and not name.endswith("/"))  # some S3 servers list folders too
+
+
+def move(source: str, target: str) -> None:
+    """Replaces `target` in one step: a reader sees the old file or the new one."""
+    filesystem, path = locate(source)
+    if is_local(source):
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        Path(source).replace(target)
+    else:
+        filesystem.cp_file(path, locate(target)[1])
+        filesystem.rm_file(path)
+
+
+def remove(uri: str) -> None:
+    """A file, or a folder with all that is in it, if it is there."""
+    filesystem, path = locate(uri)
+    if not is_local(uri):
+        for name in filesystem.find(path):
+            filesystem.rm_file(name)
+    elif filesystem.exists(path):
+        filesystem.rm(path, recursive=True)
