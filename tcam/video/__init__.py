@@ -1,0 +1,1 @@
+"""Probing, decoders, shots and clips."""

@@ -1,0 +1,84 @@
+"""Cuts a video into segments, the units of work, and a segment into clips."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tcam.settings import Settings
+from tcam.video.probe import DECODERS
+from tcam.video.shots import mark_cuts
+from tcam.video.types import Clip, Frame, VideoInfo
+
+LOOK_BACK_FRAMES = 8  # enough to judge a cut on a segment's first frame
+MIN_CLIP_FRAMES = 4  # a time-lapse gets longer clips, not clips with nothing to track
+
+
+@dataclass(frozen=True)
+class Segment:
+    video: VideoInfo
+    number: int
+    start_s: float
+    end_s: float  # infinite for the last one, since containers misstate their length
+
+    @property
+    def expected_s(self) -> float:
+        return max(0.0, min(self.end_s, self.video.duration_s) - self.start_s)
+
+
+def plan_segments(video: VideoInfo, segment_s: float) -> list[Segment]:
+    count = max(1, round(video.seekable_s / segment_s))
+    edges = [number * segment_s for number in range(count)] + [math.inf]
+    return [Segment(video, number, *span) for number, span in enumerate(pairwise(edges))]
+
+
+def read_clips(segment: Segment, settings: Settings) -> Iterator[Clip]:
+    """Streams the segment's clips. The last one of a shot lasts from half to one and a half times `clip_s`."""
+    video = segment.video
+    look_back_s = max(0.0, segment.start_s - LOOK_BACK_FRAMES * video.frame_interval_s)
+    frames = DECODERS[video.decoder](video, video.shrunk_to(settings.frame_pixels), look_back_s)
+    sampled: list[tuple[int, Frame]] = []
+    number, last_tick, after_cut, end_s = 0, -1, False, 0.0
+    for frame, is_cut in mark_cuts(frames):
+        if frame.time_s < segment.start_s:
+            continue
+        if frame.time_s >= segment.end_s:
+            end_s = frame.time_s
+            break
+        if is_cut:
+            if sampled:
+                yield _clip(sampled, number, frame.time_s, after_cut)
+            sampled, after_cut = [], True
+        # The quarter keeps timestamps that were rounded down on the right side of a tick.
+        tick = math.floor(frame.time_s * settings.fps + 0.25)
+        if tick > last_tick or not sampled:
+            sampled.append((number, frame))
+            last_tick = tick
+            if split := _split_point([frame.time_s for _, frame in sampled], settings.clip_s):
+                next_number, next_frame = sampled[split]
+                yield _clip(sampled[:split], next_number, next_frame.time_s, after_cut)
+                sampled, after_cut = sampled[split:], False
+        number, end_s = number + 1, frame.time_s + video.frame_interval_s
+    if sampled:
+        yield _clip(sampled, number, end_s, after_cut)
+
+
+def _split_point(times_s: list[float], clip_s: float) -> int:
+    """How many of these frames make a clip and leave enough for another; 0 while too few have come."""
+    if times_s[-1] - times_s[0] < 1.5 * clip_s:
+        return 0
+    split = max(MIN_CLIP_FRAMES, int(np.searchsorted(times_s, times_s[0] + clip_s - 1e-3)))
+    return split if len(times_s) - split >= MIN_CLIP_FRAMES else 0
+
+
+def _clip(sampled: list[tuple[int, Frame]], stop_frame: int, end_s: float, after_cut: bool) -> Clip:
+    return Clip(
+        frames=np.array([number for number, _ in sampled]),
+        times_s=np.array([frame.time_s for _, frame in sampled]),
+        images=np.stack([frame.image for _, frame in sampled]),
+        stop_frame=stop_frame,
+        end_s=end_s,
+        after_cut=after_cut,
+    )

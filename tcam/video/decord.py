@@ -1,0 +1,23 @@
+"""Decoding with decord, in order, for the files that the probe has found it to be right on."""
+
+from collections.abc import Iterator
+
+from tcam.video.pyav import read_with_pyav
+from tcam.video.types import Frame, VideoInfo
+
+
+def read_with_decord(video: VideoInfo, size: tuple[int, int], start_s: float = 0.0) -> Iterator[Frame]:
+    # Imported late: some platforms have no wheel, and it can crash a process that starts CUDA after it.
+    import decord
+    from decord._ffi.base import DECORDError, DECORDLimitReachedError
+
+    done = 0
+    try:
+        reader = decord.VideoReader(video.uri, width=size[0], height=size[1], num_threads=1, fault_tol=0)
+        stamps_s = reader.get_frame_timestamp(range(len(reader)))[:, 0]
+        for stamp_s in stamps_s:
+            yield Frame(float(stamp_s - stamps_s[0]), reader.next().asnumpy())
+            done += 1
+    except (DECORDError, DECORDLimitReachedError, RuntimeError, StopIteration):
+        # Damage inside a packet shows only now. decord gives up on it, and PyAV reads past it.
+        yield from (frame for number, frame in enumerate(read_with_pyav(video, size)) if number >= done)

@@ -1,0 +1,97 @@
+"""Finds a video's displayed size and length, and the decoder that reads it rightly."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.util import find_spec
+
+import av
+
+from tcam.errors import BadVideoError
+from tcam.storage import is_local, locate
+from tcam.video.decord import read_with_decord
+from tcam.video.folder import probe_folder, read_folder
+from tcam.video.pyav import Orientation, decoded, open_video, read_with_pyav, stamp_s
+from tcam.video.types import Decoder, VideoInfo
+
+DECODERS: dict[str, Decoder] = {"decord": read_with_decord, "pyav": read_with_pyav, "folder": read_folder}
+
+INDEXED_CONTAINERS = {"mov", "matroska"}
+DECORD_CODECS = {"h264", "vp8", "vp9"}
+# decord scans a whole file on opening it, so each segment of a long one would pay for all the others.
+DECORD_MAX_S = 60.0
+
+
+def probe(uri: str, folder_fps: float) -> VideoInfo:
+    filesystem, path = locate(uri)
+    if filesystem.isdir(path):
+        return probe_folder(uri, folder_fps)
+    with open_video(uri) as (container, stream):
+        first = next(decoded(container, stream), None)
+        if first is None:
+            raise BadVideoError("no frame of the video can be decoded")
+        orientation = Orientation.of(first)
+        width, height = round(first.width * float(stream.sample_aspect_ratio or 1)), first.height
+        width, height = (height, width) if orientation.transpose else (width, height)
+        first_stamp_s = stamp_s(container, stream, first)
+        # A bare stream has no timestamps, and its "average" is a default.
+        rate = float((first_stamp_s is not None and stream.average_rate) or stream.guessed_rate or 25)
+        indexed = container.format.name.split(",")[0] in INDEXED_CONTAINERS
+        duration_s = (container.duration or 0) / av.time_base
+        suits_decord = indexed and stream.codec_context.name in DECORD_CODECS and orientation == Orientation()
+        recorded_at = _creation_time(container.metadata)
+
+    decoder, seekable = "pyav", first_stamp_s is not None
+    if not (indexed and duration_s > DECORD_MAX_S):
+        packets = _scan(uri)
+        duration_s = packets.span_s + 1 / rate if packets.span_s else packets.count / rate
+        seekable &= packets.ordered
+        plain = suits_decord and packets.ordered and packets.all_shown and packets.count > 1
+        if plain and duration_s <= DECORD_MAX_S and is_local(uri) and find_spec("decord"):
+            decoder = "decord"
+    return VideoInfo(
+        uri=uri,
+        decoder=decoder,
+        width=width,
+        height=height,
+        frame_interval_s=1 / rate,
+        seekable_s=duration_s if seekable else 0.0,
+        duration_s=duration_s,
+        first_stamp_s=first_stamp_s or 0.0,
+        recorded_at=recorded_at,
+    )
+
+
+@dataclass
+class _Packets:
+    count: int = 0
+    span_s: float = 0.0
+    ordered: bool = True  # the clock never runs backwards, so a time names one place in the file
+    all_shown: bool = True  # each packet is a frame: none is trimmed off, damaged or ahead of the first keyframe
+
+
+def _scan(uri: str) -> _Packets:
+    """Reads the packets without decoding them."""
+    packets, previous = _Packets(), None
+    with open_video(uri) as (container, stream), suppress(av.FFmpegError):
+        for packet in container.demux(stream):
+            if not packet.size:
+                continue
+            if packet.is_discard or packet.is_corrupt or not (packets.count or packet.is_keyframe):
+                packets.all_shown = False
+            packets.count += 1
+            if packet.dts is not None:
+                if previous is not None:
+                    packets.ordered &= packet.dts > previous
+                    packets.span_s += float(max(packet.dts - previous, 0) * packet.time_base)
+                previous = packet.dts
+        packets.all_shown &= stream.frames in (0, packets.count)
+    return packets
+
+
+def _creation_time(tags: dict[str, str]) -> datetime | None:
+    with suppress(KeyError, ValueError):
+        time = datetime.fromisoformat(tags["creation_time"])
+        if time.year > 1970:  # a camera with no clock writes its format's epoch
+            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return None

@@ -1,0 +1,55 @@
+"""What decoders take and give."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True)
+class VideoInfo:
+    """What is known of a video before it is decoded. Sizes are those a player shows."""
+
+    uri: str
+    decoder: str
+    width: int
+    height: int
+    frame_interval_s: float  # nominal: the times of frames come from their timestamps
+    seekable_s: float  # how far a decoder can jump; 0 where the file has to be read from its start
+    duration_s: float  # as the container claims
+    first_stamp_s: float = 0.0
+    recorded_at: datetime | None = None
+
+    def shrunk_to(self, pixels: int) -> tuple[int, int]:
+        """Width and height of the same shape, with at most about this many pixels."""
+        scale = min(1.0, (pixels / (self.width * self.height)) ** 0.5)
+        return max(2, round(self.width * scale)), max(2, round(self.height * scale))
+
+
+@dataclass(frozen=True)
+class Frame:
+    time_s: float
+    image: np.ndarray  # (height, width, 3) RGB bytes, upright
+
+
+class Decoder(Protocol):
+    def __call__(self, video: VideoInfo, size: tuple[int, int], start_s: float = 0.0) -> Iterator[Frame]:
+        """Every frame from `start_s` on, in presentation order, at `size`. Earlier frames may come first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clip:
+    """The sampled frames of a window inside one shot."""
+
+    frames: np.ndarray  # (T,) numbers, counted from the start of the segment
+    times_s: np.ndarray  # (T,)
+    images: np.ndarray  # (T, height, width, 3)
+    stop_frame: int  # the number after the window's last source frame, sampled or not
+    end_s: float
+    after_cut: bool
+
+    def __post_init__(self) -> None:
+        if not len(self.frames) == len(self.times_s) == len(self.images):
+            raise ValueError(f"{len(self.frames)} frames, {len(self.times_s)} times and {len(self.images)} images")

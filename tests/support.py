@@ -1,0 +1,55 @@
+"""Running the product and its servers."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+import psutil
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+
+
+def tcam(*arguments, status=0):
+    result = subprocess.run([BIN / "tcam", *map(str, arguments)], capture_output=True, text=True, timeout=900)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def tcam_json(*arguments):
+    return json.loads(tcam(*arguments, "--json").stdout)
+
+
+def sql(query):
+    return duckdb.connect(config={"autoinstall_known_extensions": False}).sql(query).df()
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+def wait_until_listening(port):
+    for _ in range(600):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.2)
+    raise TimeoutError(f"nothing listens on port {port}")
+
+
+@contextmanager
+def running(command, **options):
+    """A process that ends, with all of its descendants, when the block does."""
+    with psutil.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for each in [process, *process.children(recursive=True)]:
+                    with suppress(psutil.NoSuchProcess):
+                        each.kill()

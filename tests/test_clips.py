@@ -1,0 +1,91 @@
+import os
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tcam.datasets.drawn import film
+from tcam.errors import BadVideoError, TcamError
+from tcam.settings import Settings
+from tcam.video.clips import plan_segments, read_clips
+from tcam.video.isolated import DecoderProcess
+from tcam.video.probe import DECODERS, probe
+from tcam.video.types import Frame, VideoInfo
+
+import numbered
+
+
+def clips_at(times_s, settings, segment_s):
+    """Clips of a blank video with these timestamps."""
+    length_s = times_s[-1]
+    video = VideoInfo(
+        uri="", decoder="blank", width=8, height=8, frame_interval_s=0.04, seekable_s=length_s, duration_s=length_s
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(DECODERS, "blank", lambda *_: (Frame(each, np.zeros((8, 8, 3), np.uint8)) for each in times_s))
+        return [list(read_clips(segment, settings)) for segment in plan_segments(video, segment_s)]
+
+
+@given(st.lists(st.floats(0.005, 3), max_size=60), st.floats(1, 20), st.floats(0.5, 5))
+def test_clips_tile_the_video_whatever_its_timestamps(gaps_s, segment_s, clip_s):
+    times_s = np.cumsum([0, *gaps_s]).tolist()
+    segments = clips_at(times_s, Settings(clip_s=clip_s), segment_s)
+    assert sum(clips[-1].stop_frame for clips in segments if clips) == len(times_s)
+    clips = [clip for clips in segments for clip in clips]
+    assert clips[0].times_s[0] == 0
+    assert all(before.end_s == after.times_s[0] for before, after in pairwise(clips))
+
+
+@pytest.mark.parametrize(("source_fps", "sampled"), [(60, 120), (25, 120), (24, 120), (5, 50)])
+def test_sampling_goes_by_time(source_fps, sampled):
+    [clips] = clips_at((np.arange(10 * source_fps) / source_fps).tolist(), Settings(), 60)
+    assert sum(len(clip.frames) for clip in clips) == pytest.approx(sampled, abs=1)
+    assert all(2 <= clip.end_s - clip.times_s[0] <= 6.1 for clip in clips)
+
+
+def test_cuts_are_found_inside_a_segment_and_on_its_first_frame(tmp_path):
+    images = [frame.image for frame in film([], 3.75, pan_px_s=60)]
+    images[30:47] = [255 - image for image in images[30:47]]
+    video = probe(str(numbered.write(tmp_path / "v.mp4", images)), 30)
+    clips = [clip for segment in plan_segments(video, 1.0) for clip in read_clips(segment, Settings())]
+    assert [round(30 * clip.times_s[0]) for clip in clips if clip.after_cut] == [30, 47]
+    assert all(np.ptp(clip.images.mean(axis=(1, 2, 3))) < 5 for clip in clips)
+
+
+def crash():
+    yield "first"
+    os._exit(139)
+
+
+def hang():
+    yield "first"
+    time.sleep(600)
+
+
+def lose_storage():
+    yield "first"
+    raise ConnectionResetError("the server went away")
+
+
+@pytest.mark.parametrize(
+    ("produce", "error", "reason"),
+    [(crash, BadVideoError, "crashed"), (hang, BadVideoError, "hung"), (lose_storage, TcamError, "storage")],
+)
+def test_a_decoder_that_fails_says_why_and_spares_the_next_file(tmp_path, produce, error, reason):
+    decoder = DecoderProcess()
+    assert list(decoder.stream(60, iter_of, 1, 2)) == [1, 2]
+    items = decoder.stream(2, produce)
+    assert next(items) == "first"
+    with pytest.raises(error, match=reason):
+        next(items)
+    path = numbered.write(tmp_path / "v.mp4", [numbered.picture(0)] * 3)
+    [segment] = decoder.segments(str(path), Settings())
+    assert [clip.stop_frame for clip in decoder.clips(segment, Settings())] == [3]
+    decoder.close()
+
+
+def iter_of(*items):
+    yield from items
