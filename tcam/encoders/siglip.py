@@ -1,0 +1,87 @@
+"""SigLIP, through transformers."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from huggingface_hub import snapshot_download
+from PIL import Image
+
+from tcam.errors import TcamError
+
+FILES = ["config.json", "model.safetensors", "spiece.model", "tokenizer_config.json"]
+TEXT_LENGTH = 64  # the text tower pools its last position, so every text is padded to the length it was trained on
+TEXTS_AT_ONCE = 32
+
+
+class Siglip:
+    def __init__(self, weights: str, device: str) -> None:
+        self.weights = weights
+        self.device = device
+
+    def fetch(self) -> str:
+        weights = (Path(self._folder) / "model.safetensors").resolve()
+        return f"{weights} {weights.stat().st_mtime}"
+
+    @cached_property
+    def _folder(self) -> str:
+        if _is_complete(self.weights):
+            return self.weights
+        # The cache comes first, so that a machine that has the weights contacts nothing.
+        for local_only in (True, False):
+            with suppress(Exception):  # the hub's errors share no base class, and all have one remedy
+                folder = snapshot_download(self.weights, allow_patterns=FILES, local_files_only=local_only)
+                if _is_complete(folder):
+                    return folder
+        raise TcamError(
+            f"Cannot get the SigLIP weights {self.weights!r}. Check the name and the connection to huggingface.co, "
+            f"or put {', '.join(FILES)} in a folder and pass --set encoder_weights=FOLDER."
+        )
+
+    def _load(self, class_name: str) -> Any:
+        import transformers  # slow, and not needed to fetch
+
+        transformers.logging.set_verbosity_error()  # each tower would list the other's weights as unused
+        transformers.logging.disable_progress_bar()
+        return getattr(transformers, class_name).from_pretrained(self._folder)
+
+    @cached_property
+    def _vision(self) -> Any:
+        return self._load("SiglipVisionModel").to(self.device)
+
+    @torch.inference_mode()
+    def encode_images(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        side = self._vision.config.image_size
+        squares = np.stack([Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images])
+        output = self._vision(pixel_values=torch.from_numpy(squares).to(self.device).permute(0, 3, 1, 2) / 127.5 - 1)
+        rows = math.isqrt(output.last_hidden_state.shape[1])
+        return _unit(output.pooler_output), output.last_hidden_state.unflatten(1, (rows, rows)).cpu().numpy()
+
+    @torch.inference_mode()
+    def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        tokenizer, tower = self._load("SiglipTokenizer"), self._load("SiglipTextModel").to(self.device)
+        ids = tokenizer(list(texts), padding="max_length", max_length=TEXT_LENGTH, truncation=True, return_tensors="pt")
+        batches = ids["input_ids"].to(self.device).split(TEXTS_AT_ONCE)
+        return np.concatenate([_unit(tower(input_ids=batch).pooler_output) for batch in batches])
+
+    @torch.inference_mode()
+    def pool(self, tokens: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        head = self._vision.head
+        patches = torch.from_numpy(tokens).to(self.device).flatten(0, 1)[None]
+        bias = torch.from_numpy(weights).to(self.device, patches.dtype).flatten(1).clamp(min=1e-12).log()
+        pooled, _ = head.attention(head.probe.expand(1, len(bias), -1), patches, patches, attn_mask=bias)
+        return _unit((pooled + head.mlp(head.layernorm(pooled)))[0])
+
+
+def _is_complete(folder: str) -> bool:
+    return all((Path(folder) / name).is_file() for name in FILES)
+
+
+def _unit(embeddings: torch.Tensor) -> np.ndarray:
+    return F.normalize(embeddings, dim=-1).cpu().numpy()

@@ -1,0 +1,75 @@
+"""Separates the camera's motion from the scene's."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tcam.tracking.types import MotionField, Tracks
+
+CELLS = 400  # one vote for each part of the picture, however densely it was seeded
+MIN_POINTS = 12
+INLIER_SHARE_OF_SIDE = 0.002
+
+
+def fit_step(before: np.ndarray, after: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The homography that most of the picture follows, or the identity where too little was tracked."""
+    side = (width * height) ** 0.5
+    cells = (before * (CELLS**0.5 / side)).astype(np.int64)
+    _, voters = np.unique(cells[:, 1] * 65536 + cells[:, 0], return_index=True)
+    if len(voters) < MIN_POINTS:
+        return np.eye(3)
+    before, after = before[voters], after[voters]
+    shift = np.median(after - before, axis=0)
+    tolerance = INLIER_SHARE_OF_SIDE * side + 0.02 * float(np.linalg.norm(shift))
+    homography, _ = cv2.findHomography(before, after, cv2.RANSAC, tolerance, maxIters=100, confidence=0.995)
+    if homography is None or not _is_plausible(homography, width, height):
+        return np.array([[1, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]], np.float64)
+    return homography
+
+
+def _is_plausible(homography: np.ndarray, width: int, height: int) -> bool:
+    """A fit to one corner of the picture can fold or fling the others."""
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float64)
+    shifts = carry(homography, corners) - corners
+    return bool(np.abs(shifts - shifts.mean(axis=0)).max() < 0.25 * max(width, height))
+
+
+def estimate_camera(tracks: Tracks, width: int, height: int) -> np.ndarray:
+    steps = [
+        fit_step(tracks.xy_px[seen, step], tracks.xy_px[seen, step + 1], width, height)
+        for step, seen in enumerate(tracks.stepped.T)
+    ]
+    return np.array(steps, np.float32).reshape(-1, 3, 3)
+
+
+def carry(homography: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """Where points (..., 2) of the still scene go. The leading axes of `homography` broadcast against theirs."""
+    x, y = xy[..., 0], xy[..., 1]
+    u, v, w = (homography[..., row, 0] * x + homography[..., row, 1] * y + homography[..., row, 2] for row in range(3))
+    return np.stack([u, v], axis=-1) / np.maximum(w, 1e-3)[..., None]
+
+
+def scene_steps_px(field: MotionField) -> np.ndarray:
+    """(N, T-1, 2): each step of each track relative to the scene, and zero where it was not seen."""
+    xy = field.tracks.xy_px
+    return (xy[:, 1:] - carry(field.camera, xy[:, :-1])) * field.tracks.stepped[..., None]
+
+
+@dataclass(frozen=True)
+class CameraMotion:
+    """A clip's mean rates. Positive is to the right, down and in."""
+
+    pan_px_s: float = 0.0
+    tilt_px_s: float = 0.0
+    zoom_per_s: float = 0.0  # natural logarithm of the magnification
+
+    @classmethod
+    def of(cls, field: MotionField) -> "CameraMotion":
+        if not len(field.camera):
+            return cls()
+        cross = np.array([[0, 0], [1, 0], [0, 1]]) * field.unit_px / 4 + [field.width / 2, field.height / 2]
+        carried = carry(field.camera[:, None], cross)
+        arms = np.linalg.norm(carried[:, 1:] - carried[:, :1], axis=-1) / (field.unit_px / 4)
+        totals = [*(cross[0] - carried[:, 0]).sum(axis=0), np.log(arms).mean(axis=1).sum()]
+        return cls(*(float(total / (field.times_s[-1] - field.times_s[0])) for total in totals))

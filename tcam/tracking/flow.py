@@ -1,0 +1,141 @@
+"""A point tracker that chains dense optical flow."""
+
+from itertools import pairwise
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from tcam.tracking.camera import carry, fit_step
+from tcam.tracking.types import Tracks
+
+SEEDS = 1032  # a 43 x 24 grid on a 16:9 picture; four times as dense where the flow leaves the camera's
+MIN_FLOW_SIDE = 32  # the flow's pyramid needs this much
+OWN_MOTION_PX = 0.4
+MAX_DENSE_SEEDS = 600
+SAME_GREY, OTHER_GREY = 4.0, 30.0  # mean differences between two patches
+PATCH = np.mgrid[-2:3, -2:3].reshape(2, -1).T.astype(np.float32) * 1.25
+
+
+class FlowTracker:
+    """Ends a track where forward and backward flow disagree, and fills the gaps with new ones on every frame."""
+
+    def __init__(self, max_tracks: int) -> None:
+        self.max_tracks = max_tracks
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._flow.setFinestScale(1)
+        self._flow.setPatchStride(3)
+        self._flow.setVariationalRefinementIterations(0)  # it smooths over the outlines of movers
+
+    def track(self, images: np.ndarray) -> Tracks:
+        height, width = images.shape[1:3]
+        size = max(width, MIN_FLOW_SIDE), max(height, MIN_FLOW_SIDE)
+        greys = [cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size) for image in images]
+        grid = _SeedGrid(*size)
+        ids, xy, count = np.zeros(0, np.int64), np.zeros((0, 2), np.float32), 0
+        steps = []
+        for before, after in pairwise(greys):
+            step = _Step(self._flow, before, after, grid.coarse)
+            kept = grid.uncrowded(xy)
+            seeds = grid.gaps(xy[kept], step.has_own_motion(grid.fine))
+            ids = np.concatenate([ids[kept], count + np.arange(len(seeds))])
+            xy, count = np.concatenate([xy[kept], seeds]), count + len(seeds)
+            moved, trusted = step.follow(xy)
+            ids = ids[trusted]
+            steps.append((ids, xy[trusted], moved[trusted]))
+            xy = moved[trusted]
+        tracks = self._longest(steps, count)
+        return Tracks(tracks.xy_px * np.array([width / size[0], height / size[1]], np.float32), tracks.visible)
+
+    def _longest(self, steps: list[tuple[np.ndarray, np.ndarray, np.ndarray]], count: int) -> Tracks:
+        lengths = np.zeros(count, np.int64)
+        for ids, _, _ in steps:
+            lengths[ids] += 1
+        # Ties fall at random, so that the cap thins all frames alike.
+        order = np.lexsort((np.random.default_rng(0).random(count), -lengths))
+        chosen = np.sort(order[: min(self.max_tracks, np.count_nonzero(lengths))])
+        rows = np.full(count, -1)
+        rows[chosen] = np.arange(len(chosen))
+        xy = np.zeros((len(chosen), len(steps) + 1, 2), np.float32)
+        visible = np.zeros(xy.shape[:2], bool)
+        for frame, (ids, before, after) in enumerate(steps):
+            kept = rows[ids] >= 0
+            xy[rows[ids[kept]], frame : frame + 2] = np.stack([before[kept], after[kept]], axis=1)
+            visible[rows[ids[kept]], frame : frame + 2] = True
+        return Tracks(xy, visible)
+
+
+class _Step:
+    """The flow between two frames."""
+
+    def __init__(self, flow: cv2.DISOpticalFlow, before: np.ndarray, after: np.ndarray, probes: np.ndarray) -> None:
+        self.height, self.width = before.shape
+        self.forward = flow.calc(before, after, None)  # type: ignore[call-overload]
+        self.backward = flow.calc(after, before, None)  # type: ignore[call-overload]
+        self.before, self.after = before.astype(np.float32), after.astype(np.float32)
+        moved, trusted = self._chain(probes)
+        self.camera = fit_step(probes[trusted], moved[trusted], self.width, self.height).astype(np.float32)
+
+    def _chain(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        there = _sample(self.forward, xy)
+        back = _sample(self.backward, xy + there)
+        agree = ((there + back) ** 2).sum(axis=1) < 0.75 + 0.02 * (there**2 + back**2).sum(axis=1)
+        return xy + there, agree & self._inside(xy + there)
+
+    def follow(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the points go, and which of them to believe."""
+        moved, trusted = self._chain(xy)
+        # Flow spills from a mover onto the scene around it. There the camera's motion explains the pixels as well.
+        still = carry(self.camera, xy)
+        patches = _sample(self.before, xy[:, None] + PATCH)
+        if_still, if_moved = (
+            np.abs(patches - _sample(self.after, end[:, None] + PATCH)).mean(axis=1) for end in (still, moved)
+        )
+        spilt = (if_still < if_moved + 0.5) & (np.linalg.norm(moved - still, axis=1) > 1) & self._inside(still)
+        trusted = (trusted & (np.minimum(if_moved, if_still) < OTHER_GREY)) | (spilt & (if_still < SAME_GREY))
+        return np.where(spilt[:, None], still, moved), trusted
+
+    def _inside(self, xy: np.ndarray) -> np.ndarray:
+        return ((xy >= 0) & (xy < (self.width, self.height))).all(axis=1)
+
+    def has_own_motion(self, xy: np.ndarray) -> np.ndarray:
+        moved, trusted = self._chain(xy)
+        own_px = np.linalg.norm(moved - carry(self.camera, xy), axis=1) * trusted
+        return own_px > max(OWN_MOTION_PX, np.sort(own_px)[-min(MAX_DENSE_SEEDS, len(own_px))])
+
+
+def _sample(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """Bilinear values at points (N, 2) or (N, K, 2)."""
+    shape = xy.shape[:-1] + image.shape[2:]
+    if not len(xy):
+        return np.zeros(shape, image.dtype)
+    centres = xy.reshape(len(xy), -1, 2) - np.float32(0.5)
+    return cv2.remap(image, centres, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(shape)  # type: ignore[call-overload]
+
+
+class _SeedGrid:
+    """Places that should each have a track near them: coarse ones everywhere, fine ones on movers."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self.spacing = max(4.0, (width * height / SEEDS) ** 0.5)
+        self.coarse, self.fine = (_centres(width, height, self.spacing / split) for split in (1, 2))
+
+    def uncrowded(self, xy: np.ndarray) -> np.ndarray:
+        """Which tracks stay: of two that have run together, the older."""
+        kept = np.ones(len(xy), bool)
+        kept[KDTree(xy).query_pairs(self.spacing / 6, output_type="ndarray")[:, 1]] = False
+        return kept
+
+    def gaps(self, xy: np.ndarray, wants_dense: np.ndarray) -> np.ndarray:
+        dense = _far_from(self.fine[wants_dense], xy, 0.4 * self.spacing)
+        return np.concatenate([dense, _far_from(self.coarse, np.concatenate([xy, dense]), 0.75 * self.spacing)])
+
+
+def _centres(width: int, height: int, spacing: float) -> np.ndarray:
+    counts = [max(1, round(side / spacing)) for side in (width, height)]
+    cells = np.stack(np.meshgrid(*map(np.arange, counts)), axis=-1).reshape(-1, 2)
+    return ((cells + 0.5) * (width, height) / counts).astype(np.float32)
+
+
+def _far_from(places: np.ndarray, xy: np.ndarray, distance: float) -> np.ndarray:
+    return places[np.isinf(KDTree(xy).query(places, distance_upper_bound=distance)[0])]
