@@ -1,0 +1,103 @@
+"""Small cartoon videos with known movers, for the demo and for tests: `python -m tcam.datasets.drawn FOLDER`."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tcam.video.types import Frame
+from tcam.video.writing import write_mp4
+
+WIDTH, HEIGHT, FPS = 480, 270, 24
+HORIZON = 130
+
+
+@dataclass(frozen=True)
+class Sprite:
+    picture: np.ndarray  # (height, width, 4) RGBA
+    centre_px: Callable[[float], tuple[float, float]]  # in the scene, at a time in seconds
+
+
+def _grain(rng: np.random.Generator, shape: tuple[int, ...], strength: float) -> np.ndarray:
+    """Texture at several scales, without which there would be nothing to track."""
+    layers = (cv2.GaussianBlur(rng.normal(size=shape[:2]), (0, 0), sigma) * sigma for sigma in (1, 2, 5))
+    return strength * np.sum(list(layers), axis=0)[..., None]
+
+
+def _finish(picture: np.ndarray) -> np.ndarray:
+    grainy = picture[..., :3] + _grain(np.random.default_rng(1), picture.shape, 14)
+    return np.dstack([grainy.clip(0, 255), picture[..., 3]]).astype(np.uint8)
+
+
+def car(colour: tuple[int, int, int] = (205, 30, 35)) -> np.ndarray:
+    picture = np.zeros((64, 140, 4), np.uint8)
+    body = [(2, 50), (3, 30), (22, 25), (38, 4), (88, 4), (108, 24), (134, 30), (138, 50)]
+    cv2.fillPoly(picture, [np.array(body)], (*colour, 255), cv2.LINE_AA)
+    for window in ([(29, 25), (41, 9), (61, 9), (61, 25)], [(66, 25), (66, 9), (86, 9), (101, 25)]):
+        cv2.fillPoly(picture, [np.array(window)], (175, 210, 230, 255), cv2.LINE_AA)
+    cv2.line(picture, (64, 27), (64, 48), (40, 20, 20, 255))
+    cv2.circle(picture, (132, 35), 3, (255, 240, 150, 255), -1, cv2.LINE_AA)
+    for x in (31, 109):
+        cv2.circle(picture, (x, 50), 13, (20, 20, 20, 255), -1, cv2.LINE_AA)
+        cv2.circle(picture, (x, 50), 6, (200, 200, 205, 255), -1, cv2.LINE_AA)
+    return _finish(picture)
+
+
+def football() -> np.ndarray:
+    def ring(radius: float, start: float) -> np.ndarray:
+        angles = start + np.arange(5) * 2 * np.pi / 5
+        return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+    picture = np.full((72, 72, 4), 240, np.uint8)
+    for centre in ring(31, np.pi / 2):
+        cv2.fillPoly(picture, [(36 + centre + ring(10, -np.pi / 2)).astype(int)], (20, 20, 20, 255), cv2.LINE_AA)
+        cv2.line(picture, (36, 36), (36 + centre).astype(int).tolist(), (60, 60, 60, 255), 1, cv2.LINE_AA)
+    cv2.fillPoly(picture, [(36 + ring(12, np.pi / 2)).astype(int)], (20, 20, 20, 255), cv2.LINE_AA)
+    picture[..., 3] = cv2.circle(np.zeros((72, 72), np.uint8), (36, 36), 34, 255, -1, cv2.LINE_AA)
+    return _finish(picture)
+
+
+def _landscape(width: int, seed: int) -> np.ndarray:
+    rng, rows = np.random.default_rng(seed), np.arange(HEIGHT)[:, None, None]
+    hills = (HORIZON - 25 - 18 * np.sin(np.arange(width) / 70 + seed))[None, :, None]
+    picture = np.where(rows < hills, (150, 190, 235), (80, 135, 70)) + np.zeros((HEIGHT, width, 3))
+    picture[HORIZON + 15 : HEIGHT - 12] = 105
+    picture[200:203, np.arange(width) % 60 < 30] = 230
+    return (picture + _grain(rng, picture.shape, 20)).clip(0, 255).astype(np.uint8)
+
+
+def film(sprites: Sequence[Sprite], duration_s: float, pan_px_s: float = 0.0, seed: int = 0) -> Iterator[Frame]:
+    """The sprites over a landscape, as a camera that pans to the right at this rate sees them."""
+    landscape = _landscape(WIDTH + int(pan_px_s * duration_s) + 2, seed)
+    for time_s in np.arange(max(1, round(duration_s * FPS))) / FPS:
+        image = _shifted(landscape, -pan_px_s * time_s, 0)
+        for sprite in sprites:
+            (x, y), (height, width, _) = sprite.centre_px(time_s), sprite.picture.shape
+            layer = _shifted(sprite.picture, x - width / 2 - pan_px_s * time_s, y - height / 2)
+            opacity = layer[..., 3:] / 255
+            image = (image * (1 - opacity) + layer[..., :3] * opacity).astype(np.uint8)
+        yield Frame(float(time_s), image)
+
+
+def _shifted(picture: np.ndarray, x: float, y: float) -> np.ndarray:
+    return cv2.warpAffine(picture, np.array([[1, 0, x], [0, 1, y]], float), (WIDTH, HEIGHT))
+
+
+def write_demo(folder: Path) -> None:
+    oncoming = Sprite(car((40, 80, 200))[:, ::-1], lambda t: (420 - 90 * t, 150))
+    films = {
+        "two-cars": film([oncoming, Sprite(car(), lambda t: (70 + 85 * t, 228))], 4),
+        "camera-follows-car": film([Sprite(car((235, 190, 30)), lambda t: (240 + 110 * t, 205))], 3, 110, seed=1),
+        "ball": film([Sprite(football(), lambda t: (400 - 80 * t, 215 - 110 * abs(np.sin(3.1 * t))))], 4, seed=2),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, frames in films.items():
+        if not (path := folder / f"{name}.mp4").exists():  # a rewritten file would be indexed again
+            write_mp4(path, frames, FPS)
+
+
+if __name__ == "__main__":
+    write_demo(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Motion Field Attention, cross-attention, losses and model files."""
