@@ -1,0 +1,1 @@
+"""Text banks, movers and the choice of expressions."""

@@ -1,0 +1,79 @@
+"""The factored text bank: subjects times motions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Annotated, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from tcam.errors import UsageError
+
+BUILT_IN_BANK = files("tcam") / "assets" / "bank.yaml"
+UNRELATED = "others"  # heads a list of subjects that have no general word
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Motion(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    text: Text
+    direction: Literal["left", "right", "up", "down", "toward", "away"] | None = None
+    tells: frozenset[Text] = frozenset()  # two motions that tell the same aspect are never said together
+
+
+@dataclass(frozen=True)
+class Subject:
+    noun: str
+    category: str
+    general: str  # the word to fall back on; the noun itself where there is none
+    common: bool
+
+
+class Bank(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    subjects: dict[Text, dict[Literal["common", "rare"], dict[Text, list[Text] | None]]]
+    scenery: list[Text] = []
+    motions: Annotated[list[Motion], Field(min_length=1)]
+
+    @cached_property
+    def nouns(self) -> list[Subject]:
+        found = []
+        for category, tiers in self.subjects.items():
+            for tier, families in tiers.items():
+                for general, members in families.items():
+                    related = general != UNRELATED
+                    for noun in [general] * related + (members or []):
+                        found.append(Subject(noun, category, general if related else noun, tier == "common"))
+        return found
+
+    @model_validator(mode="after")
+    def _says_each_thing_once(self) -> "Bank":
+        if not self.nouns:
+            raise ValueError("it has no subject")
+        for texts in ([subject.noun for subject in self.nouns], [motion.text for motion in self.motions]):
+            seen = set()
+            for text in texts:
+                if text.casefold() in seen:
+                    raise ValueError(f"{text!r} is listed twice")
+                seen.add(text.casefold())
+        return self
+
+    @property
+    def prompts(self) -> list[str]:
+        """What the image-text encoder embeds: the subjects, then the scenery."""
+        named = [f"{'an' if subject.noun[0].lower() in 'aeiou' else 'a'} {subject.noun}" for subject in self.nouns]
+        return [f"a photo of {thing}." for thing in named + self.scenery]
+
+
+def parse_bank(text: str, name: str) -> Bank:
+    try:
+        return Bank.model_validate(yaml.safe_load(text))
+    except yaml.YAMLError as error:
+        raise UsageError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{name} is not a bank: {'.'.join(map(str, first['loc']))} {first['msg']}.") from error
