@@ -1,0 +1,1 @@
+"""Finds the videos of an archive."""

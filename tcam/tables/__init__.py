@@ -1,0 +1,1 @@
+"""Arrow schemas, and the index on any fsspec file system."""

@@ -1,0 +1,95 @@
+"""An extracted clip to rows of `clips`, `tracks` and `features`, and back."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tcam.encoders.types import Keyframe
+from tcam.extraction import ExtractedClip
+from tcam.tables.schemas import SCHEMAS
+from tcam.tracking.camera import CameraMotion
+from tcam.tracking.types import MotionField, Tracks
+
+
+def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
+    keys = {"video_id": video_id, "clip_id": clip.clip_id}
+    camera = CameraMotion.of(clip.field)
+    row = keys | {
+        "shot": clip.shot,
+        "start_s": clip.field.times_s[0],
+        "end_s": clip.end_s,
+        "frames": clip.frames.tolist(),
+        "times_s": clip.field.times_s,
+        "camera_pan_px_s": camera.pan_px_s,
+        "camera_tilt_px_s": camera.tilt_px_s,
+        "camera_zoom_per_s": camera.zoom_per_s,
+        "camera_homographies": clip.field.camera.ravel(),
+    }
+    features = [
+        keys
+        | {
+            "frame": int(clip.frames[keyframe.position]),
+            "embedding": keyframe.embedding,
+            "patch_tokens": keyframe.tokens.tobytes(),
+            "patch_scales": keyframe.token_scales,
+            "patch_rows": keyframe.tokens.shape[0],
+            "patch_columns": keyframe.tokens.shape[1],
+        }
+        for keyframe in clip.keyframes
+    ]
+    return {
+        "clips": pa.Table.from_pylist([row], SCHEMAS["clips"]),
+        "tracks": _track_table(keys, clip),
+        "features": pa.Table.from_pylist(features, SCHEMAS["features"]),
+    }
+
+
+def _track_table(keys: dict[str, Any], clip: ExtractedClip) -> pa.Table:
+    """A track's lists run from the first frame on which it is visible to the last."""
+    xy, visible = clip.field.tracks.xy_px, clip.field.tracks.visible
+    alive = (visible.cumsum(axis=1) > 0) & (visible[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
+    offsets = np.concatenate([[0], alive.sum(axis=1).cumsum()]).astype(np.int32)
+    values = {
+        "frames": clip.frames.astype(np.int32)[np.nonzero(alive)[1]],
+        "x": xy[..., 0][alive],
+        "y": xy[..., 1][alive],
+        "visible": visible[alive],
+    }
+    columns = {name: pa.repeat(value, len(xy)) for name, value in keys.items()} | {"track_id": clip.track_ids}
+    columns |= {name: pa.ListArray.from_arrays(offsets, flat) for name, flat in values.items()}
+    return pa.table(columns).cast(SCHEMAS["tracks"])
+
+
+def clip_from_tables(row: dict[str, Any], tracks: pa.Table, features: pa.Table, size: tuple[int, int]) -> ExtractedClip:
+    frames = np.array(row["frames"])
+    lists = {name: tracks[name].combine_chunks() for name in ("frames", "x", "y", "visible")}
+    flat = {name: values.flatten().to_numpy(zero_copy_only=False) for name, values in lists.items()}
+    where = lists["frames"].value_parent_indices().to_numpy(), np.searchsorted(frames, flat["frames"])
+    xy, visible = np.zeros((len(tracks), len(frames), 2), np.float32), np.zeros((len(tracks), len(frames)), bool)
+    xy[where], visible[where] = np.column_stack([flat["x"], flat["y"]]), flat["visible"]
+    field = MotionField(
+        tracks=Tracks(xy, visible),
+        times_s=np.array(row["times_s"]),
+        camera=np.array(row["camera_homographies"], np.float32).reshape(-1, 3, 3),
+        width=size[0],
+        height=size[1],
+    )
+    keyframes = [
+        Keyframe(
+            position=int(np.searchsorted(frames, each["frame"])),
+            embedding=np.array(each["embedding"], np.float32),
+            tokens=np.frombuffer(each["patch_tokens"], np.int8).reshape(each["patch_rows"], each["patch_columns"], -1),
+            token_scales=np.array(each["patch_scales"], np.float32),
+        )
+        for each in features.to_pylist()
+    ]
+    return ExtractedClip(
+        clip_id=row["clip_id"],
+        shot=row["shot"],
+        frames=frames,
+        end_s=row["end_s"],
+        track_ids=tracks["track_id"].to_numpy(),
+        field=field,
+        keyframes=keyframes,
+    )

@@ -1,0 +1,122 @@
+import os
+from datetime import UTC, datetime
+
+import pandas as pd
+import pytest
+
+from tcam.archive.changes import find_changes
+from tcam.archive.listing import list_archive
+from tcam.errors import UsageError
+
+NAMES = ["A.MP4", "cam [1]/a 100% #1.mkv", "frames", "север/a.mp4"]
+MORNING = datetime(2026, 3, 1, 8, 30, tzinfo=UTC)
+
+
+@pytest.fixture
+def archive(tmp_path):
+    others = ["frames/1.jpg", "frames/2.jpg", "notes.txt", ".trash/b.mp4", "._A.MP4", "север/t1.jpg", "север/t2.jpg"]
+    for name in {*NAMES, *others} - {"frames"}:
+        (tmp_path / "archive" / name).parent.mkdir(exist_ok=True, parents=True)
+        (tmp_path / "archive" / name).write_text(name)
+    (tmp_path / "archive" / "loop").symlink_to(tmp_path / "archive")
+    return tmp_path / "archive"
+
+
+def paths(location):
+    return [video.path for video in list_archive(str(location))]
+
+
+def test_a_folder_a_file_and_a_glob(archive):
+    assert paths(archive) == NAMES
+    assert paths(archive / NAMES[1]) == ["a 100% #1.mkv"]
+    assert paths(archive / "frames") == ["frames"]
+    assert paths(archive / "*" / "*.mkv") == [NAMES[1]]
+
+
+def test_a_link_to_a_video_is_a_video(archive):
+    (archive / "link.mp4").symlink_to(archive / "A.MP4")
+    assert "link.mp4" in paths(archive)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("missing", "no file or folder"), ("*.avi", "no video in")])
+def test_nothing_to_index_is_bad_usage(archive, name, cause):
+    with pytest.raises(UsageError, match=cause):
+        paths(archive / name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "uri,source,recorded_at\nA.MP4,gate,2026-03-01T08:30:00Z\n",
+        "\ufeffPath;Source;Recorded At\r\n\r\nA.MP4; gate ;2026-03-01 08:30\r\n;;\r\n",
+        'Cameras, March\n\nnote\tfile\tsource\trecorded_at\n"a, b"\t./A.MP4\tgate\t2026/03/01 09:30+01:00',
+    ],
+)
+def test_a_list_reads_the_same_however_it_was_saved(archive, text):
+    (archive / "list.csv").write_bytes(text.encode())
+    [video] = list_archive(str(archive / "list.csv"))
+    assert (video.uri, video.source, video.recorded_at) == (str(archive / "A.MP4"), "gate", MORNING)
+
+
+def test_text_and_parquet_lists(archive):
+    (archive / "list.txt").write_bytes(f'\ufeff"{archive}/A.MP4"\r\n\r\n frames \r\ngone.mp4\r\nA.MP4'.encode())
+    videos = list_archive(str(archive / "list.txt"))
+    assert [(each.path, each.problem) for each in videos] == [
+        ("A.MP4", None),
+        ("frames", None),
+        ("gone.mp4", "the file does not exist"),
+    ]
+    pd.DataFrame({"uri": ["A.MP4", "frames"], "recorded_at": [MORNING, None]}).to_parquet(archive / "list.parquet")
+    assert [video.recorded_at for video in list_archive(str(archive / "list.parquet"))] == [MORNING, None]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"A.MP4,gate\n", "needs a header"),
+        (b"uri,recorded_at\nA.MP4,01/03/2026\n", "row 2: write recorded_at '01/03/2026'"),
+        (b"uri,source,Source\nA.MP4,a,b\n", "2 columns named 'source'"),
+        (b"uri,source\na, b.mp4,gate\n", "more cells"),
+        ("uri\nA.MP4".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_an_ambiguous_list_names_the_cause(archive, data, cause):
+    (archive / "list.csv").write_bytes(data)
+    with pytest.raises(UsageError, match=cause):
+        paths(archive / "list.csv")
+
+
+def test_a_path_pattern_gives_source_and_time(archive):
+    (archive / "север/2026-03-01_08-30.mp4").touch()
+    videos = list_archive(str(archive), r"(?P<source>[^/]+)/(?P<recorded_at>[\d_-]+)\.")
+    assert [(video.source, video.recorded_at) for video in videos if video.source] == [("север", MORNING)]
+
+
+def indexed(location):
+    return [vars(video) | {"status": "ok", "annotation_id": "a"} for video in list_archive(str(location))]
+
+
+def test_only_a_changed_video_is_extracted_again(archive):
+    rows = indexed(archive)
+    os.utime(archive / "frames/2.jpg", (0, 0))
+    assert [video.path for video in find_changes(list_archive(str(archive)), rows, False).to_extract] == ["frames"]
+
+
+def test_a_file_keeps_its_id_from_another_root(archive):
+    rows = indexed(archive / "север")
+    changes = find_changes(list_archive(str(archive)), rows, False)
+    assert [video.path for video in changes.to_extract] == NAMES[:3]
+    assert rows[0]["video_id"] in changes.video_ids
+
+
+def test_a_moved_archive_is_not_decoded_again(archive):
+    rows = indexed(archive)
+    changes = find_changes(list_archive(str(archive.rename(archive.with_name("moved")))), rows, False)
+    assert not changes.to_extract
+    assert [("/moved/" in row["uri"], row["annotation_id"]) for row in changes.amended] == [(True, None)] * 4
+
+
+def test_another_archive_cannot_replace_a_videos_rows(archive, tmp_path):
+    (tmp_path / "A.MP4").write_text("other")
+    with pytest.raises(UsageError, match="same path"):
+        find_changes(list_archive(str(tmp_path / "A.MP4")), indexed(archive), False)
