@@ -1,0 +1,139 @@
+"""Joins or starts Ray, and shares its cores among the stages."""
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ray
+import ray.data
+from ray.exceptions import RayError
+
+from pipelines import QUIET_ENVIRONMENT
+from pipelines.terminal import waiting
+from tcam.errors import TcamError
+
+
+@contextmanager
+def ray_session(verbose: bool) -> Iterator[None]:
+    """The cluster that RAY_ADDRESS names, or else a private one."""
+    if not verbose:
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Ray's core writes to the terminal past `logging`
+    worker_environment = {name: os.environ[name] for name in QUIET_ENVIRONMENT}
+    options: dict[str, Any] = {"log_to_driver": verbose, "logging_level": logging.INFO if verbose else logging.CRITICAL}
+    with tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
+        try:
+            with waiting("Starting Ray"):
+                if os.environ.get("RAY_ADDRESS"):
+                    _join(os.environ["RAY_ADDRESS"], worker_environment, options)
+                else:
+                    _start(Path(private_home), worker_environment, options)
+            _configure_data(verbose)
+            yield
+        except RayError as error:
+            raise _cause_of(error) from error
+        finally:
+            ray.shutdown()
+
+
+def _join(address: str, environment: dict[str, str], options: dict[str, Any]) -> None:
+    # A job's runtime environment is inherited, and Ray refuses a driver that sets the same variable again.
+    runtime_env = None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else {"env_vars": environment}
+    try:
+        ray.init(address=address, runtime_env=runtime_env, **options)
+    except (ConnectionError, ValueError) as error:
+        raise TcamError(f"Cannot join the Ray cluster at RAY_ADDRESS={address}: {error}") from error
+
+
+def _start(private_home: Path, environment: dict[str, str], options: dict[str, Any]) -> None:
+    # Ray asks cloud metadata addresses where it is running, unless it finds this file in the home folder.
+    (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
+    home = str(Path.home())
+    # Workers get the real home back, for the model cache and credentials.
+    environment = environment | {"HOME": home, "GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
+    os.environ["HOME"] = str(private_home)
+    try:
+        ray.init(address="local", include_dashboard=False, runtime_env={"env_vars": environment}, **options)
+    finally:
+        os.environ["HOME"] = home
+
+
+def _configure_data(verbose: bool) -> None:
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.print_on_execution_start = verbose
+    context.target_max_block_size = 8 * 2**20  # about a clip, so that a segment streams on before it is all decoded
+    if not verbose:
+        for name in ("ray", "ray.data", "ray.train"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def _cause_of(error: BaseException) -> BaseException:
+    """What a worker raised, if it is a message for the user, from inside the errors that Ray wraps it in."""
+    inner: BaseException | None = error
+    while inner is not None:
+        if isinstance(inner, TcamError | OSError) and not isinstance(inner, RayError):
+            return inner
+        inner = getattr(inner, "cause", None) or inner.__cause__
+    return TcamError(f"A Ray worker failed: {str(error).strip().splitlines()[-1]} (--verbose shows more)")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The actors of one stage, and what each reserves."""
+
+    size: int
+    cpus: float
+    gpus: float = 0.0
+
+    def options(self) -> dict[str, Any]:
+        compute = ray.data.ActorPoolStrategy(size=self.size, max_tasks_in_flight_per_actor=2)
+        return {"compute": compute, "num_cpus": self.cpus, "num_gpus": self.gpus}
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Actors together reserve at most half of the cores, since pools that hold them all starve the tasks that feed
+    them. They still use them all: a reservation is bookkeeping, and the stages take turns at being busy."""
+
+    cpus: float
+    gpus: int
+
+    @classmethod
+    def of_cluster(cls) -> "Resources":
+        total = ray.cluster_resources()
+        if total.get("CPU", 0) < 1:
+            raise TcamError("The Ray cluster has no CPU for work. Start a worker node, or give the head --num-cpus.")
+        return cls(total["CPU"], int(total.get("GPU", 0)))
+
+    @property
+    def task_cpus(self) -> float:
+        return 0.5 if self.cpus < 4 else 1.0
+
+    def trackers(self, jobs: int) -> Pool:
+        return Pool(max(1, min(jobs, int(self.cpus))), 0.25)
+
+    def encoders(self, jobs: int) -> Pool:
+        if self.gpus:
+            return Pool(max(1, min(jobs, self.gpus, int(self.cpus))), 0.25, 1)
+        return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
+
+    def annotators(self, jobs: int) -> Pool:
+        size = max(1, min(jobs, int(self.cpus), 4 * self.gpus or jobs))
+        return Pool(size, 0.5, 0.25 if self.gpus else 0)
+
+
+def claim_device(threads: int = 1) -> str:
+    """Inside a worker: its GPU if Ray gave it one. One thread is the rule, as the workers share the cores."""
+    import torch
+
+    torch.set_num_threads(threads)
+    return "cuda" if ray.get_gpu_ids() else "cpu"

@@ -1,0 +1,53 @@
+"""A cause that is not a video's stops the run with one line, before anything is written."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support import tcam
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "a.mp4").write_text("x")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("index [red]missing I", 2, "no video in [red]missing"),
+        ("index empty I", 2, "no video in empty"),
+        ("index a.mp4 I --set fsp=1", 2, "Did you mean 'fps'"),
+        ("index a.mp4 I --preset heavy", 2, "no preset 'heavy'"),
+        ("index a.mp4 I --config none.yaml", 2, "no settings file"),
+        ("index a.mp4 I --model none", 2, "no model file"),
+        ("index a.mp4 I --model a.mp4", 1, "not a model file"),
+        ("index a.mp4 I --bank a.mp4", 2, "not a bank"),
+        ("index a.mp4 I --set encoder_weights=empty", 1, "Cannot get the SigLIP weights"),
+        ("extract a.mp4 a.mp4/I", 1, "Cannot write to"),
+        ("annotate I", 2, "no index at"),
+        ("render I a.mp4 out.mp4", 2, "no index at"),
+        ("train mnist I", 2, "no data set 'mnist'"),
+    ],
+)
+def test_one_clear_line(folder, arguments, status, message):
+    result = tcam(*arguments.split(), status=status)
+    [line] = [line for line in result.stderr.splitlines() if not line.startswith("Preset")]
+    assert message in line
+    assert result.stdout == ""
+    assert not (folder / "I").exists()
+
+
+def test_the_library_imports_neither_ray_nor_mlflow():
+    code = """
+import importlib, pkgutil, sys, tcam
+for module in pkgutil.walk_packages(tcam.__path__, "tcam."):
+    importlib.import_module(module.name)
+print(sorted({"ray", "mlflow", "pipelines"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

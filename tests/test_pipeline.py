@@ -1,0 +1,250 @@
+"""`tcam index` on drawn clips, with a real private Ray and real SigLIP."""
+
+import ipaddress
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from PIL import Image
+
+from tcam.datasets.drawn import FPS, HEIGHT, WIDTH, Sprite, car, film, football
+from tcam.regions.masks import decode_mask
+from tcam.tables.schemas import SCHEMAS
+from tcam.video.types import Frame
+from tcam.video.writing import write_mp4
+
+from support import BIN, ROOT, running, tcam, tcam_json
+
+RIGHTWARD = Sprite(car(), lambda t: (90 + 100 * t, 225))
+LEFTWARD = Sprite(car((40, 80, 200))[:, ::-1], lambda t: (400 - 100 * t, 140))
+
+
+def mirrored(frames):
+    return (Frame(frame.time_s, np.ascontiguousarray(frame.image[:, ::-1])) for frame in frames)
+
+
+def write_archive(folder):
+    films = {
+        "gate/0810 right.mp4": film([RIGHTWARD], 3),
+        "gate/0820 mirror.mp4": mirrored(film([RIGHTWARD], 3)),
+        "gate/0930 followed.mp4": film([Sprite(car(), lambda t: (240 + 90 * t, 205))], 9, pan_px_s=90),
+        "gate/0940 right.mp4": film([RIGHTWARD], 3, seed=3),
+        "yard/0810 two.mp4": film([LEFTWARD, RIGHTWARD], 3),
+        "yard/0820 [ball] é.mp4": film([Sprite(football(), lambda t: (240, 40 + 50 * t * t))], 2),
+        "yard/0830 pan.mp4": film([Sprite(car(), lambda t: (300, 205))], 2, pan_px_s=80),
+        "yard/0840 one.mp4": film([RIGHTWARD], 1 / FPS),
+        "yard/0850 three.mp4": film([RIGHTWARD], 3 / FPS),
+    }
+    for name, frames in films.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_mp4(folder / name, frames, FPS)
+    (folder / "yard/0900 broken.mp4").write_bytes((folder / "gate/0810 right.mp4").read_bytes()[:40])
+    (folder / "yard/0910 frames").mkdir()
+    for number, frame in enumerate(film([LEFTWARD], 2)):
+        Image.fromarray(frame.image).save(folder / f"yard/0910 frames/{number}.jpg", quality=90)
+    names = [path.relative_to(folder) for path in folder.glob("*/*")]
+    rows = [(str(name), name.parts[0], f"2026-03-01 {name.name[:2]}:{name.name[2:4]}") for name in names]
+    pd.DataFrame(rows, columns=["path", "source", "recorded_at"]).to_csv(folder / "list.csv", index=False)
+
+
+@dataclass
+class Run:
+    folder: Path
+    summary: dict
+    log: str
+    addresses: set
+    processes: set
+
+    def table(self, name, video=None):
+        rows = pd.read_parquet(self.folder / "index" / name)
+        if video is None:
+            return rows
+        videos = self.table("videos")
+        return rows[rows.video_id == videos[videos.path.str.contains(video, regex=False)].video_id.item()]
+
+    def best(self, video):
+        return self.table("expressions", video).sort_values("score").iloc[-1]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipeline")
+    write_archive(folder / "videos")
+    command = [BIN / "tcam", "index", "videos/list.csv", "index", "--set", "segment_s=6", "--json"]
+    addresses, processes = set(), set()
+    with (
+        (folder / "out").open("w") as out,
+        (folder / "log").open("w") as log,
+        running(command, cwd=folder, stdout=out, stderr=log) as driver,
+    ):
+        deadline = time.monotonic() + 900
+        while driver.poll() is None and time.monotonic() < deadline:
+            with suppress(psutil.Error):
+                for process in driver.children(recursive=True):
+                    processes.add(process)
+                    addresses |= {
+                        end.ip for each in process.net_connections() for end in (each.laddr, each.raddr) if end
+                    }
+            time.sleep(2)
+    assert driver.returncode == 0, (folder / "log").read_text()
+    return Run(folder, json.loads((folder / "out").read_text()), (folder / "log").read_text(), addresses, processes)
+
+
+def test_a_bad_file_is_set_aside_and_the_rest_are_done(run):
+    assert (run.summary["ok"], run.summary["failed"]) == (10, 1)
+    broken = run.table("videos", "broken").iloc[0]
+    assert broken.status == "failed"
+    assert "not a video" in broken.error
+    counts = [run.table("videos", name).n_frames.item() for name in ("one", "three", "followed", "frames")]
+    assert counts == [1, 3, 9 * FPS, 2 * FPS]
+
+
+def test_the_terminal_shows_progress_and_no_ray_log(run):
+    assert "Extracting" in run.log
+    assert [line for line in run.log.splitlines() if not re.match("Preset|Probing|Extracting|Annotating", line)] == []
+
+
+def test_ray_stays_on_loopback_and_leaves_no_process(run):
+    addresses = [ipaddress.ip_address(address.removeprefix("::ffff:")) for address in run.addresses]
+    assert addresses
+    assert [address for address in addresses if not address.is_loopback] == []
+    _, alive = psutil.wait_procs(run.processes, timeout=20)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.parametrize(
+    ("video", "direction", "centre_px"),
+    [
+        ("0810 right", "right", RIGHTWARD.centre_px),
+        ("mirror", "left", lambda t: (WIDTH - RIGHTWARD.centre_px(t)[0], 225)),
+        ("followed", "right", lambda t: (240, 205)),
+        ("frames", "left", LEFTWARD.centre_px),
+    ],
+)
+def test_a_car_is_found_where_it_is_and_going_its_way(run, video, direction, centre_px):
+    best = run.best(video)
+    assert best.direction == direction
+    assert direction in best.text
+    assert run.table("entities", video).set_index("entity_id").category[best.entity_id] == "vehicle"
+    regions = run.table("regions").query("expression_id == @best.expression_id")
+    assert len(regions) > 0.4 * run.table("videos", video).n_frames.item()
+    truth = np.array([centre_px(time_s) for time_s in regions.time_s])
+    centres = np.column_stack([regions.x0 + regions.x1, regions.y0 + regions.y1]) / 2
+    assert np.median(np.linalg.norm(centres - truth, axis=1)) < 15
+    region, (x, y) = regions.iloc[len(regions) // 2], truth[len(regions) // 2]
+    mask = decode_mask(region["mask"], region.mask_height, region.mask_width)
+    assert mask[int((y + 5) * region.mask_height / HEIGHT), int(x * region.mask_width / WIDTH)]
+    assert 0.03 < mask.mean() < 0.1
+
+
+def test_a_falling_ball(run):
+    assert (run.best("ball").direction, run.best("ball").subject[-4:]) == ("down", "ball")
+
+
+def test_look_alikes_are_two_movers_told_apart_by_motion(run):
+    movers = run.table("entities", "two").query("score > 0.3").sort_values("first_x")
+    assert np.cos(np.radians(movers.heading_deg)).tolist() == pytest.approx([1, -1], abs=0.05)
+    assert movers.speed_px_s.tolist() == pytest.approx([100, 100], rel=0.2)
+
+
+def test_a_pan_over_a_parked_car_has_no_mover(run):
+    assert run.table("expressions", "pan").empty
+    assert run.table("clips", "pan").camera_pan_px_s.item() == pytest.approx(80, abs=2)
+
+
+def test_a_mover_keeps_its_id_across_clips_and_segments(run):
+    assert run.table("clips", "followed").start_s.tolist() == pytest.approx([0, 6])
+    entity = run.table("entities", "followed").query("score > 0.3")
+    assert (entity.start_s.item(), entity.end_s.item()) == pytest.approx((0, 9), abs=0.3)
+
+
+def test_the_tables_agree_with_each_other(run):
+    expressions, entities, regions, tracks = map(run.table, ("expressions", "entities", "regions", "tracks"))
+    assert expressions.expression_id.is_unique
+    assert entities.entity_id.is_unique
+    assert set(expressions.entity_id) == set(entities.entity_id)
+    assert set(regions.expression_id) == set(expressions.expression_id)
+    assert not regions.duplicated(["expression_id", "frame"]).any()
+    assert expressions.score.between(0, 1).all()
+    known = set(zip(tracks.video_id, tracks.track_id, strict=True))
+    assert len(known) == len(tracks)
+    for row in expressions.itertuples():
+        assert len(row.track_ids) == len(row.relevance)
+        assert {(row.video_id, track_id) for track_id in row.track_ids} <= known
+
+
+def test_running_again_rewrites_nothing(run):
+    def stamps():
+        return {path: path.stat().st_mtime_ns for path in (run.folder / "index").rglob("*.*")}
+
+    before = stamps()
+    result = tcam("index", run.folder / "videos", run.folder / "index", "--strict", status=1)
+    assert "10 done, 1 failed" in result.stdout
+    assert "extracted 0 and annotated 0" in result.stdout
+    assert "[ball]" in result.stdout
+    assert stamps() == before
+
+
+def test_other_extraction_settings_are_never_mixed_in(run):
+    assert "fps=12.0" in tcam("index", run.folder / "videos", run.folder / "index", "--set", "fps=6", status=2).stderr
+
+
+def test_a_touched_video_is_redone_with_the_same_rows(run, tmp_path):
+    copy = shutil.copytree(run.folder / "index", tmp_path / "index")
+    video = run.folder / "videos/yard/0810 two.mp4"
+    video.touch()
+    summary = tcam_json("index", video, copy)
+    assert (summary["extracted"], summary["annotated"]) == (1, 1)
+    for table in SCHEMAS.keys() - {"videos"}:
+        before, after = (pd.read_parquet(root / table) for root in (run.folder / "index", copy))
+        pd.testing.assert_frame_equal(
+            *(each.sort_values("video_id", kind="stable", ignore_index=True) for each in (before, after))
+        )
+
+
+def test_render_paints_each_mover_in_its_own_colour_and_leaves_the_rest(run, tmp_path):
+    tcam("render", run.folder / "index", "0810 two.mp4", tmp_path / "out.mp4")
+    with av.open(tmp_path / "out.mp4") as container:
+        painted = [frame.to_ndarray(format="rgb24").astype(float) for frame in container.decode(video=0)]
+    source = [frame.image for frame in film([LEFTWARD, RIGHTWARD], 3)]
+    assert len(painted) == len(source)
+    paint = (painted[18] - 0.6 * source[18]) / 0.4
+    places = (map(int, sprite.centre_px(18 / FPS)) for sprite in (LEFTWARD, RIGHTWARD))
+    first, second = (np.median(paint[y : y + 12, x - 20 : x + 20], axis=(0, 1)) for x, y in places)
+    assert min(first.max(), second.max()) > 220
+    assert np.abs(first - second).max() > 100
+    assert np.abs(painted[18] - source[18])[:40].mean() < 6
+
+
+def test_render_never_overwrites_a_source(run):
+    target = run.folder / "videos/gate/0810 right.mp4"
+    assert "of the archive" in tcam("render", run.folder / "index", target.name, target, status=2).stderr
+
+
+def test_the_readmes_examples_answer_without_tcam(run):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    preamble = "import sys, duckdb; sys.modules['tcam'] = None; duckdb.sql('SET autoinstall_known_extensions = false')"
+    answers = """
+import json
+print(json.dumps([
+    sorted(leftward.uri.str.extract(r"\\d{4} (\\w+)")[0]),
+    [[row.source, row.hour.hour, row.vehicles] for row in traffic.itertuples()],
+    [uri.split("/")[-1] for uri in contrary.uri],
+]))
+"""
+    output = subprocess.check_output([sys.executable, "-c", "\n".join([preamble, *examples, answers])], cwd=run.folder)
+    leftward, traffic, contrary = json.loads(output.splitlines()[-1])
+    assert leftward == ["frames", "mirror", "two"]
+    assert traffic == [["gate", 8, 2], ["gate", 9, 2], ["yard", 8, 2], ["yard", 9, 1]]
+    assert contrary == ["0820 mirror.mp4"]
