@@ -1,6 +1,5 @@
 """Joins or starts Ray, and shares its cores among the stages."""
 
-import logging
 import os
 import secrets
 import socket
@@ -16,25 +15,22 @@ import ray.data
 from ray.exceptions import RayError
 
 from pipelines import QUIET_ENVIRONMENT
-from pipelines.terminal import waiting
+from pipelines.terminal import diverted_output, waiting
 from tcam.errors import TcamError
 
 
 @contextmanager
 def ray_session(verbose: bool) -> Iterator[None]:
     """The cluster that RAY_ADDRESS names, or else a private one."""
-    if not verbose:
-        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Ray's core writes to the terminal past `logging`
     worker_environment = {name: os.environ[name] for name in QUIET_ENVIRONMENT}
-    options: dict[str, Any] = {"log_to_driver": verbose, "logging_level": logging.INFO if verbose else logging.CRITICAL}
-    with tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
+    with diverted_output(verbose), tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
         try:
             with waiting("Starting Ray"):
                 if os.environ.get("RAY_ADDRESS"):
-                    _join(os.environ["RAY_ADDRESS"], worker_environment, options)
+                    _join(os.environ["RAY_ADDRESS"], worker_environment, verbose)
                 else:
-                    _start(Path(private_home), worker_environment, options)
-            _configure_data(verbose)
+                    _start(Path(private_home), worker_environment, verbose)
+            _configure_data()
             yield
         except RayError as error:
             raise _cause_of(error) from error
@@ -42,18 +38,20 @@ def ray_session(verbose: bool) -> Iterator[None]:
             ray.shutdown()
 
 
-def _join(address: str, environment: dict[str, str], options: dict[str, Any]) -> None:
+def _join(address: str, environment: dict[str, str], verbose: bool) -> None:
     # A job's runtime environment is inherited, and Ray refuses a driver that sets the same variable again.
     runtime_env = None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else {"env_vars": environment}
     try:
-        ray.init(address=address, runtime_env=runtime_env, **options)
+        ray.init(address=address, runtime_env=runtime_env, log_to_driver=verbose)
     except (ConnectionError, ValueError) as error:
         raise TcamError(f"Cannot join the Ray cluster at RAY_ADDRESS={address}: {error}") from error
 
 
-def _start(private_home: Path, environment: dict[str, str], options: dict[str, Any]) -> None:
+def _start(private_home: Path, environment: dict[str, str], verbose: bool) -> None:
     # Ray asks cloud metadata addresses where it is running, unless it finds this file in the home folder.
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+    # By default a worker that idles for a second is ended, and its successor spends far longer on imports.
+    os.environ.setdefault("RAY_idle_worker_killing_time_threshold_ms", "120000")
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
     home = str(Path.home())
@@ -61,19 +59,15 @@ def _start(private_home: Path, environment: dict[str, str], options: dict[str, A
     environment = environment | {"HOME": home, "GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
     os.environ["HOME"] = str(private_home)
     try:
-        ray.init(address="local", include_dashboard=False, runtime_env={"env_vars": environment}, **options)
+        ray.init(address="local", include_dashboard=False, runtime_env={"env_vars": environment}, log_to_driver=verbose)
     finally:
         os.environ["HOME"] = home
 
 
-def _configure_data(verbose: bool) -> None:
+def _configure_data() -> None:
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
-    context.print_on_execution_start = verbose
     context.target_max_block_size = 8 * 2**20  # about a clip, so that a segment streams on before it is all decoded
-    if not verbose:
-        for name in ("ray", "ray.data", "ray.train"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
 def _cause_of(error: BaseException) -> BaseException:
@@ -124,6 +118,9 @@ class Resources:
     def encoders(self, jobs: int) -> Pool:
         if self.gpus:
             return Pool(max(1, min(jobs, self.gpus, int(self.cpus))), 0.25, 1)
+        return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
+
+    def simulators(self, jobs: int) -> Pool:
         return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
 
     def annotators(self, jobs: int) -> Pool:

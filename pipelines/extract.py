@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -70,7 +70,7 @@ def _plan(videos: dict[str, StagedVideo], settings: Settings) -> dict[str, list[
     segments = defaultdict(list)
     entries = send([video.entry for video in videos.values()], per_block=8)
     with progress("Probing", len(videos)) as advance:
-        probed = entries.map(_probe, fn_args=(settings,), num_cpus=Resources.of_cluster().task_cpus)
+        probed = entries.map(partial(_probe, settings=settings), num_cpus=Resources.of_cluster().task_cpus)
         for video_id, planned, error in receive(probed):
             segments[video_id], videos[video_id].error = planned, error
             videos[video_id].info = planned[0].video if planned else None
@@ -83,7 +83,7 @@ def _pipeline(writer: IndexWriter, work: list[tuple[str, Segment]], settings: Se
     clips = int(sum(max(1, segment.expected_s / settings.clip_s) for _, segment in work))
     return (
         send(work)
-        .flat_map(_decode, fn_args=(settings,), num_cpus=resources.task_cpus)
+        .flat_map(partial(_decode, settings=settings), num_cpus=resources.task_cpus)  # type: ignore[arg-type]
         .map(Track, fn_constructor_args=(settings,), **resources.trackers(clips).options())
         .map(Encode, fn_constructor_args=(settings, writer), **resources.encoders(clips).options())
     )

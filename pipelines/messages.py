@@ -5,8 +5,9 @@ Ray would flatten their arrays into columns. Each travels as one opaque row inst
 
 import pickle
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
+import pyarrow as pa
 import ray.data
 
 Message = dict[str, Any]
@@ -31,4 +32,4 @@ def send(values: Sequence[object], per_block: int = 1) -> ray.data.Dataset:
 def receive(dataset: ray.data.Dataset) -> Iterator[Any]:
     """Each value as soon as it is ready."""
     for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        yield from map(unpack, batch.to_pylist())
+        yield from map(unpack, cast(pa.Table, batch).to_pylist())

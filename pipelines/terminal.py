@@ -1,44 +1,109 @@
 """Progress and messages, on standard error."""
 
+import os
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.text import Text
+from rich.progress import (
+    BarColumn,
+    Progress,
+    ProgressColumn,
+    SpinnerColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
 
-# File names and captions are text, not Rich markup.
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
+STDOUT, STDERR = 1, 2
 LOG_LINE_EVERY_S = 30
 
+# On a descriptor of its own, which `diverted_output` leaves alone. File names and captions are text, not markup.
+console = Console(
+    file=os.fdopen(os.dup(STDERR), "w", errors="backslashreplace"),
+    markup=False,
+    highlight=False,
+    emoji=False,
+    soft_wrap=True,
+)
 
-def waiting(label: str) -> AbstractContextManager[object]:
+
+@contextmanager
+def diverted_output(verbose: bool) -> Iterator[None]:
+    """Sends what libraries print to standard error if `verbose`, and else nowhere.
+
+    Ray prints from C++ and from its own threads, past `logging`, and some of that to standard output.
+    """
+
+    def point(targets: dict[int, int]) -> None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        for stream, target in targets.items():
+            os.dup2(target, stream)
+            os.close(target)
+
+    originals = {stream: os.dup(stream) for stream in (STDOUT, STDERR)}
+    point({stream: os.dup(STDERR) if verbose else os.open(os.devnull, os.O_WRONLY) for stream in originals})
+    try:
+        yield
+    finally:
+        point(originals)
+
+
+def _display(*columns: ProgressColumn, transient: bool = False) -> Progress:
+    return Progress(
+        *columns,
+        console=console,
+        disable=not console.is_terminal,
+        transient=transient,
+        speed_estimate_period=300,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+
+
+@contextmanager
+def waiting(label: str) -> Iterator[None]:
     """A spinner, for a step of unknown length."""
-    return console.status(Text(label)) if console.is_terminal else nullcontext()
+    if not console.is_terminal:
+        yield
+        return
+    with _display(SpinnerColumn(), TextColumn("{task.description}", markup=False), transient=True) as spinner:
+        spinner.add_task(label)
+        yield
 
 
 @contextmanager
 def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Gives a function that advances a bar. In a log file, where nothing can redraw, it writes a line now and then."""
-    columns = TextColumn(label), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left")
-    with Progress(*columns, console=console, disable=not console.is_terminal, speed_estimate_period=300) as bar:
+    """Gives a function that advances a bar."""
+    if not console.is_terminal:
+        yield _LoggedProgress(label, total).advance
+        return
+    with _display(
+        TextColumn(label), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left")
+    ) as bar:
         task = bar.add_task(label, total=total)
-        started = logged = time.monotonic()
-        done = 0.0
-
-        def advance(amount: float) -> None:
-            nonlocal done, logged
-            done, now = min(total, done + amount), time.monotonic()
-            bar.update(task, completed=done)
-            if not console.is_terminal and done and now - logged > LOG_LINE_EVERY_S:
-                left = timedelta(seconds=round((now - started) * (total - done) / done))
-                console.print(f"{label}: {done / total:.0%}, {left} left")
-                logged = now
-
-        if not console.is_terminal:
-            console.print(label)
-        yield advance
+        yield lambda amount: bar.advance(task, amount)
         bar.update(task, completed=total)
+
+
+class _LoggedProgress:
+    """A line now and then, for a log file, where nothing can be redrawn."""
+
+    def __init__(self, label: str, total: float) -> None:
+        console.print(label)
+        self.label, self.total = label, total
+        self.done = self.first_amount = self.started = self.logged = 0.0
+
+    def advance(self, amount: float) -> None:
+        now = time.monotonic()
+        if not self.done:  # the wait for the first result is start-up, which says nothing of the pace
+            self.first_amount, self.started, self.logged = amount, now, now
+        self.done += amount
+        if now - self.logged > LOG_LINE_EVERY_S and self.first_amount < self.done < self.total:
+            left_s = (now - self.started) * (self.total - self.done) / (self.done - self.first_amount)
+            console.print(f"{self.label}: {self.done / self.total:.0%}, {timedelta(seconds=round(left_s))} left")
+            self.logged = now

@@ -43,14 +43,18 @@ def train(dataset: str, run: str, settings: Settings, verbose: bool) -> dict[str
     write_bytes(f"{run}/recipe.json", json.dumps(recipe, indent=2).encode())
 
     with mlflow_run(run, flatten(recipe)) as log, ray_session(verbose):
-        scaling = _scaling(Resources.of_cluster(), settings)
+        resources = Resources.of_cluster()
+        workers = _count_workers(resources, settings)
         filesystem, path = locate(run)
         events = Queue(actor_options={"num_cpus": 0})
         trainer = ray.train.torch.TorchTrainer(
             _train_worker,
             train_loop_config={"settings": settings, "recipe": recipe, "events": events},
-            datasets={"train": _simulated(settings, scaling.num_workers)},
-            scaling_config=scaling,
+            datasets={"train": _simulated(settings, workers, resources)},
+            # Half a core each leaves the simulator room.
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=workers, use_gpu=bool(resources.gpus), resources_per_worker={"CPU": 0.5}
+            ),
             run_config=ray.train.RunConfig(
                 name=f"checkpoints-{uuid.uuid4().hex[:8]}",  # under a name that it knows, Ray Train would resume
                 storage_path=path,
@@ -71,7 +75,7 @@ def train(dataset: str, run: str, settings: Settings, verbose: bool) -> dict[str
     return {"model": f"{run}/{MODEL_FILE}", "steps": settings.train.steps, "validation": result.metrics}
 
 
-def _scaling(resources: Resources, settings: Settings) -> ray.train.ScalingConfig:
+def _count_workers(resources: Resources, settings: Settings) -> int:
     """Checked here, because Ray Train waits for ever for what the cluster does not have."""
     available = resources.gpus or int(resources.cpus)
     batch = settings.train.batch_clips
@@ -82,8 +86,7 @@ def _scaling(resources: Resources, settings: Settings) -> ray.train.ScalingConfi
         )
     if batch % workers:
         raise UsageError(f"train.workers={workers} does not divide train.batch_clips={batch}.")
-    # Half a core each leaves the simulator room.
-    return ray.train.ScalingConfig(num_workers=workers, use_gpu=bool(resources.gpus), resources_per_worker={"CPU": 0.5})
+    return workers
 
 
 def _example(settings: Settings, part: int, number: int) -> Example:
@@ -91,13 +94,22 @@ def _example(settings: Settings, part: int, number: int) -> Example:
     return make_example(simulate(*seed), settings.model, np.random.default_rng((*seed, 1)))
 
 
-def _simulated(settings: Settings, workers: int) -> ray.data.Dataset:
-    def draw(row: dict[str, Any]) -> Example:
+class Simulate:
+    def __init__(self, settings: Settings) -> None:
         cv2.setNumThreads(1)
-        return _example(settings, TRAINING, int(row["id"]))
+        self.settings = settings
 
+    def __call__(self, row: dict[str, Any]) -> Example:
+        return _example(self.settings, TRAINING, int(row["data"]))
+
+
+def _simulated(settings: Settings, workers: int, resources: Resources) -> ray.data.Dataset:
     count = max(workers, clips_needed(settings.train))
-    return ray.data.range(count, override_num_blocks=-(-count // CLIPS_PER_BLOCK)).map(draw, num_cpus=0.5)
+    blocks = -(-count // CLIPS_PER_BLOCK)
+    # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
+    pool = resources.simulators(blocks)
+    numbers = ray.data.from_numpy(np.array_split(np.arange(count), blocks))
+    return numbers.map(Simulate, fn_constructor_args=(settings,), **pool.options())
 
 
 def _train_worker(config: dict[str, Any]) -> None:

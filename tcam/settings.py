@@ -35,13 +35,13 @@ class ModelSettings(_Section):
 
 
 class TrainSettings(_Section):
-    steps: Annotated[int, Field(ge=1)] = 4800
+    steps: Annotated[int, Field(ge=1)] = 3600
     batch_clips: Annotated[int, Field(ge=1)] = 8
     reuse: Annotated[int, Field(ge=1)] = 3
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     spatial_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
     validation_clips: Annotated[int, Field(ge=1)] = 200
-    reports: Annotated[int, Field(ge=1)] = 8
+    reports: Annotated[int, Field(ge=1)] = 4
     workers: Annotated[int, Field(ge=1)] | None = None
     seed: Annotated[int, Field(ge=0)] = 0
 
@@ -149,7 +149,7 @@ def _read_config(location: str) -> dict[str, Any]:
 
 
 def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

@@ -71,11 +71,11 @@ def _blob(rng: Generator) -> Body:
 
 def random_body(rng: Generator) -> Body:
     body = [_biped, _quadruped, _vehicle, _blob][rng.choice(4, p=[0.35, 0.22, 0.25, 0.18])](rng)
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         floor = body.half_height + 0.1
         end = (rng.uniform(-1.8, 0.6), floor + rng.uniform(0, 0.2), rng.uniform(-1, 1))
         body += _limb((0.3, floor, 0), end, rng.uniform(0.1, 0.22), dragged=True)
-    if rng.random() < 0.1:
+    if rng.random() < 0.15:
         end = (-rng.uniform(1.5, 3), rng.uniform(-0.3, 0.6), 0)
         body += _limb((-1, 0.3, 0), end, rng.uniform(0.2, 0.5), tuple(rng.normal(0, 0.3, 3)), dragged=True)
     return body

@@ -107,7 +107,7 @@ def random_scene(rng: Generator) -> Scene:
             place = turn(np.array([rng.uniform(1.8, 4), 0, 0]), rng.uniform(0, 6.3, ()))
         twin = body if rng.random() < 0.4 else random_body(rng)
         actors.append(_mover(rng, twin, path, times_s, log_uniform(rng, 0.5, 1.2), place))
-    for _ in range(rng.choice([0, 1, 2, 4, 7])):
+    for _ in range(rng.choice([0, 1, 3, 6, 10])):
         depth = distance * log_uniform(rng, 0.4, 2.5)
         size = log_uniform(rng, 0.5, 2) * min(1, depth / distance) ** 1.5 * max(1, 0.2 / apparent)
         actors.append(_prop(rng, len(times_s), size, spot(depth, int(rng.integers(len(times_s))), 1.2)))

@@ -25,10 +25,11 @@ def simulate(*seed: int) -> LabelledClip:
     life = log_uniform(rng, 3, 25) if rng.random() < 0.8 else 60.0
     seeds = _sow(rng, scene, parts, life)
     tracks = _follow(rng, scene, parts, seeds, survives_occlusion=life > 30 and rng.random() < 0.5)
-    kept = tracks.stepped.any(axis=1)
+    kept = np.flatnonzero(tracks.stepped.any(axis=1))
     tracks, owner = tracks[kept], seeds.owner[kept]
 
-    mover_of_track, truths, actives = np.full(len(tracks), -1), [], []
+    mover_of_track, actives = np.full(len(tracks), -1), []
+    truths: list[np.ndarray] = []
     for number, actor in enumerate(scene.actors):
         if actor.path is None:
             continue
@@ -112,7 +113,9 @@ def _sow(rng: Generator, scene: Scene, parts: _Parts, life: float) -> _Seeds:
     blank = smooth_map(rng, 20)[map_cells(scene, xy_px)][:, 0] + 0.5 * rng.normal(size=len(chosen))
     blank += 1.0 * (parts.radius_px[under, frame] < 4) + np.clip(beyond_px / 2.5, 0, 1.8)
     lost = parts.moves[under] & (blank > rng.uniform(0.8, 3))
-    lives = np.where(parts.moves[under], np.where(lost | (beyond_px > 2), min(mover_life, 3), mover_life), life)
+    lives = np.where(
+        parts.moves[under], np.where(lost | (beyond_px > 2), mover_life ** rng.uniform(0.4, 0.9), mover_life), life
+    )
     kept = ~lost | (rng.random(len(chosen)) < 0.4)
     return _Seeds(*(values[kept] for values in (frame, xy_px, under, np.where(lost, 0, under), owner, lives)))
 

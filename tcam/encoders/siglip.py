@@ -58,7 +58,7 @@ class Siglip:
     @torch.inference_mode()
     def encode_images(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         side = self._vision.config.image_size
-        squares = np.stack([Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images])
+        squares = np.array([Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images])
         output = self._vision(pixel_values=torch.from_numpy(squares).to(self.device).permute(0, 3, 1, 2) / 127.5 - 1)
         rows = math.isqrt(output.last_hidden_state.shape[1])
         return _unit(output.pooler_output), output.last_hidden_state.unflatten(1, (rows, rows)).cpu().numpy()

@@ -30,7 +30,9 @@ class AttentionBlock(nn.Module):
         """`tokens` is (B, L, D), `context` (B, S, D), and `valid` (B, S) says which keys count."""
         normed = self.norm(tokens)
         key, value = self.key_value(normed if context is None else self.norm(context)).chunk(2, dim=-1)
-        split = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in (self.query(normed), key, value))
-        attended = F.scaled_dot_product_attention(*split, attn_mask=None if valid is None else valid[:, None, None])
+        query, key, value = (
+            part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in (self.query(normed), key, value)
+        )
+        attended = F.scaled_dot_product_attention(query, key, value, None if valid is None else valid[:, None, None])
         tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
         return tokens + self.feed_forward(tokens)

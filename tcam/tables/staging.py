@@ -41,7 +41,7 @@ def stage_clip(writer: IndexWriter, video_id: str, segment: int, clip: Extracted
 
 def publish_extraction(writer: IndexWriter, shard: int, videos: list[StagedVideo]) -> None:
     rows = [_publish_video(writer, video) | {"shard": shard} for video in videos]
-    video_ids = [row["video_id"] for row in rows]
+    video_ids = [video.entry.video_id for video in videos]
     staged = (f"{writer.staging}/{row['video_id']}/clips" for row in rows if row["status"] == "ok")
     writer.replace_rows("clips", shard, video_ids, (part for uri in staged for part in row_groups(uri)))
     for table in FINDING_TABLES:  # what was said of a video's old pictures goes with them

@@ -96,7 +96,7 @@ class _Step:
         return np.where(spilt[:, None], still, moved), trusted
 
     def _inside(self, xy: np.ndarray) -> np.ndarray:
-        return ((xy >= 0) & (xy < (self.width, self.height))).all(axis=1)
+        return (xy >= 0).all(axis=1) & (xy[:, 0] < self.width) & (xy[:, 1] < self.height)
 
     def has_own_motion(self, xy: np.ndarray) -> np.ndarray:
         moved, trusted = self._chain(xy)
@@ -110,7 +110,7 @@ def _sample(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
     if not len(xy):
         return np.zeros(shape, image.dtype)
     centres = xy.reshape(len(xy), -1, 2) - np.float32(0.5)
-    return cv2.remap(image, centres, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(shape)  # type: ignore[call-overload]
+    return cv2.remap(image, centres, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(shape)
 
 
 class _SeedGrid:

@@ -22,7 +22,8 @@ def frame_names(names: Iterable[str]) -> list[str]:
     for name in sorted(names):
         if match := NUMBERED_PICTURE.fullmatch(name):
             series[match[1], match[3].lower()].append((int(match[2]), name))
-    return [name for _, name in sorted(max(series.values(), key=len, default=[]))]
+    longest = max(series.values(), key=len) if series else []
+    return [name for _, name in sorted(longest)]
 
 
 def probe_folder(uri: str, fps: float) -> VideoInfo:
