@@ -14,7 +14,6 @@ import ray
 import ray.data
 from ray.exceptions import RayError
 
-from pipelines import QUIET_ENVIRONMENT
 from pipelines.terminal import diverted_output, waiting
 from tcam.errors import TcamError
 
@@ -22,14 +21,13 @@ from tcam.errors import TcamError
 @contextmanager
 def ray_session(verbose: bool) -> Iterator[None]:
     """The cluster that RAY_ADDRESS names, or else a private one."""
-    worker_environment = {name: os.environ[name] for name in QUIET_ENVIRONMENT}
     with diverted_output(verbose), tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
         try:
             with waiting("Starting Ray"):
                 if os.environ.get("RAY_ADDRESS"):
-                    _join(os.environ["RAY_ADDRESS"], worker_environment, verbose)
+                    _join(os.environ["RAY_ADDRESS"], verbose)
                 else:
-                    _start(Path(private_home), worker_environment, verbose)
+                    _start(Path(private_home), verbose)
             _configure_data()
             yield
         except RayError as error:
@@ -38,16 +36,14 @@ def ray_session(verbose: bool) -> Iterator[None]:
             ray.shutdown()
 
 
-def _join(address: str, environment: dict[str, str], verbose: bool) -> None:
-    # A job's runtime environment is inherited, and Ray refuses a driver that sets the same variable again.
-    runtime_env = None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else {"env_vars": environment}
+def _join(address: str, verbose: bool) -> None:
     try:
-        ray.init(address=address, runtime_env=runtime_env, log_to_driver=verbose)
+        ray.init(address=address, log_to_driver=verbose)
     except (ConnectionError, ValueError) as error:
         raise TcamError(f"Cannot join the Ray cluster at RAY_ADDRESS={address}: {error}") from error
 
 
-def _start(private_home: Path, environment: dict[str, str], verbose: bool) -> None:
+def _start(private_home: Path, verbose: bool) -> None:
     # Ray asks cloud metadata addresses where it is running, unless it finds this file in the home folder.
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
     # By default a worker that idles for a second is ended, and its successor spends far longer on imports.
@@ -56,7 +52,7 @@ def _start(private_home: Path, environment: dict[str, str], verbose: bool) -> No
     loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
     home = str(Path.home())
     # Workers get the real home back, for the model cache and credentials.
-    environment = environment | {"HOME": home, "GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
+    environment = {"HOME": home, "GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
     os.environ["HOME"] = str(private_home)
     try:
         ray.init(address="local", include_dashboard=False, runtime_env={"env_vars": environment}, log_to_driver=verbose)

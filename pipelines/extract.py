@@ -83,7 +83,7 @@ def _pipeline(writer: IndexWriter, work: list[tuple[str, Segment]], settings: Se
     clips = int(sum(max(1, segment.expected_s / settings.clip_s) for _, segment in work))
     return (
         send(work)
-        .flat_map(partial(_decode, settings=settings), num_cpus=resources.task_cpus)  # type: ignore[arg-type]
+        .flat_map(partial(_decode, settings=settings), num_cpus=resources.task_cpus)
         .map(Track, fn_constructor_args=(settings,), **resources.trackers(clips).options())
         .map(Encode, fn_constructor_args=(settings, writer), **resources.encoders(clips).options())
     )

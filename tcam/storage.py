@@ -1,5 +1,6 @@
 """Local paths and URLs, handled alike through fsspec."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,6 +57,11 @@ def read_text(uri: str) -> str:
         return read_bytes(uri).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UsageError(f"{uri} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def digest(data: bytes) -> str:
+    """A short name that follows from the content."""
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def exists(uri: str) -> bool:

@@ -117,6 +117,14 @@ def test_a_moved_archive_is_not_decoded_again(archive):
 
 
 def test_another_archive_cannot_replace_a_videos_rows(archive, tmp_path):
-    (tmp_path / "A.MP4").write_text("other")
-    with pytest.raises(UsageError, match="same path"):
-        find_changes(list_archive(str(tmp_path / "A.MP4")), indexed(archive), False)
+    (tmp_path / "A.MP4").write_text("another file")
+    rows = indexed(archive)
+    [video] = find_changes(list_archive(str(tmp_path / "A.MP4")), rows, False).to_extract
+    assert video.video_id not in {row["video_id"] for row in rows}
+
+
+def test_a_listed_file_that_is_gone_keeps_its_rows(archive):
+    rows = indexed(archive)
+    (archive / "A.MP4").unlink()
+    (archive / "list.txt").write_text("A.MP4")
+    assert find_changes(list_archive(str(archive / "list.txt")), rows, True).to_extract == []

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from tcam.archive.listing import ArchiveVideo
-from tcam.errors import UsageError
-from tcam.storage import exists
+from tcam.storage import digest, exists
 from tcam.tables.index import Row
 
 
@@ -21,12 +20,12 @@ def find_changes(archive: list[ArchiveVideo], indexed: list[Row], retry_failed: 
     for video in archive:
         if row := by_uri.get(video.uri):  # the same file, perhaps reached from another root
             video = replace(video, video_id=row["video_id"], path=row["path"])
-        elif (row := by_id.get(video.video_id)) and exists(row["uri"]):
-            raise UsageError(
-                f"{video.uri} and the indexed {row['uri']} have the same path inside their archives. "
-                "Use a second index, or name a folder that holds both."
-            )
+        elif (row := by_id.get(video.video_id)) and row["fingerprint"] != video.fingerprint and exists(row["uri"]):
+            # Another archive has another file at this path. Both stay, and this one goes by its whole URI.
+            row, video = None, replace(video, video_id=digest(video.uri.encode()), path=video.uri)
         changes.video_ids.add(video.video_id)
+        if row is not None and video.problem:  # a listed file that is gone keeps its rows
+            continue
         if row is None or row["fingerprint"] != video.fingerprint or (retry_failed and row["status"] == "failed"):
             changes.to_extract.append(video)
             continue

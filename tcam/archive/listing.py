@@ -1,7 +1,6 @@
 """Turns a file, a folder, a glob or a list into the videos that it stands for."""
 
 import glob
-import hashlib
 import posixpath
 import re
 from collections import defaultdict
@@ -14,7 +13,7 @@ from typing import Any
 
 from tcam.archive.lists import LIST_SUFFIXES, parse_time, read_list
 from tcam.errors import UsageError
-from tcam.storage import absolute, exists, is_local, locate
+from tcam.storage import absolute, digest, exists, is_local, locate
 from tcam.video.folder import frame_names
 
 VIDEO_NAME = re.compile(
@@ -105,17 +104,13 @@ def _video(root: str, uri: str, parts: list[Details]) -> ArchiveVideo:
     path = posixpath.basename(printable) if uri == root else printable.removeprefix(f"{root}/")
     stamps = sorted(f"{details['size']} {details.get('ETag') or details.get('mtime')}" for details in parts)
     return ArchiveVideo(
-        video_id=_digest(path),
+        video_id=digest(path.encode()),
         uri=printable,
         path=path,
         size=sum(details["size"] for details in parts),
-        fingerprint=_digest("\n".join(stamps)),
+        fingerprint=digest("\n".join(stamps).encode()),
         problem=None if printable == uri else "the file's name is not UTF-8",
     )
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _with_pattern(video: ArchiveVideo, pattern: str | None) -> ArchiveVideo:

@@ -12,6 +12,7 @@ from tcam.tracking.types import MotionField
 MASK_PIXELS = 427 * 240
 REACH_PX = 9  # of the mask; how far a track speaks for the picture around it
 SMOOTHING_PX = 2.5
+SPECK_SHARE = 0.15  # of the largest piece
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,17 @@ def _nearest_track_mask(points: np.ndarray, inside: np.ndarray, size: np.ndarray
         return cv2.distanceTransform(free, cv2.DIST_L2, 3)
 
     nearest = distance_to(inside) < np.minimum(distance_to(~inside), REACH_PX)
-    mask[low[1] : high[1], low[0] : high[0]] = cv2.GaussianBlur(nearest.astype(np.float32), (0, 0), SMOOTHING_PX) > 0.5
+    smooth = cv2.GaussianBlur(nearest.astype(np.float32), (0, 0), SMOOTHING_PX) > 0.5
+    mask[low[1] : high[1], low[0] : high[0]] = _without_specks(smooth)
     return mask
+
+
+def _without_specks(mask: np.ndarray) -> np.ndarray:
+    """One stray track far away would stretch the box."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    areas = stats[:, cv2.CC_STAT_AREA]
+    areas[0] = 0
+    return (areas > SPECK_SHARE * areas.max())[labels]
 
 
 MaskMaker = Callable[[MotionField, np.ndarray, np.ndarray], dict[int, Region]]

@@ -1,6 +1,5 @@
 """The model and the bank that label an index. It keeps a copy of both, so that an upgrade relabels nothing."""
 
-import hashlib
 import json
 import os
 import tempfile
@@ -15,7 +14,7 @@ from tcam.discovery.bank import BUILT_IN_BANK, Bank, parse_bank
 from tcam.encoders.types import Encoder
 from tcam.errors import UsageError
 from tcam.settings import ANNOTATION_SETTINGS, Settings
-from tcam.storage import absolute, exists, locate, read_bytes, read_text
+from tcam.storage import absolute, digest, exists, locate, read_bytes, read_text
 from tcam.tables.index import Index
 from tcam.tables.writer import IndexWriter
 
@@ -50,13 +49,11 @@ def choose_labelling(
     ):
         if asked or not kept:
             data = read(asked or default)
-            names[kind] = f"{kind}s/{_digest(data)}.{suffix}"
+            names[kind] = f"{kind}s/{digest(data)}.{suffix}"
             files[names[kind]] = data
     recipe = names | settings.model_dump(include={"encoder", "encoder_weights", *ANNOTATION_SETTINGS})
-    embeddings = (
-        f"banks/{_digest(json.dumps([names['bank'], settings.encoder, settings.encoder_weights]).encode())}.npy"
-    )
-    return Labelling(names["model"], names["bank"], embeddings, _digest(json.dumps(recipe).encode())), files
+    embeddings = f"banks/{digest(json.dumps([names['bank'], settings.encoder, settings.encoder_weights]).encode())}.npy"
+    return Labelling(names["model"], names["bank"], embeddings, digest(json.dumps(recipe).encode())), files
 
 
 def adopt_labelling(writer: IndexWriter, labelling: Labelling, files: dict[str, bytes]) -> None:
@@ -70,7 +67,7 @@ def embed_bank(writer: IndexWriter, labelling: Labelling, encoder: Encoder) -> N
     """Puts the bank's embeddings in the index. They take a minute on a CPU, so the user's cache keeps them too."""
     prompts = labelling.read_bank(writer.index).prompts
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tcam"
-    cached = folder / f"{_digest(json.dumps([encoder.fetch(), prompts]).encode())}.npy"
+    cached = folder / f"{digest(json.dumps([encoder.fetch(), prompts]).encode())}.npy"
     if cached.exists():
         writer.put(labelling.embeddings, cached.read_bytes())
         return
@@ -107,7 +104,3 @@ def _existing(uri: str, kind: str) -> str:
     if not exists(uri):
         raise UsageError(f"There is no {kind} file {uri}.")
     return uri
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]

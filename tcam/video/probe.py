@@ -20,6 +20,7 @@ INDEXED_CONTAINERS = {"mov", "matroska"}
 DECORD_CODECS = {"h264", "vp8", "vp9"}
 # decord scans a whole file on opening it, so each segment of a long one would pay for all the others.
 DECORD_MAX_S = 60.0
+CREDIBLE_S = 7 * 24 * 3600  # a damaged header that claims years must not become millions of segments
 
 
 def probe(uri: str, folder_fps: float) -> VideoInfo:
@@ -55,7 +56,7 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
         width=width,
         height=height,
         frame_interval_s=1 / rate,
-        seekable_s=duration_s if seekable else 0.0,
+        seekable_s=duration_s if seekable and duration_s < CREDIBLE_S else 0.0,
         duration_s=duration_s,
         first_stamp_s=first_stamp_s or 0.0,
         recorded_at=recorded_at,
