@@ -81,7 +81,7 @@ def _entity_row(entity: Entity, name: Name) -> Row:
         "shot": entity.shot,
         "start_s": min(expression.start_s for expression in entity.expressions),
         "end_s": max(expression.end_s for expression in entity.expressions),
-        "heading_deg": math.degrees(math.atan2(-down_px, right_px)) % 360,
+        "heading_deg": round(math.degrees(math.atan2(-down_px, right_px)), 1) % 360,
         "speed_px_s": entity.distance_px / entity.seen_s,
         "displacement_px": math.hypot(right_px, down_px),
         "area_share": entity.area_s / entity.seen_s,
@@ -93,11 +93,12 @@ def _entity_row(entity: Entity, name: Name) -> Row:
 
 
 def _expression_row(expression: Expression, name: Name) -> Row:
+    motion = expression.motion.said_of(name.subject, name.general)
     return {
         "expression_id": expression.expression_id,
         "other_entity_ids": [],
-        "text": f"{name.subject} {expression.motion.text}",
-        "motion": expression.motion.text,
+        "text": f"{name.subject} {motion}",
+        "motion": motion,
         "direction": expression.motion.direction,
         "moving": True,
         "score": expression.score,

@@ -59,7 +59,7 @@ class Settings(_Section):
     max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
 
     masks: Literal["tracks"] = "tracks"
-    min_score: Annotated[float, Field(ge=0, le=1)] = 0.05
+    min_score: Annotated[float, Field(ge=0, le=1)] = 0.15
     max_expressions: Annotated[int, Field(ge=1, le=10)] = 3
 
     path_pattern: str | None = None

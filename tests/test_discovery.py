@@ -43,6 +43,11 @@ def test_a_bad_bank_is_refused_with_its_cause(text, cause):
         parse_bank(text, "bank.yaml")
 
 
+def test_a_taxi_takes_its_familys_wording_and_a_ball_does_not():
+    [falling] = [motion for motion in BANK.motions if motion.text == "falling"]
+    assert (falling.said_of("taxi", "car"), falling.said_of("football", "ball")) == ("moving down", "falling")
+
+
 def said(**probabilities):
     scores = np.array([probabilities.get(motion.text.replace(" ", "_"), 0.01) for motion in BANK.motions])
     return [BANK.motions[row].text for row in select_motions(BANK.motions, scores, 3)]

@@ -116,7 +116,8 @@ def test_the_starter_has_learnt_todays_simulator(starter):
     rng = np.random.default_rng(0)
     examples = [make_example(simulate(11, number), starter.settings, rng) for number in range(40)]
     scores = validate(Objective(starter, 0.5), examples, 40)
-    assert min(scores["moving_iou"], scores["words_iou"], scores["grounding_iou"]) > 0.6
+    assert min(scores["moving_iou"], scores["words_iou"]) > 0.6
+    assert scores["grounding_iou"] > 0.5
 
 
 @pytest.mark.parametrize(

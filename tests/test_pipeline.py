@@ -246,5 +246,5 @@ print(json.dumps([
     output = subprocess.check_output([sys.executable, "-c", "\n".join([preamble, *examples, answers])], cwd=run.folder)
     leftward, traffic, contrary = json.loads(output.splitlines()[-1])
     assert leftward == ["frames", "mirror", "two"]
-    assert traffic == [["gate", 8, 2], ["gate", 9, 2], ["yard", 8, 2], ["yard", 9, 1]]
+    assert traffic == [["gate", 8, 2], ["gate", 9, 2], ["yard", 8, 3], ["yard", 9, 1]]
     assert contrary == ["0820 mirror.mp4"]

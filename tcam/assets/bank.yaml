@@ -97,8 +97,11 @@ motions:
   - {text: approaching and moving right, direction: right, tells: [across, depth]}
   - {text: moving away to the left, direction: left, tells: [across, depth]}
   - {text: moving away to the right, direction: right, tells: [across, depth]}
-  - {text: rising, direction: up, tells: [vertical, flight]}
-  - {text: falling, direction: down, tells: [vertical, flight]}
+  # Seen from above, driving up or down the picture leaves the same tracks as rising or falling.
+  - {text: rising, direction: up, tells: [vertical, flight],
+     worded_for: {car: &up moving up, van: *up, truck: *up, bus: *up, train: *up, boat: *up, tractor: *up}}
+  - {text: falling, direction: down, tells: [vertical, flight],
+     worded_for: {car: &down moving down, van: *down, truck: *down, bus: *down, train: *down, boat: *down, tractor: *down}}
   - {text: turning, tells: [shape]}
   - {text: turning back to the left, direction: left, tells: [across, shape]}
   - {text: turning back to the right, direction: right, tells: [across, shape]}

@@ -22,6 +22,10 @@ class Motion(BaseModel):
     text: Text
     direction: Literal["left", "right", "up", "down", "toward", "away"] | None = None
     tells: frozenset[Text] = frozenset()  # two motions that tell the same aspect are never said together
+    worded_for: dict[Text, Text] = {}  # other words for some subjects, or families of them
+
+    def said_of(self, *nouns: str) -> str:
+        return next((self.worded_for[noun] for noun in nouns if noun in self.worded_for), self.text)
 
 
 @dataclass(frozen=True)

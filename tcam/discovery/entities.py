@@ -8,7 +8,7 @@ from tcam.discovery.bank import Motion
 from tcam.discovery.sightings import Sighting, Statement, View
 
 LOOK_BACK_S = 1.0
-MIN_OVERLAP = 0.15
+MIN_OVERLAP = 0.25
 MAX_EXPRESSION_S = 60.0  # bounds the list of tracks in a row
 STEADYING_VIEWS = 4  # masks flicker, so boxes and velocities come from this many
 
@@ -43,7 +43,7 @@ class Entity:
         self.appearance: np.ndarray | None = None
         self.seen_s = self.distance_px = self.area_s = 0.0
         self.displacement_px = np.zeros(2)
-        self._latest: dict[Motion, Expression] = {}
+        self._latest: dict[str, Expression] = {}
 
     def add(self, sighting: Sighting) -> list[tuple[Expression, Statement]]:
         """Takes in the next sighting, and says which expression each of its statements went to."""
@@ -58,14 +58,14 @@ class Entity:
         return [(self._expression_for(statement), statement) for statement in sighting.statements]
 
     def _expression_for(self, statement: Statement) -> Expression:
-        start_s, known = statement.views[0].time_s, self._latest.get(statement.motion)
+        start_s, known = statement.views[0].time_s, self._latest.get(statement.motion.text)
         if not (
             known and 0 <= start_s - known.end_s <= LOOK_BACK_S and statement.end_s - known.start_s <= MAX_EXPRESSION_S
         ):
             expression_id = f"{self.entity_id}-{len(self.expressions)}"
             known = Expression(expression_id=expression_id, motion=statement.motion, start_s=start_s, end_s=start_s)
             self.expressions.append(known)
-            self._latest[statement.motion] = known
+            self._latest[statement.motion.text] = known
         known.extend(statement)
         return known
 
@@ -77,7 +77,8 @@ class Entity:
         meeting_s = (first_views[0].time_s + self.last_views[-1].time_s) / 2
         ours, theirs = _box_at(self.last_views, meeting_s), _box_at(first_views, meeting_s)
         shared = np.clip(np.minimum(ours[1], theirs[1]) - np.maximum(ours[0], theirs[0]), 0, None).prod()
-        return float(shared / (np.diff(ours, axis=0).prod() + np.diff(theirs, axis=0).prod() - shared))
+        # Between the share of the smaller box and that of the larger, since a clip may see only part of a mover.
+        return float(shared / np.sqrt(np.diff(ours, axis=0).prod() * np.diff(theirs, axis=0).prod()))
 
 
 def _box_at(views: list[View], time_s: float) -> np.ndarray:

@@ -12,8 +12,8 @@ from tcam.model.inputs import TIMELINE_BINS, Kinematics
 from tcam.model.network import MotionModel
 from tcam.tracking.types import MotionField
 
-MOVING = 0.4
-GROUPING_BIAS = 1.0
+MOVING = 0.5
+GROUPING_BIAS = 1.0  # toward joining: real bodies bend more than simulated ones
 NEAR = 0.09
 MIN_TRACKS = 4
 MIN_SECONDS = 0.3

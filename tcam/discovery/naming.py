@@ -20,6 +20,7 @@ UNKNOWN_BELOW = 0.2
 @dataclass(frozen=True)
 class Name:
     subject: str = "something"
+    general: str = "something"
     category: str | None = None
     probability: float = 0.0
 
@@ -63,7 +64,9 @@ class Namer:
         word = int(np.where(self._family == family, words, 0).argmax())
         row = word if words[word] > SPECIFIC_ABOVE else family
         probability = families[family] if row == family else words[word]
-        return Name(self._nouns[row].noun, self._nouns[row].category, float(min(probability, 1)))
+        return Name(
+            self._nouns[row].noun, self._nouns[row].general, self._nouns[row].category, float(min(probability, 1))
+        )
 
     def _logits(self, appearance: np.ndarray) -> np.ndarray:
         return SHARPNESS * self._embeddings @ appearance / np.linalg.norm(appearance) + self._prior

@@ -12,7 +12,7 @@ from tcam.extraction import ExtractedClip
 from tcam.regions.masks import MASK_MAKERS, Region
 from tcam.settings import Settings
 
-RELEVANT_ABOVE = 0.3
+RELEVANT_ABOVE = 0.1  # low, since grouping has already put these tracks on the mover
 SCENERY_ABOVE = 0.85
 
 

@@ -28,6 +28,8 @@ def open_video(uri: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             raise BadVideoError(f"not a video, or cut short before its index ({error.strerror})") from error
         with container:
             streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+            if not container.streams:
+                raise BadVideoError("not a video, or cut short before its index")
             if not streams:
                 raise BadVideoError("the file has no video stream")
             if streams[0].codec_context is None:
