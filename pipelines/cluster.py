@@ -14,14 +14,14 @@ import ray
 import ray.data
 from ray.exceptions import RayError
 
-from pipelines.terminal import diverted_output, waiting
+from pipelines.terminal import detached_streams, waiting
 from tcam.errors import TcamError
 
 
 @contextmanager
 def ray_session(verbose: bool) -> Iterator[None]:
     """The cluster that RAY_ADDRESS names, or else a private one."""
-    with diverted_output(verbose), tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
+    with detached_streams(verbose), tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
         try:
             with waiting("Starting Ray"):
                 if os.environ.get("RAY_ADDRESS"):

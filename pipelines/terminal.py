@@ -18,10 +18,10 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
-STDOUT, STDERR = 1, 2
+STDIN, STDOUT, STDERR = 0, 1, 2
 LOG_LINE_EVERY_S = 30
 
-# On a descriptor of its own, which `diverted_output` leaves alone. File names and captions are text, not markup.
+# On a descriptor of its own, which `detached_streams` leaves alone. File names and captions are text, not markup.
 console = Console(
     file=os.fdopen(os.dup(STDERR), "w", errors="backslashreplace"),
     markup=False,
@@ -32,10 +32,12 @@ console = Console(
 
 
 @contextmanager
-def diverted_output(verbose: bool) -> Iterator[None]:
+def detached_streams(verbose: bool) -> Iterator[None]:
     """Sends what libraries print to standard error if `verbose`, and else nowhere.
 
     Ray prints from C++ and from its own threads, past `logging`, and some of that to standard output.
+    Standard input is taken away too: a Ray worker is a background job, and stops for good if it touches the terminal,
+    as the `ffmpeg` that PySceneDetect tries on import does.
     """
 
     def point(targets: dict[int, int]) -> None:
@@ -45,8 +47,9 @@ def diverted_output(verbose: bool) -> Iterator[None]:
             os.dup2(target, stream)
             os.close(target)
 
-    originals = {stream: os.dup(stream) for stream in (STDOUT, STDERR)}
-    point({stream: os.dup(STDERR) if verbose else os.open(os.devnull, os.O_WRONLY) for stream in originals})
+    originals = {stream: os.dup(stream) for stream in (STDIN, STDOUT, STDERR)}
+    shown = (STDOUT, STDERR) if verbose else ()
+    point({stream: os.dup(STDERR) if stream in shown else os.open(os.devnull, os.O_RDWR) for stream in originals})
     try:
         yield
     finally:

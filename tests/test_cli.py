@@ -1,5 +1,6 @@
 """A cause that is not a video's stops the run with one line, before anything is written."""
 
+import os
 import subprocess
 import sys
 
@@ -41,6 +42,22 @@ def test_one_clear_line(folder, arguments, status, message):
     assert message in line
     assert result.stdout == ""
     assert not (folder / "I").exists()
+
+
+@pytest.mark.parametrize(("verbose", "noise"), [(False, ""), (True, "noise\n")])
+def test_what_ray_starts_gets_neither_the_terminal_nor_standard_output(verbose, noise):
+    code = f"""
+import os
+from pipelines.terminal import console, detached_streams
+with detached_streams({verbose}):
+    os.system("echo noise")
+    console.print(os.isatty(0))
+print(os.isatty(0))
+"""
+    controller, terminal = os.openpty()
+    with os.fdopen(controller), os.fdopen(terminal) as keyboard:
+        result = subprocess.run([sys.executable, "-c", code], stdin=keyboard, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("True\n", f"{noise}False\n")
 
 
 def test_the_library_imports_neither_ray_nor_mlflow():
