@@ -26,7 +26,7 @@ def number_in(image):
 
 def write(path, images, times_s=None, codec="libx264", prepare=None, pixels="yuv420p", **container_options):
     times_s = np.arange(len(images)) / 30 if times_s is None else times_s
-    tick = Fraction(1, 30) if path.suffix in (".avi", ".mpg") else Fraction(1, 3000)
+    tick = Fraction(1, 30) if path.suffix in (".avi", ".mpg", ".h264") else Fraction(1, 3000)
     options = {"g": "20", "x265-params": "log-level=none"} if codec != "libsvtav1" else {"g": "20", "preset": "12"}
     with av.open(path, "w", **container_options) as container:
         stream = container.add_stream(codec, 30, options, time_base=tick, pix_fmt=pixels, bit_rate=600_000)

@@ -121,6 +121,13 @@ def test_empty_tables_have_their_columns_in_pandas_and_duckdb(tmp_path):
         )
 
 
+def test_tables_never_go_into_a_folder_of_the_users(tmp_path):
+    (tmp_path / "videos").mkdir()
+    with pytest.raises(TcamError, match="already has a `videos` folder"), writing(Index(str(tmp_path)), {}):
+        pass
+    assert [path.name for path in tmp_path.rglob("*")] == ["videos"]
+
+
 def test_a_newer_index_is_refused(tmp_path):
     (tmp_path / "index.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(TcamError, match="newer TCAM"):
