@@ -12,7 +12,6 @@ from support import tcam
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     (tmp_path / "empty").mkdir()
     (tmp_path / "a.mp4").write_text("x")
     return tmp_path
@@ -29,7 +28,7 @@ def folder(tmp_path, monkeypatch):
         ("index a.mp4 I --model none", 2, "no model file"),
         ("index a.mp4 I --model a.mp4", 1, "not a model file"),
         ("index a.mp4 I --bank a.mp4", 2, "not a bank"),
-        ("index a.mp4 I --set encoder_weights=empty", 1, "Cannot get the SigLIP weights"),
+        ("index a.mp4 I --set encoder_weights=/no/such/folder", 1, "Cannot get the SigLIP weights"),
         ("extract a.mp4 a.mp4/I", 1, "Cannot write to"),
         ("annotate I", 2, "no index at"),
         ("render I a.mp4 out.mp4", 2, "no index at"),
