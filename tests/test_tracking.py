@@ -42,6 +42,13 @@ def test_few_tracks_survive_a_change_of_picture():
     assert len(FlowTracker(12_000).track(noise)) < 0.35 * len(FlowTracker(12_000).track(noise[[0, 0]]))
 
 
+def test_a_clips_tracks_do_not_depend_on_the_clip_before():
+    images, tracker = np.stack([frame.image for frame in film([], 0.2, pan_px_s=50)]), FlowTracker(12_000)
+    first = tracker.track(images)
+    tracker.track(images[:, :20, :20])
+    np.testing.assert_array_equal(tracker.track(images).xy_px, first.xy_px)
+
+
 def test_the_cap_on_tracks_holds():
     assert len(track(film([], 0.5, pan_px_s=200), max_tracks=300).tracks) == 300
 

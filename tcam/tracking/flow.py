@@ -22,20 +22,16 @@ class FlowTracker:
 
     def __init__(self, max_tracks: int) -> None:
         self.max_tracks = max_tracks
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self._flow.setFinestScale(1)
-        self._flow.setPatchStride(3)
-        self._flow.setVariationalRefinementIterations(0)  # it smooths over the outlines of movers
 
     def track(self, images: np.ndarray) -> Tracks:
         height, width = images.shape[1:3]
         size = max(width, MIN_FLOW_SIDE), max(height, MIN_FLOW_SIDE)
         greys = [cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size) for image in images]
-        grid = _SeedGrid(*size)
+        grid, flow = _SeedGrid(*size), _new_flow()
         ids, xy, count = np.zeros(0, np.int64), np.zeros((0, 2), np.float32), 0
         steps = []
         for before, after in pairwise(greys):
-            step = _Step(self._flow, before, after, grid.coarse)
+            step = _Step(flow, before, after, grid.coarse)
             kept = grid.uncrowded(xy)
             seeds = grid.gaps(xy[kept], step.has_own_motion(grid.fine))
             ids = np.concatenate([ids[kept], count + np.arange(len(seeds))])
@@ -63,6 +59,15 @@ class FlowTracker:
             xy[rows[ids[kept]], frame : frame + 2] = np.stack([before[kept], after[kept]], axis=1)
             visible[rows[ids[kept]], frame : frame + 2] = True
         return Tracks(xy, visible)
+
+
+def _new_flow() -> cv2.DISOpticalFlow:
+    """One for each clip: on a small picture DIS changes its own settings, and would keep them for the next."""
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    flow.setFinestScale(1)
+    flow.setPatchStride(3)
+    flow.setVariationalRefinementIterations(0)  # it smooths over the outlines of movers
+    return flow
 
 
 class _Step:
