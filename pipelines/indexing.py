@@ -12,6 +12,7 @@ from tcam.archive.listing import list_archive
 from tcam.encoders import ENCODERS
 from tcam.errors import UsageError
 from tcam.settings import EXTRACTION_SETTINGS, Settings, resolve_settings
+from tcam.storage import require_writable
 from tcam.tables.index import Index, Row
 from tcam.tables.labelling import adopt_labelling, choose_labelling
 from tcam.tables.writer import IndexWriter, writing
@@ -53,6 +54,7 @@ def run(request: Request) -> dict[str, Any]:
     if not manifest and not request.preset:
         console.print("Preset: light")
     if has_work:
+        require_writable(index.root)  # before a long download
         with waiting(f"Fetching {settings.encoder_weights}"):
             ENCODERS[settings.encoder](settings, "cpu").fetch()
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import IO
 import fsspec
 from fsspec import AbstractFileSystem
 
-from tcam.errors import UsageError
+from tcam.errors import TcamError, UsageError
 
 
 def is_local(uri: str) -> bool:
@@ -67,6 +69,19 @@ def digest(data: bytes) -> str:
 def exists(uri: str) -> bool:
     filesystem, path = locate(uri)
     return filesystem.exists(path)
+
+
+def require_writable(folder: str) -> None:
+    """Tries a write, and leaves nothing behind."""
+    try:
+        if is_local(folder):
+            nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+        else:
+            write_bytes(trial := f"{folder}/{uuid.uuid4().hex}", b"trial")
+            remove(trial)
+    except OSError as error:
+        raise TcamError(f"Cannot write to {folder}: {error.strerror or error}") from error
 
 
 def files_under(uri: str) -> list[str]:

@@ -12,7 +12,7 @@ from tcam.archive.listing import ArchiveVideo
 from tcam.encoders.types import Keyframe
 from tcam.errors import TcamError
 from tcam.extraction import ExtractedClip
-from tcam.storage import files_under
+from tcam.storage import files_under, require_writable
 from tcam.tables import parquet
 from tcam.tables.clips import clip_from_tables, clip_to_tables
 from tcam.tables.index import Index
@@ -100,6 +100,11 @@ def test_a_write_that_dies_leaves_the_old_rows(index):
     with pytest.raises(OSError, match="disk full"), writing(index, {}) as writer:
         writer.replace_rows("clips", 0, ["a"], dying())
     assert len(index.rows_of("clips", index.videos()[0])) == 1
+
+
+def test_the_trial_write_leaves_nothing(index):
+    require_writable(index.root)
+    assert files_under(index.root) == []
 
 
 def test_shards_are_bounded_and_stable(index):

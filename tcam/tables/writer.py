@@ -13,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.errors import TcamError, UsageError
+from tcam.errors import UsageError
 from tcam.storage import exists, files_under, move, read_bytes, remove, write_bytes
 from tcam.tables.index import INDEX_FORMAT, MANIFEST, Index, Row
 from tcam.tables.parquet import row_groups, table_writer
@@ -84,10 +84,6 @@ def writing(index: Index, settings: dict[str, Any]) -> Iterator[IndexWriter]:
     if not index.manifest() and (taken := [table for table in SCHEMAS if exists(f"{index.root}/{table}")]):
         raise UsageError(f"{index.root} is no index, and already has a `{taken[0]}` folder. Name a new folder.")
     writer = IndexWriter(index, f"{index.root}/staging/{uuid.uuid4().hex[:12]}")
-    try:
-        write_bytes(f"{writer.staging}/started", b"")
-    except OSError as error:
-        raise TcamError(f"Cannot write to {index.root}: {error.strerror or error}") from error
     try:
         writer.record(settings=settings)
         for table in SCHEMAS:
