@@ -1,0 +1,1 @@
+"""What can be told of an English sentence from its words alone."""
