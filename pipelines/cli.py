@@ -2,13 +2,20 @@
 
 import json
 import sys
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from pipelines.terminal import console
 from tcam.errors import TcamError, UsageError
+
+if TYPE_CHECKING:
+    from tcam.presets import Asked
+
+SCORES = ("_iou", "_rank")  # the ends of the names of the figures that sum up a training run
+
+Location = TypeVar("Location", str, str | None)
 
 app = typer.Typer(
     help="Track and Caption Any Motion: tables of what moves in a video archive, how, when and where.",
@@ -20,8 +27,13 @@ app = typer.Typer(
 Videos = Annotated[str, typer.Argument(metavar="VIDEOS", help="A file, folder, glob, or list in text, CSV or Parquet.")]
 IndexPath = Annotated[str, typer.Argument(metavar="INDEX", help="The index folder, local or s3://.")]
 Model = Annotated[str | None, typer.Option(help="A model file, a run folder, or `starter`. The index remembers it.")]
-Bank = Annotated[str | None, typer.Option(help="A bank file, or `built-in`. The index remembers it.")]
-Preset = Annotated[str | None, typer.Option(help="Settings to start from: light.")]
+Bank = Annotated[str | None, typer.Option(help="A bank, a list of sentences, or `built-in`. The index remembers it.")]
+DataSet = Annotated[
+    str, typer.Argument(metavar="DATASET", help="`simulated`, `rendered`, or KIND:PATH as in mevis:data.")
+]
+TestSplit = Annotated[str | None, typer.Option(help="The split to evaluate on, if not the data set's usual one.")]
+Tables = Annotated[str | None, typer.Option(metavar="DIR", help="Where to keep what is extracted from the data set.")]
+Preset = Annotated[str | None, typer.Option(help="Settings to start from: light, full or paper.")]
 Config = Annotated[str | None, typer.Option(help="A YAML file of settings.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; repeatable.")]
 RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Try failed videos again, changed or not.")]
@@ -80,15 +92,13 @@ def annotate(
     _update_index(**locals())
 
 
-def _update_index(index: str, strict: bool, as_json: bool, assignments: list[str] | None, **options: Any) -> None:
+def _update_index(index: str, strict: bool, as_json: bool, **options: Any) -> None:
     from pipelines.indexing import Request, run
     from pipelines.summary import print_summary
 
-    summary = run(Request(index=_lasting(index), assignments=assignments or (), **options))
-    if as_json:
-        print(json.dumps(summary))
-    else:
-        print_summary(summary)
+    asked = _asked(*(options.pop(name) for name in ("preset", "config", "assignments")))
+    summary = run(Request(index=_lasting(index), asked=asked, **options))
+    _show(summary, as_json, print_summary)
     if not summary["ok"]:
         raise TcamError("No video could be indexed.")
     if strict and summary["failed"]:
@@ -97,8 +107,12 @@ def _update_index(index: str, strict: bool, as_json: bool, assignments: list[str
 
 @app.command()
 def train(
-    dataset: Annotated[str, typer.Argument(metavar="DATASET", help="`simulated`.")],
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A new folder for the model and its log, local or s3://.")],
+    dataset: DataSet = "simulated",
+    run: Annotated[
+        str, typer.Argument(metavar="RUN", help="The folder of the model and its log. An unfinished run goes on.")
+    ] = "~/tcam/runs/latest",
+    split: Annotated[str, typer.Option(help="The split to train on.")] = "train",
+    tables: Tables = None,
     preset: Preset = None,
     config: Config = None,
     assignments: Assignments = None,
@@ -106,15 +120,111 @@ def train(
     verbose: Verbose = False,
 ) -> None:
     """Train Motion Field Attention."""
-    from tcam.settings import resolve_settings
+    asked = _asked(preset, config, assignments)
 
-    settings = resolve_settings(None, preset, config, assignments or ())
+    from pipelines.train import Request, train
 
-    from pipelines.train import train
+    result = train(
+        Request(dataset=dataset, run=_lasting(run), asked=asked, split=split, tables=_lasting(tables), verbose=verbose)
+    )
+    scores = ", ".join(f"{name} {value:.3f}" for name, value in result["validation"].items() if name.endswith(SCORES))
+    summary = f"On held-out clips, at step {result['best_step']} of {result['steps']}: {scores}"
+    print(json.dumps(result) if as_json else f"{summary}\nModel: {result['model']}")
 
-    result = train(dataset, _lasting(run), settings, verbose)
-    scores = ", ".join(f"{name} {value:.3f}" for name, value in result["validation"].items() if name.endswith("_iou"))
-    print(json.dumps(result) if as_json else f"On held-out simulated clips: {scores}\nModel: {result['model']}")
+
+@app.command()
+def evaluate(
+    dataset: DataSet,
+    split: TestSplit = None,
+    model: Annotated[str, typer.Option(help="A model file, a run folder, or `starter`.")] = "starter",
+    bank: Annotated[str | None, typer.Option(help="What to discover from, if not the training sentences.")] = None,
+    export: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Write the predictions, as MeViS takes them.")
+    ] = None,
+    tables: Tables = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Measure grounding, retrieval and discovery on a labelled split."""
+    asked = _asked(preset, config, assignments)
+
+    from pipelines.evaluate import Request, evaluate
+    from pipelines.figures import print_evaluation
+    from tcam.discovery.sources import read_source
+
+    request = Request(
+        dataset=dataset,
+        asked=asked,
+        split=split,
+        model=model,
+        bank=read_source(bank) if bank else None,
+        bank_name=bank,
+        export=_lasting(export),
+        tables=_lasting(tables),
+        verbose=verbose,
+    )
+    _show(evaluate(request), as_json, print_evaluation)
+
+
+@app.command()
+def ablate(
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="Of the paper: 1 to 8, several as in 2,5, or `all`.")],
+    dataset: DataSet,
+    runs: Annotated[str, typer.Argument(metavar="RUNS", help="The folder of the models, which the tables share.")],
+    split: TestSplit = None,
+    sources: Annotated[
+        list[str] | None, typer.Option("--add", metavar="SOURCE", help="Sentences that Table 7 adds; up to twice.")
+    ] = None,
+    tables: Tables = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Train and evaluate the rows of a table of the paper."""
+    asked = _asked(preset, config, assignments)
+
+    from pipelines.ablate import Ablation
+    from pipelines.figures import print_ablation
+
+    ablation = Ablation(
+        dataset=dataset,
+        runs=_lasting(runs),
+        asked=asked,
+        split=split,
+        sources=sources or (),
+        tables=_lasting(tables),
+        verbose=verbose,
+    )
+    _show(ablation.run(table), as_json, print_ablation)
+
+
+@app.command()
+def bank(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="SOURCE...", help="Text, CSV or JSON files, KIND:PATH, subjects:FILE, or banks."),
+    ],
+    bank: Annotated[str, typer.Argument(metavar="BANK", help="To write: Parquet for sentences, YAML for subjects.")],
+    column: Annotated[str | None, typer.Option(help="The column to take from CSV files.")] = None,
+    vary: Annotated[bool, typer.Option("--variations", help="Add reworded and mirrored sentences.")] = False,
+    embed: Annotated[bool, typer.Option(help="Store the embeddings, which ties the bank to one encoder.")] = True,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Merge sentences or subjects into a bank, each once."""
+    from pipelines.banks import build_bank
+
+    result = build_bank(sources, _lasting(bank), _asked(preset, config, assignments).over(), column, vary, embed)
+    counts = " and ".join(f"{value:,} {name}" for name, value in result.items() if isinstance(value, int))
+    print(json.dumps(result) if as_json else f"Wrote {result['bank']}: {counts}")
 
 
 @app.command()
@@ -139,10 +249,28 @@ def render(
     print(json.dumps({"out": target, "frames": frames}) if as_json else f"Wrote {target}")
 
 
-def _lasting(location: str) -> str:
+def _asked(preset: str | None, config: str | None, assignments: list[str] | None) -> "Asked":
+    from tcam.presets import Asked
+
+    asked = Asked(preset, config, assignments or ())
+    asked.over()  # a mistake shows at once
+    return asked
+
+
+def _show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:
+    if as_json:
+        print(json.dumps(result))
+        return
+    for each in result if isinstance(result, list) else [result]:
+        print_one(each)
+
+
+def _lasting(location: Location) -> Location:
     """Ray deletes the working directory that it uploaded for a job, and would take the results with it."""
     from tcam.storage import absolute
 
+    if location is None:
+        return None
     if "/runtime_resources/working_dir_files/" in (uri := absolute(location)):
         raise UsageError(f"{location} is inside the job's temporary folder. Give an absolute path or a URL.")
     return uri

@@ -5,7 +5,7 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,19 @@ from typing import Any
 import ray
 import ray.data
 from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pipelines.terminal import detached_streams, waiting
 from tcam.errors import TcamError
+from tcam.storage import exists, is_local
 
 
 @contextmanager
 def ray_session(verbose: bool) -> Iterator[None]:
-    """The cluster that RAY_ADDRESS names, or else a private one."""
+    """The cluster that RAY_ADDRESS names, or else a private one. Inside another session, it is that one."""
+    if ray.is_initialized():
+        yield
+        return
     with detached_streams(verbose), tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
         try:
             with waiting("Starting Ray"):
@@ -31,7 +36,7 @@ def ray_session(verbose: bool) -> Iterator[None]:
             _configure_data()
             yield
         except RayError as error:
-            raise _cause_of(error) from error
+            raise cause_of(error) from error
         finally:
             ray.shutdown()
 
@@ -66,7 +71,7 @@ def _configure_data() -> None:
     context.target_max_block_size = 8 * 2**20  # about a clip, so that a segment streams on before it is all decoded
 
 
-def _cause_of(error: BaseException) -> BaseException:
+def cause_of(error: BaseException) -> BaseException:
     """What a worker raised, if it is a message for the user, from inside the errors that Ray wraps it in."""
     inner: BaseException | None = error
     while inner is not None:
@@ -108,20 +113,44 @@ class Resources:
     def task_cpus(self) -> float:
         return 0.5 if self.cpus < 4 else 1.0
 
-    def trackers(self, jobs: int) -> Pool:
-        return Pool(max(1, min(jobs, int(self.cpus))), 0.25)
+    def extractors(self, jobs: int, neural_tracker: bool) -> tuple[Pool, Pool]:
+        """The trackers and the encoders."""
+        on_cores, on_gpus = (max(1, min(jobs, int(self.cpus), limit)) for limit in (jobs, self.gpus))
+        if not self.gpus:
+            return Pool(on_cores, 0.25), self.feeders(jobs)
+        if not neural_tracker:
+            return Pool(on_cores, 0.25), Pool(on_gpus, 0.25, 1)
+        # A tracker's share is over half, so each gets a GPU of its own. All encoders fit beside any one of them.
+        encoders = max(1, on_gpus // 4)
+        return Pool(on_gpus, 0.25, 0.55), Pool(encoders, 0.25, round(0.4 / encoders, 4))
 
-    def encoders(self, jobs: int) -> Pool:
-        if self.gpus:
-            return Pool(max(1, min(jobs, self.gpus, int(self.cpus))), 0.25, 1)
-        return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
-
-    def simulators(self, jobs: int) -> Pool:
+    def feeders(self, jobs: int) -> Pool:
         return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
 
     def annotators(self, jobs: int) -> Pool:
         size = max(1, min(jobs, int(self.cpus), 4 * self.gpus or jobs))
         return Pool(size, 0.5, 0.25 if self.gpus else 0)
+
+
+def has_gpu(sessions: ExitStack, verbose: bool) -> bool:
+    """A cluster that is joined to find out stays joined: Ray deletes a job's folder as soon as its driver leaves."""
+    if os.environ.get("RAY_ADDRESS"):
+        sessions.enter_context(ray_session(verbose))
+        return Resources.of_cluster().gpus > 0
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def require_shared(uri: str, remedy: str) -> None:
+    """Every node that does work has to see this file."""
+    if not is_local(uri) or len(nodes := [node for node in ray.nodes() if node["Alive"]]) == 1:
+        return
+    look = ray.remote(num_cpus=0)(exists)
+    for node in (node for node in nodes if node["Resources"].get("CPU")):
+        there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+        if not ray.get(look.options(scheduling_strategy=there).remote(uri)):
+            raise TcamError(f"The node {node['NodeManagerHostname']} does not see {uri}. {remedy}")
 
 
 def claim_device(threads: int = 1) -> str:

@@ -81,11 +81,12 @@ def _plan(videos: dict[str, StagedVideo], settings: Settings) -> dict[str, list[
 def _pipeline(writer: IndexWriter, work: list[tuple[str, Segment]], settings: Settings) -> ray.data.Dataset:
     resources = Resources.of_cluster()
     clips = int(sum(max(1, segment.expected_s / settings.clip_s) for _, segment in work))
+    trackers, encoders = resources.extractors(clips, neural_tracker=settings.tracker != "flow")
     return (
         send(work)
         .flat_map(partial(_decode, settings=settings), num_cpus=resources.task_cpus)
-        .map(Track, fn_constructor_args=(settings,), **resources.trackers(clips).options())
-        .map(Encode, fn_constructor_args=(settings, writer), **resources.encoders(clips).options())
+        .map(Track, fn_constructor_args=(settings,), **trackers.options())
+        .map(Encode, fn_constructor_args=(settings, writer), **encoders.options())
     )
 
 
@@ -119,7 +120,8 @@ class Track:
 
     def __init__(self, settings: Settings) -> None:
         cv2.setNumThreads(1)
-        self.tracker, self.keyframe_s = TRACKERS[settings.tracker](settings), settings.keyframe_s
+        device = "cpu" if settings.tracker == "flow" else claim_device()  # flow needs no torch
+        self.tracker, self.keyframe_s = TRACKERS[settings.tracker](settings, device), settings.keyframe_s
 
     def __call__(self, message: Message) -> Message:
         if isinstance(value := unpack(message), SegmentEnd):

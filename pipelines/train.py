@@ -1,152 +1,229 @@
-"""Training on Ray Train, fed by the simulator on Ray Data."""
+"""Training on Ray Train, fed through Ray Data. After a lost worker or a restart, it goes on from its checkpoint."""
 
-import json
+import math
 import tempfile
-import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
+import ray
 import ray.data
 import ray.train
 import ray.train.torch
-import torch
-from pyarrow.fs import FSSpecHandler, PyFileSystem
+from ray.train.v2.api.config import FailureConfig
 from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from pipelines.cluster import Resources, ray_session
-from pipelines.experiment import RunLog, mlflow_run
-from pipelines.terminal import progress
-from tcam.datasets.simulator import simulate
+from pipelines.cluster import Resources, cause_of, ray_session
+from pipelines.datasets import Split, frame_rate_of
+from pipelines.experiment import Experiment, mlflow_run
+from pipelines.messages import MAX_BLOCKS, Message, pack
+from pipelines.preparation import prepare
+from pipelines.terminal import console, progress
+from pipelines.train_worker import Assignment, train_worker
+from tcam.datasets.catalogue import SIMULATED, Source, open_data_set
 from tcam.errors import TcamError, UsageError
-from tcam.model.examples import make_example
-from tcam.model.network import MODEL_FILE, dump_model
-from tcam.model.objective import Objective
-from tcam.model.trainer import Example, clips_needed, mean_terms, new_model, optimise, replay, validate
-from tcam.settings import Settings, flatten
-from tcam.storage import exists, locate, read_bytes, write_bytes
+from tcam.model.header import ModelFile
+from tcam.presets import LABELLED_TRAINING, Asked, flatten
+from tcam.settings import EXTRACTION_SETTINGS, Settings
+from tcam.storage import digest, exists, require_writable
+from tcam.training.labelled import held_out_videos
+from tcam.training.preparation import video_key
+from tcam.training.run import BEST, LAST, Run
+from tcam.training.simulated import SimulatedCourse
+from tcam.training.trainer import starting_point
+from tcam.training.types import Course
 
-TRAINING, VALIDATION = 0, 1  # parts of the seed, so that no clip is in both
 CLIPS_PER_BLOCK = 16
-LOG_EVERY_STEPS = 20
+ATTEMPTS = 4  # in a row that end with no new checkpoint
+ONLY_FOR_LABELS = ("model.motion", "model.grounding", "train.multi_positive")
 
 
-def train(dataset: str, run: str, settings: Settings, verbose: bool) -> dict[str, Any]:
-    if dataset != "simulated":
-        raise UsageError(f"There is no data set {dataset!r}. Choose from: simulated.")
-    if exists(f"{run}/{MODEL_FILE}"):
-        raise UsageError(f"{run} already holds a trained model. Name a new folder.")
-    recipe = {"dataset": dataset} | settings.model_dump(include={"model", "train"})
-    write_bytes(f"{run}/recipe.json", json.dumps(recipe, indent=2).encode())
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    dataset: str
+    run: str
+    asked: Asked
+    split: str = "train"
+    tables: str | None = None
+    verbose: bool = False
 
-    with mlflow_run(run, flatten(recipe)) as log, ray_session(verbose):
-        resources = Resources.of_cluster()
-        workers = _count_workers(resources, settings)
-        filesystem, path = locate(run)
-        events = Queue(actor_options={"num_cpus": 0})
-        trainer = ray.train.torch.TorchTrainer(
-            _train_worker,
-            train_loop_config={"settings": settings, "recipe": recipe, "events": events},
-            datasets={"train": _simulated(settings, workers, resources)},
-            # Half a core each leaves the simulator room.
-            scaling_config=ray.train.ScalingConfig(
-                num_workers=workers, use_gpu=bool(resources.gpus), resources_per_worker={"CPU": 0.5}
-            ),
-            run_config=ray.train.RunConfig(
-                name=f"checkpoints-{uuid.uuid4().hex[:8]}",  # under a name that it knows, Ray Train would resume
-                storage_path=path,
-                storage_filesystem=PyFileSystem(FSSpecHandler(filesystem)),
-                checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
-            ),
-        )
-        with progress("Training", settings.train.steps) as advance, ThreadPoolExecutor(1) as thread:
-            relay = thread.submit(_relay, events, log, advance)
-            try:
-                result = trainer.fit()
-            finally:
-                events.put(None)
-        assert result.checkpoint is not None
-        checkpoint = run + result.checkpoint.path.removeprefix(path)
-        write_bytes(f"{run}/{MODEL_FILE}", read_bytes(f"{checkpoint}/{MODEL_FILE}"))
-        relay.result()
-    return {"model": f"{run}/{MODEL_FILE}", "steps": settings.train.steps, "validation": result.metrics}
+    def resolve(self) -> tuple[Source | None, Settings]:
+        if self.dataset != SIMULATED:
+            source = open_data_set(self.dataset, self.tables)
+            return source, self.asked.over(LABELLED_TRAINING, frame_rate_of(source))
+        settings = self.asked.over()
+        chosen, defaults = flatten(settings.model_dump()), flatten(Settings().model_dump())
+        if changed := [key for key in ONLY_FOR_LABELS if chosen[key] != defaults[key]]:
+            raise UsageError(f"{changed[0]} applies to labelled videos. Train on `rendered` for simulated ones.")
+        return None, settings
 
 
-def _count_workers(resources: Resources, settings: Settings) -> int:
+def train(request: Request) -> dict[str, Any]:
+    (source, settings), run = request.resolve(), Run(request.run)
+    recipe = {"dataset": source.name if source else SIMULATED} | settings.model_dump(include={"model", "train"})
+    about: dict[str, Any] = {}
+    if source:
+        about = {"encoder": settings.encoder_name, "extraction": settings.model_dump(include=set(EXTRACTION_SETTINGS))}
+        recipe |= {"split": request.split, "extraction": about["extraction"]}
+    run.require_same(recipe)
+    if exists(run.model_uri):
+        console.print(f"{run.root} has finished already.")
+        return _result(run)
+    start = starting_point(settings)
+    require_writable(run.root)
+    if source:
+        split = Split.read(source, request.split, settings)
+        if not all(referral.has_truth for video in split.videos for referral in video.referrals):
+            raise UsageError(f"The split {request.split!r} of {source.name} has no masks to train on.")
+        held_out = held_out_videos([video.name for video in split.videos], settings.train.validation_share)
+        keys = [video_key(video) for video in split.videos]
+        recipe["labels"] = digest(" ".join(keys).encode())
+        about["sentences"] = sorted({referral.text for video in split.videos for referral in video.referrals})
+    run.record(recipe)
+
+    with ray_session(request.verbose):
+        _count_workers(settings, None)  # before hours of extraction
+        with mlflow_run(run.root, flatten(recipe)) as experiment:
+            course = prepare(split, keys, held_out) if source else SimulatedCourse(settings)
+            _Fitting(course, settings, run, about | {"recipe": recipe}, start, experiment).complete()
+            run.finish()
+            experiment.model(run.model_uri)
+    return _result(run)
+
+
+def _result(run: Run) -> dict[str, Any]:
+    best = ModelFile.at(run.model_uri).header["recipe"]
+    last = checkpoint.header["recipe"] if (checkpoint := run.checkpoint(LAST)) else best
+    return {
+        "model": run.model_uri,
+        "steps": last["step"],
+        "best_step": best["step"],
+        "validation": best["validation"],
+        "ranks": last["ranks"],
+    }
+
+
+def _count_workers(settings: Settings, fixed_batch: int | None) -> int:
     """Checked here, because Ray Train waits for ever for what the cluster does not have."""
-    available = resources.gpus or int(resources.cpus)
-    batch = settings.train.batch_clips
-    workers = settings.train.workers or max(n for n in range(1, min(available, batch) + 1) if batch % n == 0)
-    if workers > min(available, resources.cpus):
+    resources, asked = Resources.of_cluster(), settings.train.workers
+    available = int(min(resources.gpus or resources.cpus, resources.cpus))
+    if asked and asked > available:
         raise TcamError(
-            f"train.workers={workers}, but the cluster has {resources.cpus:g} CPUs and {resources.gpus} GPUs."
+            f"train.workers={asked}, but the cluster has {resources.cpus:g} CPUs and {resources.gpus} GPUs."
         )
-    if batch % workers:
-        raise UsageError(f"train.workers={workers} does not divide train.batch_clips={batch}.")
-    return workers
+    if asked and fixed_batch and fixed_batch % asked:
+        raise UsageError(f"train.workers={asked} does not divide this run's batch of {fixed_batch} clips.")
+    if asked or (resources.gpus and not fixed_batch):
+        return asked or available
+    batch = fixed_batch or settings.train.batch_clips
+    return max(count for count in range(1, available + 1) if batch % count == 0)
 
 
-def _example(settings: Settings, part: int, number: int) -> Example:
-    seed = settings.train.seed, part, number
-    return make_example(simulate(*seed), settings.model, np.random.default_rng((*seed, 1)))
+@dataclass(frozen=True)
+class _Fitting:
+    course: Course
+    settings: Settings
+    run: Run
+    about: dict[str, Any]
+    start: ModelFile | None
+    experiment: Experiment
+
+    def complete(self) -> None:
+        failures, failed_at = 0, -1
+        while True:
+            last = self.run.checkpoint(LAST)
+            done = last.header["recipe"]["step"] if last else 0
+            try:
+                return self._attempt(last, done)
+            except ray.train.TrainingFailedError as error:
+                for cause in getattr(error, "worker_failures", {}).values():
+                    if isinstance(cause, TcamError):  # another try would meet the same
+                        raise cause from error
+                failures, failed_at = failures + 1 if done == failed_at else 1, done
+                if failures == ATTEMPTS:
+                    raise cause_of(error) from error
+                console.print("A worker was lost.")
+
+    def _attempt(self, last: ModelFile | None, done: int) -> None:
+        fixed_batch = last.header["recipe"]["batch_clips"] if last else None
+        plan, workers = self.settings.train, _count_workers(self.settings, fixed_batch)
+        batch = fixed_batch or math.ceil(plan.batch_clips / workers) * workers
+        per_epoch = self.course.clips_per_epoch
+        steps = math.ceil(plan.epochs * per_epoch / batch) if plan.epochs and per_epoch else plan.steps
+        if done >= steps:
+            return
+        console.print(f"Steps {done + 1} to {steps}, of {batch} clips each, on {workers} worker{'s' * (workers > 1)}.")
+        resources, best = Resources.of_cluster(), self.run.checkpoint(BEST) if last else None
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        job = Assignment(
+            course=self.course,
+            plan=plan.model_copy(update={"steps": steps, "batch_clips": batch}),
+            about=self.about | {"recipe": self.about["recipe"] | {"batch_clips": batch}},
+            start=None if last else self.start,
+            last=last,
+            best_score=best.header["recipe"]["validation"]["score"] if best else -math.inf,
+            threads=1 if resources.gpus else min(8, int(resources.cpus // workers)),
+            events=Queue(maxsize=4, actor_options={"num_cpus": 0, "scheduling_strategy": here}),
+        )
+        first = self.course.examples_for(done * batch)
+        examples = _examples(
+            self.course, range(first, first + max(workers, self.course.examples_for((steps - done) * batch)))
+        )
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            progress("Training", steps - done) as advance,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            trainer = ray.train.torch.TorchTrainer(
+                train_worker,
+                train_loop_config={"assignment": ray.put(job)},
+                datasets={"train": examples},
+                scaling_config=ray.train.ScalingConfig(
+                    num_workers=workers,
+                    use_gpu=bool(resources.gpus),
+                    resources_per_worker={"CPU": 0.5, "GPU": min(1, resources.gpus)},  # leaves the feeders room
+                    placement_strategy="PACK" if resources.gpus else "SPREAD",
+                ),
+                run_config=ray.train.RunConfig(
+                    storage_path=scratch, failure_config=FailureConfig(controller_failure_limit=0)
+                ),
+            )
+            relay = thread.submit(self._relay, job.events, done, advance)
+            try:
+                trainer.fit()
+            finally:
+                if not relay.done():
+                    job.events.put(None)
+                relay.result()
+
+    def _relay(self, events: Queue, done: int, advance: Callable[[float], None]) -> None:
+        try:
+            for step, figures, checkpoints in iter(events.get, None):
+                self.experiment.figures(figures, step)
+                for name, data in checkpoints.items():
+                    self.run.save(name, data)
+                advance(step - done)
+                done = step
+        finally:
+            events.shutdown(force=True)  # if a checkpoint could not be written, this stops the workers
 
 
-class Simulate:
-    def __init__(self, settings: Settings) -> None:
-        cv2.setNumThreads(1)
-        self.settings = settings
-
-    def __call__(self, row: dict[str, Any]) -> Example:
-        return _example(self.settings, TRAINING, int(row["data"]))
-
-
-def _simulated(settings: Settings, workers: int, resources: Resources) -> ray.data.Dataset:
-    count = max(workers, clips_needed(settings.train))
-    blocks = -(-count // CLIPS_PER_BLOCK)
+def _examples(course: Course, numbers: range) -> ray.data.Dataset:
+    blocks = min(math.ceil(len(numbers) / CLIPS_PER_BLOCK), MAX_BLOCKS)
     # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
-    pool = resources.simulators(blocks)
-    numbers = ray.data.from_numpy(np.array_split(np.arange(count), blocks))
-    return numbers.map(Simulate, fn_constructor_args=(settings,), **pool.options())
+    pool = Resources.of_cluster().feeders(blocks)
+    parts = ray.data.from_numpy(np.array_split(np.array(numbers), blocks))
+    return parts.map(Feed, fn_constructor_args=(course,), **pool.options())
 
 
-def _train_worker(config: dict[str, Any]) -> None:
-    settings: Settings = config["settings"]
-    plan, context = settings.train, ray.train.get_context()
-    rank, workers = context.get_world_rank(), context.get_world_size()
-    torch.set_flush_denormal(True)  # decayed weights would otherwise slow a CPU several times over
-    rng = np.random.default_rng((plan.seed, rank))
-    objective = Objective(new_model(settings.model, plan.seed), plan.spatial_weight)
-    shared = ray.train.torch.prepare_model(objective)
-    held_out = [_example(settings, VALIDATION, number) for number in range(plan.validation_clips if rank == 0 else 0)]
+class Feed:
+    def __init__(self, course: Course) -> None:
+        cv2.setNumThreads(1)
+        self.course = course
 
-    # Copied out of the object store, which the replay buffer would otherwise pin.
-    arrivals = ray.train.get_dataset_shard("train").iter_batches(batch_size=1)
-    examples = ({key: np.array(values[0]) for key, values in batch.items()} for batch in arrivals)
-    batches = replay(examples, plan.batch_clips // workers, plan.reuse, rng)
-    report_steps = {-(-plan.steps * number // plan.reports) for number in range(1, plan.reports + 1)}
-    recent = []
-    for step, terms in enumerate(optimise(shared, batches, plan, rng), start=1):
-        recent.append(terms)
-        if step % LOG_EVERY_STEPS and step not in report_steps:
-            continue
-        scores = validate(objective, held_out, plan.batch_clips) if step in report_steps else {}
-        if rank == 0:
-            config["events"].put((step, flatten({"train": mean_terms(recent), "validation": scores})))
-        recent = []
-        if step in report_steps:
-            with tempfile.TemporaryDirectory() as folder:
-                recipe = config["recipe"] | {"workers": workers, "step": step, "validation": scores}
-                (Path(folder) / MODEL_FILE).write_bytes(dump_model(objective.model, recipe))
-                ray.train.report(scores, ray.train.Checkpoint.from_directory(folder) if rank == 0 else None)
-
-
-def _relay(events: Queue, log: RunLog, advance: Callable[[float], None]) -> None:
-    """Runs in the driver, which alone can reach a database in the run's folder. A slow log holds up no worker."""
-    done = 0
-    for step, metrics in iter(events.get, None):
-        advance(step - done)
-        log.metrics(metrics, step)
-        done = step
+    def __call__(self, row: dict[str, Any]) -> Message:
+        return pack(self.course.example(int(row["data"])))

@@ -6,31 +6,39 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tcam.discovery.bank import Caption
+from tcam.discovery.captioning import Captioner
 from tcam.discovery.entities import Entity, Expression, Linker
 from tcam.discovery.movers import MoverFinder
 from tcam.discovery.naming import Name, Namer
 from tcam.discovery.sightings import ClipDescriber, Statement
 from tcam.encoders import ENCODERS
 from tcam.extraction import ExtractedClip
-from tcam.model.network import load_model
-from tcam.settings import Settings
-from tcam.storage import read_bytes
-from tcam.tables.index import Index, Row
+from tcam.model.files import load_model
+from tcam.model.network import MotionModel
+from tcam.tables.index import Row
 from tcam.tables.labelling import Labelling
 
 
 @dataclass(frozen=True)
 class Annotator:
-    describer: ClipDescriber
+    describer: ClipDescriber | Captioner
     annotation_id: str
 
     @classmethod
-    def of_index(cls, index: Index, labelling: Labelling, settings: Settings, device: str) -> "Annotator":
-        bank, model_uri = labelling.read_bank(index), f"{index.root}/{labelling.model}"
-        model = load_model(read_bytes(model_uri), model_uri)
-        finder = MoverFinder(model, [motion.text for motion in bank.motions], device)
-        namer = Namer(bank, labelling.read_embeddings(index), ENCODERS[settings.encoder](settings, device))
-        return cls(ClipDescriber(finder, namer, bank, settings), labelling.annotation_id)
+    def of(cls, labelling: Labelling, device: str) -> "Annotator":
+        settings = labelling.settings
+        if labelling.uses_sentences:
+            from tcam.discovery.readers import open_reader  # scikit-learn is slow to import
+
+            reader = open_reader(labelling, device)
+            bank = reader.sentences(*labelling.read_sentences())
+            return cls(Captioner(reader, bank, labelling.read_lexicon(), settings), labelling.annotation_id)
+        model, (subjects, embeddings) = load_model(labelling.read_model()), labelling.read_subjects()
+        assert isinstance(model, MotionModel)
+        finder = MoverFinder(model, [motion.text for motion in subjects.motions], device)
+        namer = Namer(subjects, embeddings, ENCODERS[settings.encoder](settings, device))
+        return cls(ClipDescriber(finder, namer, subjects, settings), labelling.annotation_id)
 
     def annotate(self, video_id: str, uri: str, clips: Iterable[ExtractedClip]) -> Iterator[tuple[str, list[Row]]]:
         """Streams rows, with the name of their table."""
@@ -44,7 +52,7 @@ class Annotator:
     def _ended(self, video_id: str, uri: str, entities: list[Entity]) -> Iterator[tuple[str, list[Row]]]:
         # A mover is named once all of it has been seen, so that its expressions agree on what it is.
         for entity in entities:
-            name = self.describer.namer.name(entity.appearance)
+            name = self._name(entity)
             shared = {
                 "video_id": video_id,
                 "entity_id": entity.entity_id,
@@ -53,6 +61,14 @@ class Annotator:
             }
             yield "entities", [shared | _entity_row(entity, name)]
             yield "expressions", [shared | {"uri": uri} | _expression_row(each, name) for each in entity.expressions]
+
+    def _name(self, entity: Entity) -> Name:
+        if isinstance(self.describer, ClipDescriber):
+            return self.describer.namer.name(entity.appearance)
+        for expression in sorted(entity.expressions, key=lambda each: -each.score):
+            if isinstance(said := expression.said, Caption) and said.subject:
+                return Name(said.subject, said.subject, said.category, expression.score)
+        return Name()
 
     def _region_rows(self, video_id: str, expression: Expression, statement: Statement) -> list[Row]:
         return [
@@ -93,14 +109,17 @@ def _entity_row(entity: Entity, name: Name) -> Row:
 
 
 def _expression_row(expression: Expression, name: Name) -> Row:
-    motion = expression.motion.said_of(name.subject, name.general)
-    return {
+    said = expression.said
+    if isinstance(said, Caption):
+        words = {"text": said.text, "subject": said.subject or name.subject, "motion": said.motion}
+    else:
+        motion = said.said_of(name.subject, name.general)
+        words = {"text": f"{name.subject} {motion}", "motion": motion}
+    return words | {
         "expression_id": expression.expression_id,
         "other_entity_ids": [],
-        "text": f"{name.subject} {motion}",
-        "motion": motion,
-        "direction": expression.motion.direction,
-        "moving": True,
+        "direction": said.direction,
+        "moving": expression.moving,
         "score": expression.score,
         "start_s": expression.start_s,
         "end_s": expression.end_s,

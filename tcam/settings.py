@@ -1,15 +1,14 @@
 """Every setting, typed and validated in one place."""
 
 import re
-from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from tcam.errors import UsageError
-from tcam.storage import absolute, exists, read_text
+Share = Annotated[float, Field(ge=0, le=1)]
+Alignment = Literal["ranking", "bce", "weighted_bce", "focal"]
+
+DEFAULT_WEIGHTS = {"siglip": "google/siglip-base-patch16-224", "open_clip": "openai"}
 
 
 class _Section(BaseModel):
@@ -26,6 +25,16 @@ class ModelSettings(_Section):
     heads: Annotated[int, Field(ge=1, le=32)] = 4
     temporal_layers: Annotated[int, Field(ge=0, le=12)] = 1
     spatial_layers: Annotated[int, Field(ge=0, le=12)] = 3
+    velocity: bool = True
+    camera: bool = True
+    surroundings: bool = True
+
+    # The rest shape only a model that learns from labelled videos.
+    motion: bool = True
+    track_appearance: bool = True
+    shortcut: bool = True
+    motion_words: bool = True
+    grounding: Literal["multi_head", "single_head", "cosine"] = "multi_head"
 
     @model_validator(mode="after")
     def _heads_divide_widths(self) -> "ModelSettings":
@@ -36,20 +45,43 @@ class ModelSettings(_Section):
 
 class TrainSettings(_Section):
     steps: Annotated[int, Field(ge=1)] = 3600
+    epochs: Annotated[int, Field(ge=1)] | None = None
     batch_clips: Annotated[int, Field(ge=1)] = 8
     reuse: Annotated[int, Field(ge=1)] = 3
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
-    spatial_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
+    spatial_weight: Share = 0.5
+    alignment: Alignment = "ranking"
+    sparsity: Literal["mean", "sum"] = "mean"
+    multi_positive: bool = True
+    mirror: bool = True
+    start: str = "random"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
     validation_clips: Annotated[int, Field(ge=1)] = 200
     reports: Annotated[int, Field(ge=1)] = 4
+    checkpoint_s: Annotated[float, Field(ge=0)] = 300.0
     workers: Annotated[int, Field(ge=1)] | None = None
     seed: Annotated[int, Field(ge=0)] = 0
 
 
+class DiscoverySettings(_Section):
+    """How whole sentences are chosen from a bank."""
+
+    strategy: Literal["adaptive", "threshold", "percentile", "top_k", "random"] = "adaptive"
+    short_list: Annotated[int, Field(ge=1, le=100)] = 16
+    count: Annotated[int, Field(ge=1, le=100)] = 3
+    percentile: Annotated[float, Field(ge=0, le=100)] = 70.0
+    threshold: Share = 0.5
+
+
 class Settings(_Section):
-    tracker: Literal["flow"] = "flow"
-    encoder: Literal["siglip"] = "siglip"
-    encoder_weights: str = "google/siglip-base-patch16-224"
+    tracker: Literal["flow", "cotracker3", "cotracker3_online"] = "flow"
+    tracker_weights: str = "facebook/cotracker3"
+    track_grid: Annotated[int, Field(ge=2, le=100)] = 24
+    reseed_frames: Annotated[int, Field(ge=0)] = 16
+    encoder: Literal["siglip", "open_clip"] = "siglip"
+    encoder_model: str = "ViT-B-32"
+    encoder_weights: str = DEFAULT_WEIGHTS["siglip"]
     fps: Annotated[float, Field(gt=0, le=60)] = 12.0
     folder_fps: Annotated[float, Field(gt=0, le=1000)] = 24.0
     frame_pixels: Annotated[int, Field(ge=64 * 64, le=1280 * 720)] = 427 * 240
@@ -59,14 +91,26 @@ class Settings(_Section):
     max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
 
     masks: Literal["tracks"] = "tracks"
-    min_score: Annotated[float, Field(ge=0, le=1)] = 0.15
+    min_score: Share = 0.15
     max_expressions: Annotated[int, Field(ge=1, le=10)] = 3
+    discovery: DiscoverySettings = DiscoverySettings()
 
     path_pattern: str | None = None
     decode_timeout_s: Annotated[float, Field(gt=0)] = 300.0
 
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
+
+    @property
+    def encoder_name(self) -> str:
+        """Embeddings, and models that read them, fit only the encoder of the same name."""
+        model = [self.encoder_model] if self.encoder == "open_clip" else []
+        return " ".join([self.encoder, *model, self.encoder_weights])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _weights_follow_the_encoder(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"encoder_weights": DEFAULT_WEIGHTS.get(str(values.get("encoder", "siglip")), "")} | values
 
     @field_validator("path_pattern")
     @classmethod
@@ -83,7 +127,11 @@ class Settings(_Section):
 
 EXTRACTION_SETTINGS = (
     "tracker",
+    "tracker_weights",
+    "track_grid",
+    "reseed_frames",
     "encoder",
+    "encoder_model",
     "encoder_weights",
     "fps",
     "folder_fps",
@@ -93,63 +141,4 @@ EXTRACTION_SETTINGS = (
     "keyframe_s",
     "max_tracks",
 )
-ANNOTATION_SETTINGS = ("masks", "min_score", "max_expressions")
-
-PRESETS: dict[str, Callable[[], dict[str, Any]]] = {
-    "light": lambda: {"tracker": "flow", "encoder": "siglip", "masks": "tracks"},
-}
-
-
-def resolve_settings(
-    inherited: dict[str, Any] | None = None,
-    preset: str | None = None,
-    config: str | None = None,
-    assignments: Sequence[str] = (),
-) -> Settings:
-    """Lays the preset, then the file, then `key=value` pairs over what an index already has."""
-    values = flatten(inherited or {})
-    if preset is not None:
-        if preset not in PRESETS:
-            raise UsageError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-        values |= PRESETS[preset]()
-    if config is not None:
-        values |= flatten(_read_config(config))
-    for assignment in assignments:
-        key, equals, value = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise UsageError(f"--set takes key=value, not {assignment!r}.")
-        values[key] = value or None
-
-    known = flatten(Settings().model_dump())
-    nested: dict[str, Any] = {}
-    for key, value in values.items():
-        if key not in known:
-            hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(key, known, n=1))
-            raise UsageError(f"There is no setting {key!r}.{hint}")
-        section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
-    try:
-        return Settings(**nested)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        raise UsageError(f"Bad setting {key}={first['input']!r}: {first['msg']}.") from error
-
-
-def _read_config(location: str) -> dict[str, Any]:
-    if not exists(absolute(location)):
-        raise UsageError(f"There is no settings file {location}.")
-    try:
-        values = yaml.safe_load(read_text(absolute(location))) or {}
-    except yaml.YAMLError as error:
-        raise UsageError(f"{location} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(values, dict):
-        raise UsageError(f"{location} must hold lines of the form `key: value`.")
-    return values
-
-
-def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
+ANNOTATION_SETTINGS = ("masks", "min_score", "max_expressions", "discovery")

@@ -1,15 +1,17 @@
 """Local paths and URLs, handled alike through fsspec."""
 
 import hashlib
+import json
 import os
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import fsspec
+import yaml
 from fsspec import AbstractFileSystem
 
 from tcam.errors import TcamError, UsageError
@@ -19,8 +21,10 @@ def is_local(uri: str) -> bool:
     return "://" not in uri
 
 
-def absolute(location: str) -> str:
-    """The same place, named so that a worker in another directory finds it."""
+def absolute(location: str, folder: str | None = None) -> str:
+    """The same place, named so that a worker in another directory finds it. A relative path starts at `folder`."""
+    if folder and is_local(location) and not location.startswith(("/", "~")):
+        location = f"{folder}/{location.removeprefix('./')}"
     location = location.removeprefix("file://")
     return os.path.normpath(Path(location).expanduser().absolute()) if is_local(location) else location.rstrip("/")
 
@@ -54,11 +58,38 @@ def write_bytes(uri: str, data: bytes) -> None:
         file.write(data)
 
 
+def replace_bytes(uri: str, data: bytes) -> None:
+    """A reader sees the old file or the new one, even if this process dies."""
+    if is_local(uri):
+        write_bytes(partial := f"{uri}.{uuid.uuid4().hex[:8]}.partial", data)
+        move(partial, uri)
+    else:
+        write_bytes(uri, data)
+
+
 def read_text(uri: str) -> str:
     try:
         return read_bytes(uri).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UsageError(f"{uri} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_json(uri: str) -> Any:
+    try:
+        return json.loads(read_text(uri))
+    except ValueError as error:
+        raise UsageError(f"{uri} is not valid JSON: {error}") from error
+
+
+def parse_yaml(text: str, name: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UsageError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tcam"
 
 
 def digest(data: bytes) -> str:
@@ -69,6 +100,17 @@ def digest(data: bytes) -> str:
 def exists(uri: str) -> bool:
     filesystem, path = locate(uri)
     return filesystem.exists(path)
+
+
+def existing(location: str, kind: str) -> str:
+    if not exists(uri := absolute(location)):
+        raise UsageError(f"There is no {kind} {uri}.")
+    return uri
+
+
+def is_folder(uri: str) -> bool:
+    filesystem, path = locate(uri)
+    return filesystem.isdir(path)
 
 
 def require_writable(folder: str) -> None:

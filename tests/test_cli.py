@@ -33,6 +33,11 @@ def folder(tmp_path, monkeypatch):
         ("annotate I", 2, "no index at"),
         ("render I a.mp4 out.mp4", 2, "no index at"),
         ("train mnist I", 2, "no data set 'mnist'"),
+        ("train rendered I --set model.width=32", 2, "train.start=random"),
+        ("evaluate mevis:nowhere", 2, "no folder"),
+        ("ablate 9 rendered I", 2, "no table '9'"),
+        ("index a.mp4 I --set encoder=open_clip --set encoder_weights=/no/file", 1, "tags are: openai"),
+        ("index a.mp4 I --set tracker=cotracker3 --set tracker_weights=/no/file", 1, "CoTracker3"),
     ],
 )
 def test_one_clear_line(folder, arguments, status, message):

@@ -93,7 +93,9 @@ def test_a_mask_is_the_area_of_its_tracks_and_its_box_is_in_the_pictures_pixels(
     xy = np.mgrid[10:1280:20, 10:720:20].reshape(2, -1).T.astype(np.float32)
     tracks = Tracks(xy[:, None], np.ones((len(xy), 1), bool))
     field = MotionField(tracks=tracks, times_s=np.zeros(1), camera=np.zeros((0, 3, 3)), width=1280, height=720)
-    region = regions_from_tracks(field, ((xy > (400, 200)) & (xy < (800, 500))).all(axis=1), np.array([0]))[0]
+    region = regions_from_tracks(
+        field.tracks, field.size, ((xy > (400, 200)) & (xy < (800, 500))).all(axis=1), np.array([0])
+    )[0]
     assert region.box_px == pytest.approx((400, 200, 800, 500), abs=6)
     assert region.decode().mean() == pytest.approx(400 * 300 / (1280 * 720), rel=0.05)
 
@@ -102,7 +104,7 @@ def sighting(start_s, x, px_s=50, shot=0, motion="moving right"):
     lefts = [(start_s + step / 10, x + px_s * step / 10) for step in range(20)]
     views = [View(round(10 * at), at, Region("", 1, 1, (left, 0, left + 30, 30), 0.1)) for at, left in lefts]
     statement = Statement(
-        motion=Motion(text=motion),
+        said=Motion(text=motion),
         score=0.5,
         track_ids=np.arange(2),
         relevance=np.ones(2),

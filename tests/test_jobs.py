@@ -1,20 +1,23 @@
-"""Each of jobs/ under `ray job submit`, on a real cluster, with videos, tables and runs on a real S3 server."""
+"""Each of jobs/ under `ray job submit`, on two real Ray nodes, with all data on a real S3 server."""
 
-import os
-import secrets
-import subprocess
-from pathlib import Path
+import json
+import time
 
+import numpy as np
 import pandas as pd
 import pytest
+import torch
 from mlflow import MlflowClient
 
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.model.network import load_model
-from tcam.storage import read_bytes, remove, write_bytes
+from tcam.model.files import load_model, load_optimiser
+from tcam.model.header import ModelFile
+from tcam.storage import exists, files_under, read_bytes, remove, write_bytes
 from tcam.video.writing import write_mp4
 
-from support import BIN, ROOT, free_ports, running, wait_until_listening
+from labelled import write_mevis
+from support import ROOT
+from two_nodes import two_nodes
 
 BANK = """
 subjects: {vehicle: {common: {automobile: []}}, animal: {common: {heron: []}}}
@@ -25,43 +28,42 @@ motions:
 
 
 @pytest.fixture(scope="module")
-def submit(bucket, tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    (home / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from asking cloud metadata addresses
-    environment = os.environ | {
-        "HOME": str(home),
-        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
-        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
-        "GLOO_SOCKET_IFNAME": "lo",
-    }
-    port, dashboard, agent = free_ports(3)
-    head = [BIN / "ray", "start", "--head", "--block", "--num-cpus=2", f"--port={port}", "--dashboard-host=127.0.0.1"]
-    head += [
-        f"--dashboard-port={dashboard}",
-        f"--dashboard-agent-listen-port={agent}",
-        "--min-worker-port=0",
-        "--max-worker-port=0",
-    ]
+def cluster(bucket, tmp_path_factory):
+    with two_nodes(tmp_path_factory.mktemp("home")) as cluster:
+        yield cluster
 
-    def submit(*job, succeeds=True):
-        command = [
-            BIN / "ray",
-            "job",
-            "submit",
-            f"--address=http://127.0.0.1:{dashboard}",
-            "--working-dir=.",
-            "--",
-            *job,
-        ]
-        result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600)
-        assert (result.returncode == 0) == succeeds, result.stdout + result.stderr
-        return result.stdout
 
-    with running(head, env=environment, stdout=subprocess.DEVNULL):
-        wait_until_listening(dashboard)
-        wait_until_listening(agent)
-        yield submit
+@pytest.fixture(scope="module")
+def mevis(bucket):
+    write_mevis(f"{bucket}/mevis/train", videos=3)
+    write_mevis(f"{bucket}/mevis/valid", videos=1, with_masks=False)
+    return f"mevis:{bucket}/mevis"
+
+
+def settings(*pairs):
+    return [f"--set={pair}" for pair in pairs]
+
+
+def last_checkpoint(run):
+    return ModelFile.at(f"{run}/checkpoints/last.safetensors")
+
+
+def wait_for_step(run, after):
+    for _ in range(1500):
+        if (
+            exists(f"{run}/checkpoints/last.safetensors")
+            and (step := last_checkpoint(run).header["recipe"]["step"]) > after
+        ):
+            return step
+        time.sleep(0.2)
+    raise TimeoutError(f"no checkpoint after step {after}")
+
+
+def logged_run(run, tmp_path):
+    (tmp_path / "mlflow.db").write_bytes(read_bytes(f"{run}/mlflow.db"))
+    client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
+    [logged] = client.search_runs([client.get_experiment_by_name("tcam").experiment_id])
+    return logged, lambda name: {each.step: each.value for each in client.get_metric_history(logged.info.run_id, name)}
 
 
 def upload(uri, sprite, tmp_path):
@@ -69,7 +71,7 @@ def upload(uri, sprite, tmp_path):
     write_bytes(uri, (tmp_path / "v.mp4").read_bytes())
 
 
-def test_extract_then_annotate_with_no_source_then_index_with_the_same_bank(submit, bucket, tmp_path):
+def test_extract_then_annotate_with_no_source_then_index_with_the_same_bank(cluster, bucket, tmp_path):
     videos, index = f"{bucket}/archive", f"{bucket}/index"
 
     def found():
@@ -77,34 +79,94 @@ def test_extract_then_annotate_with_no_source_then_index_with_the_same_bank(subm
         return {(row.uri.removeprefix(videos), row.text) for row in rows.query("score > 0.3").itertuples()}
 
     upload(f"{videos}/a #1.mp4", Sprite(car(), lambda t: (100 + 100 * t, 210)), tmp_path)
-    submit("jobs/extract.py", videos, index)
+    cluster.submit("jobs/extract.py", videos, index)
     assert found() == set()
 
     remove(videos)
     write_bytes(f"{bucket}/bank.yaml", BANK.encode())
-    submit("jobs/annotate.py", index, "--bank", f"{bucket}/bank.yaml")
+    cluster.submit("jobs/annotate.py", index, "--bank", f"{bucket}/bank.yaml")
     assert found() == {("/a #1.mp4", "automobile heading right")}
 
     remove(f"{bucket}/bank.yaml")
     upload(f"{videos}/b.mp4", Sprite(car(), lambda t: (380 - 100 * t, 210)), tmp_path)
-    assert "extracted 1 and annotated 1" in submit("jobs/index.py", videos, index)
+    assert "extracted 1 and annotated 1" in cluster.submit("jobs/index.py", videos, index)
     assert found() == {("/a #1.mp4", "automobile heading right"), ("/b.mp4", "automobile heading left")}
 
 
-def test_train_on_two_workers_leaves_a_model_and_its_curves(submit, bucket, tmp_path):
-    plan = ["train.steps=25", "train.batch_clips=2", "train.validation_clips=2", "train.reports=2", "model.anchors=32"]
-    submit("jobs/train.py", "simulated", f"{bucket}/run", *(f"--set={setting}" for setting in plan))
-    assert load_model(read_bytes(f"{bucket}/run/model.safetensors"), "run").settings.anchors == 32
-    (tmp_path / "mlflow.db").write_bytes(read_bytes(f"{bucket}/run/mlflow.db"))
-    client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
-    [run] = client.search_runs([client.get_experiment_by_name("tcam").experiment_id])
-    assert (run.info.status, run.data.params["train.steps"]) == ("FINISHED", "25")
-    assert sorted(point.step for point in client.get_metric_history(run.info.run_id, "validation.loss")) == [13, 25]
+def test_training_survives_a_killed_worker_and_a_killed_job_and_its_model_is_exported(cluster, mevis, bucket, tmp_path):
+    run = f"{bucket}/survivor"
+    job = [
+        "jobs/train.py",
+        mevis,
+        run,
+        "--json",
+        *settings("train.steps=60", "train.batch_clips=2", "train.reports=12"),
+    ]
+    with cluster.submitted(*job) as submission:
+        first = wait_for_step(run, 0)
+        cluster.kill_one("RayTrainWorker")
+        second = wait_for_step(run, first + 10)
+        cluster.kill_one("jobs/train.py")
+        log = submission.communicate()[0]
+    assert int(log.split("A worker was lost.\nSteps ")[1].split()[0]) > first
+    assert not exists(f"{run}/model.safetensors")
+
+    log = cluster.submit(*job)
+    result = json.loads(next(line for line in log.splitlines() if line.startswith('{"model"')))
+    assert "Extracting" not in log
+    assert int(log.split("Steps ")[1].split()[0]) > second
+    assert result["steps"] == 60
+    one, other = result["ranks"]
+    assert one["node"] != other["node"]
+    assert one["weights"] == other["weights"]
+    assert {int(value) for name, value in load_optimiser(last_checkpoint(run)).items() if name.endswith("step")} == {60}
+    assert read_bytes(result["model"]) == read_bytes(f"{run}/checkpoints/best.safetensors")
+    logged, curve = logged_run(run, tmp_path)
+    assert (logged.info.status, logged.data.params["train.steps"]) == ("FINISHED", "60")
+    assert max(curve("validation.score").values()) <= result["validation"]["score"]
+    assert 60 in curve("train.loss")
+    assert "train.steps=60, not 61" in cluster.submit(*job, *settings("train.steps=61"), succeeds=False)
+
+    log = cluster.submit(
+        "jobs/evaluate.py", mevis, "--split=valid", "--model", run, "--export", f"{bucket}/out", "--json"
+    )
+    assert '"JF": null' in log
+    assert files_under(f"{bucket}/out") == [
+        f"{bucket}/out/video0/{expression}/{frame:05d}.png" for expression in range(2) for frame in range(0, 48, 4)
+    ]
 
 
-def test_a_request_that_the_cluster_cannot_meet_fails_instead_of_waiting(submit, tmp_path):
-    assert "has 2 CPUs" in submit("jobs/train.py", "simulated", str(tmp_path), "--set=train.workers=8", succeeds=False)
+def test_the_gradient_of_two_workers_is_that_of_one(cluster, mevis, bucket, tmp_path):
+    gradients, norms = [], []
+    for workers in (1, 2):
+        run = f"{bucket}/gradient{workers}"
+        cluster.submit(
+            "jobs/train.py", mevis, run, *settings("train.steps=1", "train.batch_clips=4", f"train.workers={workers}")
+        )
+        # After one step, Adam's first moment is a fixed share of the clipped gradient.
+        moments = load_optimiser(last_checkpoint(run))
+        gradients.append(torch.cat([moments[name].flatten() for name in sorted(moments) if name.endswith("exp_avg")]))
+        (folder := tmp_path / str(workers)).mkdir()
+        norms.append(logged_run(run, folder)[1]("train.gradient_norm")[1])
+    assert (gradients[0] - gradients[1]).norm() < 1e-3 * gradients[0].norm()
+    assert norms[0] == pytest.approx(norms[1], rel=1e-3)
 
 
-def test_results_are_never_left_in_the_jobs_temporary_folder(submit):
-    assert "absolute path" in submit("jobs/train.py", "simulated", "run", succeeds=False)
+def test_the_bare_job_trains_on_the_simulator(cluster):
+    plan = settings(
+        "train.steps=6", "train.batch_clips=2", "train.validation_clips=1", "train.reports=2", "model.anchors=32"
+    )
+    cluster.submit(ROOT / "jobs/train.py", *plan, options=[])
+    file = ModelFile.at(str(cluster.home / "tcam/runs/latest"))
+    assert (file.header["recipe"]["dataset"], load_model(file).settings.anchors) == ("simulated", 32)
+    assert np.isfinite(file.header["recipe"]["validation"]["loss"])
+
+
+def test_a_request_that_the_cluster_cannot_meet_fails_before_any_work(cluster, mevis, tmp_path):
+    log = cluster.submit("jobs/train.py", mevis, tmp_path, *settings("train.workers=8", "fps=3"), succeeds=False)
+    assert "has 2 CPUs" in log
+    assert "Extracting" not in log
+
+
+def test_results_are_never_left_in_the_jobs_temporary_folder(cluster):
+    assert "absolute path" in cluster.submit("jobs/train.py", "simulated", "run", succeeds=False)

@@ -40,9 +40,11 @@ def list_archive(location: str, path_pattern: str | None = None) -> list[Archive
     uri = absolute(location)
     filesystem, path = locate(uri)
     if filesystem.isdir(path):
-        videos = list(_among(uri, _details(uri, filesystem.find(path, detail=True))))
+        videos = list(_among(uri, files_with_details(uri)))
     elif exists(uri):
-        videos = list(_listed(uri)) if uri.lower().endswith(LIST_SUFFIXES) else [_named(posixpath.dirname(uri), uri)]
+        videos = (
+            list(_listed(uri)) if uri.lower().endswith(LIST_SUFFIXES) else [named_video(posixpath.dirname(uri), uri)]
+        )
     elif glob.has_magic(location):
         root = "/".join(takewhile(lambda part: not glob.has_magic(part), uri.split("/")))
         found = filesystem.glob(path, detail=True)
@@ -55,6 +57,11 @@ def list_archive(location: str, path_pattern: str | None = None) -> list[Archive
         raise UsageError(f"There is no video in {location}.")
     distinct = {video.uri: _with_pattern(video, path_pattern) for video in videos}
     return sorted(distinct.values(), key=lambda video: video.path)
+
+
+def files_with_details(folder: str) -> dict[str, Details]:
+    filesystem, path = locate(folder)
+    return _details(folder, filesystem.find(path, detail=True))
 
 
 def _details(like: str, found: dict[str, Details]) -> dict[str, Details]:
@@ -77,32 +84,37 @@ def _among(root: str, files: dict[str, Details]) -> Iterator[ArchiveVideo]:
             folders[posixpath.dirname(uri)].append(posixpath.basename(uri))
     for folder, names in folders.items():
         videos = [f"{folder}/{name}" for name in names if VIDEO_NAME.fullmatch(name)]
-        yield from (_video(root, uri, [files[uri]]) for uri in videos)
+        yield from (archive_video(root, uri, [files[uri]]) for uri in videos)
         # Pictures beside videos are their thumbnails.
         if not videos and len(frames := frame_names(names)) > 1:
-            yield _video(root, folder, [files[f"{folder}/{name}"] for name in frames])
+            yield archive_video(root, folder, [files[f"{folder}/{name}"] for name in frames])
 
 
 def _listed(uri: str) -> Iterator[ArchiveVideo]:
     root = posixpath.dirname(uri)
     for entry in read_list(uri):
-        relative = is_local(entry.location) and not entry.location.startswith(("/", "~"))
-        target = absolute(f"{root}/{entry.location.removeprefix('./')}" if relative else entry.location)
-        yield replace(_named(root, target), source=entry.source, recorded_at=entry.recorded_at)
+        yield replace(
+            named_video(root, absolute(entry.location, root)), source=entry.source, recorded_at=entry.recorded_at
+        )
 
 
-def _named(root: str, uri: str) -> ArchiveVideo:
+def named_video(root: str, uri: str) -> ArchiveVideo:
     filesystem, path = locate(uri)
     if not filesystem.exists(path):
-        return replace(_video(root, uri, []), problem="the file does not exist")
+        return replace(archive_video(root, uri, []), problem="the file does not exist")
     details = filesystem.info(path)
-    return _video(root, uri, filesystem.ls(path, detail=True) if details["type"] == "directory" else [details])
+    return archive_video(root, uri, filesystem.ls(path, detail=True) if details["type"] == "directory" else [details])
 
 
-def _video(root: str, uri: str, parts: list[Details]) -> ArchiveVideo:
+def stamp_of(details: Details) -> str:
+    """Changes when the file does."""
+    return f"{details['size']} {details.get('ETag') or details.get('mtime')}"
+
+
+def archive_video(root: str, uri: str, parts: list[Details]) -> ArchiveVideo:
     printable = uri.encode(errors="backslashreplace").decode()
     path = posixpath.basename(printable) if uri == root else printable.removeprefix(f"{root}/")
-    stamps = sorted(f"{details['size']} {details.get('ETag') or details.get('mtime')}" for details in parts)
+    stamps = sorted(map(stamp_of, parts))
     return ArchiveVideo(
         video_id=digest(path.encode()),
         uri=printable,

@@ -73,6 +73,7 @@ def _paraphrases() -> dict[str, list[str]]:
 
 PARAPHRASES = _paraphrases()
 PHRASES = list(PARAPHRASES)
+VOCABULARY = sorted({word for wordings in PARAPHRASES.values() for sentence in wordings for word in sentence.split()})
 UNSURE = 0.5
 
 

@@ -20,6 +20,11 @@ class Sprite:
     picture: np.ndarray  # (height, width, 4) RGBA
     centre_px: Callable[[float], tuple[float, float]]  # in the scene, at a time in seconds
 
+    def layer(self, time_s: float, pan_px_s: float) -> np.ndarray:
+        """The sprite alone, as the camera sees it."""
+        (x, y), (height, width, _) = self.centre_px(time_s), self.picture.shape
+        return _shifted(self.picture, x - width / 2 - pan_px_s * time_s, y - height / 2)
+
 
 def _grain(rng: np.random.Generator, shape: tuple[int, ...], strength: float) -> np.ndarray:
     """Texture at several scales, without which there would be nothing to track."""
@@ -75,10 +80,10 @@ def film(sprites: Sequence[Sprite], duration_s: float, pan_px_s: float = 0.0, se
     for time_s in np.arange(max(1, round(duration_s * FPS))) / FPS:
         image = _shifted(landscape, -pan_px_s * time_s, 0)
         for sprite in sprites:
-            (x, y), (height, width, _) = sprite.centre_px(time_s), sprite.picture.shape
-            layer = _shifted(sprite.picture, x - width / 2 - pan_px_s * time_s, y - height / 2)
-            opacity = layer[..., 3:] / 255
-            image = (image * (1 - opacity) + layer[..., :3] * opacity).astype(np.uint8)
+            layer = sprite.layer(time_s, pan_px_s)
+            covered = np.nonzero(layer[..., 3])
+            opacity = layer[covered][:, 3:] / 255
+            image[covered] = image[covered] * (1 - opacity) + layer[covered][:, :3] * opacity
         yield Frame(float(time_s), image)
 
 

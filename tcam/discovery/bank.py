@@ -5,12 +5,12 @@ from functools import cached_property
 from importlib.resources import files
 from typing import Annotated, Literal
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from tcam.errors import UsageError
+from tcam.storage import parse_yaml
 
-BUILT_IN_BANK = files("tcam") / "assets" / "bank.yaml"
+BUILT_IN, BUILT_IN_BANK = "built-in", files("tcam") / "assets" / "bank.yaml"
 UNRELATED = "others"  # heads a list of subjects that have no general word
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -26,6 +26,17 @@ class Motion(BaseModel):
 
     def said_of(self, *nouns: str) -> str:
         return next((self.worded_for[noun] for noun in nouns if noun in self.worded_for), self.text)
+
+
+@dataclass(frozen=True)
+class Caption:
+    """A whole sentence, where a motion is only half of one."""
+
+    text: str
+    subject: str | None
+    category: str | None
+    motion: str
+    direction: str | None
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,11 @@ class Bank(BaseModel):
                 seen.add(text.casefold())
         return self
 
+    def sentences(self) -> list[str]:
+        return [
+            f"{each.noun} {motion.said_of(each.noun, each.general)}" for each in self.nouns for motion in self.motions
+        ]
+
     @property
     def prompts(self) -> list[str]:
         """What the image-text encoder embeds: the subjects, then the scenery."""
@@ -73,11 +89,13 @@ class Bank(BaseModel):
         return [f"a photo of {thing}." for thing in named + self.scenery]
 
 
+def built_in_bank() -> Bank:
+    return parse_bank(BUILT_IN_BANK.read_text("utf-8"), BUILT_IN)
+
+
 def parse_bank(text: str, name: str) -> Bank:
     try:
-        return Bank.model_validate(yaml.safe_load(text))
-    except yaml.YAMLError as error:
-        raise UsageError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
+        return Bank.model_validate(parse_yaml(text, name))
     except ValidationError as error:
         first = error.errors()[0]
         raise UsageError(f"{name} is not a bank: {'.'.join(map(str, first['loc']))} {first['msg']}.") from error

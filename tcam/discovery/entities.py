@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tcam.discovery.bank import Motion
+from tcam.discovery.bank import Caption, Motion
 from tcam.discovery.sightings import Sighting, Statement, View
 
 LOOK_BACK_S = 1.0
@@ -16,10 +16,11 @@ STEADYING_VIEWS = 4  # masks flicker, so boxes and velocities come from this man
 @dataclass(kw_only=True)
 class Expression:
     expression_id: str
-    motion: Motion
+    said: Motion | Caption
     start_s: float
     end_s: float
     score: float = 0.0
+    moving: bool = False
     track_ids: list[np.ndarray] = field(default_factory=list)
     relevance: list[np.ndarray] = field(default_factory=list)
 
@@ -55,18 +56,19 @@ class Entity:
         if sighting.appearance is not None:  # a near, long look counts for more
             self.appearance = seconds * area * sighting.appearance + (0 if self.appearance is None else self.appearance)
         self.last_views = sighting.views[-STEADYING_VIEWS:]
-        return [(self._expression_for(statement), statement) for statement in sighting.statements]
+        return [(self._expression_for(statement, sighting.moving), statement) for statement in sighting.statements]
 
-    def _expression_for(self, statement: Statement) -> Expression:
-        start_s, known = statement.views[0].time_s, self._latest.get(statement.motion.text)
+    def _expression_for(self, statement: Statement, moving: bool) -> Expression:
+        start_s, known = statement.views[0].time_s, self._latest.get(statement.said.text)
         if not (
             known and 0 <= start_s - known.end_s <= LOOK_BACK_S and statement.end_s - known.start_s <= MAX_EXPRESSION_S
         ):
             expression_id = f"{self.entity_id}-{len(self.expressions)}"
-            known = Expression(expression_id=expression_id, motion=statement.motion, start_s=start_s, end_s=start_s)
+            known = Expression(expression_id=expression_id, said=statement.said, start_s=start_s, end_s=start_s)
             self.expressions.append(known)
-            self._latest[statement.motion.text] = known
+            self._latest[statement.said.text] = known
         known.extend(statement)
+        known.moving |= moving
         return known
 
     def overlap_with(self, sighting: Sighting) -> float:

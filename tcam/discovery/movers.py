@@ -26,6 +26,7 @@ class Mover:
     tracks: np.ndarray  # rows of the clip's tracks
     positions: np.ndarray  # the frames of the clip, first to last, in which it is in motion
     confidence: float  # that these tracks are a mover at all; a few short ones count for little
+    embedding: Tensor  # (width,) of its motion
     motions: np.ndarray  # (phrases,) the probability of each
     relevance: np.ndarray  # (phrases, len(tracks)) of its tracks to each phrase, said of this mover
     scene_velocity_px_s: np.ndarray  # (2,)
@@ -45,8 +46,8 @@ class MoverFinder:
             return []
         model, rng, kinematics = self.model, np.random.default_rng(0), Kinematics(field)
         inputs = kinematics.clip_inputs(model.settings.time_bins)
-        anchors = inputs.sample(model.settings.anchors, rng)
-        order = np.concatenate([anchors, np.setdiff1d(np.arange(len(field.tracks)), anchors)])
+        order = inputs.anchors_first(model.settings.anchors, rng)
+        anchors = order[: model.settings.anchors]
         tracks = self._tensor(inputs.tracks)
         descriptors = model.mfa(tracks[order][None], self._tensor(inputs.motion_map)[None])[0][np.argsort(order)]
         moving = model.moving(descriptors)[:, 0].sigmoid().cpu().numpy()
@@ -86,6 +87,7 @@ class MoverFinder:
             tracks=group,
             positions=np.arange(steps[0], steps[-1] + 2),
             confidence=float(np.average(moving[group], weights=lengths) * support_s / (support_s + HALF_SUPPORT_S)),
+            embedding=embedding[0],
             motions=self.model.match(embedding, self._phrases)[0].sigmoid().cpu().numpy(),
             relevance=relevance[0].sigmoid().cpu().numpy(),
             scene_velocity_px_s=velocities.mean(axis=0),

@@ -52,6 +52,10 @@ class Namer:
         """The probability that this is water, a wall or the like, and so no mover."""
         return float(softmax(self._logits(appearance))[len(self._nouns) :].sum())
 
+    def best_cosines(self, appearances: np.ndarray) -> np.ndarray:
+        """For each of (n, E) embeddings of length one: how like it the best of the subjects is."""
+        return (appearances @ self._embeddings[: len(self._nouns)].T).max(axis=1)
+
     def name(self, appearance: np.ndarray | None) -> Name:
         """The likeliest family's specific word if that is sure, else its general word, else "something"."""
         if appearance is None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tcam.discovery.bank import Bank, Motion
+from tcam.discovery.bank import Bank, Caption, Motion
 from tcam.discovery.movers import Mover, MoverFinder
 from tcam.discovery.naming import Namer
 from tcam.discovery.selection import select_motions
@@ -27,7 +27,7 @@ class View:
 
 @dataclass(frozen=True, kw_only=True)
 class Statement:
-    motion: Motion
+    said: Motion | Caption
     score: float
     track_ids: np.ndarray
     relevance: np.ndarray
@@ -35,11 +35,31 @@ class Statement:
     end_s: float
 
 
+def statement_of(
+    clip: ExtractedClip,
+    said: Motion | Caption,
+    score: float,
+    tracks: np.ndarray,
+    relevance: np.ndarray,
+    regions: dict[int, Region],
+) -> Statement:
+    times_s = [*clip.field.times_s.tolist(), clip.end_s]
+    return Statement(
+        said=said,
+        score=score,
+        track_ids=clip.track_ids[tracks],
+        relevance=relevance,
+        views=[View(int(clip.frames[at]), times_s[at], region) for at, region in regions.items()],
+        end_s=times_s[max(regions) + 1],
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sighting:
     shot: int
     statements: list[Statement]  # best first, never empty
     appearance: np.ndarray | None
+    moving: bool = True
     scene_velocity_px_s: np.ndarray
     speed_px_s: float
 
@@ -68,21 +88,21 @@ class ClipDescriber:
         for row in select_motions(self.bank.motions, mover.motions, self.settings.max_expressions):
             relevant = mover.relevance[row] > RELEVANT_ABOVE
             chosen = np.isin(np.arange(len(clip.track_ids)), mover.tracks[relevant])
-            if regions := MASK_MAKERS[self.settings.masks](clip.field, chosen, mover.positions):
+            if regions := MASK_MAKERS[self.settings.masks](clip.field.tracks, clip.field.size, chosen, mover.positions):
                 grounded.append((row, relevant, regions))
         if not grounded:
             return None
         appearance = self.namer.appearance(clip.keyframes, grounded[0][2])
         scenery = 0.0 if appearance is None else self.namer.scenery(appearance)
-        times_s = [*clip.field.times_s.tolist(), clip.end_s]
+        trust = mover.confidence * (1 - scenery**2)
         statements = [
-            Statement(
-                motion=self.bank.motions[row],
-                score=float(mover.motions[row]) * mover.confidence * (1 - scenery**2),
-                track_ids=clip.track_ids[mover.tracks[relevant]],
-                relevance=mover.relevance[row, relevant],
-                views=[View(int(clip.frames[at]), times_s[at], region) for at, region in regions.items()],
-                end_s=times_s[max(regions) + 1],
+            statement_of(
+                clip,
+                self.bank.motions[row],
+                float(mover.motions[row]) * trust,
+                mover.tracks[relevant],
+                mover.relevance[row, relevant],
+                regions,
             )
             for row, relevant, regions in grounded
         ]

@@ -12,4 +12,10 @@ def _siglip(settings: Settings, device: str) -> Encoder:
     return Siglip(settings.encoder_weights, device)
 
 
-ENCODERS: dict[str, Callable[[Settings, str], Encoder]] = {"siglip": _siglip}
+def _open_clip(settings: Settings, device: str) -> Encoder:
+    from tcam.encoders.open_clip import OpenClip
+
+    return OpenClip(settings.encoder_model, settings.encoder_weights, device)
+
+
+ENCODERS: dict[str, Callable[[Settings, str], Encoder]] = {"siglip": _siglip, "open_clip": _open_clip}

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-from huggingface_hub import snapshot_download
 from PIL import Image
 
 from tcam.errors import TcamError
+from tcam.weights import find_weights, version_of
 
 FILES = ["config.json", "model.safetensors", "spiece.model", "tokenizer_config.json"]
 TEXT_LENGTH = 64  # the text tower pools its last position, so every text is padded to the length it was trained on
@@ -26,19 +25,12 @@ class Siglip:
         self.device = device
 
     def fetch(self) -> str:
-        weights = (Path(self._folder) / "model.safetensors").resolve()
-        return f"{weights} {weights.stat().st_mtime}"
+        return version_of(Path(self._folder) / "model.safetensors")
 
     @cached_property
     def _folder(self) -> str:
-        if _is_complete(self.weights):
-            return self.weights
-        # The cache comes first, so that a machine that has the weights contacts nothing.
-        for local_only in (True, False):
-            with suppress(Exception):  # the hub's errors share no base class, and all have one remedy
-                folder = snapshot_download(self.weights, allow_patterns=FILES, local_files_only=local_only)
-                if _is_complete(folder):
-                    return folder
+        if folder := find_weights(self.weights, FILES):
+            return str(folder)
         raise TcamError(
             f"Cannot get the SigLIP weights {self.weights!r}. Check the name and the connection to huggingface.co, "
             f"or put {', '.join(FILES)} in a folder and pass --set encoder_weights=FOLDER."
@@ -55,6 +47,10 @@ class Siglip:
     def _vision(self) -> Any:
         return self._load("SiglipVisionModel").to(self.device)
 
+    @cached_property
+    def _text(self) -> tuple[Any, Any]:
+        return self._load("SiglipTokenizer"), self._load("SiglipTextModel").to(self.device)
+
     @torch.inference_mode()
     def encode_images(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         side = self._vision.config.image_size
@@ -65,7 +61,7 @@ class Siglip:
 
     @torch.inference_mode()
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
-        tokenizer, tower = self._load("SiglipTokenizer"), self._load("SiglipTextModel").to(self.device)
+        tokenizer, tower = self._text
         ids = tokenizer(list(texts), padding="max_length", max_length=TEXT_LENGTH, truncation=True, return_tensors="pt")
         batches = ids["input_ids"].to(self.device).split(TEXTS_AT_ONCE)
         return np.concatenate([_unit(tower(input_ids=batch).pooler_output) for batch in batches])
@@ -77,10 +73,6 @@ class Siglip:
         bias = torch.from_numpy(weights).to(self.device, patches.dtype).flatten(1).clamp(min=1e-12).log()
         pooled, _ = head.attention(head.probe.expand(1, len(bias), -1), patches, patches, attn_mask=bias)
         return _unit((pooled + head.mlp(head.layernorm(pooled)))[0])
-
-
-def _is_complete(folder: str) -> bool:
-    return all((Path(folder) / name).is_file() for name in FILES)
 
 
 def _unit(embeddings: torch.Tensor) -> np.ndarray:

@@ -10,6 +10,8 @@ from tcam.tracking.types import MotionField
 
 POSITION, VELOCITY, VISIBILITY = slice(0, 3), slice(3, 14), slice(14, 17)
 TRACK_CHANNELS = 17
+SIDEWAYS = [0, 3, 5, 7]  # the channels that change sign in a mirror
+FROM_CAMERA = [3, 4, 7, 8, 9, 10, 11, 13]  # those that need the camera's motion
 MAP_SHAPE = (24, 40)
 TIMELINE_BINS = 24
 TIMELINE_CHANNELS = 22
@@ -24,6 +26,20 @@ class ClipInputs:
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.choice(len(self.salience), min(count, len(self.salience)), replace=False, p=self.salience)
+
+    def anchors_first(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """An order of all tracks that starts with a sample."""
+        anchors = self.sample(count, rng)
+        return np.concatenate([anchors, np.setdiff1d(np.arange(len(self.salience)), anchors)])
+
+
+def mirror(values: np.ndarray) -> np.ndarray:
+    """(..., TRACK_CHANNELS) as they would be in the mirror image."""
+    return np.where(np.isin(np.arange(TRACK_CHANNELS), SIDEWAYS), -values, values)
+
+
+def bin_middles_s(times_s: np.ndarray, bins: int) -> np.ndarray:
+    return times_s[0] + (np.arange(bins) + 0.5) / bins * (times_s[-1] - times_s[0])
 
 
 def bin_overlaps_s(times_s: np.ndarray, bins: int) -> np.ndarray:

@@ -10,7 +10,7 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 
 def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
     """(..., L, D) and (..., L) to (..., D)."""
-    weights = weights.to(values.dtype)
+    weights = weights.float()  # in half precision, the floor below would be zero
     return (values * weights[..., None]).sum(dim=-2) / weights.sum(dim=-1, keepdim=True).clamp(min=1e-6)
 
 

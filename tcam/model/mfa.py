@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tcam.model.inputs import POSITION, TRACK_CHANNELS, VELOCITY, VISIBILITY
+from tcam.model.inputs import FROM_CAMERA, POSITION, TRACK_CHANNELS, VELOCITY, VISIBILITY
 from tcam.model.layers import AttentionBlock, masked_mean, mlp
 from tcam.settings import ModelSettings
 
@@ -14,6 +14,14 @@ TRACKS_AT_ONCE = 4096
 def seen_share(tracks: Tensor) -> Tensor:
     """(..., K): the share of each time bin in which the track is seen."""
     return tracks[..., VISIBILITY][..., 1]
+
+
+def kept_channels(settings: ModelSettings) -> Tensor:
+    """(TRACK_CHANNELS,) ones, and zeros for what the settings hide from the model."""
+    kept = torch.ones(TRACK_CHANNELS)
+    kept[FROM_CAMERA] = float(settings.camera)
+    kept[VELOCITY] *= float(settings.velocity and settings.motion)
+    return kept
 
 
 def _convolve(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -52,12 +60,14 @@ class Surroundings(nn.Module):
         """(B, N, K, width): what the maps hold where each track is."""
         batch, _, bins, _ = tracks.shape
         places = tracks[..., :2].transpose(1, 2).flatten(0, 1)[:, None]
-        sampled = [F.grid_sample(each, places, padding_mode="border", align_corners=False) for each in maps]
+        sampled = [F.grid_sample(each.float(), places, padding_mode="border", align_corners=False) for each in maps]
         return self.project(torch.cat(sampled, dim=1)[:, :, 0].unflatten(0, (batch, bins)).permute(0, 3, 1, 2))
 
 
 class MotionFieldAttention(nn.Module):
     """Pools time first, then lets every track attend to a fixed number of anchors: the cost is linear in tracks."""
+
+    kept: Tensor
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
@@ -67,25 +77,34 @@ class MotionFieldAttention(nn.Module):
             mlp(part.stop - part.start, hidden, narrow)
             for part, hidden in ((POSITION, 16), (VELOCITY, narrow), (VISIBILITY, 16))
         )
-        self.surroundings = Surroundings(narrow)
+        self.register_buffer("kept", kept_channels(settings), persistent=False)
+        self.surroundings = Surroundings(narrow) if settings.surroundings else None
         self.temporal = nn.ModuleList(AttentionBlock(narrow, heads) for _ in range(settings.temporal_layers))
         self.widen = nn.Linear(narrow, width)
         self.spatial = nn.ModuleList(AttentionBlock(width, heads) for _ in range(settings.spatial_layers))
         self.projection = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
 
-    def forward(self, tracks: Tensor, motion_map: Tensor) -> Tensor:
-        """(B, N, K, C) tracks, anchors first and padded with zeros, to (B, N, width) descriptors."""
-        maps = self.surroundings(motion_map)
-        tokens = torch.cat([self._over_time(part, maps) for part in tracks.split(TRACKS_AT_ONCE, dim=1)], dim=1)
+    def forward(self, tracks: Tensor, motion_map: Tensor | None, frames: Tensor | None = None) -> Tensor:
+        """(B, N, K, C) tracks, anchors first and padded with zeros, to (B, N, width) descriptors.
+
+        `frames` (B, K, temporal_width) are the features of the picture in each bin, the same for every track.
+        """
+        maps = self.surroundings(motion_map * self.kept) if self.surroundings and motion_map is not None else []
+        parts = tracks.split(TRACKS_AT_ONCE, dim=1)
+        tokens = torch.cat([self._over_time(part * self.kept, maps, frames) for part in parts], dim=1)
         valid = seen_share(tracks[:, : self.anchors]).sum(dim=-1) > 0
         for layer in self.spatial:
             tokens = layer(tokens, valid, context=tokens[:, : self.anchors])
         return self.projection(tokens)
 
-    def _over_time(self, tracks: Tensor, maps: list[Tensor]) -> Tensor:
+    def _over_time(self, tracks: Tensor, maps: list[Tensor], frames: Tensor | None) -> Tensor:
         tokens = self.position(tracks[..., POSITION]) + self.velocity(tracks[..., VELOCITY])
-        tokens = tokens + self.visibility(tracks[..., VISIBILITY]) + self.surroundings.under(maps, tracks)
+        tokens = tokens + self.visibility(tracks[..., VISIBILITY])
+        if self.surroundings:
+            tokens = tokens + self.surroundings.under(maps, tracks)
+        if frames is not None:
+            tokens = tokens + frames[:, None]
         tokens, share = tokens.flatten(0, 1), seen_share(tracks).flatten(0, 1)
         for layer in self.temporal:
-            tokens = layer(tokens, share > 0)
+            tokens = layer(tokens, (share > 0) | ~share.any(dim=1, keepdim=True))  # padding has to attend to something
         return self.widen(masked_mean(tokens, share)).unflatten(0, tracks.shape[:2])

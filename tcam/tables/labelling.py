@@ -1,106 +1,129 @@
 """The model and the bank that label an index. It keeps a copy of both, so that an upgrade relabels nothing."""
 
 import json
-import os
-import tempfile
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from io import BytesIO
-from pathlib import Path
 
 import numpy as np
 
 from tcam.discovery.bank import BUILT_IN_BANK, Bank, parse_bank
-from tcam.encoders.types import Encoder
-from tcam.errors import UsageError
+from tcam.discovery.building import dump_subjects
+from tcam.discovery.sentence_bank import SentenceBank
+from tcam.model.header import STARTER, ModelFile, require_fit
 from tcam.settings import ANNOTATION_SETTINGS, Settings
-from tcam.storage import absolute, digest, exists, locate, read_bytes, read_text
+from tcam.storage import digest, exists, read_bytes, read_text
 from tcam.tables.index import Index
 from tcam.tables.writer import IndexWriter
 
-STARTER, BUILT_IN = "starter", "built-in"
+
+@dataclass(frozen=True, kw_only=True)
+class Copies:
+    """As `index.json` records them. Paths are inside the index."""
+
+    model: str
+    model_encoder: str | None  # set where the model has learnt from labelled videos
+    subjects: str  # a factored bank: the one in force, or else the built-in one, to name things by
+    sentences: str | None  # a flat bank
+    bank_was_named: bool  # if not, the bank follows the model
 
 
 @dataclass(frozen=True)
 class Labelling:
-    """Paths inside the index."""
+    index: Index
+    copies: Copies
+    settings: Settings
+    new_files: dict[str, bytes] = field(default_factory=dict, compare=False)
 
-    model: str
-    bank: str
-    embeddings: str  # of the bank's prompts
-    annotation_id: str
+    @property
+    def annotation_id(self) -> str:
+        used = [self.copies.model, self.copies.subjects, self.copies.sentences, self.settings.encoder_name]
+        return digest(json.dumps([used, self.settings.model_dump(include=set(ANNOTATION_SETTINGS))]).encode())
 
-    def read_bank(self, index: Index) -> Bank:
-        return parse_bank(read_text(f"{index.root}/{self.bank}"), self.bank)
+    @property
+    def uses_sentences(self) -> bool:
+        """A model that has learnt from sentences reads a factored bank spelt out."""
+        return bool(self.copies.sentences or self.copies.model_encoder)
 
-    def read_embeddings(self, index: Index) -> np.ndarray:
-        return np.load(BytesIO(read_bytes(f"{index.root}/{self.embeddings}")))
+    def adopt(self, writer: IndexWriter, lasting: bool = True) -> None:
+        """Copies the files in. If `lasting`, later runs inherit them."""
+        while self.new_files:
+            name, data = self.new_files.popitem()
+            if not exists(self._uri(name)):
+                writer.put(name, data)
+        if lasting:
+            writer.record(labelling=asdict(self.copies))
+
+    def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
+        """Texts whose embeddings are not there yet, and where they go."""
+        if not self.copies.model_encoder and not exists(uri := self._uri(self._prompts_name)):
+            yield self.read_lexicon().prompts, uri
+        if sentences_too and not exists(uri := self._uri(self.sentences_name)):
+            yield self.texts(), uri
+
+    def read_model(self) -> ModelFile:
+        return ModelFile.at(self._uri(self.copies.model))
+
+    def read_lexicon(self) -> Bank:
+        return parse_bank(read_text(self._uri(self.copies.subjects)), self.copies.subjects)
+
+    def read_subjects(self) -> tuple[Bank, np.ndarray]:
+        return self.read_lexicon(), self._read_array(self._prompts_name).astype(np.float32)
+
+    def read_sentences(self) -> tuple[list[str], np.ndarray]:
+        return self.texts(), self._read_array(self.sentences_name)
+
+    @property
+    def sentences_name(self) -> str:
+        return self._embeddings_name("sentences", self.copies.sentences or self.copies.subjects)
+
+    @property
+    def _prompts_name(self) -> str:
+        return self._embeddings_name("prompts", self.copies.subjects)
+
+    def _embeddings_name(self, kind: str, bank: str) -> str:
+        return f"banks/{digest(json.dumps([kind, bank, self.settings.encoder_name]).encode())}.npy"
+
+    def texts(self) -> list[str]:
+        if name := self.copies.sentences:
+            return SentenceBank.parse(read_bytes(self._uri(name)), name).texts
+        return SentenceBank.of(self.read_lexicon().sentences(), "The bank").texts
+
+    def _read_array(self, name: str) -> np.ndarray:
+        return np.load(BytesIO(read_bytes(self._uri(name))))
+
+    def _uri(self, name: str) -> str:
+        return f"{self.index.root}/{name}"
 
 
 def choose_labelling(
-    index: Index, settings: Settings, model: str | None, bank: str | None
-) -> tuple[Labelling, dict[str, bytes]]:
-    """What was asked for, else what the index has, else what TCAM ships. Also the files that the index must take in."""
-    kept, files = index.manifest().get("labelling", {}), {}
-    names = {kind: kept.get(kind) for kind in ("model", "bank")}
-    for kind, asked, default, read, suffix in (
-        ("model", model, STARTER, _read_model, "safetensors"),
-        ("bank", bank, BUILT_IN, _read_bank, "yaml"),
-    ):
-        if asked or not kept:
-            data = read(asked or default)
-            names[kind] = f"{kind}s/{digest(data)}.{suffix}"
-            files[names[kind]] = data
-    recipe = names | settings.model_dump(include={"encoder", "encoder_weights", *ANNOTATION_SETTINGS})
-    embeddings = f"banks/{digest(json.dumps([names['bank'], settings.encoder, settings.encoder_weights]).encode())}.npy"
-    return Labelling(names["model"], names["bank"], embeddings, digest(json.dumps(recipe).encode())), files
+    index: Index, settings: Settings, model: ModelFile | None, bank: Bank | SentenceBank | None, bank_name: str | None
+) -> Labelling:
+    """What was asked for, else what the index has, else the starter and the model's own bank."""
+    values, files = dict(index.manifest().get("labelling", {})), {}
 
+    def copy(folder: str, data: bytes, suffix: str) -> str:
+        files[name := f"{folder}/{digest(data)}.{suffix}"] = data
+        return name
 
-def adopt_labelling(writer: IndexWriter, labelling: Labelling, files: dict[str, bytes]) -> None:
-    for name, data in files.items():
-        if not exists(f"{writer.index.root}/{name}"):
-            writer.put(name, data)
-    writer.record(labelling=asdict(labelling))
+    if model or not values:
+        from tcam.model.files import load_model  # a run with nothing to do needs no torch
 
+        load_model(model := model or ModelFile.at(STARTER))
+        values |= {"model": copy("models", model.data, "safetensors"), "model_encoder": model.encoder}
+    require_fit(f"The model {model.name if model else values['model']}", values["model_encoder"], settings.encoder_name)
 
-def embed_bank(writer: IndexWriter, labelling: Labelling, encoder: Encoder) -> None:
-    """Puts the bank's embeddings in the index. They take a minute on a CPU, so the user's cache keeps them too."""
-    prompts = labelling.read_bank(writer.index).prompts
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tcam"
-    cached = folder / f"{digest(json.dumps([encoder.fetch(), prompts]).encode())}.npy"
-    if cached.exists():
-        writer.put(labelling.embeddings, cached.read_bytes())
-        return
-    np.save(buffer := BytesIO(), encoder.encode_texts(prompts))
-    writer.put(labelling.embeddings, buffer.getvalue())
-    with suppress(OSError):  # a read-only home only costs time
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            file.write(buffer.getvalue())
-        Path(file.name).replace(cached)
-
-
-def _read_model(location: str) -> bytes:
-    from tcam.model.network import MODEL_FILE, STARTER_MODEL, load_model  # a run with nothing to do needs no torch
-
-    if location == STARTER:
-        return STARTER_MODEL.read_bytes()
-    uri = absolute(location)
-    filesystem, path = locate(uri)
-    data = read_bytes(_existing(f"{uri}/{MODEL_FILE}" if filesystem.isdir(path) else uri, "model"))
-    load_model(data, location)
-    return data
-
-
-def _read_bank(location: str) -> bytes:
-    text = (
-        BUILT_IN_BANK.read_text("utf-8") if location == BUILT_IN else read_text(_existing(absolute(location), "bank"))
-    )
-    parse_bank(text, location)
-    return text.encode()
-
-
-def _existing(uri: str, kind: str) -> str:
-    if not exists(uri):
-        raise UsageError(f"There is no {kind} file {uri}.")
-    return uri
+    values["bank_was_named"] = bank is not None or values.get("bank_was_named", False)
+    if isinstance(bank, Bank):
+        values |= {"subjects": copy("banks", dump_subjects(bank), "yaml"), "sentences": None}
+    elif bank or (model and not values["bank_was_named"]):
+        texts = bank.texts if bank else model.sentences if model else []
+        if bank or "subjects" not in values:
+            values["subjects"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
+        values["sentences"] = copy("banks", SentenceBank(texts).dump(), "parquet") if texts else None
+    labelling = Labelling(index, Copies(**values), settings, files)
+    if isinstance(bank, SentenceBank) and bank.embeddings is not None:
+        require_fit(f"The bank {bank_name}", bank.encoder, settings.encoder_name)
+        np.save(buffer := BytesIO(), bank.embeddings)
+        files[labelling.sentences_name] = buffer.getvalue()
+    return labelling

@@ -1,4 +1,4 @@
-"""Clips that workers have finished, waiting to be numbered and published.
+"""What workers have finished, waiting to be numbered and published.
 
 A segment counts its frames, clips and tracks from zero, because it cannot know how many came before it.
 """
@@ -46,9 +46,24 @@ def publish_extraction(writer: IndexWriter, shard: int, videos: list[StagedVideo
     writer.replace_rows("clips", shard, video_ids, (part for uri in staged for part in row_groups(uri)))
     for table in FINDING_TABLES:  # what was said of a video's old pictures goes with them
         writer.replace_rows(table, shard, video_ids, [])
-    writer.replace_videos(shard, rows)
-    for video_id in video_ids:
-        remove(f"{writer.staging}/{video_id}")
+    _finish(writer, shard, rows)
+
+
+def staged_findings(writer: IndexWriter, video: Row, table: str) -> str:
+    return f"{writer.staging}/{video['video_id']}/{table}"
+
+
+def publish_findings(writer: IndexWriter, shard: int, videos: list[Row]) -> None:
+    for table in FINDING_TABLES:
+        parts = (part for video in videos for part in row_groups(staged_findings(writer, video, table)))
+        writer.replace_rows(table, shard, [video["video_id"] for video in videos], parts)
+    _finish(writer, shard, videos)
+
+
+def _finish(writer: IndexWriter, shard: int, videos: list[Row]) -> None:
+    writer.replace_videos(shard, videos)
+    for video in videos:
+        remove(f"{writer.staging}/{video['video_id']}")
 
 
 def _publish_video(writer: IndexWriter, video: StagedVideo) -> Row:

@@ -5,6 +5,7 @@ Every file is written under `staging/` and then takes its place in one step. `vi
 
 import json
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -58,6 +59,13 @@ class IndexWriter:
     def replace_videos(self, shard: int, videos: list[Row]) -> None:
         rows = pa.Table.from_pylist(videos, SCHEMAS["videos"])
         self.replace_rows("videos", shard, [video["video_id"] for video in videos], [rows])
+
+    def amend(self, videos: list[Row]) -> None:
+        by_shard = defaultdict(list)
+        for video in videos:
+            by_shard[video["shard"]].append(video)
+        for shard, rows in by_shard.items():
+            self.replace_videos(shard, rows)
 
     def assign_shards(self, sizes: dict[str, int]) -> dict[str, int]:
         """The shard of each of these videos, given their bytes.

@@ -6,4 +6,15 @@ from tcam.settings import Settings
 from tcam.tracking.flow import FlowTracker
 from tcam.tracking.types import Tracker
 
-TRACKERS: dict[str, Callable[[Settings], Tracker]] = {"flow": lambda settings: FlowTracker(settings.max_tracks)}
+
+def _cotracker3(settings: Settings, device: str) -> Tracker:
+    from tcam.tracking.cotracker3 import CoTracker3  # imports torch
+
+    return CoTracker3(settings, device)
+
+
+TRACKERS: dict[str, Callable[[Settings, str], Tracker]] = {
+    "flow": lambda settings, device: FlowTracker(settings.max_tracks),
+    "cotracker3": _cotracker3,
+    "cotracker3_online": _cotracker3,
+}

@@ -23,6 +23,9 @@ class FlowTracker:
     def __init__(self, max_tracks: int) -> None:
         self.max_tracks = max_tracks
 
+    def fetch(self) -> None:
+        """Flow has no weights."""
+
     def track(self, images: np.ndarray) -> Tracks:
         height, width = images.shape[1:3]
         size = max(width, MIN_FLOW_SIDE), max(height, MIN_FLOW_SIDE)

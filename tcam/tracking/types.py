@@ -45,11 +45,18 @@ class MotionField:
             raise ValueError(f"tracks over {frames} frames, {len(self.times_s)} times, {len(self.camera)} steps")
 
     @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
     def unit_px(self) -> float:
         """Half the side of a square as large as the picture: the length that resolution and shape don't change."""
         return (self.width * self.height) ** 0.5 / 2
 
 
 class Tracker(Protocol):
+    def fetch(self) -> object:
+        """Makes sure that what the tracker needs is on this machine, or says how to get it."""
+
     def track(self, images: np.ndarray) -> Tracks:
         """Follows points through (T, height, width, 3) RGB frames of one shot."""

@@ -1,0 +1,46 @@
+"""What `tcam bank` does. It needs no Ray."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pipelines.terminal import progress
+from tcam.discovery.bank import Bank
+from tcam.discovery.building import dump_subjects, merge_sentences, merge_subjects, require_replaceable, with_embeddings
+from tcam.discovery.sources import read_source
+from tcam.encoders import ENCODERS
+from tcam.encoders.cache import embed_texts
+from tcam.errors import UsageError
+from tcam.settings import Settings
+from tcam.storage import replace_bytes, require_writable
+
+
+def build_bank(
+    names: Sequence[str], uri: str, settings: Settings, column: str | None, vary: bool, embeds: bool
+) -> dict[str, Any]:
+    require_replaceable(uri)
+    sources = [read_source(name, column) for name in names]
+    factored = [source for source in sources if isinstance(source, Bank)]
+    if len(factored) == len(sources) and not vary and not uri.lower().endswith(".parquet"):
+        subjects = merge_subjects(factored)
+        replace_bytes(uri, dump_subjects(subjects))
+        return {"bank": uri, "subjects": len(subjects.nouns), "motions": len(subjects.motions)}
+    if uri.lower().endswith((".yaml", ".yml")):
+        raise UsageError(
+            f"A bank of sentences is Parquet, so {uri} is no name for it. A list of nouns is subjects:FILE."
+        )
+    require_writable(uri.rpartition("/")[0])
+
+    def embed(texts: list[str]) -> np.ndarray:
+        import torch
+
+        encoder = ENCODERS[settings.encoder](settings, "cuda" if torch.cuda.is_available() else "cpu")
+        with progress("Embedding sentences", len(texts)) as advance:
+            return embed_texts(encoder, texts, advance)
+
+    bank = merge_sentences(sources, vary)
+    if embeds:
+        bank = with_embeddings(bank, sources, settings.encoder_name, embed)
+    replace_bytes(uri, bank.dump())
+    return {"bank": uri, "sentences": len(bank.texts), "encoder": bank.encoder}

@@ -1,0 +1,80 @@
+"""Merges sources into one bank."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import yaml
+
+from tcam.discovery.bank import Bank, Motion
+from tcam.discovery.sentence_bank import MAGIC, SentenceBank
+from tcam.discovery.sources import LISTS
+from tcam.errors import UsageError
+from tcam.language.variations import variations
+from tcam.storage import exists, is_folder, read_bytes
+
+MADE_HERE = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"
+
+Source = Bank | SentenceBank
+
+
+def require_replaceable(uri: str) -> None:
+    """A forgotten last argument must not cost a source."""
+    if uri.lower().endswith(LISTS) or is_folder(uri):
+        raise UsageError(f"The last argument is the bank to write, such as bank.parquet or bank.yaml, not {uri}.")
+    if exists(uri):
+        data = read_bytes(uri)
+        if data.startswith(MAGIC):
+            SentenceBank.parse(data, uri)
+        elif data and not data.startswith(MADE_HERE):
+            raise UsageError(f"{uri} was not made by `tcam bank`, so it is left alone. Name a new file.")
+
+
+def sentences_of(source: Source) -> list[str]:
+    return source.texts if isinstance(source, SentenceBank) else source.sentences()
+
+
+def merge_sentences(sources: Sequence[Source], vary: bool) -> SentenceBank:
+    texts = SentenceBank.of((text for source in sources for text in sentences_of(source)), "The bank").texts
+    return SentenceBank.of([*texts, *(each for text in texts if vary for each in variations(text))], "The bank")
+
+
+def with_embeddings(
+    bank: SentenceBank, sources: Sequence[Source], encoder: str, embed: Callable[[list[str]], np.ndarray]
+) -> SentenceBank:
+    """Embeds only the sentences for which no source has this encoder's embedding."""
+    known: dict[str, np.ndarray] = {}
+    for source in sources:
+        if isinstance(source, SentenceBank) and source.encoder == encoder and source.embeddings is not None:
+            known |= dict(zip(source.texts, source.embeddings, strict=True))
+    if missing := [text for text in bank.texts if text not in known]:
+        known |= dict(zip(missing, embed(missing), strict=True))
+    return SentenceBank(bank.texts, np.stack([known[text] for text in bank.texts]), encoder)
+
+
+def merge_subjects(banks: Sequence[Bank]) -> Bank:
+    """Where two banks have the same subject or motion, the first decides."""
+    subjects: dict[str, Any] = {}
+    taken: dict[str, list[str]] = {}  # each noun, with the list of its family if it heads one
+    for subject in (subject for bank in banks for subject in bank.nouns):
+        if subject.noun.casefold() in taken:
+            continue
+        families = subjects.setdefault(subject.category, {}).setdefault("common" if subject.common else "rare", {})
+        family = taken.get(subject.general.casefold())
+        taken[subject.noun.casefold()] = []
+        if subject.general == subject.noun:
+            families[subject.noun] = taken[subject.noun.casefold()]
+        elif family is not None:
+            family.append(subject.noun)
+    motions: dict[str, Motion] = {}
+    for motion in (motion for bank in banks for motion in bank.motions):
+        motions.setdefault(motion.text.casefold(), motion)
+    scenery = list(dict.fromkeys(word for bank in banks for word in bank.scenery))
+    return Bank(subjects=subjects, scenery=scenery, motions=list(motions.values()))
+
+
+def dump_subjects(bank: Bank) -> bytes:
+    values = bank.model_dump(mode="json", exclude_defaults=True)
+    for motion in values["motions"]:
+        motion.get("tells", []).sort()
+    return MADE_HERE + yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None).encode()

@@ -1,0 +1,18 @@
+"""Builds what reads an index's clips, from its copies of the model and the bank."""
+
+from tcam.discovery.naming import Namer
+from tcam.discovery.reading import Reader
+from tcam.discovery.trained import TrainedReader
+from tcam.discovery.zero_shot import ZeroShotReader
+from tcam.encoders import ENCODERS
+from tcam.model.aligned import AlignedModel
+from tcam.model.files import load_model
+from tcam.tables.labelling import Labelling
+
+
+def open_reader(labelling: Labelling, device: str) -> Reader:
+    settings = labelling.settings
+    model, encoder = load_model(labelling.read_model()), ENCODERS[settings.encoder](settings, device)
+    if isinstance(model, AlignedModel):
+        return TrainedReader(model, encoder, device)
+    return ZeroShotReader(model, Namer(*labelling.read_subjects(), encoder), encoder, device)

@@ -1,0 +1,78 @@
+"""What a model makes of a clip, given whole sentences. Annotation with a flat bank and evaluation both build on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from tcam.extraction import ExtractedClip
+from tcam.language.motion import says_moving
+from tcam.language.paraphrase import ALIKE_ABOVE, is_paraphrase
+
+
+@dataclass(frozen=True)
+class Sentences:
+    texts: list[str]
+    embeddings: Tensor  # (S, E) from the image-text encoder
+    queries: Tensor  # (S, width) from the model
+
+    @cached_property
+    def stances(self) -> np.ndarray:
+        """(S,): 1 where a sentence tells of motion, -1 of rest, and 0 of neither."""
+        return np.array([{True: 1, False: -1, None: 0}[says_moving(text)] for text in self.texts])
+
+    @cached_property
+    def _usual(self) -> Tensor:
+        return self.embeddings.mean(dim=0)
+
+    def likeness(self, first: Tensor, second: Tensor) -> np.ndarray:
+        """Cosines of embeddings, less what all these sentences share, which makes them comparable between encoders."""
+        first, second = (F.normalize(each - self._usual, dim=-1) for each in (first, second))
+        return (first @ second.T).cpu().numpy()
+
+    def paraphrases(self, rows: np.ndarray, others: "Sentences", other_rows: np.ndarray) -> np.ndarray:
+        """(rows, other_rows): which pairs say the same."""
+        cosines = self.likeness(self.embeddings[rows], others.embeddings[other_rows])
+        ours, theirs = [self.texts[row] for row in rows], [others.texts[row] for row in other_rows]
+        alike = cosines >= ALIKE_ABOVE
+        for row, column in np.argwhere(alike).tolist():
+            alike[row, column] = is_paraphrase(ours[row], theirs[column], cosines[row, column])
+        return alike | (np.array(ours, object)[:, None] == np.array(theirs, object))
+
+
+def as_tensor(embeddings: np.ndarray, device: str) -> Tensor:
+    return torch.tensor(embeddings, device=device, dtype=torch.float32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grounding:
+    tracks: np.ndarray  # rows of the clip's tracks
+    relevance: np.ndarray  # of each, from 0 to 1
+    shown: np.ndarray  # (T,) the probability that the sentence holds on each tracked frame, if it is true at all
+    weight: float = 1.0  # of this clip against the others of its video
+
+
+class Reading(Protocol):
+    """A model sees a clip as one or more things: each mover by itself, say, or the whole clip at once."""
+
+    def similarity(self, sentences: Sentences) -> np.ndarray:
+        """(S,) Eq. 3, from an embedding that has seen no sentence."""
+
+    def fit(self, sentences: Sentences) -> np.ndarray:
+        """(S,) from 0 to 1: how strongly each sentence finds tracks, which reranks a short list."""
+
+    def scores(self, sentences: Sentences) -> np.ndarray:
+        """(things, S) from 0 to 1, whatever else is in the bank."""
+
+    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int | None = None) -> list[Grounding | None]:
+        """For each row: on this thing, or else on what fits it best."""
+
+
+class Reader(Protocol):
+    def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences: ...
+
+    def read(self, clip: ExtractedClip) -> Reading: ...

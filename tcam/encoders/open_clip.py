@@ -1,0 +1,133 @@
+"""CLIP and its relatives, through open_clip. Patch tokens are stored in the space of the texts."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+
+from tcam.errors import TcamError, UsageError
+from tcam.weights import find_weights_file, version_of
+
+HUB_FILE = "open_clip_model.safetensors"
+TEXTS_AT_ONCE = 64
+
+
+class OpenClip:
+    def __init__(self, model: str, weights: str, device: str) -> None:
+        self.model, self.weights, self.device = model.replace("/", "-"), weights, device
+
+    def fetch(self) -> str:
+        return f"{self.model} {version_of(self._file)}"
+
+    @cached_property
+    def _published(self) -> dict[str, Any]:
+        """What open_clip knows of the pretrained tag; empty where the weights are a file."""
+        import open_clip  # slow, and pooling needs none of it
+
+        if self.model not in open_clip.list_models():
+            raise UsageError(f"open_clip has no model {self.model!r}. `open_clip.list_models()` names them.")
+        return open_clip.get_pretrained_cfg(self.model, self.weights)
+
+    @cached_property
+    def _file(self) -> Path:
+        import open_clip
+
+        repository = self._published.get("hf_hub", "").rpartition("/")[0] or self.weights
+        if file := find_weights_file(repository, HUB_FILE):
+            return file
+        if self._published:
+            with suppress(Exception):  # some tags keep their weights under another name
+                return Path(open_clip.pretrained.download_pretrained(self._published))
+        tags = ", ".join(open_clip.list_pretrained_tags_by_model(self.model))
+        raise TcamError(
+            f"Cannot get the weights {self.weights!r} for {self.model}, whose tags are: {tags}. Check the connection "
+            f"to huggingface.co, or download {HUB_FILE} and pass --set encoder_weights=FILE. "
+            "A file of OpenAI's weights also needs an encoder_model that ends in -quickgelu."
+        )
+
+    @cached_property
+    def _network(self) -> tuple[Any, Any]:
+        import open_clip
+
+        file, published = str(self._file), self._published
+        try:
+            network, _, preprocess = open_clip.create_model_and_transforms(
+                self.model,
+                file,
+                device=self.device,
+                force_quick_gelu=published.get("quick_gelu", False),  # open_clip would only warn of the mismatch
+                image_mean=published.get("mean"),
+                image_std=published.get("std"),
+                image_interpolation=published.get("interpolation"),
+                image_resize_mode="squash",  # the usual crop would leave the outer tracks without a patch
+            )
+        except Exception as error:  # torch raises half a dozen kinds for a wrong file
+            raise TcamError(f"Cannot load {file} as {self.model}: {str(error).splitlines()[0]}") from error
+        return network.eval(), preprocess
+
+    @torch.inference_mode()
+    def encode_images(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        network, preprocess = self._network
+        pixels = torch.stack([preprocess(Image.fromarray(image)) for image in images]).to(self.device)
+        visual = network.visual
+        read = _timm if hasattr(visual, "trunk") else _resnet if hasattr(visual, "attnpool") else _vision_transformer
+        embeddings, patches = (F.normalize(each, dim=-1).cpu().numpy() for each in read(visual, pixels))
+        return embeddings, patches
+
+    @torch.inference_mode()
+    def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        import open_clip
+
+        batches = open_clip.get_tokenizer(self.model)(list(texts)).to(self.device).split(TEXTS_AT_ONCE)
+        return torch.cat([self._network[0].encode_text(batch, normalize=True).cpu() for batch in batches]).numpy()
+
+    def pool(self, tokens: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        sums = np.tensordot(weights.astype(np.float32), tokens, 2)
+        return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
+
+
+# Each gives embeddings (B, D) and patches (B, rows, columns, D). A patch gets the embedding that the picture would
+# have if the model's last attention looked at that patch alone.
+
+
+def _vision_transformer(visual: Any, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    by_class_token = visual.attn_pool is None and visual.pool_type == "tok"
+    output = visual.forward_intermediates(pixels, indices=[-2 if by_class_token else -1])
+    grid = output["image_intermediates"][0].permute(0, 2, 3, 1)
+    alone = grid.flatten(0, 2)[:, None]
+    if by_class_token:
+        block = visual.transformer.resblocks[-1]
+        alone = block.attn(block.ln_1(alone))
+    pooled, _ = visual._pool(alone.expand(-1, 2, -1))  # once in the class token's place
+    return output["image_features"], (pooled if visual.proj is None else pooled @ visual.proj).unflatten(
+        0, grid.shape[:3]
+    )
+
+
+def _resnet(visual: Any, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    output = visual.forward_intermediates(pixels, indices=1)
+    grid = output["image_intermediates"][0].permute(0, 2, 3, 1)
+    return output["image_features"], visual.attnpool.c_proj(visual.attnpool.v_proj(grid))
+
+
+def _timm(visual: Any, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    trunk = visual.trunk
+    features = trunk.forward_features(pixels)
+    if features.ndim == 3:
+        prefix = getattr(trunk, "num_prefix_tokens", 0)
+        grid = features[:, prefix:].unflatten(1, (round((features.shape[1] - prefix) ** 0.5), -1))
+        alone = grid.flatten(0, 2)[:, None].expand(-1, prefix + 1, -1)
+    elif getattr(trunk, "output_fmt", "NCHW") == "NHWC":
+        grid, alone = features, features.flatten(0, 2)[:, None, None]
+    else:
+        grid = features.permute(0, 2, 3, 1)
+        alone = grid.flatten(0, 2)[..., None, None]
+    embeddings, patches = (visual.head(trunk.forward_head(each)) for each in (features, alone))
+    return embeddings, patches.unflatten(0, grid.shape[:3])

@@ -1,0 +1,122 @@
+"""A sentence's masks or its tube, built up a clip at a time and scored against one referral's truth."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from io import BytesIO
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from tcam.datasets.labels import LabelledVideo, Referral, union_of
+from tcam.discovery.reading import Grounding
+from tcam.extraction import ExtractedClip
+from tcam.metrics.masks import contour_accuracy, region_similarity
+from tcam.metrics.tubes import temporal_iou, tube_iou
+from tcam.regions.heads import among, best_span, tracks_at
+from tcam.regions.masks import MaskMaker, Region
+from tcam.storage import write_bytes
+
+Truth = tuple[dict[str, np.ndarray], np.ndarray]  # as `LabelledVideo.masks_on` gives it
+
+
+def _regions(
+    make: MaskMaker, clip: ExtractedClip, frames: np.ndarray, grounding: Grounding | None
+) -> tuple[dict[int, Region], np.ndarray]:
+    """On source frames: the regions, and the probability that the sentence holds."""
+    if grounding is None:
+        return {}, np.zeros(len(frames))
+    chosen = np.isin(np.arange(len(clip.track_ids)), grounding.tracks)
+    found = make(tracks_at(clip, frames), clip.field.size, chosen, np.arange(len(frames)))
+    return {int(frames[at]): region for at, region in found.items()}, np.interp(frames, clip.frames, grounding.shown)
+
+
+class MaskPrediction:
+    def __init__(self, video: LabelledVideo, referral: Referral, make: MaskMaker, export: str | None) -> None:
+        self.video, self.referral, self._make, self._export = video, referral, make, export
+        self._regions: dict[int, Region] = {}
+        self._frames: list[tuple[float, float]] = []
+        self._shared: Counter[str] = Counter()
+        self._joint: Counter[str] = Counter()
+
+    def add(self, clip: ExtractedClip, source: range, grounding: Grounding | None) -> None:
+        frames = among(self.referral.frames, source)
+        regions, shown = _regions(self._make, clip, frames, grounding)
+        self._regions |= {frame: regions[frame] for frame in frames[shown >= 0.5].tolist() if frame in regions}
+
+    def score_frame(self, frame: int, truth: Truth) -> None:
+        """Apart from `add`, so that a frame's truth is decoded once for all sentences."""
+        masks, void = truth
+        predicted = np.zeros_like(void)
+        if region := self._regions.pop(frame, None):
+            predicted = cv2.resize(np.ascontiguousarray(region.decode()) * 255, void.shape[::-1]) > 127
+        if self._export:
+            Image.fromarray(predicted.astype(np.uint8) * 255).save(buffer := BytesIO(), "PNG", compress_level=3)
+            name = self.video.frame_names.get(frame, f"{frame:05d}")
+            write_bytes(f"{self._export}/{self.video.name}/{self.referral.name}/{name}.png", buffer.getvalue())
+        if self.referral.objects is None:
+            return
+        predicted &= ~void
+        true = union_of(masks, self.referral.objects, void)
+        self._frames.append((region_similarity(true, predicted), contour_accuracy(true, predicted)))
+        area = np.count_nonzero(predicted)
+        for name in self.video.masks:
+            shared = np.count_nonzero(masks[name] & predicted) if name in masks else 0
+            self._shared[name] += int(shared)
+            self._joint[name] += int(area + np.count_nonzero(masks.get(name, 0)) - shared)
+
+    def figures(self) -> dict[str, float]:
+        if not self._frames:
+            return {}
+        j, f = np.mean(self._frames, axis=0).tolist()
+        figures = {"J": j, "F": f, "JF": (j + f) / 2}
+        if len(self.referral.objects or ()) == 1 and len(self.video.masks) > 1:
+            overlaps = {name: self._shared[name] / max(1, self._joint[name]) for name in self.video.masks}
+            own = overlaps.pop(next(iter(self.referral.objects or ())))
+            figures |= {"pick": float(own > max(overlaps.values())), "pick_chance": 1 / len(self.video.masks)}
+        return figures
+
+
+class TubePrediction:
+    def __init__(self, video: LabelledVideo, referral: Referral, make: MaskMaker, export: str | None) -> None:
+        assert referral.tube is not None
+        self.video, self.referral, self._tube, self._make, self._export = video, referral, referral.tube, make, export
+        self._frames: list[int] = []
+        self._likelihood: list[float] = []
+        self._boxes: dict[int, tuple[float, ...]] = {}
+        self._size = (1, 1)
+
+    def add(self, clip: ExtractedClip, source: range, grounding: Grounding | None) -> None:
+        frames = among(self._tube.window or source, source)
+        regions, shown = _regions(self._make, clip, frames, grounding)
+        self._size = clip.field.size
+        self._frames += frames.tolist()
+        self._likelihood += (shown * (grounding.weight if grounding else 0)).tolist()
+        self._boxes |= {frame: region.box_px for frame, region in regions.items()}
+
+    def figures(self) -> dict[str, float]:
+        span, boxes = self._decode()
+        if self._export:
+            tube = {"first_frame": span.start, "boxes": boxes.round(1).tolist()}
+            write_bytes(f"{self._export}/{self.video.name}/{self.referral.name}.json", json.dumps(tube).encode())
+        truth = range(self.referral.frames[0], self.referral.frames[-1] + 1)
+        overlap = tube_iou(truth, self._tube.boxes_px(*self._size), span, boxes)
+        passed = {f"vIoU@{level}": float(overlap > level) for level in (0.3, 0.5)}
+        return {"m_vIoU": overlap, "m_tIoU": temporal_iou(truth, span)} | passed
+
+    def _decode(self) -> tuple[range, np.ndarray]:
+        """A frame on which the tracks give no box gets one from its neighbours."""
+        if not self._boxes:
+            return range(0), np.zeros((0, 4))
+        places = best_span(np.array(self._likelihood))
+        span = range(self._frames[places.start], self._frames[places.stop - 1] + 1)
+        sides = np.array(list(self._boxes.values())).T
+        return span, np.column_stack([np.interp(span, list(self._boxes), side) for side in sides])
+
+
+Prediction = MaskPrediction | TubePrediction
+
+
+def kind_of_prediction(referral: Referral) -> Callable[[LabelledVideo, Referral, MaskMaker, str | None], Prediction]:
+    return MaskPrediction if referral.tube is None else TubePrediction

@@ -1,0 +1,26 @@
+"""What makes the gradient of several workers that of one worker on their joint batch."""
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+
+def _workers() -> int:
+    """Validation counts as one, since there the workers take different numbers of steps."""
+    return dist.get_world_size() if dist.is_initialized() and torch.is_grad_enabled() else 1
+
+
+def sum_over_workers(values: Tensor) -> Tensor:
+    total = values.detach().to(torch.float32, copy=True)
+    if _workers() > 1:
+        dist.all_reduce(total)
+    return total
+
+
+def mean_over_workers(values: Tensor) -> Tensor:
+    return sum_over_workers(values) / _workers()
+
+
+def share_of_count(count: Tensor) -> Tensor:
+    """The divisor of a worker's sum. DDP averages the workers, whose own counts of tracks or sentences differ."""
+    return sum_over_workers(count).clamp(min=1) / _workers()

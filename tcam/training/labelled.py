@@ -1,0 +1,106 @@
+"""Training on labelled videos."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
+
+import numpy as np
+import safetensors.numpy
+import torch
+
+from tcam.datasets.descriptions import VOCABULARY
+from tcam.errors import UsageError
+from tcam.language.motion import mirrored
+from tcam.model.aligned import AlignedModel
+from tcam.model.inputs import mirror
+from tcam.settings import Settings
+from tcam.storage import digest, read_bytes
+from tcam.training.labelled_objective import LabelledObjective
+from tcam.training.preparation import UNKNOWN
+from tcam.training.types import Example, in_groups, padded
+
+ASKED = 8  # sentences that a clip has to ground in one step; all of its sentences count in Eq. 5
+
+
+@dataclass(frozen=True)
+class PreparedClip:
+    uri: str
+    sentences: np.ndarray  # (2, sentences) rows of the bank: as they are, and in the mirror
+
+
+def training_bank(sentences: Sequence[str], mirroring: bool) -> list[str]:
+    return sorted({*sentences, *(map(mirrored, sentences) if mirroring else ())})
+
+
+def held_out_videos(names: Sequence[str], share: float) -> set[str]:
+    """By their names, so that runs with other seeds and settings hold out the same ones."""
+    if len(names) < 2:
+        raise UsageError("Training needs two videos at least: one to learn from, and one to validate on.")
+    return set(sorted(names, key=lambda name: digest(name.encode()))[: max(1, round(share * len(names)))])
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledCourse:
+    settings: Settings
+    bank: list[str]
+    embeddings_uri: str
+    training: list[PreparedClip]
+    validation: list[PreparedClip]
+    most_sentences: int  # of any video
+
+    @property
+    def clips_per_epoch(self) -> int:
+        return len(self.training)
+
+    def objective(self) -> LabelledObjective:
+        embeddings = torch.from_numpy(np.load(BytesIO(read_bytes(self.embeddings_uri)))).float()
+        model = AlignedModel(self.settings.model, VOCABULARY, embeddings.shape[1])
+        model.note_bank(embeddings)
+        return LabelledObjective(model, self.settings.train, self.bank, embeddings)
+
+    def examples_for(self, clips: int) -> int:
+        return clips
+
+    def example(self, number: int) -> Example:
+        seed, (epoch, place) = self.settings.train.seed, divmod(number, len(self.training))
+        rng = np.random.default_rng((seed, number, 1))
+        in_mirror = self.settings.train.mirror and rng.random() < 0.5
+        return self._load(self.training[_order(seed, epoch, len(self.training))[place]], in_mirror, rng)
+
+    def batches(self, examples: Iterator[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]:
+        return in_groups(examples, size)
+
+    def held_out(self, first: int, every: int) -> Iterator[Example]:
+        return (self._load(clip, False, np.random.default_rng(0)) for clip in self.validation[first::every])
+
+    def _load(self, clip: PreparedClip, in_mirror: bool, rng: np.random.Generator) -> Example:
+        stored, anchors = safetensors.numpy.load(read_bytes(clip.uri)), self.settings.model.anchors
+        rows = rng.permutation(len(stored["tracks"]))[:anchors]
+        labelled = rng.permutation(np.flatnonzero((stored["shown"] != UNKNOWN).any(axis=1)))
+        asked, sentences = labelled[:ASKED], clip.sentences[int(in_mirror)]
+        example = {
+            "tracks": padded(stored["tracks"][rows], anchors),
+            "frames": stored["frames"],
+            "true": padded(
+                sentences[labelled[(stored["shown"][labelled] == 1).any(axis=1)]], self.most_sentences, UNKNOWN
+            ),
+            "asked": padded(sentences[asked], ASKED),
+            "target": padded(padded(stored["target"][asked][:, rows], ASKED, UNKNOWN), anchors, UNKNOWN, axis=1),
+            "shown": padded(stored["shown"][asked], ASKED, UNKNOWN),
+        }
+        if "patches" in stored:
+            used, patch_of_track = np.unique(stored["patch_of_track"][rows], return_inverse=True)
+            example |= {
+                "patches": padded(stored["patches"][used], anchors),
+                "patch_of_track": padded(patch_of_track, anchors),
+            }
+        if "motion_map" in stored:
+            example["motion_map"] = mirror(stored["motion_map"][:, :, ::-1]) if in_mirror else stored["motion_map"]
+        # Embeddings stay as they are: encoders barely notice a mirror.
+        return example | {"tracks": mirror(example["tracks"])} if in_mirror else example
+
+
+@lru_cache(maxsize=2)
+def _order(seed: int, epoch: int, count: int) -> np.ndarray:
+    return np.random.default_rng((seed, epoch)).permutation(count)

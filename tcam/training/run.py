@@ -1,0 +1,51 @@
+"""The folder of a training run: its recipe, its checkpoints and its result."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from tcam.errors import UsageError
+from tcam.model.header import MODEL_FILE, ModelFile
+from tcam.presets import flatten
+from tcam.storage import exists, read_json, replace_bytes
+
+BEST, LAST = "best", "last"
+FREE_TO_CHANGE = ("train.workers", "train.checkpoint_s")
+
+
+@dataclass(frozen=True)
+class Run:
+    root: str
+
+    @property
+    def model_uri(self) -> str:
+        return f"{self.root}/{MODEL_FILE}"
+
+    def require_same(self, recipe: dict[str, Any]) -> None:
+        """A run that has saved something goes on only as it began."""
+        if not (exists(self._checkpoint(LAST)) or exists(self.model_uri)):
+            return
+        if not exists(uri := f"{self.root}/recipe.json"):
+            raise UsageError(f"{self.root} already holds a trained model. Name a new folder.")
+        stored = flatten(read_json(uri))
+        for key, value in flatten(recipe).items():
+            if key not in FREE_TO_CHANGE and stored.get(key) != value:
+                raise UsageError(
+                    f"{self.root} holds a run with {key}={stored.get(key)}, not {value}. Name a new folder."
+                )
+
+    def record(self, recipe: dict[str, Any]) -> None:
+        self.require_same(recipe)
+        replace_bytes(f"{self.root}/recipe.json", json.dumps(recipe, indent=2).encode())
+
+    def checkpoint(self, name: str) -> ModelFile | None:
+        return ModelFile.at(self._checkpoint(name)) if exists(self._checkpoint(name)) else None
+
+    def save(self, name: str, data: bytes) -> None:
+        replace_bytes(self._checkpoint(name), data)
+
+    def finish(self) -> None:
+        replace_bytes(self.model_uri, ModelFile.at(self._checkpoint(BEST)).data)
+
+    def _checkpoint(self, name: str) -> str:
+        return f"{self.root}/checkpoints/{name}.safetensors"

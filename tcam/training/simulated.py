@@ -1,0 +1,104 @@
+"""Training on the simulator."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from tcam.datasets.descriptions import VOCABULARY
+from tcam.datasets.simulator import simulate
+from tcam.datasets.types import LabelledClip
+from tcam.model.inputs import TIMELINE_BINS, TIMELINE_CHANNELS, VISIBILITY, Kinematics, bin_overlaps_s
+from tcam.model.network import MotionModel
+from tcam.settings import ModelSettings, Settings
+from tcam.training.simulated_objective import SimulatedObjective
+from tcam.training.types import Example, padded
+
+MAX_MOVERS = 5
+PAIRS = 384
+REPLAY_CLIPS = 1500
+TRAINING, VALIDATION = 0, 1  # parts of the seed, so that no clip is in both
+
+
+@dataclass(frozen=True)
+class SimulatedCourse:
+    settings: Settings
+    clips_per_epoch = None
+
+    def objective(self) -> SimulatedObjective:
+        return SimulatedObjective(MotionModel(self.settings.model, VOCABULARY), self.settings.train)
+
+    def examples_for(self, clips: int) -> int:
+        return -(-clips // self.settings.train.reuse)
+
+    def example(self, number: int, part: int = TRAINING) -> Example:
+        seed = self.settings.train.seed, part, number
+        return make_example(simulate(*seed), self.settings.model, np.random.default_rng((*seed, 1)))
+
+    def batches(self, examples: Iterator[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]:
+        """Each example is used about `reuse` times, since making one costs more than learning from it."""
+        recent: deque[Example] = deque(islice(examples, 20 * size), REPLAY_CLIPS)
+        owed = 0.0
+        while True:
+            owed += size / self.settings.train.reuse
+            recent.extend(islice(examples, int(owed)))
+            owed %= 1
+            yield [_with_luck(recent[number], rng) for number in rng.integers(len(recent), size=size)]
+
+    def held_out(self, first: int, every: int) -> Iterator[Example]:
+        for number in range(first, self.settings.train.validation_clips, every):
+            yield _with_luck(self.example(number, VALIDATION), np.random.default_rng(number))
+
+
+def _with_luck(example: Example, rng: np.random.Generator) -> Example:
+    """The objective's random draws go with the example, so that they do not depend on which worker gets it."""
+    shapes = {"track_luck": example["mover_of_track"].shape, "phrase_luck": example["truth"].shape}
+    return example | {name: rng.random(shape, np.float32) for name, shape in shapes.items()}
+
+
+def make_example(clip: LabelledClip, settings: ModelSettings, rng: np.random.Generator) -> Example:
+    """Only the anchors go through the network; the motion map and the timelines come from all tracks."""
+    kinematics = Kinematics(clip.field)
+    inputs = kinematics.clip_inputs(settings.time_bins)
+    chosen = inputs.sample(settings.anchors, rng)
+    movers = min(MAX_MOVERS, len(clip.truth))
+    timelines = np.zeros((MAX_MOVERS, TIMELINE_BINS, TIMELINE_CHANNELS), np.float32)
+    for mover in range(movers):
+        timelines[mover] = kinematics.timeline(_as_grouped(kinematics, clip.mover_of_track == mover, rng))
+    overlaps_s = bin_overlaps_s(clip.field.times_s, TIMELINE_BINS)
+    return {
+        "tracks": padded(inputs.tracks[chosen], settings.anchors).astype(np.float16),
+        "motion_map": inputs.motion_map.astype(np.float16),
+        "mover_of_track": padded(clip.mover_of_track[chosen], settings.anchors, -1),
+        "timelines": timelines,
+        "truth": padded(clip.truth[:movers], MAX_MOVERS),
+        "active": padded(clip.active[:movers] @ overlaps_s / overlaps_s.sum(axis=0), MAX_MOVERS).astype(np.float32),
+        "pairs": padded(_pairs(inputs.tracks[chosen], clip.mover_of_track[chosen], rng), PAIRS),
+    }
+
+
+def _as_grouped(kinematics: Kinematics, own: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A mover's tracks as grouping would find them: some are missed, and some of the scene comes along."""
+    steps = kinematics.seen.sum(axis=0, where=own[:, None])
+    centre = kinematics.place[own].sum(axis=0) / np.maximum(steps, 1)[:, None]
+    together = kinematics.seen & (steps > 0)
+    offset = ((kinematics.place - centre) * together[..., None]).sum(axis=1) / np.maximum(together.sum(axis=1), 1)[
+        :, None
+    ]
+    distance = np.linalg.norm(offset, axis=1)
+    near = together.any(axis=1) & (distance < 1.3 * distance[own].max())
+    found = (own & (rng.random(len(own)) < rng.uniform(0.6, 1.2))) | (
+        near & (rng.random(len(own)) < rng.uniform(-0.1, 0.1))
+    )
+    return np.flatnonzero(found if found.any() else own)
+
+
+def _pairs(tracks: np.ndarray, mover_of_track: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Tracks on movers that are seen together. Pairs across movers are rare, and matter most when close."""
+    moving = np.flatnonzero(mover_of_track >= 0)
+    seen = tracks[moving][..., VISIBILITY][..., 0]
+    pairs = moving[np.argwhere(np.triu(seen @ seen.T, 1) > 0)]
+    across = mover_of_track[pairs[:, 0]] != mover_of_track[pairs[:, 1]]
+    return pairs[np.argsort(rng.exponential(size=len(pairs)) / (1 + across))[:PAIRS]]

@@ -1,0 +1,126 @@
+"""AdamW with OneCycle, with no knowledge of where the examples come from or how many workers there are."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tcam.errors import TcamError, UsageError
+from tcam.model.files import Network, load_model
+from tcam.model.header import ModelFile, require_fit
+from tcam.model.parallel import mean_over_workers
+from tcam.settings import Settings, TrainSettings
+from tcam.training.types import Example
+
+RANDOM_START = "random"
+TRUNK_SHAPE = ("temporal_width", "width", "heads")
+
+Figures = dict[str, float]
+
+
+class Trainer:
+    def __init__(self, objective: nn.Module, plan: TrainSettings, steps: int) -> None:
+        """`objective` is on its device already, and may be wrapped for DDP."""
+        self.objective, self.done = objective, 0
+        self.device = next(objective.parameters()).device
+        self.precision = _precision(plan.precision, self.device)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
+        self.optimiser = torch.optim.AdamW(objective.parameters(), plan.learning_rate, weight_decay=0.05, fused=True)
+        # OneCycle divides by the length of its warm-up, so that has to be more than one step.
+        warm_up = min(0.9, max(0.05, 2 / steps))
+        self.schedule = torch.optim.lr_scheduler.OneCycleLR(
+            self.optimiser, plan.learning_rate, steps + 1, pct_start=warm_up
+        )
+
+    def step(self, examples: list[Example]) -> Figures:
+        """One forward pass and one update. The figures are means over the workers."""
+        terms = self._forward(self.objective, examples, self.done)
+        self.optimiser.zero_grad()
+        self.scaler.scale(terms["loss"]).backward()
+        self.scaler.unscale_(self.optimiser)
+        terms["gradient_norm"] = nn.utils.clip_grad_norm_(self.objective.parameters(), 1.0).nan_to_num(posinf=0)
+        figures = dict(zip(terms, mean_over_workers(torch.stack(list(terms.values()))).tolist(), strict=True))
+        if not np.isfinite(figures["loss"]):
+            raise TcamError(f"The loss is {figures['loss']} at step {self.done + 1}. Lower train.learning_rate.")
+        figures["learning_rate"] = float(self.schedule.get_last_lr()[0])
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        self._advance(1)
+        return figures
+
+    @torch.no_grad()
+    def validate(self, batches: Iterable[list[Example]]) -> Iterator[tuple[Figures, int]]:
+        """The figures of each batch, and its size."""
+        alone = getattr(self.objective, "module", self.objective)
+        for examples in batches:
+            yield {name: value.item() for name, value in self._forward(alone, examples, 0).items()}, len(examples)
+
+    def state(self) -> dict[str, Tensor]:
+        moments = self.optimiser.state_dict()["state"]
+        return {f"{number}.{name}": value for number, values in moments.items() for name, value in values.items()}
+
+    def resume(self, state: dict[str, Tensor], done: int) -> None:
+        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, value in state.items():
+            number, name = key.split(".")
+            moments[int(number)][name] = value
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        self._advance(done)
+
+    def _advance(self, steps: int) -> None:
+        with warnings.catch_warnings(action="ignore"):  # that the optimiser has not stepped, as on resuming
+            for _ in range(steps):
+                self.schedule.step()
+        self.done += steps
+
+    def _forward(self, objective: nn.Module, examples: list[Example], step: int) -> dict[str, Tensor]:
+        batch = {
+            key: torch.from_numpy(np.stack([each[key] for each in examples])).to(self.device) for key in examples[0]
+        }
+        with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
+            return objective(batch, step)
+
+
+def _precision(name: str, device: torch.device) -> torch.dtype | None:
+    if name == "auto" and device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(name)
+
+
+def mean_figures(weighted: Iterable[tuple[Figures, int]]) -> Figures:
+    pairs = list(weighted)
+    weights = [weight for _, weight in pairs]
+    return {name: float(np.average([each[name] for each, _ in pairs], weights=weights)) for name in pairs[0][0]}
+
+
+def starting_point(settings: Settings) -> ModelFile | None:
+    if settings.train.start == RANDOM_START:
+        return None
+    file = ModelFile.at(settings.train.start)
+    require_fit(f"The model {file.name}", file.encoder, settings.encoder_name)
+    theirs = load_model(file).settings
+    for name in TRUNK_SHAPE:
+        if getattr(theirs, name) != getattr(settings.model, name):
+            raise UsageError(
+                f"Training starts from {file.name}, which has model.{name}={getattr(theirs, name)}, "
+                f"not {getattr(settings.model, name)}. To start afresh, pass --set train.start={RANDOM_START}."
+            )
+    return file
+
+
+def start_from(model: Network, file: ModelFile) -> None:
+    """Takes the weights of the parts that both networks have."""
+    other, ours = load_model(file), dict(model.named_parameters())
+    # The starter's cross-attention is so sure of every mover that a ranking loss finds no slope between two.
+    passed_over = ("cross_attention.",) * (type(other) is not type(model)) + ("text.",) * (
+        other.vocabulary != model.vocabulary
+    )
+    fitting = {
+        name: weight
+        for name, weight in other.named_parameters()
+        if name in ours and weight.shape == ours[name].shape and not name.startswith(passed_over)
+    }
+    model.load_state_dict(fitting, strict=False)

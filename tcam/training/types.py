@@ -1,0 +1,40 @@
+"""What the trainer needs of a data set."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+Example = dict[str, np.ndarray]  # one clip, in arrays of fixed shape, so that clips stack into batches
+
+
+class Course(Protocol):
+    """Small enough to send to every worker. An example follows from its number, so a run can go on from any step."""
+
+    @property
+    def clips_per_epoch(self) -> int | None:
+        """None where the examples never repeat."""
+
+    def objective(self) -> Any:
+        """A module with a new `model`. Given a batch and the step it gives `loss`, `score` and other figures."""
+
+    def examples_for(self, clips: int) -> int:
+        """How many examples fill this many places in batches."""
+
+    def example(self, number: int) -> Example: ...
+
+    def batches(self, examples: Iterator[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]: ...
+
+    def held_out(self, first: int, every: int) -> Iterator[Example]:
+        """One worker's part of the validation examples."""
+
+
+def padded(values: np.ndarray, length: int, fill: int = 0, axis: int = 0) -> np.ndarray:
+    widths = [(0, 0)] * values.ndim
+    widths[axis] = (0, length - values.shape[axis])
+    return np.pad(values, widths, constant_values=fill)
+
+
+def in_groups(examples: Iterator[Example], size: int) -> Iterator[list[Example]]:
+    while group := [example for _, example in zip(range(size), examples, strict=False)]:
+        yield group

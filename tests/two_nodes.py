@@ -1,0 +1,75 @@
+"""A Ray cluster of two nodes on this machine, each with one CPU, that takes jobs."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from support import BIN, ROOT, free_ports, running, wait_until_listening
+
+
+@dataclass
+class Cluster:
+    home: Path
+    address: str
+    environment: dict
+    process: psutil.Process
+
+    def submitted(self, *job, options=("--working-dir=.",)):
+        command = [BIN / "ray", "job", "submit", f"--address={self.address}", *options, "--", *job]
+        return running(
+            command, cwd=ROOT, env=self.environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+
+    def submit(self, *job, succeeds=True, **options):
+        with self.submitted(*job, **options) as submission:
+            log = submission.communicate(timeout=600)[0]
+        assert (submission.returncode == 0) == succeeds, log
+        return log
+
+    def kill_one(self, title):
+        """The newest of this cluster's own processes with that in its command line."""
+        for each in sorted(self.process.children(recursive=True), key=lambda each: -each.pid):
+            with suppress(psutil.NoSuchProcess):
+                if title in " ".join(each.cmdline()):
+                    return each.kill()
+        raise LookupError(title)
+
+
+@contextmanager
+def two_nodes(home):
+    (home / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from asking cloud metadata addresses
+    environment = os.environ | {
+        "HOME": str(home),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    ports = free_ports(3)
+    command = [sys.executable, __file__, *map(str, ports)]
+    with running(command, env=environment, cwd=home, stdout=subprocess.PIPE, text=True) as process:
+        assert any(line == "ready\n" for line in process.stdout)
+        for port in ports:
+            wait_until_listening(port)
+        yield Cluster(home, f"http://127.0.0.1:{ports[0]}", environment, process)
+
+
+if __name__ == "__main__":
+    # `ray start --address` refuses to join a cluster that is bound to loopback.
+    from ray import cluster_utils
+
+    dashboard, *agents = map(int, sys.argv[1:])
+    nodes = cluster_utils.Cluster()
+    head = {"include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": dashboard}
+    for agent, role in zip(agents, (head, {}), strict=True):
+        nodes.add_node(num_cpus=1, object_store_memory=2**29, dashboard_agent_listen_port=agent, **role)
+    print("ready", flush=True)
+    signal.pause()
