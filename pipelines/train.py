@@ -37,7 +37,7 @@ from tcam.training.simulated import SimulatedCourse
 from tcam.training.trainer import starting_point
 from tcam.training.types import Course
 
-CLIPS_PER_BLOCK = 16
+CLIPS_PER_BLOCK, FEEDERS_PER_WORKER = 16, 6
 ATTEMPTS = 4  # in a row that end with no new checkpoint
 ONLY_FOR_LABELS = ("model.motion", "model.grounding", "train.multi_positive")
 
@@ -70,9 +70,6 @@ def train(request: Request) -> dict[str, Any]:
         about = {"encoder": settings.encoder_name, "extraction": settings.model_dump(include=set(EXTRACTION_SETTINGS))}
         recipe |= {"split": request.split, "extraction": about["extraction"]}
     run.require_same(recipe)
-    if exists(run.model_uri):
-        console.print(f"{run.root} has finished already.")
-        return _result(run)
     start = starting_point(settings)
     require_writable(run.root)
     if source:
@@ -84,6 +81,9 @@ def train(request: Request) -> dict[str, Any]:
         recipe["labels"] = digest(" ".join(keys).encode())
         about["sentences"] = sorted({referral.text for video in split.videos for referral in video.referrals})
     run.record(recipe)
+    if exists(run.model_uri):
+        console.print(f"{run.root} has finished already.")
+        return _result(run)
 
     with ray_session(request.verbose):
         _count_workers(settings, None)  # before hours of extraction
@@ -170,9 +170,8 @@ class _Fitting:
             events=Queue(maxsize=4, actor_options={"num_cpus": 0, "scheduling_strategy": here}),
         )
         first = self.course.examples_for(done * batch)
-        examples = _examples(
-            self.course, range(first, first + max(workers, self.course.examples_for((steps - done) * batch)))
-        )
+        count = max(workers, self.course.examples_for((steps - done) * batch))
+        examples = _examples(self.course, range(first, first + count), workers)
         with (
             tempfile.TemporaryDirectory() as scratch,
             progress("Training", steps - done) as advance,
@@ -212,10 +211,10 @@ class _Fitting:
             events.shutdown(force=True)  # if a checkpoint could not be written, this stops the workers
 
 
-def _examples(course: Course, numbers: range) -> ray.data.Dataset:
+def _examples(course: Course, numbers: range, workers: int) -> ray.data.Dataset:
     blocks = min(math.ceil(len(numbers) / CLIPS_PER_BLOCK), MAX_BLOCKS)
     # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
-    pool = Resources.of_cluster().feeders(blocks)
+    pool = Resources.of_cluster().feeders(min(blocks, FEEDERS_PER_WORKER * workers))
     parts = ray.data.from_numpy(np.array_split(np.array(numbers), blocks))
     return parts.map(Feed, fn_constructor_args=(course,), **pool.options())
 

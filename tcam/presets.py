@@ -9,13 +9,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from tcam.errors import UsageError
-from tcam.settings import DEFAULT_WEIGHTS, EXTRACTION_SETTINGS, Settings
+from tcam.settings import DEFAULT_WEIGHTS, Settings
 from tcam.storage import absolute, existing, parse_yaml, read_text
 
 Layer = dict[str, Any]
 
-_LIGHT = Settings().model_dump(include={"masks", *EXTRACTION_SETTINGS} - {"folder_fps"})
-_LIGHT = {key: value for key, value in _LIGHT.items() if not key.endswith(("_weights", "_model"))}
+_LIGHT: Layer = {"tracker": "flow", "encoder": "siglip", "masks": "tracks"}
 _FULL = _LIGHT | {"tracker": "cotracker3", "encoder": "open_clip", "frame_pixels": 512 * 384, "keyframe_s": 1.0}
 _PAPER = _FULL | {
     # Clips of 16 frames, all of them encoded, with one grid of tracks.

@@ -38,6 +38,7 @@ def build(*names, column=None, vary=False):
     [
         ("a.txt", "a dog runs left\na cat, asleep"),
         ("a.txt", '\ufeff  A Dog\truns  LEFT.\r\n\r\n"a cat, asleep"\r\na dog\u00a0runs left\r\n'),
+        ("a.txt", "\x1b[32ma dog runs left\x1b[0m\na cat, asleep\0"),
         ("a.csv", 'id,caption\n1,a dog runs left\n2,"a cat, asleep"'),
         ("a.CSV", "\ufeffsep=;\r\n ID ; Caption \r\n1;a dog runs left\r\n;\r\n2;a cat, asleep\r\n3;\r\n"),
         ("a.csv", "Sentences\na dog runs left\na cat, asleep"),

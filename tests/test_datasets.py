@@ -107,6 +107,10 @@ def test_palettes_with_void_and_more_frames_than_labels(tmp_path, kind):
     annotate("00005", [2, 2, 0, 0])
     assert video_key(read(kind, tmp_path, "valid")[0]) != video_key(found)
 
+    del video["expressions"]["0"]["obj_id"]
+    write_json(tmp_path / "valid/meta_expressions.json", {"videos": {"v": video}})
+    assert not read(kind, tmp_path, "valid")[0].referrals[0].has_truth
+
 
 @pytest.mark.parametrize(
     ("kind", "file", "fields"),
@@ -182,6 +186,13 @@ def test_own_boxes_are_interpolated_however_the_file_was_saved(tmp_path, text):
     assert referral.tube.boxes[1].tolist() == [1, 0, 11.5, 10]
 
 
+@pytest.mark.parametrize("number", ["1250.5", "1,250.5", "1.250,5", "1\u00a0250,5"])
+def test_own_corners_may_group_their_thousands(tmp_path, number):
+    (tmp_path / "a.mp4").write_text("x")
+    (tmp_path / "train.csv").write_bytes(f"video;text;frame;x0;y0;x1;y1\na.mp4;a dog;0;0;0;{number};5".encode())
+    assert read("clips", tmp_path, "train")[0].referrals[0].tube.boxes[0, 2] == 1250.5
+
+
 def test_own_masks_share_objects_between_sentences(tmp_path):
     (tmp_path / "a.mp4").write_text("x")
     for name, row in (("dog", [255, 0]), ("cat", [0, 1])):
@@ -200,6 +211,7 @@ def test_own_masks_share_objects_between_sentences(tmp_path):
         ("a.mp4,a dog,1,,,,,m.png", "m.png is missing"),
         ("a.mp4,,1,0,0,5,5,", "row 2, has no text"),
         ("a.mp4,a dog,1.5,0,0,5,5,", "not a whole number"),
+        ("a.mp4,a dog,1.000,0,0,5,5,", "thousands or decimals"),
         ("a.mp4,a dog,1,0,0,5,,", "row 2, has no y1"),
         ("a.mp4,a dog,1,9,0,5,5,", "far corner"),
         ('a.mp4,a dog,1,0,0,"1,250",5,', "thousands or decimals"),

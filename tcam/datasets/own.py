@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,13 +88,13 @@ def _number(place: str, cells: dict[str, str], name: str) -> float:
     text = cells.get(name, "")
     if not text:
         raise UsageError(f"{place}, has no {name}.")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise UsageError(f"{place}: the comma in {name} {text!r} could mark thousands or decimals. Leave it out.")
-    try:
-        if math.isfinite(value := float(text.replace(",", "."))):
+    if re.fullmatch(rf"[1-9]\d{{0,2}}{'[,.]' if name == 'frame' else ','}\d{{3}}", text):
+        raise UsageError(f"{place}: the mark in {name} {text!r} could mean thousands or decimals. Leave it out.")
+    # A space, or a mark that another follows, can only group thousands.
+    plain = re.sub(r"(?<=\d)(?:\s(?=\d{3})|[,.](?=\d{3}[,.]))", "", text).replace(",", ".")
+    with suppress(ValueError):
+        if math.isfinite(value := float(plain)):
             return value
-    except ValueError:
-        pass
     raise UsageError(f"{place}: {name} {text!r} is not a number.")
 
 

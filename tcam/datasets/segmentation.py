@@ -96,6 +96,9 @@ class FrameFolders:
         pictures: dict[str, dict[str, Details]],
         problems: list[str],
     ) -> Iterator[LabelledVideo]:
+        # Ref-YouTube-VOS publishes a few masks of its validation videos, but not which sentence means which.
+        said = (expression for video in meta.values() for expression in video.expressions.values())
+        labelled = truth.present and (split == "train" or any(getattr(each, truth.key) is not None for each in said))
         for name, video in meta.items():
             folder = f"{self.root}/{split}/JPEGImages/{name}"
             # A folder of links is not listed with its parent.
@@ -114,9 +117,9 @@ class FrameFolders:
             masks: dict[str, dict[int, Mask]] = {}
             for key, expression in video.expressions.items():
                 named, objects = getattr(expression, truth.key), None
-                if named is None and truth.present:
+                if named is None and labelled:
                     problems.append(f"expression {key} of {name} has no {truth.key}")
-                elif truth.present:
+                elif labelled:
                     objects = tuple(map(str, named if isinstance(named, list) else [named]))
                 elif split == "train":
                     problems.append(f"{truth.uri} is missing")

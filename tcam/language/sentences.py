@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u00ad\x1a"))
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\ufeff\u200b\u00ad]")  # the first is a terminal's colour
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _DETERMINERS = {"a", "an", "the", "this", "these", "those", "some", "one", "another"}
 _AFTER_SUBJECT = re.compile(
@@ -26,7 +26,7 @@ _IRREGULAR = {
 
 def tidy(text: str) -> str:
     """Case, spacing and a final full stop mean nothing to an encoder, so they tell no two sentences apart."""
-    text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE | _QUOTES)
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_QUOTES)
     return " ".join(text.lower().split()).rstrip(". ")
 
 
