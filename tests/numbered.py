@@ -1,5 +1,6 @@
 """Videos with each frame's number drawn in, as a row of black and white bars over a marker of what is up and left."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -24,7 +25,13 @@ def number_in(image):
     return sum(1 << bit for bit, grey in enumerate(bars) if grey > 128)
 
 
-def write(path, images, times_s=None, codec="libx264", prepare=None, pixels="yuv420p", **container_options):
+def write(*arguments, **options):
+    # Run as root, the AV1 encoder gives its caller's thread real-time priority, and later processes inherit it.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(_write, *arguments, **options).result()
+
+
+def _write(path, images, times_s=None, codec="libx264", prepare=None, pixels="yuv420p", **container_options):
     times_s = np.arange(len(images)) / 30 if times_s is None else times_s
     tick = Fraction(1, 30) if path.suffix in (".avi", ".mpg", ".h264") else Fraction(1, 3000)
     options = {"g": "20", "x265-params": "log-level=none"} if codec != "libsvtav1" else {"g": "20", "preset": "12"}
