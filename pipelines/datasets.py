@@ -4,15 +4,16 @@ import json
 from dataclasses import dataclass
 
 from pipelines.cluster import require_shared
+from pipelines.embedding import store_embeddings
 from pipelines.extract import extract
 from pipelines.indexing import fetch_models
 from pipelines.terminal import waiting
-from tcam.archive.changes import find_changes
+from tcam.archive.changes import Changes, find_changes
 from tcam.datasets.catalogue import Source
 from tcam.datasets.labels import LabelledVideo, refusal
 from tcam.errors import TcamError, UsageError
 from tcam.presets import Layer
-from tcam.settings import EXTRACTION_SETTINGS, Settings
+from tcam.settings import Settings
 from tcam.storage import digest, require_writable
 from tcam.tables.index import MANIFEST, Index, Row
 from tcam.tables.writer import writing
@@ -30,11 +31,11 @@ class Split:
     index: Index
     settings: Settings
     videos: list[LabelledVideo]
+    changes: Changes
 
     @staticmethod
     def index_of(source: Source, settings: Settings) -> Index:
-        extraction = json.dumps(settings.model_dump(include=set(EXTRACTION_SETTINGS)))
-        return Index(f"{source.tables}/{digest(extraction.encode())}")
+        return Index(f"{source.tables}/{digest(json.dumps(settings.extraction).encode())}")
 
     @classmethod
     def read(cls, source: Source, name: str, settings: Settings) -> "Split":
@@ -50,12 +51,20 @@ class Split:
             raise UsageError(f"The split {name!r} of {source.name} has no sentence.")
         changes = find_changes([video.entry for video in videos], index.videos(), retry_failed=True)
         fetch_models(settings, tracks=bool(changes.to_extract))
-        return cls(index, settings, videos)
+        return cls(index, settings, videos, changes)
+
+    def sentences(self) -> list[str]:
+        return sorted({referral.text for video in self.videos for referral in video.referrals})
+
+    def embed(self, texts: list[str]) -> str:
+        """Where the embeddings of these texts are kept, beside the tables. Needs Ray."""
+        store_embeddings(texts, uri := f"{self.index.root}/banks/{digest(repr(texts).encode())}.npy", self.settings)
+        return uri
 
     def extracted(self) -> list[tuple[LabelledVideo, Row]]:
         """Each video with its row of `videos`. Needs Ray."""
-        changes = find_changes([video.entry for video in self.videos], self.index.videos(), retry_failed=True)
-        with writing(self.index, self.settings.model_dump(include=set(EXTRACTION_SETTINGS))) as writer:
+        changes = self.changes
+        with writing(self.index, self.settings.extraction) as writer:
             require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
             writer.amend(changes.amended)
             if changes.to_extract:

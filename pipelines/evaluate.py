@@ -1,11 +1,9 @@
 """tables + labels + model -> figures, on Ray Data."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from typing import Any
 
 import cv2
-import numpy as np
 
 from pipelines.cluster import Resources, claim_device, ray_session, require_shared
 from pipelines.datasets import Split, frame_rate_of
@@ -21,7 +19,7 @@ from tcam.evaluation.totals import Totals
 from tcam.evaluation.video import Evaluator
 from tcam.model.header import STARTER, ModelFile
 from tcam.presets import Asked
-from tcam.storage import digest, files_under, read_bytes, remove, require_writable, write_bytes
+from tcam.storage import files_under, read_array, remove, require_writable, write_bytes
 from tcam.tables.labelling import Labelling, choose_labelling
 from tcam.tables.writer import writing
 
@@ -50,19 +48,18 @@ def evaluate(request: Request) -> dict[str, Any]:
         require_writable(request.export)
     name = request.split or source.reader.test_split
     split = Split.read(source, name, settings)
-    texts = sorted({referral.text for video in split.videos for referral in video.referrals})
-    embeddings_uri = f"{split.index.root}/banks/{digest(repr(texts).encode())}.npy"
+    texts = split.sentences()
 
     totals = Totals(len(texts))
     with ray_session(request.verbose):
         if request.export:
             _require_shared_folder(request.export)
         pairs = split.extracted()
-        with writing(split.index, split.index.manifest()["settings"]) as writer:
+        with writing(split.index, settings.extraction) as writer:
             labelling.adopt(writer, lasting=False)
-        for each in [*labelling.to_embed(sentences_too=bank is not None), (texts, embeddings_uri)]:
+        for each in labelling.to_embed(sentences_too=bank is not None):
             store_embeddings(*each, settings)
-        arguments = labelling, texts, embeddings_uri, bank is not None, request.export
+        arguments = labelling, texts, split.embed(texts), bank is not None, request.export
         pool = Resources.of_cluster().annotators(len(pairs))
         with progress("Evaluating", len(pairs)) as advance:
             for result in receive(send(pairs).map(Evaluate, fn_constructor_args=arguments, **pool.options())):
@@ -104,7 +101,7 @@ class Evaluate:
     ) -> None:
         cv2.setNumThreads(1)
         reader = open_reader(labelling, claim_device())
-        split = reader.sentences(texts, np.load(BytesIO(read_bytes(embeddings_uri))))
+        split = reader.sentences(texts, read_array(embeddings_uri))
         bank = reader.sentences(*labelling.read_sentences()) if has_bank else None
         self.evaluator = Evaluator(labelling.index, reader, split, bank, labelling.settings, export)
 

@@ -5,14 +5,13 @@ import numpy as np
 
 from pipelines.cluster import Resources, claim_device
 from pipelines.datasets import Split
-from pipelines.embedding import store_embeddings
 from pipelines.messages import Message, pack, receive, send, unpack
 from pipelines.terminal import progress
 from tcam.encoders import ENCODERS
 from tcam.errors import TcamError
 from tcam.language.motion import mirrored
 from tcam.settings import Settings
-from tcam.storage import digest, files_under
+from tcam.storage import files_under
 from tcam.tables.index import Index
 from tcam.training.labelled import LabelledCourse, PreparedClip, training_bank
 from tcam.training.preparation import Preparer, examples_folder, prepared_clips
@@ -28,9 +27,8 @@ def prepare(split: Split, keys: list[str], held_out: set[str]) -> LabelledCourse
             for _ in receive(send(work).map(Prepare, fn_constructor_args=(split.index, settings), **pool.options())):
                 advance(1)
 
-    bank = training_bank([each.text for video in split.videos for each in video.referrals], settings.train.mirror)
-    embeddings_uri = f"{split.index.root}/banks/{digest(repr(bank).encode())}.npy"
-    store_embeddings(bank, embeddings_uri, settings)
+    bank = training_bank(split.sentences(), settings.train.mirror)
+    embeddings_uri = split.embed(bank)
     row_of = {text: row for row, text in enumerate(bank)}
     training: list[PreparedClip] = []
     validation: list[PreparedClip] = []

@@ -28,7 +28,7 @@ from tcam.datasets.catalogue import SIMULATED, Source, open_data_set
 from tcam.errors import TcamError, UsageError
 from tcam.model.header import ModelFile
 from tcam.presets import LABELLED_TRAINING, Asked, flatten
-from tcam.settings import EXTRACTION_SETTINGS, Settings
+from tcam.settings import Settings
 from tcam.storage import digest, exists, require_writable
 from tcam.training.labelled import held_out_videos
 from tcam.training.preparation import video_key
@@ -67,8 +67,8 @@ def train(request: Request) -> dict[str, Any]:
     recipe = {"dataset": source.name if source else SIMULATED} | settings.model_dump(include={"model", "train"})
     about: dict[str, Any] = {}
     if source:
-        about = {"encoder": settings.encoder_name, "extraction": settings.model_dump(include=set(EXTRACTION_SETTINGS))}
-        recipe |= {"split": request.split, "extraction": about["extraction"]}
+        about = {"encoder": settings.encoder_name, "extraction": settings.extraction}
+        recipe |= {"split": request.split, "extraction": settings.extraction}
     run.require_same(recipe)
     start = starting_point(settings)
     require_writable(run.root)
@@ -79,7 +79,7 @@ def train(request: Request) -> dict[str, Any]:
         held_out = held_out_videos([video.name for video in split.videos], settings.train.validation_share)
         keys = [video_key(video) for video in split.videos]
         recipe["labels"] = digest(" ".join(keys).encode())
-        about["sentences"] = sorted({referral.text for video in split.videos for referral in video.referrals})
+        about["sentences"] = split.sentences()
     run.record(recipe)
     if exists(run.model_uri):
         console.print(f"{run.root} has finished already.")

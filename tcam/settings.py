@@ -102,6 +102,10 @@ class Settings(_Section):
     train: TrainSettings = TrainSettings()
 
     @property
+    def extraction(self) -> dict[str, Any]:
+        return self.model_dump(include=set(EXTRACTION_SETTINGS))
+
+    @property
     def encoder_name(self) -> str:
         """Embeddings, and models that read them, fit only the encoder of the same name."""
         model = [self.encoder_model] if self.encoder == "open_clip" else []

@@ -7,10 +7,12 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 import fsspec
+import numpy as np
 import yaml
 from fsspec import AbstractFileSystem
 
@@ -79,6 +81,10 @@ def read_json(uri: str) -> Any:
         return json.loads(read_text(uri))
     except ValueError as error:
         raise UsageError(f"{uri} is not valid JSON: {error}") from error
+
+
+def read_array(uri: str) -> np.ndarray:
+    return np.load(BytesIO(read_bytes(uri)))
 
 
 def parse_yaml(text: str, name: str) -> Any:

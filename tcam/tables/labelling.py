@@ -12,7 +12,7 @@ from tcam.discovery.building import dump_subjects
 from tcam.discovery.sentence_bank import SentenceBank
 from tcam.model.header import STARTER, ModelFile, require_fit
 from tcam.settings import ANNOTATION_SETTINGS, Settings
-from tcam.storage import digest, exists, read_bytes, read_text
+from tcam.storage import digest, exists, read_array, read_bytes, read_text
 from tcam.tables.index import Index
 from tcam.tables.writer import IndexWriter
 
@@ -68,10 +68,10 @@ class Labelling:
         return parse_bank(read_text(self._uri(self.copies.subjects)), self.copies.subjects)
 
     def read_subjects(self) -> tuple[Bank, np.ndarray]:
-        return self.read_lexicon(), self._read_array(self._prompts_name).astype(np.float32)
+        return self.read_lexicon(), read_array(self._uri(self._prompts_name)).astype(np.float32)
 
     def read_sentences(self) -> tuple[list[str], np.ndarray]:
-        return self.texts(), self._read_array(self.sentences_name)
+        return self.texts(), read_array(self._uri(self.sentences_name))
 
     @property
     def sentences_name(self) -> str:
@@ -88,9 +88,6 @@ class Labelling:
         if name := self.copies.sentences:
             return SentenceBank.parse(read_bytes(self._uri(name)), name).texts
         return SentenceBank.of(self.read_lexicon().sentences(), "The bank").texts
-
-    def _read_array(self, name: str) -> np.ndarray:
-        return np.load(BytesIO(read_bytes(self._uri(name))))
 
     def _uri(self, name: str) -> str:
         return f"{self.index.root}/{name}"

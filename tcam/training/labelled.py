@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from io import BytesIO
 
 import numpy as np
 import safetensors.numpy
@@ -15,7 +14,7 @@ from tcam.language.motion import mirrored
 from tcam.model.aligned import AlignedModel
 from tcam.model.inputs import mirror
 from tcam.settings import Settings
-from tcam.storage import digest, read_bytes
+from tcam.storage import digest, read_array, read_bytes
 from tcam.training.labelled_objective import LabelledObjective
 from tcam.training.preparation import UNKNOWN
 from tcam.training.types import Example, in_groups, padded
@@ -54,7 +53,7 @@ class LabelledCourse:
         return len(self.training)
 
     def objective(self) -> LabelledObjective:
-        embeddings = torch.from_numpy(np.load(BytesIO(read_bytes(self.embeddings_uri)))).float()
+        embeddings = torch.from_numpy(read_array(self.embeddings_uri)).float()
         model = AlignedModel(self.settings.model, VOCABULARY, embeddings.shape[1])
         model.note_bank(embeddings)
         return LabelledObjective(model, self.settings.train, self.bank, embeddings)
