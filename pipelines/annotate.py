@@ -10,6 +10,7 @@ from pipelines.embedding import store_embeddings
 from pipelines.messages import Message, pack, receive, send, unpack
 from pipelines.shards import ShardPublisher
 from pipelines.terminal import progress
+from tcam.errors import BadVideoError
 from tcam.tables.index import Row
 from tcam.tables.labelling import Labelling
 from tcam.tables.parquet import table_writer
@@ -18,17 +19,21 @@ from tcam.tables.staging import publish_findings, staged_findings
 from tcam.tables.writer import IndexWriter
 
 
-def annotate(writer: IndexWriter, videos: list[Row], labelling: Labelling) -> None:
+def annotate(writer: IndexWriter, videos: list[Row], labelling: Labelling) -> list[Row]:
+    """Returns those whose source SAM 2 could not read, each with its `error`. They keep the findings they had."""
     for texts, uri in labelling.to_embed(sentences_too=labelling.uses_sentences):
         store_embeddings(texts, uri, labelling.settings)
     publisher = ShardPublisher(writer, {video["video_id"]: video["shard"] for video in videos}, publish_findings)
     pool = Resources.of_cluster().annotators(len(videos))
     annotated = send(videos).map(Annotate, fn_constructor_args=(writer, labelling), **pool.options())
+    skipped: list[Row] = []
     with progress("Annotating", sum(video["duration_s"] for video in videos)) as advance:
         for video in receive(annotated):
             publisher.add(video["video_id"], video)
+            skipped += [video] if video["error"] else []
             advance(video["duration_s"])
         publisher.finish()
+    return skipped
 
 
 class Annotate:
@@ -41,6 +46,13 @@ class Annotate:
 
     def __call__(self, message: Message) -> Message:
         video = unpack(message)
+        try:
+            self._stage(video)
+        except BadVideoError as error:
+            return pack(video | {"error": str(error)})
+        return pack(video | {"annotation_id": self.annotator.annotation_id})
+
+    def _stage(self, video: Row) -> None:
         with ExitStack() as stack:
             append = {
                 table: stack.enter_context(table_writer(staged_findings(self.writer, video, table), SCHEMAS[table]))
@@ -50,4 +62,3 @@ class Annotate:
                 video["video_id"], video["uri"], self.writer.index.clips_of(video)
             ):
                 append[table](pa.Table.from_pylist(rows, SCHEMAS[table]))
-        return pack(video | {"annotation_id": self.annotator.annotation_id})

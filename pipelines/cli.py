@@ -101,7 +101,7 @@ def _update_index(index: str, strict: bool, as_json: bool, **options: Any) -> No
     _show(summary, as_json, print_summary)
     if not summary["ok"]:
         raise TcamError("No video could be indexed.")
-    if strict and summary["failed"]:
+    if strict and (summary["failed"] or summary["not_annotated"]):
         raise typer.Exit(1)
 
 

@@ -38,7 +38,7 @@ class Split:
         return Index(f"{source.tables}/{digest(json.dumps(settings.extraction).encode())}")
 
     @classmethod
-    def read(cls, source: Source, name: str, settings: Settings) -> "Split":
+    def read(cls, source: Source, name: str, settings: Settings, masks: bool = False) -> "Split":
         """Checks all that can be checked without Ray."""
         index = cls.index_of(source, settings)
         try:
@@ -50,7 +50,7 @@ class Split:
         if not videos:
             raise UsageError(f"The split {name!r} of {source.name} has no sentence.")
         changes = find_changes([video.entry for video in videos], index.videos(), retry_failed=True)
-        fetch_models(settings, tracks=bool(changes.to_extract))
+        fetch_models(settings, tracks=bool(changes.to_extract), masks=masks)
         return cls(index, settings, videos, changes)
 
     def sentences(self) -> list[str]:

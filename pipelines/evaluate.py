@@ -19,6 +19,7 @@ from tcam.evaluation.totals import Totals
 from tcam.evaluation.video import Evaluator
 from tcam.model.header import STARTER, ModelFile
 from tcam.presets import Asked
+from tcam.regions.makers import MASK_MAKERS
 from tcam.storage import files_under, read_array, remove, require_writable, write_bytes
 from tcam.tables.labelling import Labelling, choose_labelling
 from tcam.tables.writer import writing
@@ -47,7 +48,7 @@ def evaluate(request: Request) -> dict[str, Any]:
             raise UsageError(f"{request.export} is not empty, and a submission must hold nothing else.")
         require_writable(request.export)
     name = request.split or source.reader.test_split
-    split = Split.read(source, name, settings)
+    split = Split.read(source, name, settings, masks=True)
     texts = split.sentences()
 
     totals = Totals(len(texts))
@@ -100,10 +101,11 @@ class Evaluate:
         self, labelling: Labelling, texts: list[str], embeddings_uri: str, has_bank: bool, export: str | None
     ) -> None:
         cv2.setNumThreads(1)
-        reader = open_reader(labelling, claim_device())
+        device, settings = claim_device(), labelling.settings
+        reader, masks = open_reader(labelling, device), MASK_MAKERS[settings.masks](settings, device)
         split = reader.sentences(texts, read_array(embeddings_uri))
         bank = reader.sentences(*labelling.read_sentences()) if has_bank else None
-        self.evaluator = Evaluator(labelling.index, reader, split, bank, labelling.settings, export)
+        self.evaluator = Evaluator(labelling.index, reader, split, bank, masks, settings, export)
 
     def __call__(self, message: Message) -> Message:
         return pack(self.evaluator.evaluate(*unpack(message)))

@@ -23,6 +23,7 @@ from tcam.tables.writer import IndexWriter
 from tcam.tracking import TRACKERS
 from tcam.video.clips import Segment
 from tcam.video.isolated import DecoderProcess
+from tcam.video.preview import Preview
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ def _decode(message: Message, settings: Settings) -> Iterator[Message]:
 
 
 class Track:
-    """Passes on only the keyframes' pixels."""
+    """Passes on only the keyframes' pixels and the preview."""
 
     def __init__(self, settings: Settings) -> None:
         cv2.setNumThreads(1)
@@ -136,6 +137,7 @@ class Track:
             track_ids=np.arange(len(field.tracks)),
             field=field,
             keyframes=[],
+            preview=Preview.of(clip.images),
         )
         positions = keyframe_positions(clip, self.keyframe_s)
         return pack((video_id, segment.number, tracked, positions, clip.images[positions]))

@@ -14,6 +14,7 @@ from tcam.encoders import ENCODERS
 from tcam.errors import UsageError
 from tcam.model.header import ModelFile
 from tcam.presets import PRESETS, Asked
+from tcam.regions.makers import MASK_MAKERS
 from tcam.settings import EXTRACTION_SETTINGS, Settings
 from tcam.storage import require_writable
 from tcam.tables.index import Index, Row
@@ -62,9 +63,10 @@ def _run(request: Request, sessions: ExitStack) -> dict[str, Any]:
     has_work = bool(changes.to_extract or unlabelled(indexed + changes.amended))
     if has_work:
         require_writable(index.root)  # before a long download
-        fetch_models(settings, tracks=bool(changes.to_extract))
+        fetch_models(settings, tracks=bool(changes.to_extract), masks=request.annotates)
 
     to_annotate: list[Row] = []
+    skipped: list[Row] = []
     with writing(index, settings.model_dump(exclude={"model", "train"})) as writer:
         if labelling:
             labelling.adopt(writer)
@@ -78,8 +80,8 @@ def _run(request: Request, sessions: ExitStack) -> dict[str, Any]:
                 if changes.to_extract:
                     extract(writer, changes.to_extract, settings)
                 if labelling and (to_annotate := unlabelled(index.videos())):
-                    annotate(writer, to_annotate, labelling)
-    return summarise(index, changes.video_ids, extracted=len(changes.to_extract), annotated=len(to_annotate))
+                    skipped = annotate(writer, to_annotate, labelling)
+    return summarise(index, changes.video_ids, len(changes.to_extract), len(to_annotate) - len(skipped), skipped)
 
 
 def _first_settings(request: Request, model: ModelFile | None, sessions: ExitStack) -> Settings:
@@ -98,7 +100,7 @@ def _first_settings(request: Request, model: ModelFile | None, sessions: ExitSta
     return request.asked.over(PRESETS[preset])
 
 
-def fetch_models(settings: Settings, tracks: bool) -> None:
+def fetch_models(settings: Settings, tracks: bool, masks: bool) -> None:
     """Here, so that missing weights give one message and not one from each worker."""
     if tracks:
         with waiting(f"Fetching {settings.tracker}"):
@@ -109,6 +111,9 @@ def fetch_models(settings: Settings, tracks: bool) -> None:
             console.print(LICENCE)
     with waiting(f"Fetching {settings.encoder_name}"):
         ENCODERS[settings.encoder](settings, "cpu").fetch()
+    if masks:
+        with waiting(f"Fetching {settings.masks}"):
+            MASK_MAKERS[settings.masks](settings, "cpu").fetch()
 
 
 def _refuse_mixed_extraction(stored: Settings, asked: Settings) -> None:

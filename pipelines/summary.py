@@ -7,12 +7,14 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from tcam.tables.index import Index
+from tcam.tables.index import Index, Row
 
 SHOWN = 10
 
 
-def summarise(index: Index, video_ids: Collection[str], extracted: int, annotated: int) -> dict[str, Any]:
+def summarise(
+    index: Index, video_ids: Collection[str], extracted: int, annotated: int, skipped: list[Row]
+) -> dict[str, Any]:
     videos = {video["video_id"]: video for video in index.videos() if video["video_id"] in video_ids}
     failures = [
         {key: video[key] for key in ("uri", "error")} for video in videos.values() if video["status"] == "failed"
@@ -35,6 +37,7 @@ def summarise(index: Index, video_ids: Collection[str], extracted: int, annotate
         "annotated": annotated,
         "expressions": count,
         "failures": failures,
+        "not_annotated": [{key: video[key] for key in ("uri", "error")} for video in skipped],
         "top_findings": [row | {"path": videos[row["video_id"]]["path"]} for row in best],
     }
 
@@ -48,6 +51,10 @@ def print_summary(summary: dict[str, Any]) -> None:
         console.print(_printable(f"Failed: {failure['uri']}: {failure['error']}"), soft_wrap=True)
     if summary["failed"] > SHOWN:
         console.print(f"The `videos` table has the other {summary['failed'] - SHOWN} failures.")
+    if skipped := summary["not_annotated"]:
+        console.print(f"SAM 2 needs the source, so {len(skipped)} keep the findings that they had:")
+        for video in skipped[:SHOWN]:
+            console.print(_printable(f"{video['uri']}: {video['error']}"), soft_wrap=True)
     if summary["top_findings"]:
         table = Table("video", "seconds", "top finding", "score", box=None, pad_edge=False)
         table.columns[0].overflow = "fold"

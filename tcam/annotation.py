@@ -1,21 +1,24 @@
-"""From a video's extracted clips to its rows of entities, expressions and regions. It needs no pixels."""
+"""From a video's extracted clips to its rows of entities, expressions and regions."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
-from tcam.discovery.bank import Caption
 from tcam.discovery.captioning import Captioner
-from tcam.discovery.entities import Entity, Expression, Linker
+from tcam.discovery.describing import ClipDescriber
+from tcam.discovery.entities import Entity, Expression, Placed
+from tcam.discovery.linking import Linker
 from tcam.discovery.movers import MoverFinder
 from tcam.discovery.naming import Name, Namer
-from tcam.discovery.sightings import ClipDescriber, Statement
+from tcam.discovery.relations import relations_among
+from tcam.discovery.resting import still_there
+from tcam.discovery.spotting import Spotter
+from tcam.discovery.wording import Wording
 from tcam.encoders import ENCODERS
 from tcam.extraction import ExtractedClip
 from tcam.model.files import load_model
 from tcam.model.network import MotionModel
+from tcam.regions.makers import MASK_MAKERS, MaskMaker
 from tcam.tables.index import Row
 from tcam.tables.labelling import Labelling
 
@@ -23,78 +26,79 @@ from tcam.tables.labelling import Labelling
 @dataclass(frozen=True)
 class Annotator:
     describer: ClipDescriber | Captioner
+    masks: MaskMaker
     annotation_id: str
 
     @classmethod
     def of(cls, labelling: Labelling, device: str) -> "Annotator":
         settings = labelling.settings
+        masks = MASK_MAKERS[settings.masks](settings, device)
         if labelling.uses_sentences:
             from tcam.discovery.readers import open_reader  # scikit-learn is slow to import
 
             reader = open_reader(labelling, device)
             bank = reader.sentences(*labelling.read_sentences())
-            return cls(Captioner(reader, bank, labelling.read_lexicon(), settings), labelling.annotation_id)
+            return cls(Captioner(reader, bank, labelling.read_lexicon(), settings), masks, labelling.annotation_id)
         model, (subjects, embeddings) = load_model(labelling.read_model()), labelling.read_subjects()
         assert isinstance(model, MotionModel)
-        finder = MoverFinder(model, [motion.text for motion in subjects.motions], device)
-        namer = Namer(subjects, embeddings, ENCODERS[settings.encoder](settings, device))
-        return cls(ClipDescriber(finder, namer, subjects, settings), labelling.annotation_id)
+        encoder = ENCODERS[settings.encoder](settings, device)
+        spotter = Spotter(MoverFinder(model, device), Namer(subjects, embeddings), encoder)
+        return cls(ClipDescriber(spotter, subjects, settings), masks, labelling.annotation_id)
 
     def annotate(self, video_id: str, uri: str, clips: Iterable[ExtractedClip]) -> Iterator[tuple[str, list[Row]]]:
         """Streams rows, with the name of their table."""
-        linker = Linker(video_id)
+        namer = self.describer.spotter.namer if isinstance(self.describer, ClipDescriber) else None
+        linker, wording, refine = Linker(video_id), Wording(namer), self.masks.for_video(uri)
         for clip in clips:
-            for expression, statement in linker.link(self.describer.describe(clip)):
-                yield "regions", self._region_rows(video_id, expression, statement)
-            yield from self._ended(video_id, uri, linker.close(clip.end_s))
-        yield from self._ended(video_id, uri, linker.close(math.inf))
+            movers = self.describer.describe(clip, refine)
+            resting = [sighting for entity in linker.open if (sighting := still_there(clip, entity, movers, refine))]
+            placed = [each for *_, gained in linker.link([*resting, *movers]) for each in gained]
+            for entity, statement in relations_among(linker.open, clip.field.times_s[0]) if namer else ():
+                placed += entity.say(statement) if statement.score >= self.describer.settings.min_score else []
+            yield "regions", _region_rows(video_id, placed)
+            wording.remember(linker.open, clip.end_s)
+            yield from self._ended(video_id, uri, linker.close(clip.end_s), wording)
+        yield from self._ended(video_id, uri, linker.close(math.inf), wording)
 
-    def _ended(self, video_id: str, uri: str, entities: list[Entity]) -> Iterator[tuple[str, list[Row]]]:
-        # A mover is named once all of it has been seen, so that its expressions agree on what it is.
+    def _ended(
+        self, video_id: str, uri: str, entities: list[Entity], wording: Wording
+    ) -> Iterator[tuple[str, list[Row]]]:
         for entity in entities:
-            name = self._name(entity)
-            shared = {
-                "video_id": video_id,
-                "entity_id": entity.entity_id,
-                "subject": name.subject,
-                "annotation_id": self.annotation_id,
-            }
-            yield "entities", [shared | _entity_row(entity, name)]
-            yield "expressions", [shared | {"uri": uri} | _expression_row(each, name) for each in entity.expressions]
+            shared = {"video_id": video_id, "entity_id": entity.entity_id, "annotation_id": self.annotation_id}
+            yield "entities", [shared | _entity_row(entity, wording.label(entity).name)]
+            rows = [_expression_row(each) | wording.words(entity, each) for each in entity.expressions]
+            yield "expressions", [shared | {"uri": uri} | row for row in rows]
+            entity.expressions.clear()  # others still refer to it, and these hold its tracks
 
-    def _name(self, entity: Entity) -> Name:
-        if isinstance(self.describer, ClipDescriber):
-            return self.describer.namer.name(entity.appearance)
-        for expression in sorted(entity.expressions, key=lambda each: -each.score):
-            if isinstance(said := expression.said, Caption) and said.subject:
-                return Name(said.subject, said.subject, said.category, expression.score)
-        return Name()
 
-    def _region_rows(self, video_id: str, expression: Expression, statement: Statement) -> list[Row]:
-        return [
-            {
-                "video_id": video_id,
-                "expression_id": expression.expression_id,
-                "frame": view.frame,
-                "time_s": view.time_s,
-                **dict(zip(("x0", "y0", "x1", "y1"), view.region.box_px, strict=True)),
-                "mask": view.region.counts,
-                "mask_height": view.region.height,
-                "mask_width": view.region.width,
-                "mask_source": self.describer.settings.masks,
-            }
-            for view in statement.views
-        ]
+def _region_rows(video_id: str, placed: list[Placed]) -> list[Row]:
+    return [
+        {
+            "video_id": video_id,
+            "expression_id": expression.expression_id,
+            "frame": view.frame,
+            "time_s": view.time_s,
+            **dict(zip(("x0", "y0", "x1", "y1"), view.region.box_px, strict=True)),
+            "mask": view.region.counts,
+            "mask_height": view.region.height,
+            "mask_width": view.region.width,
+            "mask_source": view.region.source,
+        }
+        for expression, views in placed
+        for view in views
+    ]
 
 
 def _entity_row(entity: Entity, name: Name) -> Row:
-    (first_x, first_y), (last_x, last_y) = entity.first_view.region.centre_px, entity.last_views[-1].region.centre_px
+    (first_x, first_y), (last_x, last_y) = entity.first_view.region.centre_px, entity.recent[-1].region.centre_px
     right_px, down_px = entity.displacement_px
     return {
+        "subject": name.subject,
         "category": name.category,
+        "colour": entity.palette.name,
         "subject_score": name.probability,
         "score": max(expression.score for expression in entity.expressions),
-        "shot": entity.shot,
+        "shot": entity.first_shot,
         "start_s": min(expression.start_s for expression in entity.expressions),
         "end_s": max(expression.end_s for expression in entity.expressions),
         "heading_deg": round(math.degrees(math.atan2(-down_px, right_px)), 1) % 360,
@@ -108,21 +112,14 @@ def _entity_row(entity: Entity, name: Name) -> Row:
     }
 
 
-def _expression_row(expression: Expression, name: Name) -> Row:
-    said = expression.said
-    if isinstance(said, Caption):
-        words = {"text": said.text, "subject": said.subject or name.subject, "motion": said.motion}
-    else:
-        motion = said.said_of(name.subject, name.general)
-        words = {"text": f"{name.subject} {motion}", "motion": motion}
-    return words | {
+def _expression_row(expression: Expression) -> Row:
+    return {
         "expression_id": expression.expression_id,
-        "other_entity_ids": [],
-        "direction": said.direction,
+        "other_entity_ids": [expression.other.entity_id] if expression.other else [],
         "moving": expression.moving,
         "score": expression.score,
         "start_s": expression.start_s,
         "end_s": expression.end_s,
-        "track_ids": np.concatenate(expression.track_ids),
-        "relevance": np.concatenate(expression.relevance),
+        "track_ids": list(expression.relevance),
+        "relevance": list(expression.relevance.values()),
     }

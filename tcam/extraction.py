@@ -6,7 +6,9 @@ import numpy as np
 
 from tcam.encoders.types import Encoder, Keyframe
 from tcam.tracking.camera import estimate_camera
+from tcam.tracking.landmarks import Landmarks
 from tcam.tracking.types import MotionField, Tracker, Tracks
+from tcam.video.preview import Preview
 from tcam.video.types import Clip, VideoInfo
 
 SUBPIXELS = 32  # finer than any tracker is right, and the zero bits compress
@@ -23,13 +25,16 @@ class ExtractedClip:
     track_ids: np.ndarray  # (N,)
     field: MotionField
     keyframes: list[Keyframe]
+    preview: Preview
 
 
 def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo) -> MotionField:
     found = tracker.track(clip.images)
     scale = np.array([video.width / clip.images.shape[2], video.height / clip.images.shape[1]])
     tracks = Tracks((np.floor(found.xy_px * scale * SUBPIXELS) / SUBPIXELS).astype(np.float32), found.visible)
-    camera = estimate_camera(tracks, video.width, video.height)
+    camera, landmarks = estimate_camera(tracks, video.width, video.height), Landmarks.of(clip.images)
+    for step, homography in enumerate(camera):
+        camera[step] = landmarks.settle(step, homography, scale)
     return MotionField(tracks=tracks, times_s=clip.times_s, camera=camera, width=video.width, height=video.height)
 
 

@@ -15,8 +15,9 @@ from tcam.storage import absolute, existing, parse_yaml, read_text
 Layer = dict[str, Any]
 
 _LIGHT: Layer = {"tracker": "flow", "encoder": "siglip", "masks": "tracks"}
-_FULL = _LIGHT | {"tracker": "cotracker3", "encoder": "open_clip", "frame_pixels": 512 * 384, "keyframe_s": 1.0}
-_PAPER = _FULL | {
+_STACK = _LIGHT | {"tracker": "cotracker3", "encoder": "open_clip", "frame_pixels": 512 * 384}
+_FULL = _STACK | {"keyframe_s": 1.0, "masks": "sam2"}
+_PAPER = _STACK | {
     # Clips of 16 frames, all of them encoded, with one grid of tracks.
     "fps": 4.0,
     "keyframe_s": 0.25,
@@ -68,7 +69,7 @@ class Asked:
             if "train.steps" in layer:
                 values.pop("train.epochs", None)
             values |= layer
-        for key in ("tracker_weights", "encoder_weights"):  # a worker may run in another folder
+        for key in ("tracker_weights", "encoder_weights", "mask_weights"):  # a worker may run in another folder
             name = values.get(key)
             if isinstance(name, str) and name not in DEFAULT_WEIGHTS.values() and Path(name).expanduser().exists():
                 values[key] = absolute(name)

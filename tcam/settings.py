@@ -90,7 +90,10 @@ class Settings(_Section):
     keyframe_s: Annotated[float, Field(ge=0.1)] = 2.0
     max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
 
-    masks: Literal["tracks"] = "tracks"
+    masks: Literal["tracks", "sam2"] = "tracks"
+    mask_weights: str = "facebook/sam2.1-hiera-tiny"
+    mask_keyframe_s: Annotated[float, Field(ge=0, le=10)] = 0.33
+    mask_input_px: Annotated[int, Field(ge=256, le=1024, multiple_of=32)] = 512
     min_score: Share = 0.15
     max_expressions: Annotated[int, Field(ge=1, le=10)] = 3
     discovery: DiscoverySettings = DiscoverySettings()
@@ -145,4 +148,12 @@ EXTRACTION_SETTINGS = (
     "keyframe_s",
     "max_tracks",
 )
-ANNOTATION_SETTINGS = ("masks", "min_score", "max_expressions", "discovery")
+ANNOTATION_SETTINGS = (
+    "masks",
+    "mask_weights",
+    "mask_keyframe_s",
+    "mask_input_px",
+    "min_score",
+    "max_expressions",
+    "discovery",
+)

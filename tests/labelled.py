@@ -12,6 +12,7 @@ from tcam.extraction import ExtractedClip
 from tcam.regions.masks import encode_mask
 from tcam.storage import write_bytes
 from tcam.tracking.types import MotionField, Tracks
+from tcam.video.preview import Preview
 
 TEXTS = ["the red car moving right", "the red car moving left"]
 
@@ -60,6 +61,9 @@ def square_clip(frames, clip_id=0, width=16):
     visible = np.concatenate([np.ones(on_square.shape[:2], bool), ~covered])
     tracks = Tracks(np.concatenate([on_square, still]).astype(np.float32), visible)
     camera = np.tile(np.eye(3, dtype=np.float32), (len(frames) - 1, 1, 1))
+    images = np.zeros((len(frames), 120, 240, 3), np.uint8)
+    for image, (x0, y0, x1, y1) in zip(images, corners, strict=True):
+        image[y0:y1, x0:x1] = (200, 40, 40)
     embedding = rng.normal(size=width).astype(np.float32)
     return ExtractedClip(
         clip_id=clip_id,
@@ -69,6 +73,7 @@ def square_clip(frames, clip_id=0, width=16):
         track_ids=np.arange(len(tracks)),
         field=MotionField(tracks=tracks, times_s=frames / 24, camera=camera, width=240, height=120),
         keyframes=[Keyframe.quantised(0, embedding / np.linalg.norm(embedding), rng.normal(size=(4, 4, width)))],
+        preview=Preview.of(images),
     )
 
 

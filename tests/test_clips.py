@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.datasets.drawn import film
+from tcam.datasets.drawn import Sprite, car, film
 from tcam.errors import BadVideoError, TcamError
 from tcam.settings import Settings
 from tcam.video.clips import plan_segments, read_clips
 from tcam.video.isolated import DecoderProcess
 from tcam.video.probe import DECODERS, probe
+from tcam.video.shots import mark_cuts
 from tcam.video.types import Frame, VideoInfo
 
 import numbered
@@ -53,6 +54,18 @@ def test_cuts_are_found_inside_a_segment_and_on_its_first_frame(tmp_path):
     clips = [clip for segment in plan_segments(video, 1.0) for clip in read_clips(segment, Settings())]
     assert [round(30 * clip.times_s[0]) for clip in clips if clip.after_cut] == [30, 47]
     assert all(np.ptp(clip.images.mean(axis=(1, 2, 3))) < 5 for clip in clips)
+
+
+@pytest.mark.parametrize("kind", ["flash", "lamp", "whip"])
+def test_a_sudden_change_within_a_scene_is_no_cut(kind):
+    scene = next(film([Sprite(car(), lambda t: (240, 200))], 1)).image.astype(float)
+    images = {
+        "flash": [scene] * 15 + [scene + 255, scene + 120, scene + 50] + [scene] * 15,
+        "lamp": [0.3 * scene] * 15 + [scene] * 15,
+        "whip": [scene[:, :300]] * 15 + [scene[:, 70:370]] + [scene[:, 170:470]] * 15,
+    }[kind]
+    frames = [Frame(number / 30, image.clip(0, 255).astype(np.uint8)) for number, image in enumerate(images)]
+    assert [is_cut for _, is_cut in mark_cuts(frames)] == [False] * len(frames)
 
 
 def crash():

@@ -10,9 +10,11 @@ from PIL import Image
 
 from tcam.datasets.labels import LabelledVideo, Referral, Tube
 from tcam.discovery.reading import Grounding, Sentences, as_tensor
-from tcam.evaluation.video import READINGS_KEPT, Evaluator
+from tcam.evaluation.video import PASSAGE_CLIPS, Evaluator
 from tcam.model.appearance import patch_of_track
-from tcam.regions.heads import best_span, relevant_above, tracks_at
+from tcam.regions.from_tracks import outline
+from tcam.regions.heads import best_span, region_on, relevant_above
+from tcam.regions.makers import AsTracked, as_tracked
 from tcam.regions.masks import encode_mask
 from tcam.settings import Settings
 
@@ -33,10 +35,11 @@ def test_no_span_gains_more_than_the_best(values):
     assert gains[span].sum() == pytest.approx(max(gains[a:b].sum() for b in range(len(gains) + 1) for a in range(b)))
 
 
-def test_tracks_run_on_between_and_after_the_tracked_frames():
-    tracks = tracks_at(square_clip([0, 4, 8]), np.arange(12))
-    assert tracks.xy_px[0, :, 0].tolist() == [22 + 2 * frame for frame in range(12)]
-    assert tracks.visible[SQUARE_TRACKS].all()
+def test_a_mask_runs_on_between_and_after_the_tracked_frames():
+    clip = square_clip([0, 4, 8])
+    regions = as_tracked(clip, outline(clip, SQUARE_TRACKS, np.arange(3)))
+    for frame in range(12):
+        assert region_on(clip, SQUARE_TRACKS, regions, frame).box_px == pytest.approx(box_at(frame), abs=1)
 
 
 def test_a_track_that_misses_the_keyframe_looks_like_its_neighbour():
@@ -63,20 +66,22 @@ class KnownAnswer:
     def scores(self, sentences):
         return np.array([[0.9, 0.8, 0.1]])
 
-    def ground(self, sentences, rows):
-        shown = np.isin(self.clip.frames, self.frames).astype(float)
-        return [Grounding(tracks=SQUARE_TRACKS, relevance=np.ones(100), shown=shown)] * len(rows)
+    def follow(self, readings, asked):
+        shown = [np.isin(reading.clip.frames, self.frames).astype(float) for reading in readings]
+        return [[Grounding(tracks=SQUARE_TRACKS, relevance=np.ones(100), shown=each) for each in shown]] * len(asked)
 
 
 def evaluate(folder, referrals, shown, masks=None):
     clips = [square_clip([first, first + 2], first // 4) for first in range(0, FRAMES, 4)]
-    assert len(clips) > READINGS_KEPT
+    assert len(clips) > PASSAGE_CLIPS
     embeddings = as_tensor(unit_vectors(3, 64), "cpu")
     sentences = Sentences(["square", "corner", "other"], embeddings, embeddings)
     video = LabelledVideo(name="v", entry=None, referrals=referrals, masks=masks or {})
     settings = Settings(discovery={"strategy": "threshold"})
-    evaluator = Evaluator(HeldClips(folder, clips), KnownAnswer(shown), sentences, sentences, settings, str(folder))
-    return evaluator.evaluate(video, {"n_frames": FRAMES, "video_id": "1"})
+    evaluator = Evaluator(
+        HeldClips(folder, clips), KnownAnswer(shown), sentences, sentences, AsTracked(), settings, str(folder)
+    )
+    return evaluator.evaluate(video, {"n_frames": FRAMES, "video_id": "1", "uri": ""})
 
 
 def code(x0, y0, x1, y1):

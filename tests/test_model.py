@@ -102,7 +102,7 @@ def test_the_starter_reads_the_motion_in_a_sentence(starter, sentence, phrase):
 def test_a_clip_with_no_tracks_has_no_movers(starter):
     tracks = Tracks(np.zeros((0, 1, 2), np.float32), np.zeros((0, 1), bool))
     field = MotionField(tracks=tracks, times_s=np.zeros(1), camera=np.zeros((0, 3, 3)), width=9, height=9)
-    assert MoverFinder(starter, PHRASES).find(field) == []
+    assert MoverFinder(starter).find(field) is None
 
 
 def test_mirroring_the_inputs_equals_mirroring_the_clip():

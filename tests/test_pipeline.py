@@ -213,6 +213,18 @@ def test_a_touched_video_is_redone_with_the_same_rows(run, tmp_path):
         )
 
 
+def test_without_its_source_sam2_leaves_a_video_as_it_was(run, tmp_path):
+    copy, video = shutil.copytree(run.folder / "index", tmp_path / "index"), run.folder / "videos"
+    moved = video.rename(run.folder / "away")
+    try:
+        summary = json.loads(tcam("annotate", copy, "--set=masks=sam2", "--json", "--strict", status=1).stdout)
+    finally:
+        moved.rename(video)
+    assert len(summary["not_annotated"]) == run.table("entities").video_id.nunique()
+    assert {each["error"] for each in summary["not_annotated"]} == {"the file does not exist"}
+    pd.testing.assert_frame_equal(pd.read_parquet(copy / "expressions"), run.table("expressions"))
+
+
 def test_render_paints_each_mover_in_its_own_colour_and_leaves_the_rest(run, tmp_path):
     tcam("render", run.folder / "index", "0810 two.mp4", tmp_path / "out.mp4")
     with av.open(tmp_path / "out.mp4") as container:

@@ -20,6 +20,7 @@ from tcam.tables.schemas import SCHEMAS
 from tcam.tables.staging import SegmentCount, StagedVideo, publish_extraction, stage_clip
 from tcam.tables.writer import SHARD_BYTES, SHARD_VIDEOS, writing
 from tcam.tracking.types import MotionField, Tracks
+from tcam.video.preview import Preview
 from tcam.video.types import VideoInfo
 
 from support import ROOT, sql
@@ -38,6 +39,7 @@ def random_clip(count, frames, clip_id=0, after_cut=False):
         track_ids=np.arange(count),
         field=MotionField(tracks=tracks, times_s=np.arange(frames) / 12, camera=camera, width=64, height=48),
         keyframes=[Keyframe.quantised(frames // 2, np.ones(3, np.float32), rng.normal(size=(2, 4, 3)))],
+        preview=Preview(rng.bytes(50)),
     )
 
 
@@ -45,8 +47,9 @@ def random_clip(count, frames, clip_id=0, after_cut=False):
 def test_a_clip_comes_back_from_its_tables(count, frames):
     clip = random_clip(count, frames)
     tables = clip_to_tables("v", clip)
-    back = clip_from_tables(tables["clips"].to_pylist()[0], tables["tracks"], tables["features"], (64, 48))
+    back = clip_from_tables(tables["clips"].to_pylist()[0], tables, (64, 48))
     np.testing.assert_equal(vars(back.field.tracks), vars(clip.field.tracks))
+    assert back.preview == clip.preview
     np.testing.assert_equal(back.field.camera, clip.field.camera)
     np.testing.assert_equal(vars(back.keyframes[0]), vars(clip.keyframes[0]))
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tcam.datasets.drawn import HEIGHT, WIDTH, Sprite, car, film
-from tcam.tracking.camera import CameraMotion, estimate_camera, scene_steps_px
+from tcam.tracking.camera import estimate_camera, scene_steps_px
+from tcam.tracking.camera_motion import CameraMotion
 from tcam.tracking.flow import FlowTracker
 from tcam.tracking.types import MotionField
 

@@ -1,4 +1,4 @@
-# The built-in bank. Every subject goes with every motion. docs/settings.md describes the format.
+# The built-in bank. Every subject goes with every motion. docs/banks.md describes the format.
 
 subjects:
   person:
@@ -77,6 +77,36 @@ subjects:
 scenery: [water, waves, water spray, the sky, clouds, smoke, dust, snow, grass, bushes, trees, a forest, a mountain,
           rocks, sand, dirt, asphalt, a pavement, a floor, a wall, a fence, a building, a shadow, text, a blur]
 
+# "moving" lists what else the picture may show, so that a verb does not win for lack of rivals.
+actions:
+  - {text: walking, of: [person], fastest: 2.4, looks: [a person walking, a person hiking, people walking]}
+  - {text: running, of: [person], slowest: 1.0, looks: [a person running]}
+  - {text: swimming, of: [person], looks: [a person swimming]}
+  - {text: riding, of: [person],
+     looks: [a person riding a bicycle, a person riding a motorcycle, a person riding a horse]}
+  - {text: skating, of: [person], looks: [a person on roller skates, a person skateboarding, a person ice skating]}
+  - {text: skiing, of: [person], looks: [a person skiing]}
+  - {text: surfing, of: [person], looks: [a person surfing]}
+  - {text: moving, of: [person],
+     looks: [a person standing, a person sitting, a person dancing, a person jumping, a person climbing,
+             a person playing a ball game, a person paragliding, a person snowboarding, a person driving]}
+  - {text: riding, of: [cyclist, motorcyclist, horse rider]}
+  - {text: flying, of: [bird], looks: [a bird flying]}
+  - {text: swimming, of: [bird], looks: [a bird swimming on water]}
+  - {text: walking, of: [bird], looks: [a bird walking on the ground]}
+  - {text: moving, of: [bird], looks: [a bird perched on a branch]}
+  - {text: swimming, of: [fish, dolphin, whale, jellyfish]}
+  - {text: flying, of: [insect], looks: [an insect flying]}
+  - {text: moving, of: [insect, reptile, spider, snail, worm, crab, lobster, octopus, seal, frog, sloth, kangaroo, rabbit],
+     looks: [an insect crawling]}
+  - {text: walking, of: [animal], fastest: 1.5, looks: [&afoot an animal on foot, &fast an animal running]}
+  - {text: running, of: [animal], slowest: 2.0, looks: [*afoot, *fast]}
+  - {text: swimming, of: [animal], looks: [an animal swimming in water]}
+  - {text: driving, of: [car, van, truck, bus, motorcycle, tractor, forklift]}
+  - {text: flying, of: [airplane, helicopter, drone], looks: [an aircraft flying in the sky]}
+  - {text: moving, of: [airplane, helicopter, drone], looks: [an aircraft on the ground]}
+  - {text: flying, of: [paraglider, hot-air balloon, airship, kite]}
+
 motions:
   - {text: moving}
   - {text: moving left, direction: left, tells: [across]}
@@ -85,10 +115,10 @@ motions:
   - {text: moving down, direction: down, tells: [vertical]}
   - {text: approaching, direction: toward, tells: [depth]}
   - {text: moving away, direction: away, tells: [depth]}
-  - {text: moving quickly left, direction: left, tells: [across, speed]}
-  - {text: moving quickly right, direction: right, tells: [across, speed]}
-  - {text: moving slowly left, direction: left, tells: [across, speed]}
-  - {text: moving slowly right, direction: right, tells: [across, speed]}
+  - {text: moving quickly to the left, direction: left, tells: [across, speed]}
+  - {text: moving quickly to the right, direction: right, tells: [across, speed]}
+  - {text: moving slowly to the left, direction: left, tells: [across, speed]}
+  - {text: moving slowly to the right, direction: right, tells: [across, speed]}
   - {text: moving up and to the left, direction: left, tells: [across, vertical]}
   - {text: moving up and to the right, direction: right, tells: [across, vertical]}
   - {text: moving down and to the left, direction: left, tells: [across, vertical]}

@@ -28,6 +28,18 @@ class Motion(BaseModel):
         return next((self.worded_for[noun] for noun in nouns if noun in self.worded_for), self.text)
 
 
+class Action(BaseModel):
+    """A verb that may take the place of "moving"."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    text: Text
+    of: list[Text]  # subjects, families or categories
+    looks: list[Text] = []  # pictures of it; without any, it needs no sign in the picture
+    slowest: float = 0.0  # in sides of the mover's box a second
+    fastest: float | None = None
+
+
 @dataclass(frozen=True)
 class Caption:
     """A whole sentence, where a motion is only half of one."""
@@ -52,6 +64,7 @@ class Bank(BaseModel):
 
     subjects: dict[Text, dict[Literal["common", "rare"], dict[Text, list[Text] | None]]]
     scenery: list[Text] = []
+    actions: list[Action] = []
     motions: Annotated[list[Motion], Field(min_length=1)]
 
     @cached_property
@@ -84,9 +97,27 @@ class Bank(BaseModel):
 
     @property
     def prompts(self) -> list[str]:
-        """What the image-text encoder embeds: the subjects, then the scenery."""
-        named = [f"{'an' if subject.noun[0].lower() in 'aeiou' else 'a'} {subject.noun}" for subject in self.nouns]
-        return [f"a photo of {thing}." for thing in named + self.scenery]
+        """What the image-text encoder embeds: the subjects, the scenery, then the looks of the actions."""
+        return [
+            prompt_for(each)
+            for each in [*(with_article(each.noun) for each in self.nouns), *self.scenery, *self.doings]
+        ]
+
+    @cached_property
+    def doings(self) -> list[str]:
+        return list(dict.fromkeys(look for action in self.actions for look in action.looks))
+
+    def actions_of(self, *words: str | None) -> list[Action]:
+        """Those for the first of these words that has any."""
+        return next((found for word in words if (found := [each for each in self.actions if word in each.of])), [])
+
+
+def prompt_for(thing: str) -> str:
+    return f"a photo of {thing}."
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0].lower() in 'aeiou' else 'a'} {noun}"
 
 
 def built_in_bank() -> Bank:

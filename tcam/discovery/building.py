@@ -70,7 +70,8 @@ def merge_subjects(banks: Sequence[Bank]) -> Bank:
     for motion in (motion for bank in banks for motion in bank.motions):
         motions.setdefault(motion.text.casefold(), motion)
     scenery = list(dict.fromkeys(word for bank in banks for word in bank.scenery))
-    return Bank(subjects=subjects, scenery=scenery, motions=list(motions.values()))
+    actions = {action.model_dump_json(): action for bank in banks for action in bank.actions}
+    return Bank(subjects=subjects, scenery=scenery, actions=list(actions.values()), motions=list(motions.values()))
 
 
 def dump_subjects(bank: Bank) -> bytes:

@@ -1,20 +1,24 @@
 """Runs the model on a clip: which tracks move, which move as one, how, and when."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tcam.discovery.grouping import candidate_pairs, contract
+from tcam.discovery.phases import Phase, phases_of
 from tcam.model.inputs import TIMELINE_BINS, Kinematics
 from tcam.model.network import MotionModel
 from tcam.tracking.types import MotionField
 
 MOVING = 0.5
+USUAL_SPEED, HASTES = 0.25, (1.5, 4.0)
 GROUPING_BIAS = 1.0  # toward joining: real bodies bend more than simulated ones
 NEAR = 0.09
+RELEVANT_ABOVE = 0.1  # low, since grouping has already put these tracks on the mover
 MIN_TRACKS = 4
 MIN_SECONDS = 0.3
 HALF_SUPPORT_S = 10.0  # seconds of track, summed, at which a mover gets half of its confidence
@@ -23,76 +27,145 @@ MAX_MOVERS = 32
 
 @dataclass(frozen=True, kw_only=True)
 class Mover:
-    tracks: np.ndarray  # rows of the clip's tracks
-    positions: np.ndarray  # the frames of the clip, first to last, in which it is in motion
-    confidence: float  # that these tracks are a mover at all; a few short ones count for little
-    embedding: Tensor  # (width,) of its motion
-    motions: np.ndarray  # (phrases,) the probability of each
-    relevance: np.ndarray  # (phrases, len(tracks)) of its tracks to each phrase, said of this mover
-    scene_velocity_px_s: np.ndarray  # (2,)
-    speed_px_s: float
+    model: MotionModel
+    field: MotionField  # of its tracks alone
+    tracks: np.ndarray  # their rows in the clip
+    relevance: np.ndarray  # of each to the mover
+    descriptors: Tensor
+    moving: np.ndarray  # the probability, for each
+
+    @cached_property
+    def _kinematics(self) -> Kinematics:
+        return Kinematics(self.field)
+
+    @property
+    def positions(self) -> np.ndarray:
+        return np.flatnonzero(self.field.tracks.visible.sum(axis=0) >= 2)
+
+    @cached_property
+    def confidence(self) -> float:
+        """That these tracks are a mover at all. A few short ones count for little."""
+        life_s = self._kinematics.seen @ np.diff(self.field.times_s)
+        return float(self.moving @ life_s / (life_s.sum() + HALF_SUPPORT_S))
+
+    @cached_property
+    def phases(self) -> list[Phase]:
+        """In order and without gaps. There are none unless it moves for long enough."""
+        times_s, followed = self.field.times_s, self._kinematics.seen.sum(axis=0) >= 2
+        if not followed.any():
+            return []
+        progress = ((times_s[1:] + times_s[:-1]) / 2 - times_s[0]) / np.ptp(times_s)
+        active = self._whole[1].cpu().numpy()[(progress * TIMELINE_BINS).astype(int)] > 0
+        if np.diff(times_s) @ (active & followed) < min(MIN_SECONDS, np.ptp(times_s) / 2):
+            return []
+        phases = phases_of(self._kinematics, active)
+        return phases if any(phase.moving for phase in phases) else []
+
+    def embedding_of(self, steps: range | None = None) -> Tensor:
+        """(width,) of its motion over these steps, or over the whole clip."""
+        if steps is None or len(self.phases) == 1 or not self._kinematics.seen[:, steps].any():
+            return self._whole[0]
+        return self._encode(Kinematics(self.field.during(steps, np.arange(len(self.tracks)))))[0]
+
+    @cached_property
+    def _whole(self) -> tuple[Tensor, Tensor]:
+        return self._encode(self._kinematics)
+
+    @torch.inference_mode()
+    def _encode(self, kinematics: Kinematics) -> tuple[Tensor, Tensor]:
+        timeline = torch.from_numpy(kinematics.timeline(np.arange(len(self.tracks)))).to(self.descriptors.device)
+        embeddings, activity = self.model.mover(timeline[None], _pooled(self.descriptors, kinematics.seen))
+        return embeddings[0], activity[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipMotion:
+    model: MotionModel
+    field: MotionField
+    groups: list[np.ndarray]  # the rows of tracks that move as one, largest first
+    descriptors: Tensor
+    moving: np.ndarray
+    relevance: np.ndarray
+
+    def mover(self, rows: np.ndarray, when: np.ndarray | None = None) -> Mover:
+        """`when`, (rows, T), hides each track while it is off the mover."""
+        field = self.field.during(range(len(self.field.camera)), rows)
+        field.tracks.visible[:] &= True if when is None else when
+        per_track = {
+            "relevance": self.relevance[rows],
+            "descriptors": self.descriptors[rows],
+            "moving": self.moving[rows],
+        }
+        return Mover(model=self.model, field=field, tracks=rows, **per_track)  # type: ignore[arg-type]
 
 
 class MoverFinder:
-    def __init__(self, model: MotionModel, phrases: Sequence[str], device: str = "cpu") -> None:
+    def __init__(self, model: MotionModel, device: str = "cpu") -> None:
         self.model = model.to(device)
         self.device = device
-        with torch.inference_mode():
-            self._phrases = model.text(phrases)
+        self._any_motion = self.read(["moving"])
 
     @torch.inference_mode()
-    def find(self, field: MotionField) -> list[Mover]:
-        if len(field.tracks) < MIN_TRACKS or not field.tracks.stepped.any():
-            return []
-        model, rng, kinematics = self.model, np.random.default_rng(0), Kinematics(field)
-        inputs = kinematics.clip_inputs(model.settings.time_bins)
-        order = inputs.anchors_first(model.settings.anchors, rng)
-        anchors = order[: model.settings.anchors]
-        tracks = self._tensor(inputs.tracks)
-        descriptors = model.mfa(tracks[order][None], self._tensor(inputs.motion_map)[None])[0][np.argsort(order)]
-        moving = model.moving(descriptors)[:, 0].sigmoid().cpu().numpy()
+    def read(self, phrases: Sequence[str]) -> Tensor:
+        return self.model.text(phrases)
 
-        candidates = np.flatnonzero(moving > MOVING)
+    @torch.inference_mode()
+    def match(self, embeddings: Sequence[Tensor], phrases: Tensor) -> np.ndarray:
+        """(embeddings, phrases): the probability that each is true."""
+        return self.model.match(torch.stack(list(embeddings)), phrases).sigmoid().cpu().numpy()
+
+    @torch.inference_mode()
+    def find(self, field: MotionField) -> ClipMotion | None:
+        if len(field.tracks) < MIN_TRACKS or not field.tracks.stepped.any():
+            return None
+        model, rng, kinematics = self.model, np.random.default_rng(0), Kinematics(field)
+        tracks, descriptors, anchors, moving = self._describe(kinematics, rng)
+        if (haste := _haste(kinematics, moving)) > 1:
+            hurried = Kinematics(replace(field, times_s=field.times_s / haste))
+            tracks, descriptors, anchors, moving = self._describe(hurried, rng)
+
+        candidates = np.flatnonzero((moving > MOVING) & kinematics.seen.any(axis=1))
         pairs, near = candidate_pairs(field.tracks[candidates], NEAR * field.unit_px, rng)
         evidence = model.same_mover(descriptors, tracks, self._tensor(candidates[pairs])).cpu().numpy()
         # Distant tracks can part two movers but never join them: cars in one lane move alike.
         evidence = np.where(near, evidence + GROUPING_BIAS, np.minimum(evidence + GROUPING_BIAS, 0))
         labels = contract(len(candidates), pairs, evidence)
         groups = [candidates[labels == label] for label in np.flatnonzero(np.bincount(labels) >= MIN_TRACKS)]
-        groups.sort(key=lambda group: -kinematics.seen[group].sum())
-        movers = (self._describe(kinematics, descriptors, anchors, moving, group) for group in groups[:MAX_MOVERS])
-        return [mover for mover in movers if mover is not None]
+        groups = sorted(groups, key=lambda group: -kinematics.seen[group].sum())[:MAX_MOVERS]
 
-    def _describe(
-        self, kinematics: Kinematics, descriptors: Tensor, anchors: np.ndarray, moving: np.ndarray, group: np.ndarray
-    ) -> Mover | None:
-        times_s, seen = kinematics.field.times_s, kinematics.seen[group]
-        lengths = seen.sum(axis=1)
-        pooled = (self._tensor((lengths / lengths.sum()).astype(np.float32)) @ descriptors[group])[None]
-        embedding, activity = self.model.mover(self._tensor(kinematics.timeline(group))[None], pooled)
-
-        progress = ((times_s[1:] + times_s[:-1]) / 2 - times_s[0]) / (times_s[-1] - times_s[0])
-        active = activity[0].cpu().numpy()[(progress * TIMELINE_BINS).astype(int)] > 0
-        steps = np.flatnonzero(active & (seen.sum(axis=0) >= 2))
-        if np.diff(times_s)[steps].sum() < min(MIN_SECONDS, (times_s[-1] - times_s[0]) / 2):
-            return None
-
-        relevance = self.model.cross_attention(
-            self._phrases[None], pooled[None], descriptors[anchors][None], None, descriptors[group][None]
+        relevance = np.zeros(len(moving), np.float32)
+        for group in groups:
+            hint = _pooled(descriptors[group], kinematics.seen[group])[None]
+            logits = model.cross_attention(self._any_motion[None], hint, anchors, None, descriptors[group][None])
+            relevance[group] = logits[0, 0].sigmoid().cpu().numpy()
+        groups = [kept for group in groups if len(kept := group[relevance[group] > RELEVANT_ABOVE]) >= MIN_TRACKS]
+        return ClipMotion(
+            model=model, field=field, groups=groups, descriptors=descriptors, moving=moving, relevance=relevance
         )
-        velocities = kinematics.in_scene[group].sum(axis=0)[steps] / seen.sum(axis=0)[steps, None]
-        velocities = velocities * kinematics.field.unit_px
-        support_s = (seen @ np.diff(times_s)).sum()
-        return Mover(
-            tracks=group,
-            positions=np.arange(steps[0], steps[-1] + 2),
-            confidence=float(np.average(moving[group], weights=lengths) * support_s / (support_s + HALF_SUPPORT_S)),
-            embedding=embedding[0],
-            motions=self.model.match(embedding, self._phrases)[0].sigmoid().cpu().numpy(),
-            relevance=relevance[0].sigmoid().cpu().numpy(),
-            scene_velocity_px_s=velocities.mean(axis=0),
-            speed_px_s=float(np.linalg.norm(velocities, axis=1).mean()),
-        )
+
+    def _describe(self, kinematics: Kinematics, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor, np.ndarray]:
+        """The tracks as the model reads them, their descriptors, the anchors', and each one's chance of moving."""
+        model = self.model
+        inputs = kinematics.clip_inputs(model.settings.time_bins)
+        order, tracks = inputs.anchors_first(model.settings.anchors, rng), self._tensor(inputs.tracks)
+        ordered = model.mfa(tracks[order][None], self._tensor(inputs.motion_map)[None])
+        descriptors = ordered[0][np.argsort(order)]
+        moving = model.moving(descriptors)[:, 0].sigmoid().cpu().numpy()
+        return tracks, descriptors, ordered[:, : model.settings.anchors], moving
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self.device)
+
+
+def _haste(kinematics: Kinematics, moving: np.ndarray) -> float:
+    """How much faster to play a clip. Of a slow mover, the model sees only the quickest parts."""
+    steps = kinematics.seen & (moving > MOVING)[:, None]
+    if (steps @ np.diff(kinematics.field.times_s)).sum() < 5 * HALF_SUPPORT_S:
+        return 1.0
+    haste = USUAL_SPEED / max(float(np.quantile(np.linalg.norm(kinematics.in_scene[steps], axis=1), 0.75)), 1e-6)
+    return min(haste, HASTES[1]) if haste > HASTES[0] else 1.0
+
+
+def _pooled(descriptors: Tensor, seen: np.ndarray) -> Tensor:
+    """(1, width): the mean, in which long tracks count more."""
+    return torch.from_numpy(seen.sum(axis=1) / seen.sum()).to(descriptors)[None] @ descriptors

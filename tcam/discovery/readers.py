@@ -1,7 +1,9 @@
 """Builds what reads an index's clips, from its copies of the model and the bank."""
 
+from tcam.discovery.movers import MoverFinder
 from tcam.discovery.naming import Namer
 from tcam.discovery.reading import Reader
+from tcam.discovery.spotting import Spotter
 from tcam.discovery.trained import TrainedReader
 from tcam.discovery.zero_shot import ZeroShotReader
 from tcam.encoders import ENCODERS
@@ -15,4 +17,4 @@ def open_reader(labelling: Labelling, device: str) -> Reader:
     model, encoder = load_model(labelling.read_model()), ENCODERS[settings.encoder](settings, device)
     if isinstance(model, AlignedModel):
         return TrainedReader(model, encoder, device)
-    return ZeroShotReader(model, Namer(*labelling.read_subjects(), encoder), encoder, device)
+    return ZeroShotReader(Spotter(MoverFinder(model, device), Namer(*labelling.read_subjects()), encoder))

@@ -1,5 +1,6 @@
 """What a model makes of a clip, given whole sentences. Annotation with a flat bank and evaluation both build on it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -12,6 +13,7 @@ from torch import Tensor
 from tcam.extraction import ExtractedClip
 from tcam.language.motion import says_moving
 from tcam.language.paraphrase import ALIKE_ABOVE, is_paraphrase
+from tcam.regions.masks import Masks
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Grounding:
     relevance: np.ndarray  # of each, from 0 to 1
     shown: np.ndarray  # (T,) the probability that the sentence holds on each tracked frame, if it is true at all
     weight: float = 1.0  # of this clip against the others of its video
+    masks: Masks | None = None  # where the reader has outlined the thing itself
 
 
 class Reading(Protocol):
@@ -68,11 +71,16 @@ class Reading(Protocol):
     def scores(self, sentences: Sentences) -> np.ndarray:
         """(things, S) from 0 to 1, whatever else is in the bank."""
 
-    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int | None = None) -> list[Grounding | None]:
-        """For each row: on this thing, or else on what fits it best."""
+    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int) -> list[Grounding | None]:
+        """For each row, on this thing."""
 
 
 class Reader(Protocol):
     def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences: ...
 
     def read(self, clip: ExtractedClip) -> Reading: ...
+
+    def follow(
+        self, readings: Sequence[Reading], asked: Sequence[tuple[Sentences, int]]
+    ) -> Iterator[list[Grounding | None]]:
+        """For each sentence and its row: what it refers to in each of these consecutive clips."""

@@ -1,118 +1,76 @@
-"""What one clip shows of each mover."""
+"""What one clip shows of a mover, and what is said of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from tcam.discovery.bank import Bank, Caption, Motion
-from tcam.discovery.movers import Mover, MoverFinder
-from tcam.discovery.naming import Namer
-from tcam.discovery.selection import select_motions
+from tcam.discovery.bank import Caption, Motion
+from tcam.discovery.colours import Palette
 from tcam.extraction import ExtractedClip
-from tcam.regions.masks import MASK_MAKERS, Region
-from tcam.settings import Settings
+from tcam.regions.masks import Region
+from tcam.tracking.camera import scene_steps_px
 
-RELEVANT_ABOVE = 0.1  # low, since grouping has already put these tracks on the mover
-SCENERY_ABOVE = 0.85
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """A mover on one tracked frame."""
+
+    position: int  # in its clip
+    frame: int
+    time_s: float
+    end_s: float  # the time of the next tracked frame
+    region: Region
+    track_ids: np.ndarray
+    in_scene_px_s: np.ndarray  # (2,) its velocity
+    in_picture_px_s: np.ndarray
+
+
+def views_of(clip: ExtractedClip, rows: np.ndarray, regions: dict[int, Region]) -> list[View]:
+    tracks, times_s = clip.field.tracks[rows], clip.field.times_s
+    ends_s, seen = [*times_s[1:].tolist(), clip.end_s], tracks.stepped
+    velocities = np.zeros((len(times_s), 4))
+    if len(known := np.flatnonzero(seen.any(axis=0))):
+        own = clip.field.during(range(len(times_s) - 1), rows)
+        steps_px = np.concatenate([scene_steps_px(own), np.diff(tracks.xy_px, axis=1) * seen[..., None]], axis=2)
+        by_step = steps_px.sum(axis=0)[known] / (seen.sum(axis=0) * np.diff(times_s))[known, None]
+        velocities = np.column_stack([np.interp(np.arange(len(times_s)), known, column) for column in by_step.T])
+    return [
+        View(
+            position=at,
+            frame=int(clip.frames[at]),
+            time_s=float(times_s[at]),
+            end_s=ends_s[at],
+            region=region,
+            track_ids=clip.track_ids[rows[tracks.visible[:, at]]],
+            in_scene_px_s=velocities[at, :2],
+            in_picture_px_s=velocities[at, 2:],
+        )
+        for at, region in regions.items()
+    ]
 
 
 @dataclass(frozen=True)
-class View:
-    """A mover's region on one tracked frame."""
-
-    frame: int
-    time_s: float
-    region: Region
+class Relation:
+    name: str
+    other_id: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Statement:
-    said: Motion | Caption
+    said: Motion | Caption | Relation
     score: float
-    track_ids: np.ndarray
-    relevance: np.ndarray
     views: list[View]  # in order, never empty
-    end_s: float
+    moving: bool = True
 
 
-def statement_of(
-    clip: ExtractedClip,
-    said: Motion | Caption,
-    score: float,
-    tracks: np.ndarray,
-    relevance: np.ndarray,
-    regions: dict[int, Region],
-) -> Statement:
-    times_s = [*clip.field.times_s.tolist(), clip.end_s]
-    return Statement(
-        said=said,
-        score=score,
-        track_ids=clip.track_ids[tracks],
-        relevance=relevance,
-        views=[View(int(clip.frames[at]), times_s[at], region) for at, region in regions.items()],
-        end_s=times_s[max(regions) + 1],
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Sighting:
     shot: int
-    statements: list[Statement]  # best first, never empty
-    appearance: np.ndarray | None
-    moving: bool = True
-    scene_velocity_px_s: np.ndarray
-    speed_px_s: float
-
-    @property
-    def views(self) -> list[View]:
-        return self.statements[0].views
-
-    @property
-    def duration_s(self) -> float:
-        return self.statements[0].end_s - self.views[0].time_s
-
-
-@dataclass(frozen=True)
-class ClipDescriber:
-    finder: MoverFinder
-    namer: Namer
-    bank: Bank
-    settings: Settings
-
-    def describe(self, clip: ExtractedClip) -> list[Sighting]:
-        sightings = (self._sighting(clip, mover) for mover in self.finder.find(clip.field))
-        return [sighting for sighting in sightings if sighting is not None]
-
-    def _sighting(self, clip: ExtractedClip, mover: Mover) -> Sighting | None:
-        grounded = []
-        for row in select_motions(self.bank.motions, mover.motions, self.settings.max_expressions):
-            relevant = mover.relevance[row] > RELEVANT_ABOVE
-            chosen = np.isin(np.arange(len(clip.track_ids)), mover.tracks[relevant])
-            if regions := MASK_MAKERS[self.settings.masks](clip.field.tracks, clip.field.size, chosen, mover.positions):
-                grounded.append((row, relevant, regions))
-        if not grounded:
-            return None
-        appearance = self.namer.appearance(clip.keyframes, grounded[0][2])
-        scenery = 0.0 if appearance is None else self.namer.scenery(appearance)
-        trust = mover.confidence * (1 - scenery**2)
-        statements = [
-            statement_of(
-                clip,
-                self.bank.motions[row],
-                float(mover.motions[row]) * trust,
-                mover.tracks[relevant],
-                mover.relevance[row, relevant],
-                regions,
-            )
-            for row, relevant, regions in grounded
-        ]
-        statements = [statement for statement in statements if statement.score >= self.settings.min_score]
-        if not statements or scenery > SCENERY_ABOVE:
-            return None
-        return Sighting(
-            shot=clip.shot,
-            statements=statements,
-            appearance=appearance,
-            scene_velocity_px_s=mover.scene_velocity_px_s,
-            speed_px_s=mover.speed_px_s,
-        )
+    picture: tuple[int, int]
+    views: list[View]  # in order, never empty
+    relevance: dict[int, float]  # by the id of each of its tracks
+    palette: Palette
+    appearance: np.ndarray | None = None
+    kinds: dict[str, float] = field(default_factory=dict)  # the probabilities of what it may be, where known
+    trust: float = 1.0  # that it is a mover, and no scenery
+    statements: list[Statement] = field(default_factory=list)

@@ -76,7 +76,7 @@ def _entries(uri: str, column: str | None, usual: tuple[str, ...]) -> Iterator[t
 
 
 def _subjects(uri: str, column: str | None) -> Bank:
-    """The built-in motions and scenery, with these subjects."""
+    """The built-in motions, actions and scenery, with these subjects."""
     usual = built_in_bank()
     known = {subject.noun: subject.category for subject in usual.nouns}
     categories: dict[str, str] = {}
@@ -91,4 +91,4 @@ def _subjects(uri: str, column: str | None) -> Bank:
     subjects: dict[str, Any] = {}
     for noun, category in sorted(categories.items()):
         subjects.setdefault(category, {"common": {UNRELATED: []}})["common"][UNRELATED].append(noun)
-    return Bank(subjects=subjects, scenery=usual.scenery, motions=usual.motions)
+    return Bank(subjects=subjects, scenery=usual.scenery, actions=usual.actions, motions=usual.motions)

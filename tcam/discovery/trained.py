@@ -1,5 +1,6 @@
 """Reads clips as the paper does, with a model that has learnt from labelled videos."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,12 @@ class TrainedReader:
         batch = {name: torch.from_numpy(values)[None].to(self.device) for name, values in arrays.items()}
         return _WholeClip(self.model, self.model.describe(batch), order, clip.field.times_s)
 
+    def follow(
+        self, readings: Sequence[Reading], asked: Sequence[tuple[Sentences, int]]
+    ) -> Iterator[list[Grounding | None]]:
+        for sentences, row in asked:
+            yield [reading.ground(sentences, np.array([row]), 0)[0] for reading in readings]
+
 
 @dataclass(frozen=True)
 class _WholeClip:
@@ -63,7 +70,7 @@ class _WholeClip:
         return expit(2 * (self.model.standing(self.described, sentences.embeddings).cpu().numpy() - EVEN_STANDING))
 
     @torch.inference_mode()
-    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int | None = None) -> list[Grounding | None]:
+    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int) -> list[Grounding | None]:
         middles_s, step = bin_middles_s(self.times_s, self.model.settings.time_bins), PAIRS_AT_ONCE // len(self.order)
         found: list[Grounding | None] = []
         for part in (rows[first : first + step] for first in range(0, len(rows), step)):
@@ -93,5 +100,5 @@ class _Trackless:
     def scores(self, sentences: Sentences) -> np.ndarray:
         return np.zeros((0, len(sentences.texts)))
 
-    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int | None = None) -> list[Grounding | None]:
+    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int) -> list[Grounding | None]:
         return [None] * len(rows)

@@ -1,7 +1,8 @@
 """Reads clips with a model that has seen no labelled video: it judges the motion, and the encoder the appearance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,144 +10,146 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.image import grid_to_graph
 from torch import Tensor
 
-from tcam.discovery.movers import Mover, MoverFinder
-from tcam.discovery.naming import SHARPNESS, Namer
+from tcam.discovery.looks import Looks
+from tcam.discovery.naming import SHARPNESS
 from tcam.discovery.reading import Grounding, Reading, Sentences, as_tensor
-from tcam.discovery.sightings import RELEVANT_ABOVE
-from tcam.encoders.types import Encoder
+from tcam.discovery.spotting import Spotter
 from tcam.extraction import ExtractedClip
+from tcam.grounding.grounder import Grounder
+from tcam.grounding.query import Query
+from tcam.grounding.things import Scene
 from tcam.language.motion import without_places
 from tcam.model.appearance import patch_embeddings, patch_of_track
-from tcam.model.network import MotionModel
-from tcam.regions.masks import regions_from_tracks
+from tcam.regions.masks import Masks
 
 AREAS = 8  # into which the picture is split, to find what stands still
 MOVING_SHARE = 0.2  # of an area's tracks, above which it is only the surroundings of a mover
 STILL_CONFIDENCE = 0.4
-CONFIDENCE_POWER = 4  # a speck can look like anything, so appearance alone must not choose it
 CONTRADICTION = 0.01  # the chance that a sentence of motion is about a still thing, or one of rest about a mover
 LENIENCE = 1.0  # a sentence may look this much less like a thing than its best noun does, in logits, at even odds
+
+
+@dataclass(frozen=True)
+class ZeroShotReader:
+    spotter: Spotter
+
+    def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences:
+        finder = self.spotter.finder
+        return Sentences(texts, as_tensor(embeddings, finder.device), finder.read(list(map(without_places, texts))))
+
+    def read(self, clip: ExtractedClip) -> Reading:
+        looks = Looks(clip, self.spotter.encoder)
+        return _Things(self.spotter, Scene(clip, looks, self.spotter.spot(clip, looks)))
+
+    def follow(
+        self, readings: Sequence[Reading], asked: Sequence[tuple[Sentences, int]]
+    ) -> Iterator[list[Grounding | None]]:
+        grounder = Grounder([each.scene for each in readings if isinstance(each, _Things)], self.spotter)
+        for sentences, row in asked:
+            embedding = sentences.embeddings[row].cpu().numpy()
+            yield grounder.ground(
+                Query(sentences.texts[row], embedding, sentences.queries[row], self.spotter.namer, self.spotter.encoder)
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Thing:
     tracks: np.ndarray
     relevance: np.ndarray
-    positions: np.ndarray
     confidence: float
     appearance: np.ndarray  # (E,)
-    motion: Tensor | None  # None for what stands still
+    motion: Tensor | None = None  # of a mover, as are the masks
+    masks: Masks | None = None
 
 
-class ZeroShotReader:
-    def __init__(self, model: MotionModel, namer: Namer, encoder: Encoder, device: str) -> None:
-        self.finder = MoverFinder(model, ["moving"], device)
-        self.model, self.namer, self.encoder, self.device = model, namer, encoder, device
+@dataclass(frozen=True)
+class _Things:
+    """Holds a whole bank against a clip, so each thing is no more than an appearance and a motion."""
 
-    @torch.inference_mode()
-    def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences:
-        return Sentences(texts, as_tensor(embeddings, self.device), self.model.text(list(map(without_places, texts))))
+    spotter: Spotter
+    scene: Scene
 
-    def read(self, clip: ExtractedClip) -> Reading:
-        movers = self.finder.find(clip.field)
-        things = [*self._moving(clip, movers), *self._still(clip, movers)]
-        return _Things(self, things, np.mean([each.embedding for each in clip.keyframes], axis=0), len(clip.frames))
-
-    def _moving(self, clip: ExtractedClip, movers: list[Mover]) -> Iterator[_Thing]:
-        for mover in movers:
-            relevant = mover.relevance[0] > RELEVANT_ABOVE
-            chosen = np.isin(np.arange(len(clip.track_ids)), mover.tracks[relevant])
-            # A mover that misses every keyframe was near this place on the nearest one.
-            nearest = {int(np.clip(each.position, *mover.positions[[0, -1]])): each for each in clip.keyframes}
-            on_keyframes = {at: each for at, each in nearest.items() if at == each.position} or nearest
-            regions = regions_from_tracks(clip.field.tracks, clip.field.size, chosen, np.array(list(on_keyframes)))
-            appearance = self.namer.appearance(
-                clip.keyframes, {on_keyframes[at].position: regions[at] for at in regions}
+    @cached_property
+    def things(self) -> list[_Thing]:
+        movers = [
+            _Thing(
+                tracks=each.mover.tracks,
+                relevance=each.mover.relevance,
+                confidence=each.trust,
+                appearance=each.appearance,
+                motion=each.mover.embedding_of(),
+                masks=each.masks,
             )
-            if appearance is not None:
-                yield _Thing(
-                    tracks=mover.tracks[relevant],
-                    relevance=mover.relevance[0, relevant],
-                    positions=mover.positions,
-                    confidence=mover.confidence * (1 - self.namer.scenery(appearance) ** 2),
-                    appearance=appearance,
-                    motion=mover.embedding,
-                )
+            for each in self.scene.spotted
+            if each.appearance is not None
+        ]
+        return [*movers, *self._still()]
 
-    def _still(self, clip: ExtractedClip, movers: list[Mover]) -> Iterator[_Thing]:
+    def _still(self) -> Iterator[_Thing]:
+        clip = self.scene.clip
         keyframe = clip.keyframes[len(clip.keyframes) // 2]
         rows, columns, _ = keyframe.tokens.shape
         if not clip.field.tracks.stepped.any() or rows * columns < AREAS:
             return
-        patches = patch_embeddings([keyframe], self.encoder)
+        patches = patch_embeddings([keyframe], self.spotter.encoder)
         area_of_patch = AgglomerativeClustering(AREAS, connectivity=grid_to_graph(rows, columns)).fit_predict(patches)
         area_of_track = area_of_patch[patch_of_track(clip.field, [keyframe])]
-        moving = np.isin(np.arange(len(area_of_track)), [row for mover in movers for row in mover.tracks.tolist()])
+        moving = np.zeros(len(area_of_track), bool)
+        for each in self.scene.spotted:
+            moving[each.mover.tracks] = True
         for area in range(AREAS):
             tracks, appearance = (
                 np.flatnonzero((area_of_track == area) & ~moving),
                 patches[area_of_patch == area].mean(0),
             )
             if len(tracks) > (1 - MOVING_SHARE) * np.count_nonzero(area_of_track == area):
+                confidence = STILL_CONFIDENCE * (1 - self.spotter.namer.scenery(appearance))
                 yield _Thing(
-                    tracks=tracks,
-                    relevance=np.ones(len(tracks), np.float32),
-                    positions=np.arange(len(clip.frames)),
-                    confidence=STILL_CONFIDENCE * (1 - self.namer.scenery(appearance)),
-                    appearance=appearance,
-                    motion=None,
+                    tracks=tracks, relevance=np.ones(len(tracks)), confidence=confidence, appearance=appearance
                 )
 
-
-@dataclass(frozen=True)
-class _Things:
-    reader: ZeroShotReader
-    things: list[_Thing]
-    embedding: np.ndarray  # of the whole picture
-    frames: int
-
     def similarity(self, sentences: Sentences) -> np.ndarray:
-        whole = (sentences.embeddings @ as_tensor(self.embedding, self.reader.device)).cpu().numpy()
-        return (whole + self._judge(sentences, slice(None))[0].max(axis=0) / SHARPNESS) / 2 if self.things else whole
+        picture = np.mean([each.embedding for each in self.scene.clip.keyframes], axis=0)
+        whole = (sentences.embeddings @ as_tensor(picture, self.spotter.finder.device)).cpu().numpy()
+        if not self.things:
+            return whole
+        looks, moves = self._judge(sentences)
+        return (whole + (looks + moves.log() + self._confidences.log()).amax(dim=0).cpu().numpy() / SHARPNESS) / 2
 
     def fit(self, sentences: Sentences) -> np.ndarray:
         return self.scores(sentences).max(axis=0, initial=0)
 
     def scores(self, sentences: Sentences) -> np.ndarray:
-        return self._judge(sentences, slice(None))[1] if self.things else np.zeros((0, len(sentences.texts)))
-
-    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int | None = None) -> list[Grounding | None]:
         if not self.things:
-            return [None] * len(rows)
-        evidence, scores = self._judge(sentences, rows)
-        return [
-            Grounding(
-                tracks=self.things[number].tracks,
-                relevance=self.things[number].relevance,
-                shown=np.isin(np.arange(self.frames), self.things[number].positions).astype(float),
-                weight=float(scores[number, column]),
-            )
-            for column, number in enumerate(evidence.argmax(axis=0).tolist() if thing is None else [thing] * len(rows))
-        ]
+            return np.zeros((0, len(sentences.texts)))
+        looks, moves = self._judge(sentences)
+        as_named = as_tensor(self.spotter.namer.likeness(self._appearances)[0].max(axis=1), self.spotter.finder.device)
+        scores = (looks - as_named[:, None] + LENIENCE).sigmoid() * moves * self._confidences
+        # Every patch carries some of the whole picture, so grass looks like the cow on it. An area has to stand out.
+        still = [each.motion is None for each in self.things]
+        scores[still] *= looks.softmax(dim=0)[still]
+        return scores.cpu().numpy()
 
-    @torch.inference_mode()
-    def _judge(self, sentences: Sentences, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """Both (things, rows): logits that a true sentence means this thing, and the chance that it is true of it."""
-        device, things = self.reader.device, self.things
-        appearances = np.stack([each.appearance / np.linalg.norm(each.appearance) for each in things])
-        looks = SHARPNESS * as_tensor(appearances, device) @ sentences.embeddings[rows].T
-        as_named = SHARPNESS * as_tensor(self.reader.namer.best_cosines(appearances), device)[:, None]
-        confidences = as_tensor(np.array([each.confidence for each in things]), device)[:, None]
-        stances = torch.from_numpy(sentences.stances[rows]).to(device)
+    def ground(self, sentences: Sentences, rows: np.ndarray, thing: int) -> list[Grounding | None]:
+        found, positions = self.things[thing], np.arange(len(self.scene.clip.frames))
+        shown = np.isin(positions, list(found.masks) if found.masks else positions).astype(float)
+        return [Grounding(tracks=found.tracks, relevance=found.relevance, shown=shown, masks=found.masks)] * len(rows)
 
-        moves = torch.where(stances > 0, CONTRADICTION, 1.0).repeat(len(things), 1)
-        motions = [each.motion for each in things if each.motion is not None]  # movers come first
-        if motions:
-            matches = self.reader.model.match(torch.stack(motions), sentences.queries[rows]).sigmoid()
+    @property
+    def _appearances(self) -> np.ndarray:
+        return np.stack([each.appearance / np.linalg.norm(each.appearance) for each in self.things])
+
+    @property
+    def _confidences(self) -> Tensor:
+        return as_tensor(np.array([[max(each.confidence, 1e-6)] for each in self.things]), self.spotter.finder.device)
+
+    def _judge(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+        """Both (things, S): logits of looking like each sentence, and the chance of moving as it says."""
+        finder = self.spotter.finder
+        stances = torch.from_numpy(sentences.stances).to(finder.device)
+        moves = torch.where(stances > 0, CONTRADICTION, 1.0).repeat(len(self.things), 1)
+        if motions := [each.motion for each in self.things if each.motion is not None]:  # movers come first
+            matches = as_tensor(finder.match(motions, sentences.queries), finder.device)
             unsaid = torch.where(stances < 0, CONTRADICTION, 1.0)
             moves[: len(motions)] = torch.where(stances > 0, matches.clamp(min=CONTRADICTION), unsaid)
-        scores = (looks - as_named + LENIENCE).sigmoid() * moves * confidences
-        # Every patch carries some of the whole picture, so grass looks like the cow on it. An area has to stand out.
-        scores[len(motions) :] *= looks.softmax(dim=0)[len(motions) :]
-        evidence = looks + moves.log() + CONFIDENCE_POWER * confidences.clamp(min=1e-6).log()
-        return evidence.cpu().numpy(), scores.cpu().numpy()
+        return SHARPNESS * as_tensor(self._appearances, finder.device) @ sentences.embeddings.T, moves

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from io import BytesIO
 
 import cv2
@@ -14,43 +15,55 @@ from tcam.discovery.reading import Grounding
 from tcam.extraction import ExtractedClip
 from tcam.metrics.masks import contour_accuracy, region_similarity
 from tcam.metrics.tubes import temporal_iou, tube_iou
-from tcam.regions.heads import among, best_span, tracks_at
-from tcam.regions.masks import MaskMaker, Region
+from tcam.regions.from_tracks import outline
+from tcam.regions.heads import among, best_span, region_on
+from tcam.regions.makers import Refine
+from tcam.regions.masks import Region
 from tcam.storage import write_bytes
 
 Truth = tuple[dict[str, np.ndarray], np.ndarray]  # as `LabelledVideo.masks_on` gives it
 
 
-def _regions(
-    make: MaskMaker, clip: ExtractedClip, frames: np.ndarray, grounding: Grounding | None
-) -> tuple[dict[int, Region], np.ndarray]:
-    """On source frames: the regions, and the probability that the sentence holds."""
-    if grounding is None:
-        return {}, np.zeros(len(frames))
-    chosen = np.isin(np.arange(len(clip.track_ids)), grounding.tracks)
-    found = make(tracks_at(clip, frames), clip.field.size, chosen, np.arange(len(frames)))
-    return {int(frames[at]): region for at, region in found.items()}, np.interp(frames, clip.frames, grounding.shown)
+@dataclass(frozen=True)
+class Outlined:
+    """What a sentence refers to in one clip."""
+
+    clip: ExtractedClip
+    grounding: Grounding
+    regions: dict[int, Region]
+
+    @classmethod
+    def of(cls, clip: ExtractedClip, grounding: Grounding, refine: Refine) -> "Outlined":
+        masks = grounding.masks or outline(clip, grounding.tracks, np.arange(len(clip.frames)))
+        return cls(clip, grounding, refine(clip, masks))
+
+    def on(self, frames: np.ndarray) -> dict[int, Region]:
+        found = {frame: region_on(self.clip, self.grounding.tracks, self.regions, frame) for frame in frames.tolist()}
+        return {frame: region for frame, region in found.items() if region}
+
+    def shown(self, frames: np.ndarray) -> np.ndarray:
+        return np.interp(frames, self.clip.frames, self.grounding.shown)
 
 
 class MaskPrediction:
-    def __init__(self, video: LabelledVideo, referral: Referral, make: MaskMaker, export: str | None) -> None:
-        self.video, self.referral, self._make, self._export = video, referral, make, export
+    def __init__(self, video: LabelledVideo, referral: Referral, export: str | None) -> None:
+        self.video, self.referral, self._export = video, referral, export
         self._regions: dict[int, Region] = {}
         self._frames: list[tuple[float, float]] = []
         self._shared: Counter[str] = Counter()
         self._joint: Counter[str] = Counter()
 
-    def add(self, clip: ExtractedClip, source: range, grounding: Grounding | None) -> None:
+    def add(self, clip: ExtractedClip, source: range, found: Outlined | None) -> None:
         frames = among(self.referral.frames, source)
-        regions, shown = _regions(self._make, clip, frames, grounding)
-        self._regions |= {frame: regions[frame] for frame in frames[shown >= 0.5].tolist() if frame in regions}
+        if found:  # a reader that outlines a thing knows when it is in sight, whether or not the sentence holds
+            self._regions |= found.on(frames if found.grounding.masks else frames[found.shown(frames) >= 0.5])
 
     def score_frame(self, frame: int, truth: Truth) -> None:
         """Apart from `add`, so that a frame's truth is decoded once for all sentences."""
         masks, void = truth
         predicted = np.zeros_like(void)
         if region := self._regions.pop(frame, None):
-            predicted = cv2.resize(np.ascontiguousarray(region.decode()) * 255, void.shape[::-1]) > 127
+            predicted = cv2.resize(region.decode() * 255, void.shape[::-1]) > 127
         if self._export:
             Image.fromarray(predicted.astype(np.uint8) * 255).save(buffer := BytesIO(), "PNG", compress_level=3)
             name = self.video.frame_names.get(frame, f"{frame:05d}")
@@ -79,21 +92,20 @@ class MaskPrediction:
 
 
 class TubePrediction:
-    def __init__(self, video: LabelledVideo, referral: Referral, make: MaskMaker, export: str | None) -> None:
+    def __init__(self, video: LabelledVideo, referral: Referral, export: str | None) -> None:
         assert referral.tube is not None
-        self.video, self.referral, self._tube, self._make, self._export = video, referral, referral.tube, make, export
+        self.video, self.referral, self._tube, self._export = video, referral, referral.tube, export
         self._frames: list[int] = []
         self._likelihood: list[float] = []
         self._boxes: dict[int, tuple[float, ...]] = {}
         self._size = (1, 1)
 
-    def add(self, clip: ExtractedClip, source: range, grounding: Grounding | None) -> None:
+    def add(self, clip: ExtractedClip, source: range, found: Outlined | None) -> None:
         frames = among(self._tube.window or source, source)
-        regions, shown = _regions(self._make, clip, frames, grounding)
         self._size = clip.field.size
         self._frames += frames.tolist()
-        self._likelihood += (shown * (grounding.weight if grounding else 0)).tolist()
-        self._boxes |= {frame: region.box_px for frame, region in regions.items()}
+        self._likelihood += (found.shown(frames) * found.grounding.weight).tolist() if found else [0] * len(frames)
+        self._boxes |= {frame: region.box_px for frame, region in found.on(frames).items()} if found else {}
 
     def figures(self) -> dict[str, float]:
         span, boxes = self._decode()
@@ -118,5 +130,5 @@ class TubePrediction:
 Prediction = MaskPrediction | TubePrediction
 
 
-def kind_of_prediction(referral: Referral) -> Callable[[LabelledVideo, Referral, MaskMaker, str | None], Prediction]:
+def kind_of_prediction(referral: Referral) -> Callable[[LabelledVideo, Referral, str | None], Prediction]:
     return MaskPrediction if referral.tube is None else TubePrediction

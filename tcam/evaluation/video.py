@@ -4,20 +4,21 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from tcam.datasets.labels import LabelledVideo
 from tcam.discovery.reading import Reader, Reading, Sentences
 from tcam.discovery.strategies import discover
-from tcam.evaluation.predictions import MaskPrediction, Prediction, kind_of_prediction
+from tcam.evaluation.predictions import MaskPrediction, Outlined, Prediction, kind_of_prediction
 from tcam.metrics.discovery import Discovered
 from tcam.regions.heads import among, with_source_frames
-from tcam.regions.masks import MASK_MAKERS
+from tcam.regions.makers import MaskMaker
 from tcam.settings import Settings
 from tcam.tables.index import Index, Row
 
-READINGS_KEPT = 16  # between the two passes; those of a longer video are made again
+PASSAGE_CLIPS = 12  # held at once, and a thing is followed through them; later ones are read again
 RANDOM_DRAWS = 10
 ON_THE_OBJECT = 0.3  # J, or vIoU
 
@@ -39,6 +40,7 @@ class Evaluator:
     reader: Reader
     split: Sentences
     bank: Sentences | None
+    masks: MaskMaker
     settings: Settings
     export: str | None
 
@@ -60,19 +62,18 @@ class Evaluator:
             seconds += time.perf_counter() - started
             similarity += reading.similarity(self.split) * len(source) / row["n_frames"]
             fit = np.maximum(fit, reading.fit(self.split))
-            if len(readings) < READINGS_KEPT:
+            if len(readings) < PASSAGE_CLIPS:
                 readings[clip.clip_id] = reading
 
         found = discover(scores, self.bank, self.settings.discovery, seed) if self.bank else np.zeros(0, np.int64)
         pairs = np.argwhere(self._matches(found, own).semantic) if self.bank else np.zeros((0, 2), np.int64)
         has_truth = all(each.has_truth for each in video.referrals)
         pairs = pairs if has_truth else pairs[:0]
-        make = MASK_MAKERS[self.settings.masks]
-        given = [kind_of_prediction(each)(video, each, make, self.export) for each in video.referrals]
-        checked = [
-            kind_of_prediction(each)(video, each, make, None) for each in (video.referrals[n] for n in pairs[:, 1])
-        ]
-        self._ground(video, row, readings, [(self.split, own, given), (self.bank, found[pairs[:, 0]], checked)])
+        given = [kind_of_prediction(each)(video, each, self.export) for each in video.referrals]
+        checked = [kind_of_prediction(each)(video, each, None) for each in (video.referrals[n] for n in pairs[:, 1])]
+        jobs = [(self.split, *job) for job in zip(own.tolist(), given, strict=True)]
+        jobs += [(self.bank, *job) for job in zip(found[pairs[:, 0]].tolist(), checked, strict=True) if self.bank]
+        self._ground(video, row, readings, jobs)
 
         on_object = [
             figures.get("J", figures.get("m_vIoU", 0)) >= ON_THE_OBJECT
@@ -106,18 +107,21 @@ class Evaluator:
         video: LabelledVideo,
         row: Row,
         readings: dict[int, Reading],
-        jobs: list[tuple[Sentences | None, np.ndarray, list[Prediction]]],
+        jobs: list[tuple[Sentences, int, Prediction]],
     ) -> None:
-        for clip, source in with_source_frames(self.index.clips_of(row), row["n_frames"]):
-            reading, waiting = readings.get(clip.clip_id) or self.reader.read(clip), defaultdict(list)
-            for sentences, rows, predictions in jobs:
-                groundings = reading.ground(sentences, rows) if sentences and predictions else []
-                for prediction, grounding in zip(predictions, groundings, strict=True):
-                    prediction.add(clip, source, grounding)
+        clips, refine = with_source_frames(self.index.clips_of(row), row["n_frames"]), self.masks.for_video(row["uri"])
+        while passage := list(islice(clips, PASSAGE_CLIPS)):
+            read = [readings.pop(clip.clip_id, None) or self.reader.read(clip) for clip, _ in passage]
+            followed = list(self.reader.follow(read, [(sentences, number) for sentences, number, _ in jobs]))
+            for place, (clip, source) in enumerate(passage):
+                waiting = defaultdict(list)
+                for (*_, prediction), groundings in zip(jobs, followed, strict=True):
+                    grounding = groundings[place]
+                    prediction.add(clip, source, grounding and Outlined.of(clip, grounding, refine))
                     if isinstance(prediction, MaskPrediction):
                         for frame in among(prediction.referral.frames, source).tolist():
                             waiting[frame].append(prediction)
-            for frame, on_frame in waiting.items():
-                truth = video.masks_on(frame, *clip.field.size)
-                for each in on_frame:
-                    each.score_frame(frame, truth)
+                for frame, on_frame in waiting.items():
+                    truth = video.masks_on(frame, *clip.field.size)
+                    for each in on_frame:
+                        each.score_frame(frame, truth)

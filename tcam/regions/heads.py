@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import cv2
 import numpy as np
 
 from tcam.extraction import ExtractedClip
-from tcam.tracking.types import Tracks
+from tcam.regions.masks import Region
 
 FLOOR_QUANTILE, PEAK_TRACKS = 0.1, 3
 
@@ -40,12 +41,17 @@ def among(frames: Sequence[int], source: range) -> np.ndarray:
     return np.array(frames[first:stop], np.int64)
 
 
-def tracks_at(clip: ExtractedClip, frames: np.ndarray) -> Tracks:
-    """The tracks on source frames. They run straight between tracked frames, and straight on after the last."""
-    tracks = clip.field.tracks
-    if len(clip.frames) < 2:
-        return Tracks(tracks.xy_px.repeat(len(frames), axis=1), tracks.visible.repeat(len(frames), axis=1))
-    step = (np.searchsorted(clip.frames, frames, "right") - 1).clip(0, len(clip.frames) - 2)
-    along = ((frames - clip.frames[step]) / np.diff(clip.frames)[step]).astype(np.float32)
-    xy = tracks.xy_px[:, step] * (1 - along[:, None]) + tracks.xy_px[:, step + 1] * along[:, None]
-    return Tracks(xy, (tracks.visible[:, step] | (along == 1)) & (tracks.visible[:, step + 1] | (along == 0)))
+def region_on(clip: ExtractedClip, rows: np.ndarray, regions: dict[int, Region], frame: int) -> Region | None:
+    """On any source frame: that of the nearest tracked frame, moved on as far as these tracks go in between."""
+    at = int(np.abs(clip.frames - frame).argmin())
+    if at not in regions or clip.frames[at] == frame or len(clip.frames) < 2:
+        return regions.get(at)
+    step, region = int(np.clip(at - (frame < clip.frames[at]), 0, len(clip.frames) - 2)), regions[at]
+    tracks = clip.field.tracks[rows]
+    if not len(steps_px := np.diff(tracks.xy_px[tracks.stepped[:, step], step : step + 2], axis=1)[:, 0]):
+        return region
+    along = (frame - clip.frames[at]) / (clip.frames[step + 1] - clip.frames[step])
+    size = region.width, region.height
+    shift = along * np.median(steps_px, axis=0) * size / clip.field.size
+    mask = cv2.warpAffine(region.decode(), np.column_stack([np.eye(2), shift]), size, flags=cv2.INTER_NEAREST)
+    return Region.of(mask, clip.field.size, region.source) if mask.any() else None

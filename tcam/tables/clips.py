@@ -1,4 +1,4 @@
-"""An extracted clip to rows of `clips`, `tracks` and `features`, and back."""
+"""An extracted clip to rows of `clips`, `tracks`, `features` and `previews`, and back."""
 
 from typing import Any
 
@@ -8,8 +8,9 @@ import pyarrow as pa
 from tcam.encoders.types import Keyframe
 from tcam.extraction import ExtractedClip
 from tcam.tables.schemas import SCHEMAS
-from tcam.tracking.camera import CameraMotion
+from tcam.tracking.camera_motion import CameraMotion
 from tcam.tracking.types import MotionField, Tracks
+from tcam.video.preview import Preview
 
 
 def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
@@ -21,6 +22,7 @@ def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
         "end_s": clip.end_s,
         "frames": clip.frames.tolist(),
         "times_s": clip.field.times_s,
+        "camera_motion": camera.words,
         "camera_pan_px_s": camera.pan_px_s,
         "camera_tilt_px_s": camera.tilt_px_s,
         "camera_zoom_per_s": camera.zoom_per_s,
@@ -42,6 +44,7 @@ def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
         "clips": pa.Table.from_pylist([row], SCHEMAS["clips"]),
         "tracks": _track_table(keys, clip),
         "features": pa.Table.from_pylist(features, SCHEMAS["features"]),
+        "previews": pa.Table.from_pylist([keys | {"h264": clip.preview.h264}], SCHEMAS["previews"]),
     }
 
 
@@ -61,8 +64,9 @@ def _track_table(keys: dict[str, Any], clip: ExtractedClip) -> pa.Table:
     return pa.table(columns).cast(SCHEMAS["tracks"])
 
 
-def clip_from_tables(row: dict[str, Any], tracks: pa.Table, features: pa.Table, size: tuple[int, int]) -> ExtractedClip:
-    frames = np.array(row["frames"])
+def clip_from_tables(row: dict[str, Any], tables: dict[str, pa.Table], size: tuple[int, int]) -> ExtractedClip:
+    """`tables` has the clip's rows of each of the other tables."""
+    frames, tracks = np.array(row["frames"]), tables["tracks"]
     lists = {name: tracks[name].combine_chunks() for name in ("frames", "x", "y", "visible")}
     flat = {name: values.flatten().to_numpy(zero_copy_only=False) for name, values in lists.items()}
     where = lists["frames"].value_parent_indices().to_numpy(), np.searchsorted(frames, flat["frames"])
@@ -82,7 +86,7 @@ def clip_from_tables(row: dict[str, Any], tracks: pa.Table, features: pa.Table, 
             tokens=np.frombuffer(each["patch_tokens"], np.int8).reshape(each["patch_rows"], each["patch_columns"], -1),
             token_scales=np.array(each["patch_scales"], np.float32),
         )
-        for each in features.to_pylist()
+        for each in tables["features"].to_pylist()
     ]
     return ExtractedClip(
         clip_id=row["clip_id"],
@@ -92,4 +96,5 @@ def clip_from_tables(row: dict[str, Any], tracks: pa.Table, features: pa.Table, 
         track_ids=tracks["track_id"].to_numpy(),
         field=field,
         keyframes=keyframes,
+        preview=Preview(tables["previews"]["h264"][0].as_py()),
     )

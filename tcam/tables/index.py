@@ -80,11 +80,11 @@ class Index:
 
     def clips_of(self, video: Row) -> Iterator[ExtractedClip]:
         """Streams a video's clips in order."""
-        tracks, features = (_ByClip(table, self.video_file(table, video["video_id"])) for table in PER_VIDEO_TABLES)
+        readers = {table: _ByClip(table, self.video_file(table, video["video_id"])) for table in PER_VIDEO_TABLES}
         for batch in self.rows_of("clips", video).to_batches(64):
             for row in batch.to_pylist():
-                size = video["width"], video["height"]
-                yield clip_from_tables(row, tracks.take(row["clip_id"]), features.take(row["clip_id"]), size)
+                tables = {table: reader.take(row["clip_id"]) for table, reader in readers.items()}
+                yield clip_from_tables(row, tables, (video["width"], video["height"]))
 
 
 class _ByClip:

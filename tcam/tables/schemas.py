@@ -32,6 +32,7 @@ SCHEMAS = {
         end_s=_SECONDS,
         frames=pa.list_(_INT),
         times_s=pa.list_(_SECONDS),
+        camera_motion=_TEXT,
         camera_pan_px_s=_REAL,
         camera_tilt_px_s=_REAL,
         camera_zoom_per_s=_REAL,
@@ -54,10 +55,12 @@ SCHEMAS = {
         patch_rows=_INT,
         patch_columns=_INT,
     ),
+    "previews": _schema(clip_id=_INT, h264=pa.binary()),
     "entities": _schema(
         entity_id=_TEXT,
         subject=_TEXT,
         category=_TEXT,
+        colour=_TEXT,
         subject_score=_REAL,
         score=_REAL,
         shot=_INT,
@@ -81,6 +84,8 @@ SCHEMAS = {
         text=_TEXT,
         subject=_TEXT,
         motion=_TEXT,
+        action=_TEXT,
+        relation=_TEXT,
         direction=_TEXT,
         moving=pa.bool_(),
         score=_REAL,
@@ -105,7 +110,7 @@ SCHEMAS = {
     ),
 }
 
-CLIP_TABLES = ("clips", "tracks", "features")
+CLIP_TABLES = ("clips", "tracks", "features", "previews")
 FINDING_TABLES = ("regions", "expressions", "entities")
 # These hold nearly all of the bytes. With a file for each video, a change to one rewrites no other's.
-PER_VIDEO_TABLES = ("tracks", "features")
+PER_VIDEO_TABLES = ("tracks", "features", "previews")

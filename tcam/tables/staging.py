@@ -4,6 +4,7 @@ A segment counts its frames, clips and tracks from zero, because it cannot know 
 """
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -54,6 +55,8 @@ def staged_findings(writer: IndexWriter, video: Row, table: str) -> str:
 
 
 def publish_findings(writer: IndexWriter, shard: int, videos: list[Row]) -> None:
+    if not (videos := [video for video in videos if not video["error"]]):
+        return
     for table in FINDING_TABLES:
         parts = (part for video in videos for part in row_groups(staged_findings(writer, video, table)))
         writer.replace_rows(table, shard, [video["video_id"] for video in videos], parts)
@@ -77,16 +80,15 @@ def _publish_video(writer: IndexWriter, video: StagedVideo) -> Row:
         return row | {"status": "failed", "error": video.error or "no frame of the video can be decoded"}
 
     duration_s = 0.0
-    with (
-        table_writer(f"{writer.staging}/{entry.video_id}/clips", SCHEMAS["clips"]) as append_clips,
-        writer.replacing("tracks", writer.index.video_file("tracks", entry.video_id)) as append_tracks,
-        writer.replacing("features", writer.index.video_file("features", entry.video_id)) as append_features,
-    ):
+    with ExitStack() as stack:
+        files = {
+            table: writer.replacing(table, writer.index.video_file(table, entry.video_id)) for table in PER_VIDEO_TABLES
+        }
+        files["clips"] = table_writer(f"{writer.staging}/{entry.video_id}/clips", SCHEMAS["clips"])
+        append = {table: stack.enter_context(file) for table, file in files.items()}
         for clip in _numbered(writer, video, (info.width, info.height)):
-            tables = clip_to_tables(entry.video_id, clip)
-            append_clips(tables["clips"])
-            append_tracks(tables["tracks"])
-            append_features(tables["features"])
+            for table, rows in clip_to_tables(entry.video_id, clip).items():
+                append[table](rows)
             duration_s = clip.end_s
     return row | {
         "status": "ok",
@@ -103,8 +105,8 @@ def _numbered(writer: IndexWriter, video: StagedVideo, size: tuple[int, int]) ->
     for segment, count in sorted(video.segments.items()):
         for number in range(count.clips):
             stem = f"{writer.staging}/{video.entry.video_id}/{segment}-{number}"
-            clips, tracks, features = (read_table(f"{stem}.{table}") for table in CLIP_TABLES)
-            clip = clip_from_tables(clips.to_pylist()[0], tracks, features, size)
+            tables = {table: read_table(f"{stem}.{table}") for table in CLIP_TABLES}
+            clip = clip_from_tables(tables["clips"].to_pylist()[0], tables, size)
             shot += clip.shot
             track_ids = first_track + np.arange(len(clip.track_ids))
             yield replace(clip, clip_id=clip_id, shot=shot, frames=first_frame + clip.frames, track_ids=track_ids)

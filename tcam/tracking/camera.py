@@ -1,7 +1,5 @@
 """Separates the camera's motion from the scene's."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -54,22 +52,3 @@ def scene_steps_px(field: MotionField) -> np.ndarray:
     """(N, T-1, 2): each step of each track relative to the scene, and zero where it was not seen."""
     xy = field.tracks.xy_px
     return (xy[:, 1:] - carry(field.camera, xy[:, :-1])) * field.tracks.stepped[..., None]
-
-
-@dataclass(frozen=True)
-class CameraMotion:
-    """A clip's mean rates. Positive is to the right, down and in."""
-
-    pan_px_s: float = 0.0
-    tilt_px_s: float = 0.0
-    zoom_per_s: float = 0.0  # natural logarithm of the magnification
-
-    @classmethod
-    def of(cls, field: MotionField) -> "CameraMotion":
-        if not len(field.camera):
-            return cls()
-        cross = np.array([[0, 0], [1, 0], [0, 1]]) * field.unit_px / 4 + [field.width / 2, field.height / 2]
-        carried = carry(field.camera[:, None], cross)
-        arms = np.linalg.norm(carried[:, 1:] - carried[:, :1], axis=-1) / (field.unit_px / 4)
-        totals = [*(cross[0] - carried[:, 0]).sum(axis=0), np.log(arms).mean(axis=1).sum()]
-        return cls(*(float(total / (field.times_s[-1] - field.times_s[0])) for total in totals))

@@ -1,5 +1,7 @@
 """A point tracker that chains dense optical flow."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -7,6 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from tcam.tracking.camera import carry, fit_step
+from tcam.tracking.landmarks import Landmarks
 from tcam.tracking.types import Tracks
 
 SEEDS = 1032  # a 43 x 24 grid on a 16:9 picture; four times as dense where the flow leaves the camera's
@@ -30,11 +33,11 @@ class FlowTracker:
         height, width = images.shape[1:3]
         size = max(width, MIN_FLOW_SIDE), max(height, MIN_FLOW_SIDE)
         greys = [cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size) for image in images]
-        grid, flow = _SeedGrid(*size), _new_flow()
+        grid, flow, landmarks = _SeedGrid(*size), new_flow(), Landmarks.of(images)
         ids, xy, count = np.zeros(0, np.int64), np.zeros((0, 2), np.float32), 0
         steps = []
-        for before, after in pairwise(greys):
-            step = _Step(flow, before, after, grid.coarse)
+        for number, (before, after) in enumerate(pairwise(greys)):
+            step = _Step(flow, before, after, grid.coarse, partial(landmarks.settle, number))
             kept = grid.uncrowded(xy)
             seeds = grid.gaps(xy[kept], step.has_own_motion(grid.fine))
             ids = np.concatenate([ids[kept], count + np.arange(len(seeds))])
@@ -64,7 +67,7 @@ class FlowTracker:
         return Tracks(xy, visible)
 
 
-def _new_flow() -> cv2.DISOpticalFlow:
+def new_flow() -> cv2.DISOpticalFlow:
     """One for each clip: on a small picture DIS changes its own settings, and would keep them for the next."""
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(1)
@@ -76,13 +79,20 @@ def _new_flow() -> cv2.DISOpticalFlow:
 class _Step:
     """The flow between two frames."""
 
-    def __init__(self, flow: cv2.DISOpticalFlow, before: np.ndarray, after: np.ndarray, probes: np.ndarray) -> None:
+    def __init__(
+        self,
+        flow: cv2.DISOpticalFlow,
+        before: np.ndarray,
+        after: np.ndarray,
+        probes: np.ndarray,
+        settle: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
         self.height, self.width = before.shape
         self.forward = flow.calc(before, after, None)  # type: ignore[call-overload]
         self.backward = flow.calc(after, before, None)  # type: ignore[call-overload]
         self.before, self.after = before.astype(np.float32), after.astype(np.float32)
         moved, trusted = self._chain(probes)
-        self.camera = fit_step(probes[trusted], moved[trusted], self.width, self.height).astype(np.float32)
+        self.camera = settle(fit_step(probes[trusted], moved[trusted], self.width, self.height)).astype(np.float32)
 
     def _chain(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         there = _sample(self.forward, xy)

@@ -1,6 +1,6 @@
 """Point tracks, and what makes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -43,6 +43,12 @@ class MotionField:
         if not self.tracks.visible.shape[1] == len(self.times_s) == len(self.camera) + 1:
             frames = self.tracks.visible.shape[1]
             raise ValueError(f"tracks over {frames} frames, {len(self.times_s)} times, {len(self.camera)} steps")
+
+    def during(self, steps: range, rows: np.ndarray) -> "MotionField":
+        """These tracks, on the frames that these steps join."""
+        frames = slice(steps.start, steps.stop + 1)
+        tracks = Tracks(self.tracks.xy_px[rows, frames], self.tracks.visible[rows, frames])
+        return replace(self, tracks=tracks, times_s=self.times_s[frames], camera=self.camera[steps.start : steps.stop])
 
     @property
     def size(self) -> tuple[int, int]:

@@ -9,10 +9,10 @@ import numpy as np
 
 from tcam.settings import Settings
 from tcam.video.probe import DECODERS
-from tcam.video.shots import mark_cuts
+from tcam.video.shots import FLASH_FRAMES, mark_cuts
 from tcam.video.types import Clip, Frame, VideoInfo
 
-LOOK_BACK_FRAMES = 8  # enough to judge a cut on a segment's first frame
+LOOK_BACK_FRAMES = FLASH_FRAMES + 4  # enough to judge a cut on a segment's first frame
 MIN_CLIP_FRAMES = 4  # a time-lapse gets longer clips, not clips with nothing to track
 
 

@@ -1,26 +1,77 @@
 """Finds hard cuts in a stream of frames."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
+import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
 
 from tcam.video.types import Frame
 
 THUMBNAIL_SIZE = (96, 54)
+FLASH_FRAMES = 8  # a picture that comes back within this many was only interrupted
+SAME_SCENE_ABOVE = 0.85  # correlation
+MIN_SHARED = 0.4  # of the picture, between two frames of a fast pan
+
+
+@dataclass
+class _Waiting:
+    frame: Frame
+    thumbnail: np.ndarray
+    changes: bool = False
 
 
 def mark_cuts(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
-    """Each frame, and whether a new shot starts with it. The verdict waits for two more frames."""
+    """Each frame, and whether a new shot starts with it. The verdict waits for `FLASH_FRAMES` more frames."""
     detector = AdaptiveDetector(min_scene_len=0)
-    waiting: deque[Frame] = deque()
+    past: deque[np.ndarray] = deque(maxlen=FLASH_FRAMES + 1)
+    waiting: deque[_Waiting] = deque()
+
+    def judge_first() -> tuple[Frame, bool]:
+        first = waiting[0]
+        is_cut = first.changes and not _scene_goes_on(past, [each.thumbnail for each in waiting])
+        past.append(waiting.popleft().thumbnail)
+        return first.frame, is_cut
+
     for number, frame in enumerate(frames):
         thumbnail = cv2.cvtColor(
             cv2.resize(frame.image, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR
         )
-        is_cut = bool(detector.process_frame(FrameTimecode(number, fps=1.0), thumbnail))
-        waiting.append(frame)
-        if len(waiting) > detector.event_buffer_length:
-            yield waiting.popleft(), is_cut
-    yield from ((frame, False) for frame in waiting)
+        waiting.append(_Waiting(frame, thumbnail))
+        if detector.process_frame(FrameTimecode(number, fps=1.0), thumbnail):
+            waiting[-1 - detector.event_buffer_length].changes = True
+        if len(waiting) > FLASH_FRAMES:
+            yield judge_first()
+    while waiting:
+        yield judge_first()
+
+
+def _scene_goes_on(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> bool:
+    """A flash begins or ends here, the light changes, or the camera swings."""
+    pairs = [(before[-1], each) for each in after] + [(each, after[0]) for each in before]
+    return any(_same_scene(*pair) for pair in pairs)
+
+
+def _same_scene(first: np.ndarray, second: np.ndarray) -> bool:
+    greys = (each.mean(axis=2) - each.mean() for each in (first, second))
+    shift, _ = cv2.phaseCorrelate(*greys)
+    return _correlation(first, second, 0, 0) > SAME_SCENE_ABOVE or (
+        _correlation(first, second, round(shift[0]), round(shift[1])) > SAME_SCENE_ABOVE
+    )
+
+
+def _correlation(first: np.ndarray, second: np.ndarray, right: int, down: int) -> float:
+    """Of the parts that overlap after a shift. Both colours and detail must agree: any two skies are blue."""
+    height, width, _ = first.shape
+    if (width - abs(right)) * (height - abs(down)) < MIN_SHARED * width * height:
+        return 0.0
+    ours = first[max(0, -down) : height - max(0, down), max(0, -right) : width - max(0, right)].astype(np.float32)
+    theirs = second[max(0, down) : height + min(0, down), max(0, right) : width + min(0, right)].astype(np.float32)
+    details = (cv2.GaussianBlur(each, (0, 0), 1) - cv2.GaussianBlur(each, (0, 0), 5) for each in (ours, theirs))
+    return min(_cosine(ours - ours.mean(), theirs - theirs.mean()), _cosine(*details) + 0.15)
+
+
+def _cosine(first: np.ndarray, second: np.ndarray) -> float:
+    return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) + 1))

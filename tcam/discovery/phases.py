@@ -1,0 +1,88 @@
+"""Splits a mover's time in a clip where its motion changes: it stops, starts or takes another way."""
+
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from tcam.model.inputs import Kinematics
+
+# Speeds are in `unit_px` a second.
+CREEPING, SLOW = 0.015, 0.04
+REST_SHARE = 0.2  # of the mover's own top speed
+MIN_REST_S, MIN_LEG_S = 0.45, 0.8
+EDGE_SHARE = 0.5  # of those, at a clip's edge, where the phase goes on in the next clip
+STRAIGHT_ABOVE = 0.88  # distance covered over distance travelled
+MIN_LEG_SIDES = 0.3
+MAX_TURN_COSINE = 0.35
+MIN_SIDE = 0.05
+
+
+@dataclass(frozen=True)
+class Phase:
+    steps: range  # from one tracked frame to the next
+    moving: bool
+
+
+def phases_of(mover: Kinematics, active: np.ndarray) -> list[Phase]:
+    """`active` is the model's verdict, for each step, that the mover is in motion."""
+    known = np.flatnonzero(mover.seen.sum(axis=0) >= 2)
+    steps, rows = np.arange(known[0], known[-1] + 1), []
+    for step in known:
+        velocities, places = (each[mover.seen[:, step], step] for each in (mover.in_scene, mover.place))
+        speed = np.quantile(np.linalg.norm(velocities, axis=1), 0.7)
+        rows.append([*velocities.mean(axis=0), speed, (12 * places.std(axis=0).prod()) ** 0.5])
+    right, down, speeds, sides = (np.interp(steps, known, column) for column in np.transpose(rows))
+    seconds, side = np.diff(mover.field.times_s)[steps], max(float(np.median(sides)), MIN_SIDE)
+    phases = split_into_phases(np.column_stack([right, down]), speeds, active[steps], seconds, side)
+    return [Phase(range(known[0] + each.steps.start, known[0] + each.steps.stop), each.moving) for each in phases]
+
+
+def split_into_phases(
+    velocities: np.ndarray, speeds: np.ndarray, active: np.ndarray, seconds: np.ndarray, side: float
+) -> list[Phase]:
+    """For each step: the velocity of the whole, the speed of its quicker parts, the model's verdict, and its length."""
+    slow = speeds < np.where(active, CREEPING, SLOW)
+    resting = slow & (speeds < REST_SHARE * np.quantile(speeds, 0.9))
+    for state in (True, False):
+        for steps, at_rest in _runs(resting):
+            at_edge = steps.start == 0 or steps.stop == len(resting)
+            if at_rest == state and seconds[steps].sum() < MIN_REST_S * (EDGE_SHARE if at_edge else 1):
+                resting[steps] = not state
+    path = np.concatenate([np.zeros((1, 2)), (velocities * seconds[:, None]).cumsum(axis=0)]) / side
+    times_s = np.concatenate([[0], seconds.cumsum()])
+    return [
+        Phase(leg, not at_rest)
+        for steps, at_rest in _runs(resting)
+        for leg in ([steps] if at_rest else _legs(path, times_s, steps))
+    ]
+
+
+def _runs(flags: np.ndarray) -> list[tuple[range, bool]]:
+    runs, start = [], 0
+    for flag, members in groupby(flags.tolist()):
+        runs.append((range(start, start := start + len(list(members))), flag))
+    return runs
+
+
+def _legs(path: np.ndarray, times_s: np.ndarray, steps: range) -> list[range]:
+    """Up to three straight legs. A path that needs more, such as a circle or a bounce, is one motion."""
+    corners = [steps.start, steps.stop]
+    while bent := [leg for leg in pairwise(corners) if _straightness(path[leg[0] : leg[1] + 1]) < STRAIGHT_ABOVE]:
+        if len(corners) == 4:
+            return [steps]
+        first, last = bent[0]
+        detours = sum(np.linalg.norm(path[first + 1 : last] - path[end], axis=1) for end in (first, last))
+        corners = sorted([*corners, first + 1 + int(np.argmax(detours))])
+    shifts = np.diff(path[corners], axis=0)
+    lengths, needed_s = np.linalg.norm(shifts, axis=1), np.full(len(shifts), MIN_LEG_S)
+    needed_s[[0, -1]] *= EDGE_SHARE if len(shifts) == 2 else 1
+    sharp = (shifts[1:] * shifts[:-1]).sum(axis=1) < MAX_TURN_COSINE * lengths[1:] * lengths[:-1]
+    if sharp.all() and (lengths > MIN_LEG_SIDES).all() and (np.diff(times_s[corners]) >= needed_s).all():
+        return [range(*leg) for leg in pairwise(corners)]
+    return [steps]
+
+
+def _straightness(path: np.ndarray) -> float:
+    travelled = np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
+    return float(np.linalg.norm(path[-1] - path[0]) / travelled) if travelled else 1.0

@@ -1,0 +1,38 @@
+"""Prompts for a segmenter from a rough mask, and one mask from its many answers."""
+
+import cv2
+import numpy as np
+
+from tcam.regions.segmenter import Proposals
+
+MAX_PIECES, MIN_GAIN = 4, 0.01
+SPILL_WEIGHT = 0.8  # below one, since tracks miss thin and quick parts
+
+
+def spread_points(mask: np.ndarray, count: int) -> np.ndarray:
+    """(count, 2) well inside the mask and far from each other, the deepest first."""
+    depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    inner = depth >= 0.35 * depth.max()
+    xy, weights = np.argwhere(inner)[:, ::-1], np.sqrt(depth[inner])
+    points, gaps = [xy[weights.argmax()]], np.full(len(xy), np.inf)
+    while len(points) < count:
+        gaps = np.minimum(gaps, np.linalg.norm(xy - points[-1], axis=1))
+        points.append(xy[(gaps * weights).argmax()])
+    return np.array(points, float)
+
+
+def assemble(rough: np.ndarray, proposals: list[Proposals]) -> np.ndarray:
+    """The few crisp masks that best fill the rough one. A rider and a horse are two; ripples are never crisp."""
+    logits = np.concatenate([each.logits.reshape(len(each.logits), -1) for each in proposals])
+    masks, inside = logits > 0, rough.ravel() > 0
+    crispness = ((logits > 1).sum(axis=1) / (logits > -1).sum(axis=1).clip(1)) ** 2
+    whole, worth, best = np.zeros(rough.size, bool), 0.0, 0.0
+    for _ in range(MAX_PIECES):
+        unions = masks | whole
+        areas, hits = unions.sum(axis=1), (unions & inside).sum(axis=1)
+        worths = worth + (areas - whole.sum()) * crispness
+        scores = hits / (inside.sum() + SPILL_WEIGHT * (areas - hits)) * worths / areas.clip(1)
+        if scores[piece := scores.argmax()] < best + MIN_GAIN:
+            break
+        whole, worth, best = unions[piece], worths[piece], scores[piece]
+    return whole.reshape(rough.shape).astype(np.uint8)

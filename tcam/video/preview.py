@@ -1,0 +1,46 @@
+"""A clip's tracked frames, small and compressed: the pixels that annotation may use without the source."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+
+import av
+import cv2
+import numpy as np
+
+PIXELS = 427 * 240
+# One thread gives the same bytes on every run. Outlines come from colours, so those get most of the bits.
+_ENCODING = {"crf": "29", "preset": "veryfast", "threads": "1", "x264-params": "bframes=0:chroma-qp-offset=-12"}
+_NOMINAL_FPS = 25  # the true times are in `clips`
+
+
+def preview_size(width: int, height: int) -> tuple[int, int]:
+    shrink = min(1.0, (PIXELS / (width * height)) ** 0.5)
+    return max(2, round(width * shrink)), max(2, round(height * shrink))
+
+
+@dataclass(frozen=True)
+class Preview:
+    h264: bytes
+
+    @classmethod
+    def of(cls, images: np.ndarray) -> "Preview":
+        size = preview_size(images.shape[2], images.shape[1])
+        with av.open(buffer := BytesIO(), "w", format="h264") as container:
+            stream = container.add_stream("libx264", _NOMINAL_FPS, _ENCODING)
+            stream.width, stream.height, stream.pix_fmt = *size, "yuv444p"
+            for image in images:
+                small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(small, format="rgb24")))
+            container.mux(stream.encode())
+        return cls(buffer.getvalue())
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        """(T, height, width, 3) RGB bytes."""
+        with av.open(BytesIO(self.h264), "r", format="h264") as container:
+            return np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.images.shape[2], self.images.shape[1]

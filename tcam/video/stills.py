@@ -1,0 +1,41 @@
+"""Single frames of a source, by their times."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from tcam.errors import BadVideoError
+from tcam.video.probe import DECODERS, probe
+from tcam.video.types import Frame
+
+PIXELS = 1280 * 720
+SEEK_BEYOND_S = 10.0
+SAME_TIME_S = 1e-4
+
+
+class _Playhead:
+    """Goes on from where it was, so that a file that cannot seek is still decoded only once."""
+
+    def __init__(self, uri: str, folder_fps: float) -> None:
+        self._video = probe(uri, folder_fps)
+        self._frames: Iterator[Frame] = iter(())
+        self._time_s = np.inf
+
+    def image_at(self, time_s: float) -> np.ndarray:
+        video = self._video
+        if time_s <= self._time_s or self._time_s + SEEK_BEYOND_S < time_s < video.seekable_s:
+            self._frames = DECODERS[video.decoder](video, video.shrunk_to(PIXELS), min(time_s, video.seekable_s))
+        self._time_s = np.inf
+        for frame in self._frames:
+            if frame.time_s > time_s - SAME_TIME_S:
+                self._time_s = frame.time_s
+                return frame.image
+        raise BadVideoError("the file has changed since it was extracted")
+
+
+_playhead = lru_cache(maxsize=1)(_Playhead)
+
+
+def read_stills(uri: str, folder_fps: float, times_s: list[float]) -> Iterator[np.ndarray]:
+    yield from map(_playhead(uri, folder_fps).image_at, times_s)

@@ -1,0 +1,98 @@
+"""Sentences in a user's own words, and SAM 2's masks, on a drawn scene."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tcam.datasets.drawn import FPS, car, film, football
+from tcam.errors import BadVideoError
+from tcam.language.references import reference_in
+from tcam.regions.masks import decode_mask, overlap
+
+from studio import YELLOW, Video, along, altered, shrunk
+
+SPRITES = {
+    "leftward": along(shrunk(car(), 0.8), (0, 400, 160), (2, 270, 160)),
+    "rightward": along(shrunk(car(), 0.8), (0, 80, 235), (2, 210, 235)),
+    "parked": along(shrunk(car(YELLOW), 0.8), (0, 90, 150)),
+    "ball": along(football(), (0, 400, 50)),
+}
+MEANT = {
+    "the car that is moving left": ["leftward"],
+    "a red car driving to the right": ["rightward"],
+    "something going left": ["leftward"],
+    "the red car at the bottom": ["rightward"],
+    "the two red cars": ["leftward", "rightward"],
+    "the yellow car": ["parked"],
+    "the parked car": ["parked"],
+    "a football": ["ball"],
+}
+NOTHING = ["an elephant", "a woman walking", "the ball rolling left", "the green car", "the yellow car moving right"]
+
+
+def truth(names, time_s, shape):
+    alpha = np.max([SPRITES[name].layer(time_s, 0)[..., 3] for name in names], axis=0)
+    return (cv2.resize(alpha, shape[::-1], interpolation=cv2.INTER_AREA) > 127).astype(np.uint8)
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return Video.of(tmp_path_factory.mktemp("scene"), film(list(SPRITES.values()), 2))
+
+
+@pytest.fixture(scope="module")
+def grounded(video):
+    return video.ground(*MEANT, *NOTHING)
+
+
+@pytest.mark.parametrize("text", MEANT)
+def test_a_sentence_finds_its_thing_on_every_frame(video, grounded, text):
+    [found], [clip] = grounded[text], video.clips
+    assert list(found.masks) == list(range(len(clip.frames)))
+    overlaps = [
+        overlap(mask, truth(MEANT[text], clip.field.times_s[at], mask.shape)) for at, mask in found.masks.items()
+    ]
+    assert np.mean(overlaps) > 0.6
+
+
+@pytest.mark.parametrize("text", NOTHING)
+def test_a_sentence_that_matches_nothing_gets_nothing(grounded, text):
+    assert grounded[text] == [None]
+
+
+def test_sam2_outlines_movers_on_and_between_its_keyframes(video):
+    regions = video.tables(masks="sam2", mask_keyframe_s=0.7)["regions"]
+    assert set(regions.mask_source) == {"sam2"}
+    assert regions.frame.nunique() == len(video.clips[0].frames)
+    for row in regions.itertuples():
+        mask = decode_mask(row.mask, row.mask_height, row.mask_width)
+        assert max(overlap(mask, truth([name], row.frame / FPS, mask.shape)) for name in SPRITES) > 0.85
+
+
+def test_sam2_refuses_a_source_that_is_another_video_now(video, tmp_path):
+    other = Video.of(tmp_path, altered(film([], 2), lambda t, image: 255 - image))
+    with pytest.raises(BadVideoError, match="changed"):
+        Video(other.uri, video.clips).tables(masks="sam2")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "a small orange goldfish on the top half",
+            {"noun": "goldfish", "size": -1, "colour": "orange", "places": {"top"}},
+        ),
+        ("the leftmost dog", {"places": {"left"}, "several": False}),
+        ("the dog at the bottom right", {"places": {"bottom", "right"}}),
+        ("the dog on the left of the car", {"places": set()}),
+        ("the dog running to the left", {"places": set(), "phrase": "the dog", "at_rest": False}),
+        ("a lady in a red coat", {"noun": "person", "colour": None}),
+        ("dogs chasing a ball", {"noun": "dog", "several": True}),
+        ("the one that is not moving", {"phrase": None, "at_rest": True}),
+        ("moving left", {"phrase": None}),
+        ("a silver harness", {"noun": None, "phrase": "a silver harness", "colour": "grey"}),
+    ],
+)
+def test_what_singles_a_thing_out(text, expected):
+    reference = vars(reference_in(text, {"dog", "goldfish", "person", "car", "ball"}))
+    assert {key: reference[key] for key in expected} == expected
