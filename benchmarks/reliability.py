@@ -26,7 +26,7 @@ def share_on_objects(regions: pd.DataFrame, objects: dict[str, list[Any]]) -> fl
         truth = np.zeros_like(mask)
         for code in filter(None, (codes[region["frame"]] for codes in objects.values())):
             truth |= cv2.resize(decode_mask(code["counts"], *code["size"]), mask.shape[::-1])
-        inside, area = inside + np.count_nonzero(mask & truth), area + np.count_nonzero(mask)
+        inside, area = inside + cv2.countNonZero(mask & truth), area + cv2.countNonZero(mask)
     return inside / area
 
 

@@ -13,7 +13,7 @@ from tcam.discovery.reading import Grounding, Sentences, as_tensor
 from tcam.evaluation.video import PASSAGE_CLIPS, Evaluator
 from tcam.model.appearance import patch_of_track
 from tcam.regions.from_tracks import outline
-from tcam.regions.heads import best_span, region_on, relevant_above
+from tcam.regions.heads import best_span, region_on, relevant_above, tracks_at
 from tcam.regions.makers import AsTracked, as_tracked
 from tcam.regions.masks import encode_mask
 from tcam.settings import Settings
@@ -33,6 +33,12 @@ def test_no_span_gains_more_than_the_best(values):
     gains, span = np.array(values) - max(values) / 2, best_span(np.array(values))
     assert len(span)
     assert gains[span].sum() == pytest.approx(max(gains[a:b].sum() for b in range(len(gains) + 1) for a in range(b)))
+
+
+def test_tracks_run_on_between_and_after_the_tracked_frames():
+    tracks = tracks_at(square_clip([0, 4, 8]), np.arange(12))
+    assert tracks.xy_px[0, :, 0].tolist() == [22 + 2 * frame for frame in range(12)]
+    assert tracks.visible[SQUARE_TRACKS].all()
 
 
 def test_a_mask_runs_on_between_and_after_the_tracked_frames():

@@ -1,17 +1,26 @@
 """Files as they turn up in archives. They need TCAM_TEST_DATA."""
 
+import json
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
+from tcam.regions.masks import decode_mask, overlap
 from tcam.video.probe import DECODERS, probe
 
 from support import tcam_json
 
-MOVERS = {"bear.mp4": ("bear", "left"), "cows.mp4": ("cow", "right")}
+# The subject, the direction, the verb, and the least J, which is about 0.05 under what was measured.
+MOVERS = {
+    "bear.mp4": ("bear", "left", "walking", 0.78),
+    "cows.mp4": ("cow", "right", "walking", 0.78),
+    "car-turn.mp4": ("car", "left", "driving", 0.74),
+    "hike.mp4": ("hiker", "right", "walking", 0.8),
+}
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +66,24 @@ def test_a_sideways_phone_video_is_turned_clockwise(real_data):
 
 
 @pytest.mark.parametrize("file", MOVERS)
-def test_an_animal_is_named_with_its_direction(table, file):
+def test_a_mover_is_one_entity_with_its_name_direction_verb_and_outline(table, real_data, file):
     best = table("expressions").query("file == @file").dropna(subset="direction").sort_values("score").iloc[-1]
-    assert (best.subject, best.direction) == MOVERS[file]
+    assert (best.subject, best.direction, best.action) == MOVERS[file][:3]
+    assert best.score > 0.8
+    assert len(table("entities").query("file == @file")) == 1
+    truth = json.loads((real_data / "davis/masks.json").read_text())[file.removesuffix(".mp4")]["1"]
+    overlaps = dict.fromkeys(table("clips").query("file == @file").frames.item(), 0.0)
+    for row in table("regions").query("expression_id == @best.expression_id").itertuples():
+        mask, true = decode_mask(row.mask, row.mask_height, row.mask_width), truth[row.frame]
+        overlaps[row.frame] = overlap(mask, cv2.resize(decode_mask(true["counts"], *true["size"]), mask.shape[::-1]))
+    assert np.mean(list(overlaps.values())) > MOVERS[file][3]
+
+
+def test_fixed_cameras_are_still_and_their_cars_are_found(table):
+    assert set(table("clips")[lambda clips: clips.file.str.startswith("static_")].camera_motion) == {"still"}
+    cars = table("entities").query("file == 'static_cars.mp4' and score > 0.5").sort_values("start_s")
+    assert np.sin(np.radians(cars.heading_deg)).round().tolist() == [1, -1, 1, -1]
+    assert cars.colour.tolist()[2] == "red"
+    motorway = table("entities").query("file == 'static_video02_mpeg4.avi' and category == 'vehicle' and score > 0.5")
+    assert len(motorway) > 20
+    assert (motorway.area_share < 0.01).sum() > 5

@@ -75,7 +75,7 @@ subjects:
                mouse pointer, cartoon character, guitar, wheelbarrow]
 
 scenery: [water, waves, water spray, the sky, clouds, smoke, dust, snow, grass, bushes, trees, a forest, a mountain,
-          rocks, sand, dirt, asphalt, a pavement, a floor, a wall, a fence, a building, a shadow, text, a blur]
+          rocks, sand, dirt, asphalt, a pavement, a floor, a wall, a fence, a building, a bollard, a road sign, a shadow, text, a blur]
 
 # "moving" lists what else the picture may show, so that a verb does not win for lack of rivals.
 actions:

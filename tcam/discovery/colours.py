@@ -16,6 +16,7 @@ NAMES = (*HUES, "brown", "black", "grey", "white")
 VIVID = len(HUES)
 # Windows, wheels and shade are dark whatever the paint, so a hue needs less of the area.
 VIVID_ABOVE, PLAIN_ABOVE = 0.3, 0.5
+NEUTRAL_ABOVE = 0.85
 MONOCHROME_BELOW = 2.0  # mean difference between a picture's channels
 
 
@@ -48,6 +49,10 @@ class Palette:
     def likeness(self, other: "Palette") -> float:
         """From 0 to 1: the Bhattacharyya coefficient."""
         return float(np.sqrt(self.shades * other.shades / (self.shades.sum() * other.shades.sum())).sum())
+
+    @property
+    def is_neutral(self) -> bool:
+        return bool(self.named[NAMES.index("black") :].sum() >= NEUTRAL_ABOVE * self.named.sum())
 
     def share_of(self, name: str) -> float | None:
         return float(self.named[NAMES.index(name)] / self.named.sum()) if self.named.any() else None

@@ -22,7 +22,7 @@ CHANGE_S = 1.0  # either side of a change of motion
 CHANGES = frozenset({"pace", "shape"})  # the aspects that can describe one
 UNNAMED_CERTAINTY = 0.2
 # The factors of a score are each too modest, and so is their product. docs/quality.md has the outcome.
-SCORE_GAIN, SCORE_SHIFT = 1.0, 0.0
+SCORE_GAIN, SCORE_SHIFT = 1.6, 1.0
 
 
 def calibrated(product: float) -> float:

@@ -11,7 +11,8 @@ HIDDEN_S = 3.0  # for how long a course can be carried on
 SEEN_TWICE_S = 0.5  # a mover's tracks may pass from one group to the next over this long
 STEADYING_S = 0.4  # masks flicker, so places and velocities come from this long
 BLINK_S = 0.3  # a gap up to this needs no more than a plausible place
-PLAUSIBLE_COLOURS, SAME_COLOURS, SAME_KIND = 0.7, 0.85, 0.3
+PLAUSIBLE_COLOURS, SAME_COLOURS, SAME_KIND = 0.7, 0.88, 0.3
+SAME_NEUTRALS = 0.98  # half of all cars are white, grey or black
 UNIQUE_BY = 0.04  # the lead in likeness over any other mover
 MIN_RECOGNISED_AREA = 0.002
 EDGE_SIDES, DOOR_SHARE = 1.0, 0.35
@@ -58,7 +59,10 @@ def recognise(sighting: Sighting, known: list[Entity], rivals: list[Sighting]) -
     others = [*np.sort(likeness)[:-1], *(_likeness(entity, rival) for rival in rivals)]
     if best < max(SAME_COLOURS, max(others, default=0) + UNIQUE_BY) or not _comes_after(entity, sighting):
         return None
-    return entity if sighting.shot != entity.last.shot or _could_return(entity, sighting) else None
+    if sighting.shot != entity.last.shot:
+        return entity
+    telling = entity.palette.named.any() and (best > SAME_NEUTRALS or not entity.palette.is_neutral)
+    return entity if telling and _could_return(entity, sighting) else None
 
 
 def _comes_after(entity: Entity, sighting: Sighting) -> bool:

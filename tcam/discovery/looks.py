@@ -81,7 +81,7 @@ class Looks:
 def _fills(mask: np.ndarray, look: Look) -> bool:
     inside = mask[look.window]
     large = np.ptp(corners_of(inside), axis=0).max() > FILLS_ABOVE * min(inside.shape) or len(inside) <= MIN_CROP_PX
-    return large and np.count_nonzero(inside) > 0.8 * np.count_nonzero(mask)
+    return bool(large and np.count_nonzero(inside) > 0.8 * np.count_nonzero(mask))
 
 
 def clearest(masks: Masks) -> int:

@@ -96,7 +96,7 @@ class ClipMotion:
             "descriptors": self.descriptors[rows],
             "moving": self.moving[rows],
         }
-        return Mover(model=self.model, field=field, tracks=rows, **per_track)  # type: ignore[arg-type]
+        return Mover(model=self.model, field=field, tracks=rows, **per_track)
 
 
 class MoverFinder:

@@ -72,7 +72,7 @@ def _is_likely(mover: Mover) -> bool:
 
 def _while_present(mover: Mover, masks: Masks) -> Masks:
     """A few tracks that stand before or after a mover has passed are on the ground, and not on it at rest."""
-    areas = {at: np.count_nonzero(mask) for at, mask in masks.items()}
+    areas = {at: int(np.count_nonzero(mask)) for at, mask in masks.items()}
     moving = [at for phase in mover.phases if phase.moving for at in range(phase.steps.start, phase.steps.stop + 1)]
     least = RESTING_SHARE * np.median([areas.get(at, 0) for at in moving])
     span = range(mover.phases[0].steps.start, mover.phases[-1].steps.stop + 1)

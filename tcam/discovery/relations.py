@@ -12,7 +12,7 @@ from tcam.discovery.sightings import Relation, Statement
 FOLLOWING, OVERTAKING, MEETING, TOGETHER = "following", "overtaking", "meeting", "moving together with"
 MIN_SHARED_S, EVENT_S = 1.0, 1.0
 LOOK_BACK_S = 3.0  # into the clip before, so that an event on a clip's edge is seen whole
-MIN_SCORE = 0.5  # of both movers
+MIN_SCORE = 0.65  # of both movers
 SCORE_SHARE = 0.85  # of the weaker one's
 # Lengths are in sides of a mover's box.
 MIN_TRAVEL, SAME_WAY, OTHER_WAY = 0.7, 0.85, -0.3

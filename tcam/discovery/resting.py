@@ -7,7 +7,7 @@ import numpy as np
 from tcam.discovery.colours import Palette
 from tcam.discovery.describing import AT_REST
 from tcam.discovery.entities import Entity
-from tcam.discovery.identity import LOOK_BACK_S, SAME_COLOURS
+from tcam.discovery.identity import LOOK_BACK_S, PLAUSIBLE_COLOURS
 from tcam.discovery.sightings import Sighting, views_of
 from tcam.extraction import ExtractedClip
 from tcam.regions.from_tracks import outline, tracks_under
@@ -28,7 +28,7 @@ def still_there(clip: ExtractedClip, entity: Entity, movers: list[Sighting], ref
     rows = tracks_under(clip, {0: mask})
     if not (masks := outline(clip, rows, np.arange(len(clip.frames)))):
         return None
-    if (palette := Palette.of(clip.preview.images, masks)).likeness(last.palette) < SAME_COLOURS:
+    if (palette := Palette.of(clip.preview.images, masks)).likeness(last.palette) < PLAUSIBLE_COLOURS:
         return None
     views = views_of(clip, rows, refine(clip, masks))
     relevance = dict.fromkeys(clip.track_ids[rows].tolist(), 1.0)

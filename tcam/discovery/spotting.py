@@ -13,12 +13,14 @@ from tcam.discovery.outlining import outlined_movers
 from tcam.discovery.sightings import Sighting, views_of
 from tcam.encoders.types import Encoder
 from tcam.extraction import ExtractedClip
+from tcam.model.inputs import Kinematics
 from tcam.regions.masks import Masks, Region
 from tcam.regions.parts import judge_tracks
 
 SCENERY_ABOVE = 0.85
 CROPS_PER_CLIP = 4
 MIN_PATCHES = 8  # that a mover must fill for single ones to tell it from its wake
+PARALLAX_COSINE, PARALLAX_RATIO = 0.9, 3.0
 WAKE_SHARES = (0.1, 0.7)  # less is not worth removing, and more is a misjudgement
 
 
@@ -46,7 +48,8 @@ class Spotter:
         ):
             appearance = self._appearance(masks, looks)
             scenery = 0.0 if appearance is None else self.namer.scenery(appearance)
-            if scenery < SCENERY_ABOVE:
+            plain = appearance is not None and self.namer.is_plain(appearance)
+            if scenery < SCENERY_ABOVE and (plain or not _could_be_parallax(mover)):
                 trust = mover.confidence * (1 - scenery**2)
                 found.append(Spotted(mover=mover, masks=masks, appearance=appearance, trust=trust))
         return found
@@ -87,3 +90,11 @@ class Spotter:
             return rows
         own = judge_tracks(clip, rows, rough, verdicts) >= 0
         return rows[own] if np.mean(~own) < WAKE_SHARES[1] and own.sum() >= MIN_TRACKS else rows
+
+
+def _could_be_parallax(mover: Mover) -> bool:
+    """As the camera travels, a near post slides the way that the scene does, only faster."""
+    steps = Kinematics(mover.field)
+    own, scene = (each.sum(axis=0).ravel() for each in (steps.in_scene, steps.in_picture - steps.in_scene))
+    lengths = np.linalg.norm([own, scene], axis=1)
+    return bool(own @ scene > PARALLAX_COSINE * lengths.prod() and lengths[0] < PARALLAX_RATIO * lengths[1])

@@ -61,14 +61,14 @@ class Wording:
         if isinstance(said, Relation):
             assert expression.other is not None
             motion = f"{said.name} {_object(self.label(expression.other), label)}"
-            details = {"relation": said.name.removesuffix(" with")}
+            details: dict[str, str | None] = {"relation": said.name.removesuffix(" with")}
         else:
             motion, action = said.said_of(label.name.subject, label.name.general), None
             if self._namer and entity.appearance is not None and said.direction and _MOVING.search(motion):
                 action = self._namer.action(label.name, entity.appearance, expression.sides_per_s)
             motion = _MOVING.sub(lambda found: action or found[0], motion)
             details = {"action": action, "direction": said.direction}
-        return {"text": f"{label.text} {motion}", "subject": label.name.subject, "motion": motion} | details
+        return {"text": f"{label.text} {motion}", "subject": label.name.subject, "motion": motion, **details}
 
     def _name(self, entity: Entity) -> Name:
         if entity in self._labels:

@@ -111,13 +111,14 @@ class Evaluator:
     ) -> None:
         clips, refine = with_source_frames(self.index.clips_of(row), row["n_frames"]), self.masks.for_video(row["uri"])
         while passage := list(islice(clips, PASSAGE_CLIPS)):
-            read = [readings.pop(clip.clip_id, None) or self.reader.read(clip) for clip, _ in passage]
+            read = [readings.get(clip.clip_id) or self.reader.read(clip) for clip, _ in passage]
+            readings.clear()
             followed = list(self.reader.follow(read, [(sentences, number) for sentences, number, _ in jobs]))
             for place, (clip, source) in enumerate(passage):
                 waiting = defaultdict(list)
                 for (*_, prediction), groundings in zip(jobs, followed, strict=True):
                     grounding = groundings[place]
-                    prediction.add(clip, source, grounding and Outlined.of(clip, grounding, refine))
+                    prediction.add(clip, source, Outlined.of(clip, grounding, refine) if grounding else None)
                     if isinstance(prediction, MaskPrediction):
                         for frame in among(prediction.referral.frames, source).tolist():
                             waiting[frame].append(prediction)

@@ -52,8 +52,8 @@ class Grounder:
             meant = [thing for thing, each in ranked if each.evidence >= verdict.evidence - ALSO_MEANT_WITHIN]
             return [self._meant_part(thing, query) for thing in meant], verdict.score
         part = self._meant_part(best, query)
-        # One animal can be thin in the middle too, so a whole mover is parted only where the sentence picks one out.
-        if part.spotted and (part is not best or reference.places or reference.size):
+        # One animal can be thin in the middle too, and a rider cuts a bicycle in two. So there has to be a reason.
+        if part.spotted and (reference.places or reference.size or (part is not best and query.is_of_person)):
             members = members_of(part, self._films)
             if len(members) > 1 and (again := self._ranked([*members, *(thing for thing, _ in others)], query)):
                 part, verdict = again[0]

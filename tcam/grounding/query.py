@@ -30,6 +30,10 @@ class Query:
     def subject(self) -> Subject | None:
         return next((each for each in self.namer.bank.nouns if each.noun.lower() == self.reference.noun), None)
 
+    @property
+    def is_of_person(self) -> bool:
+        return self.subject is not None and self.subject.category == "person"
+
     @cached_property
     def phrase(self) -> np.ndarray:
         return self.embed(self.reference.phrase or "something")
@@ -50,9 +54,11 @@ class Query:
 
     def against_companions(self, patches: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """The logit that a patch shows the subject, and not its rider, its mount or whoever carries it."""
-        is_person = self.subject is not None and self.subject.category == "person"
         rivals = np.array(
-            [each.category in MOUNTS if is_person else each.category == "person" for each in self.namer.bank.nouns]
+            [
+                each.category in MOUNTS if self.is_of_person else each.category == "person"
+                for each in self.namer.bank.nouns
+            ]
         )
         likeliest = np.argsort(-np.where(rivals, self.namer.likeness(whole)[0].max(axis=0), -np.inf))[
             : min(3, rivals.sum())

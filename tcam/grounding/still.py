@@ -53,7 +53,7 @@ def still_things(scenes: Sequence[Scene], query: Query) -> Iterator[Thing]:
 
 def _is_compact(mask: np.ndarray) -> bool:
     """What lies between things is ragged."""
-    return np.count_nonzero(mask) > MIN_SOLIDITY * cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask)))
+    return cv2.countNonZero(mask) > MIN_SOLIDITY * cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask)))
 
 
 def _shows_it_alone(image: np.ndarray, mask: np.ndarray, query: Query) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tcam.discovery.colours import Palette
+from tcam.discovery.entities import Entity
 from tcam.discovery.linking import Linker
 from tcam.discovery.looks import Look, Looks, clearest
 from tcam.discovery.spotting import Spotted, Spotter
@@ -102,7 +103,8 @@ class Thing:
 
 def movers_in(scenes: Sequence[Scene], spotter: Spotter) -> list[Thing]:
     """The surest and longest seen."""
-    linker, found = Linker(""), defaultdict(lambda: defaultdict(list))
+    linker = Linker("")
+    found: dict[Entity, dict[int, list[Spotted]]] = defaultdict(lambda: defaultdict(list))
     for number, scene in enumerate(scenes):
         sighted = {
             spotter.sighting(scene.clip, each, as_tracked(scene.clip, each.masks)): each for each in scene.spotted

@@ -1,6 +1,7 @@
 """The empty scene before a fixed camera. What differs from it is a mover, and what matches it is none."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -16,7 +17,8 @@ MARGIN_PX = 5
 MIN_DIFFERENCE, RANGE_SHARE, NOISE_FACTOR = 3.0, 0.07, 4.0
 SHADOW_BELOW, SHADOW_TINT = 0.5, 0.08  # what is left of the light, and how far the channels may differ in that
 MATCHES, SHADED, DIFFERS = -4.0, -0.5, 2.0  # logits
-_COVERED = 1000.0
+_COVERED = 1e5
+_FLOOR = np.float32(4)  # added to every level, so that black has a ratio
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Backdrop:
         if len(clip.frames) < 2 * MIN_FRAMES or not _is_fixed(clip):
             return None
         images = clip.preview.images
-        coarse = images[:, ::8, ::8].reshape(len(images), -1, 3) + np.float32(4)
+        coarse = images[:, ::8, ::8].reshape(len(images), -1, 3) + _FLOOR
         gains = np.median(np.median(coarse, axis=0) / coarse, axis=1)
         positions = np.unique(np.linspace(0, len(images) - 1, FRAMES).astype(int))
         frames = np.stack([_evened(images[at], gains[at]) for at in positions], axis=-1)
@@ -51,14 +53,21 @@ class Backdrop:
     def evidence(self, position: int, window: Window) -> np.ndarray:
         """For each pixel: the logit that a mover covers it."""
         seen, scene = _evened(self.images[position][window], self.gains[position]), self.scene[window]
-        logits = (MATCHES * (1 - np.abs(seen - scene).max(axis=2) / self.noise)).clip(MATCHES, DIFFERS)
-        light = (seen + 4) / (scene + 4)
-        shaded = (light.min(axis=2) > SHADOW_BELOW) & (light.max(axis=2) < 1) & (np.ptp(light, axis=2) < SHADOW_TINT)
+        _, difference = _extremes(cv2.absdiff(seen, scene))
+        logits = (MATCHES * (1 - difference / self.noise)).clip(MATCHES, DIFFERS)
+        least, most = _extremes(seen / scene)
+        shaded = (least > SHADOW_BELOW) & (most < 1) & (most - least < SHADOW_TINT)
         return np.where(shaded, np.minimum(logits, SHADED), logits) * self.known[window]
 
 
+def _extremes(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Over the channels. NumPy is slow at reducing so short an axis."""
+    channels = cv2.split(image)
+    return reduce(cv2.min, channels), reduce(cv2.max, channels)
+
+
 def _evened(image: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    return (cv2.blur(image, (3, 3)) + np.float32(4)) * gains - 4
+    return (cv2.blur(image, (3, 3)) + _FLOOR) * gains
 
 
 def _is_fixed(clip: ExtractedClip) -> bool:

@@ -87,7 +87,7 @@ class Carrier:
             if len(self._sources) >= FLOWS_KEPT:
                 del self._sources[next(iter(self._sources))]
             self._sources[source, target] = self._find_sources(source, target)
-        return cv2.remap(logits, self._sources[source, target], None, cv2.INTER_LINEAR, borderValue=outside)  # type: ignore[call-overload]
+        return cv2.remap(logits, self._sources[source, target], None, cv2.INTER_LINEAR, borderValue=outside)
 
     def _find_sources(self, source: int, target: int) -> np.ndarray:
         """(height, width, 2): where each pixel of the target was."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from tcam.extraction import ExtractedClip
 from tcam.regions.masks import Region
+from tcam.tracking.types import Tracks
 
 FLOOR_QUANTILE, PEAK_TRACKS = 0.1, 3
 
@@ -39,6 +40,17 @@ def among(frames: Sequence[int], source: range) -> np.ndarray:
     """Those of the sorted `frames` that lie in `source`."""
     first, stop = np.searchsorted(frames, [source.start, source.stop])
     return np.array(frames[first:stop], np.int64)
+
+
+def tracks_at(clip: ExtractedClip, frames: np.ndarray) -> Tracks:
+    """The tracks on source frames. They run straight between tracked frames, and straight on after the last."""
+    tracks = clip.field.tracks
+    if len(clip.frames) < 2:
+        return Tracks(tracks.xy_px.repeat(len(frames), axis=1), tracks.visible.repeat(len(frames), axis=1))
+    step = (np.searchsorted(clip.frames, frames, "right") - 1).clip(0, len(clip.frames) - 2)
+    along = ((frames - clip.frames[step]) / np.diff(clip.frames)[step]).astype(np.float32)
+    xy = tracks.xy_px[:, step] * (1 - along[:, None]) + tracks.xy_px[:, step + 1] * along[:, None]
+    return Tracks(xy, (tracks.visible[:, step] | (along == 1)) & (tracks.visible[:, step + 1] | (along == 0)))
 
 
 def region_on(clip: ExtractedClip, rows: np.ndarray, regions: dict[int, Region], frame: int) -> Region | None:

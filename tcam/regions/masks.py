@@ -25,7 +25,8 @@ class Region:
     @classmethod
     def of(cls, mask: np.ndarray, picture: tuple[int, int], source: str = "tracks") -> "Region":
         x0, y0, x1, y1 = (corners_of(mask) / mask.shape[::-1] * picture).ravel().tolist()
-        return cls(encode_mask(mask), *mask.shape, (x0, y0, x1, y1), np.count_nonzero(mask) / mask.size, source)
+        height, width = mask.shape
+        return cls(encode_mask(mask), height, width, (x0, y0, x1, y1), cv2.countNonZero(mask) / mask.size, source)
 
     @property
     def centre_px(self) -> np.ndarray:
@@ -64,7 +65,7 @@ def window_around(mask: np.ndarray, margin_px: int) -> Window:
 
 
 def overlap(first: np.ndarray, second: np.ndarray) -> float:
-    return np.count_nonzero(first & second) / max(1, np.count_nonzero(first | second))
+    return cv2.countNonZero(first & second) / max(1, cv2.countNonZero(first | second))
 
 
 def depth_inside(mask: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class Preview:
             stream = container.add_stream("libx264", _NOMINAL_FPS, _ENCODING)
             stream.width, stream.height, stream.pix_fmt = *size, "yuv444p"
             for image in images:
-                small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+                small: np.ndarray = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(small, format="rgb24")))
             container.mux(stream.encode())
         return cls(buffer.getvalue())
