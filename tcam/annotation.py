@@ -68,7 +68,7 @@ class Annotator:
             yield "entities", [shared | _entity_row(entity, wording.label(entity).name)]
             rows = [_expression_row(each) | wording.words(entity, each) for each in entity.expressions]
             yield "expressions", [shared | {"uri": uri} | row for row in rows]
-            entity.expressions.clear()  # others still refer to it, and these hold its tracks
+            entity.drop_expressions()
 
 
 def _region_rows(video_id: str, placed: list[Placed]) -> list[Row]:

@@ -18,6 +18,8 @@ from tcam.regions.makers import Refine
 from tcam.settings import Settings
 
 AT_REST = Motion(text="standing still")
+REST_PROBABILITY = 0.7  # below that of a plain motion, which is the better caption for a mover
+MIN_REST_FRAMES = 2
 CHANGE_S = 1.0  # either side of a change of motion
 CHANGES = frozenset({"pace", "shape"})  # the aspects that can describe one
 UNNAMED_CERTAINTY = 0.2
@@ -44,7 +46,7 @@ class ClipDescriber:
                 (motion, score, positions)
                 for motion, probability, positions in self._motions(spotted.mover)
                 if (score := calibrated(trust * probability)) >= self.settings.min_score
-                and any(at in spotted.masks for at in positions)
+                and sum(at in spotted.masks for at in positions) >= (MIN_REST_FRAMES if motion is AT_REST else 1)
             ]
             if all(motion is AT_REST for motion, _, _ in said):
                 continue
@@ -64,7 +66,7 @@ class ClipDescriber:
         for phase in mover.phases:
             positions = range(phase.steps.start, phase.steps.stop + (phase is mover.phases[-1]))
             if not phase.moving:
-                yield AT_REST, 1.0, positions
+                yield AT_REST, REST_PROBABILITY, positions
                 continue
             probabilities = self._probabilities(mover, phase.steps)
             said[phase.steps] = select_motions(motions, probabilities, limit)

@@ -104,6 +104,10 @@ class Entity:
         known.extend(statement, views, relevance or self._relevance)
         return [(known, views)]
 
+    def drop_expressions(self) -> None:
+        """Once they are written. Through their relations, they would keep every earlier mover in memory."""
+        self.expressions, self._latest = [], {}
+
     def _goes_on(self, known: Expression, views: list[View]) -> bool:
         """Not over a cut, nor over a time in which the mover was seen doing something else."""
         return (
