@@ -12,8 +12,10 @@ from tcam.errors import BadVideoError, TcamError
 from tcam.settings import Settings
 from tcam.video.clips import plan_segments, read_clips
 from tcam.video.isolated import DecoderProcess
+from tcam.video.preview import Preview, preview_size
 from tcam.video.probe import DECODERS, probe
 from tcam.video.shots import mark_cuts
+from tcam.video.stills import read_stills
 from tcam.video.types import Frame, VideoInfo
 
 import numbered
@@ -66,6 +68,22 @@ def test_a_sudden_change_within_a_scene_is_no_cut(kind):
     }[kind]
     frames = [Frame(number / 30, image.clip(0, 255).astype(np.uint8)) for number, image in enumerate(images)]
     assert [is_cut for _, is_cut in mark_cuts(frames)] == [False] * len(frames)
+
+
+@pytest.mark.parametrize("shape", [(1, 2, 2), (5, 241, 321), (2, 2, 20_000), (3, 720, 1280)])
+def test_a_preview_keeps_every_frame_and_its_colour(shape):
+    colours = np.random.default_rng(0).integers(0, 256, (shape[0], 1, 1, 3), np.uint8)
+    preview = Preview.of(np.tile(colours, (1, *shape[1:], 1)))
+    assert preview.size == preview_size(shape[2], shape[1])
+    np.testing.assert_allclose(preview.images.mean(axis=(1, 2), keepdims=True), colours, atol=6)
+
+
+def test_stills_are_the_frames_at_their_times_in_any_order(tmp_path):
+    path = str(numbered.write(tmp_path / "v.mp4", [numbered.picture(number) for number in range(500)]))
+    numbers = [0, 7, 8, 490, 33, 33]
+    assert list(map(numbered.number_in, read_stills(path, 30, [number / 30 for number in numbers]))) == numbers
+    with pytest.raises(BadVideoError, match="changed"):
+        list(read_stills(path, 30, [20.0]))
 
 
 def crash():

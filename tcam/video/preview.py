@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 
 PIXELS = 427 * 240
+MAX_SIDE = 8192  # H.264 has a limit
 # One thread gives the same bytes on every run. Outlines come from colours, so those get most of the bits.
 _ENCODING = {"crf": "29", "preset": "veryfast", "threads": "1", "x264-params": "bframes=0:chroma-qp-offset=-12"}
 _NOMINAL_FPS = 25  # the true times are in `clips`
 
 
 def preview_size(width: int, height: int) -> tuple[int, int]:
-    shrink = min(1.0, (PIXELS / (width * height)) ** 0.5)
+    shrink = min(1.0, (PIXELS / (width * height)) ** 0.5, MAX_SIDE / max(width, height))
     return max(2, round(width * shrink)), max(2, round(height * shrink))
 
 
