@@ -1,9 +1,12 @@
 """What annotation says of drawn scenes whose truth is known."""
 
+import av
+import cv2
 import numpy as np
 import pytest
 
 from tcam.datasets.drawn import Sprite, car, film, football
+from tcam.video.types import Frame
 
 from studio import BLUE, RED, YELLOW, Video, along, altered, at_night, shrunk, through_camera, wall
 
@@ -159,3 +162,19 @@ def test_a_logo_over_a_pan_is_no_mover_but_a_followed_car_is(tmp_path):
     logo = Sprite(shrunk(football(), 0.7), lambda t: (440 + 90 * t, 35))
     entities = Video.of(tmp_path, film([followed, logo], 2, pan_px_s=90)).tables()["entities"]
     assert entities.first_x.tolist() == pytest.approx([240], abs=15)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("blackswan", np.s_[:110]), ("kite-surf", np.s_[300:])], ids=["leaves", "waves"]
+)
+def test_swaying_scenery_is_no_mover(tmp_path, real_data, name, rows):
+    """One real frame, of which a part is made to ripple."""
+    with av.open(real_data / f"davis/videos/{name}.mp4") as container:
+        image = next(container.decode(video=0)).to_ndarray(format="rgb24")
+    y, x = np.indices(image.shape[:2], np.float32)
+    reach = np.zeros_like(x)
+    reach[rows] = 5
+    phase = cv2.resize(np.random.default_rng(0).uniform(0, 6, (8, 14)).astype(np.float32), x.shape[::-1])
+    places = ((x + reach * np.sin(phase + n / 4), y + reach / 2 * np.cos(phase + n / 3)) for n in range(48))
+    frames = [Frame(0, cv2.remap(image, *each, cv2.INTER_LINEAR)) for each in places]
+    assert Video.of(tmp_path, frames).expressions().text.tolist() == []
