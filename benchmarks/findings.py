@@ -21,7 +21,7 @@ from tcam.regions.masks import decode_mask, overlap
 
 SCORED_EVERY = 4
 SCORE_EDGES = [0, 0.4, 0.6, 0.8, 0.9, 1]
-COPIES = {"--mirror": np.s_[:, :, ::-1], "--reverse": np.s_[::-1]}
+COPIES: dict[str, Any] = {"--mirror": np.s_[:, :, ::-1], "--reverse": np.s_[::-1]}
 
 
 @dataclass(frozen=True)
