@@ -51,8 +51,9 @@ def open_binary(uri: str, mode: str = "rb") -> Iterator[IO[bytes]]:
 
 
 def read_bytes(uri: str) -> bytes:
-    with open_binary(uri) as file:
-        return file.read()
+    """In one request, since on S3 the file may be replaced between two."""
+    filesystem, path = locate(uri)
+    return filesystem.cat_file(path, max_concurrency=1)
 
 
 def write_bytes(uri: str, data: bytes) -> None:
