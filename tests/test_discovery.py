@@ -124,6 +124,10 @@ def phases(*stretches, active=True):
     return split_into_phases(velocities, speeds, np.full(count, active), np.full(count, 1 / 12), 0.3)
 
 
+def test_the_shortest_shot_can_show_motion():
+    assert [phase.moving for phase in phases((1 / 12, (0.5, 0)))] == [True]
+
+
 def test_a_bounce_and_a_moments_hesitation_are_one_motion():
     assert len(phases(*[(0.5, (0.2, way)) for way in (-1, 1) * 3])) == 1
     assert len(phases((1, (0.5, 0)), (0.25, (0, 0)), (1, (0.5, 0)))) == 1

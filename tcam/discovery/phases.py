@@ -47,7 +47,8 @@ def split_into_phases(
     for state in (True, False):
         for steps, at_rest in _runs(resting):
             at_edge = steps.start == 0 or steps.stop == len(resting)
-            if at_rest == state and seconds[steps].sum() < MIN_REST_S * (EDGE_SHARE if at_edge else 1):
+            brief = seconds[steps].sum() < MIN_REST_S * (EDGE_SHARE if at_edge else 1)
+            if at_rest == state and brief and len(steps) < len(resting):
                 resting[steps] = not state
     path = np.concatenate([np.zeros((1, 2)), (velocities * seconds[:, None]).cumsum(axis=0)]) / side
     times_s = np.concatenate([[0], seconds.cumsum()])
