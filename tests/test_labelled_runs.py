@@ -27,7 +27,8 @@ BRIEFLY = ["--set=train.steps=4", "--set=train.batch_clips=2", "--set=train.repo
 
 def test_look_alikes_are_told_apart_by_their_motion_and_the_model_labels_an_archive(tmp_path, capsys):
     options = ["--tables", tmp_path / "tables", "--config", ROOT / "benchmarks/rendered.yaml", "--set=train.steps=400"]
-    options += ["--set=train.alignment=bce", "--set=train.workers=1"]
+    # One report, so that the last weights are tested: four held-out clips can favour a half-trained checkpoint.
+    options += ["--set=train.alignment=bce", "--set=train.workers=1", "--set=train.reports=1"]
     [table] = tcam_json("ablate", "3", "rendered:10", tmp_path / "runs", *options)
     assert table["rows"][0]["measured"]["pick"] >= 80
     print_ablation(table)
