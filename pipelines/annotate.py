@@ -1,64 +1,62 @@
-"""clips, tracks, features -> entities, expressions, regions, on Ray Data."""
+"""clips, tracks, features -> staged entities, expressions and regions, on Ray Data."""
 
-from contextlib import ExitStack
+import math
+import time
+from collections.abc import Iterator
 
 import cv2
-import pyarrow as pa
 
 from pipelines.cluster import Resources, claim_device
 from pipelines.embedding import store_embeddings
-from pipelines.messages import Message, pack, receive, send, unpack
-from pipelines.shards import ShardPublisher
+from pipelines.messages import Message, pack, send, unpack
+from pipelines.nodes import watched
+from pipelines.setbacks import Setback, guarded
 from pipelines.terminal import progress
-from tcam.errors import BadVideoError
-from tcam.tables.index import Row
+from tcam.storage import in_parallel
 from tcam.tables.labelling import Labelling
-from tcam.tables.parquet import table_writer
-from tcam.tables.schemas import FINDING_TABLES, SCHEMAS
-from tcam.tables.staging import publish_findings, staged_findings
-from tcam.tables.writer import IndexWriter
+from tcam.tables.passages import Passages
 
 
-def annotate(writer: IndexWriter, videos: list[Row], labelling: Labelling) -> list[Row]:
-    """Returns those whose source SAM 2 could not read, each with its `error`. They keep the findings they had."""
+def annotate(videos: list[Passages], labelling: Labelling, deadline: float) -> Iterator[float | Setback]:
+    """Stages findings, and gives the length of each passage."""
+    numbers = in_parallel(_left_of, videos)
+    pieces = [(video, number) for video, left in zip(videos, numbers, strict=True) for number in left]
+    if not pieces:
+        return
     for texts, uri in labelling.to_embed(sentences_too=labelling.uses_sentences):
         store_embeddings(texts, uri, labelling.settings)
-    publisher = ShardPublisher(writer, {video["video_id"]: video["shard"] for video in videos}, publish_findings)
-    pool = Resources.of_cluster().annotators(len(videos))
-    annotated = send(videos).map(Annotate, fn_constructor_args=(writer, labelling), **pool.options())
-    skipped: list[Row] = []
-    with progress("Annotating", sum(video["duration_s"] for video in videos)) as advance:
-        for video in receive(annotated):
-            publisher.add(video["video_id"], video)
-            skipped += [video] if video["error"] else []
-            advance(video["duration_s"])
-        publisher.finish()
-    return skipped
+    # However little time a run has, it gets something done.
+    jobs = [(*piece, deadline if place else math.inf) for place, piece in enumerate(pieces)]
+    pool = Resources.of_cluster().annotators(len(jobs))
+    with progress("Annotating", sum(_seconds_of(*piece) for piece in pieces)) as advance:
+        for receipt in watched(send(jobs).map(Annotate, fn_constructor_args=(labelling,), **pool.options())):
+            advance(0 if isinstance(receipt, Setback) else receipt)
+            yield receipt
+
+
+def _left_of(video: Passages) -> list[int | None]:
+    """None stands for the linking, where only that is left."""
+    return [] if video.outcome() else [*video.to_do()] or [None]
+
+
+def _seconds_of(video: Passages, number: int | None) -> float:
+    return 0.0 if number is None else video.seconds_of(number)
 
 
 class Annotate:
-    def __init__(self, writer: IndexWriter, labelling: Labelling) -> None:
+    def __init__(self, labelling: Labelling) -> None:
         from tcam.annotation import Annotator  # the driver needs no torch
 
         cv2.setNumThreads(1)
-        self.writer = writer
         self.annotator = Annotator.of(labelling, claim_device())
 
     def __call__(self, message: Message) -> Message:
-        video = unpack(message)
-        try:
-            self._stage(video)
-        except BadVideoError as error:
-            return pack(video | {"error": str(error)})
-        return pack(video | {"annotation_id": self.annotator.annotation_id})
+        video, number, deadline = unpack(message)
+        return pack(0.0 if time.time() > deadline else guarded(video.draft.row, lambda: self._work(video, number)))
 
-    def _stage(self, video: Row) -> None:
-        with ExitStack() as stack:
-            append = {
-                table: stack.enter_context(table_writer(staged_findings(self.writer, video, table), SCHEMAS[table]))
-                for table in FINDING_TABLES
-            }
-            for table, rows in self.annotator.annotate(
-                video["video_id"], video["uri"], self.writer.index.clips_of(video)
-            ):
-                append[table](pa.Table.from_pylist(rows, SCHEMAS[table]))
+    def _work(self, video: Passages, number: int | None) -> float:
+        if number is not None:
+            video.describe(self.annotator, number)
+        if not video.to_do():  # whoever ends the last passage links them all
+            video.link(self.annotator)
+        return _seconds_of(video, number)

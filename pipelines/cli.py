@@ -2,12 +2,14 @@
 
 import json
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from pipelines.terminal import console
+from pipelines.terminal import console, show_warnings
+from tcam.credentials import redacted
 from tcam.errors import TcamError, UsageError
 
 if TYPE_CHECKING:
@@ -37,7 +39,12 @@ Preset = Annotated[str | None, typer.Option(help="Settings to start from: light,
 Config = Annotated[str | None, typer.Option(help="A YAML file of settings.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; repeatable.")]
 RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Try failed videos again, changed or not.")]
-Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if any video failed.")]
+Prune = Annotated[bool, typer.Option("--prune", help="Drop the rows of videos that have left the archive.")]
+Reextract = Annotated[bool, typer.Option("--reextract", help="Allow new extraction settings, which drop all rows.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Take on only the N newest videos that need work.")]
+MaxHours = Annotated[float | None, typer.Option(metavar="H", help="Publish what is done by then, and end.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if any video failed or was postponed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show Ray's logs, and tracebacks.")]
 
@@ -52,6 +59,11 @@ def index(
     config: Config = None,
     assignments: Assignments = None,
     retry_failed: RetryFailed = False,
+    prune: Prune = False,
+    reextract: Reextract = False,
+    dry_run: DryRun = False,
+    limit: Limit = None,
+    max_hours: MaxHours = None,
     strict: Strict = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -68,6 +80,11 @@ def extract(
     config: Config = None,
     assignments: Assignments = None,
     retry_failed: RetryFailed = False,
+    prune: Prune = False,
+    reextract: Reextract = False,
+    dry_run: DryRun = False,
+    limit: Limit = None,
+    max_hours: MaxHours = None,
     strict: Strict = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -84,6 +101,9 @@ def annotate(
     preset: Preset = None,
     config: Config = None,
     assignments: Assignments = None,
+    dry_run: DryRun = False,
+    limit: Limit = None,
+    max_hours: MaxHours = None,
     strict: Strict = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -93,16 +113,30 @@ def annotate(
 
 
 def _update_index(index: str, strict: bool, as_json: bool, **options: Any) -> None:
-    from pipelines.indexing import Request, run
-    from pipelines.summary import print_summary
+    from pipelines.indexing import run
+    from pipelines.summary import print_plan, print_summary
+    from pipelines.survey import Request
 
+    if (hours := options["max_hours"]) is not None and not hours > 0:
+        raise UsageError(f"--max-hours must be above 0, not {hours:g}.")
     asked = _asked(*(options.pop(name) for name in ("preset", "config", "assignments")))
     summary = run(Request(index=_lasting(index), asked=asked, **options))
-    _show(summary, as_json, print_summary)
-    if not summary["ok"]:
+    _show(summary, as_json, print_plan if options["dry_run"] else print_summary)
+    if options["dry_run"]:
+        return
+    if not (summary["ok"] or summary["left"]):
         raise TcamError("No video could be indexed.")
-    if strict and (summary["failed"] or summary["not_annotated"]):
+    if strict and (summary["failed"] or summary["postponed"]):
         raise typer.Exit(1)
+
+
+@app.command()
+def status(index: IndexPath, as_json: AsJson = False, verbose: Verbose = False) -> None:
+    """Show an index's counts, its failures by reason, its last runs and its settings."""
+    from pipelines.status import print_status, status_of
+    from tcam.tables.index import Index
+
+    _show(status_of(Index(_reached(index))), as_json, print_status)
 
 
 @app.command()
@@ -241,7 +275,7 @@ def render(
     from tcam.tables.index import Index
     from tcam.viz.render import render_video
 
-    store, target = Index(absolute(index)), absolute(out)
+    store, target = Index(_reached(index)), absolute(out)
     store.require()
     row = store.find_video(video)
     with progress("Rendering", row["n_frames"] or 0) as advance:
@@ -265,26 +299,31 @@ def _show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:
         print_one(each)
 
 
+def _reached(location: str) -> str:
+    from tcam.storage import absolute, require_answer
+
+    require_answer(uri := absolute(location))
+    return uri
+
+
 def _lasting(location: Location) -> Location:
     """Ray deletes the working directory that it uploaded for a job, and would take the results with it."""
-    from tcam.storage import absolute
-
     if location is None:
         return None
-    if "/runtime_resources/working_dir_files/" in (uri := absolute(location)):
+    if "/runtime_resources/working_dir_files/" in (uri := _reached(location)):
         raise UsageError(f"{location} is inside the job's temporary folder. Give an absolute path or a URL.")
     return uri
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    show_warnings()
     try:
         app(arguments, prog_name="tcam")
     except Exception as error:
         if "--verbose" in arguments:
-            console.print_exception()
+            console.print(redacted(traceback.format_exc()))
         expected = isinstance(error, TcamError | OSError)
-        console.print(
-            f"Error: {error}" if expected else f"Error: {type(error).__name__}: {error} (--verbose shows more)"
-        )
+        message = str(error) if expected else f"{type(error).__name__}: {error} (--verbose shows more)"
+        console.print(f"Error: {redacted(message)}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

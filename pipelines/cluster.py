@@ -19,26 +19,27 @@ from pipelines.terminal import detached_streams, waiting
 from tcam.errors import TcamError
 from tcam.storage import exists, is_local
 
+RETRIES = 8  # of work whose actor has died. Ray's own default would try for ever
+
 
 @contextmanager
 def ray_session(verbose: bool) -> Iterator[None]:
     """The cluster that RAY_ADDRESS names, or else a private one. Inside another session, it is that one."""
-    if ray.is_initialized():
-        yield
-        return
-    with detached_streams(verbose), tempfile.TemporaryDirectory(prefix="tcam-") as private_home:
+    with ExitStack() as stack:
         try:
-            with waiting("Starting Ray"):
-                if os.environ.get("RAY_ADDRESS"):
-                    _join(os.environ["RAY_ADDRESS"], verbose)
-                else:
-                    _start(Path(private_home), verbose)
-            _configure_data()
+            if not ray.is_initialized():
+                stack.enter_context(detached_streams(verbose))
+                private_home = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcam-"))
+                stack.callback(ray.shutdown)
+                with waiting("Starting Ray"):
+                    if os.environ.get("RAY_ADDRESS"):
+                        _join(os.environ["RAY_ADDRESS"], verbose)
+                    else:
+                        _start(Path(private_home), verbose)
+                _configure_data()
             yield
         except RayError as error:
             raise cause_of(error) from error
-        finally:
-            ray.shutdown()
 
 
 def _join(address: str, verbose: bool) -> None:
@@ -91,7 +92,7 @@ class Pool:
 
     def options(self) -> dict[str, Any]:
         compute = ray.data.ActorPoolStrategy(size=self.size, max_tasks_in_flight_per_actor=2)
-        return {"compute": compute, "num_cpus": self.cpus, "num_gpus": self.gpus}
+        return {"compute": compute, "num_cpus": self.cpus, "num_gpus": self.gpus, "max_task_retries": RETRIES}
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Brings a labelled data set into the extraction tables, once for each choice of extraction settings."""
 
 import json
+import time
 from dataclasses import dataclass
 
 from pipelines.cluster import require_shared
 from pipelines.embedding import store_embeddings
-from pipelines.extract import extract
-from pipelines.indexing import fetch_models
-from pipelines.terminal import waiting
+from pipelines.models import fetch_models
+from pipelines.rounds import Rounds
+from pipelines.tally import Tally
+from pipelines.terminal import console, waiting
 from tcam.archive.changes import Changes, find_changes
 from tcam.datasets.catalogue import Source
 from tcam.datasets.labels import LabelledVideo, refusal
@@ -15,9 +17,13 @@ from tcam.errors import TcamError, UsageError
 from tcam.presets import Layer
 from tcam.settings import Settings
 from tcam.storage import digest, require_writable
+from tcam.tables.drafts import Draft, extraction_id
 from tcam.tables.index import MANIFEST, Index, Row
+from tcam.tables.lock import BusyError
+from tcam.tables.publisher import Publisher
 from tcam.tables.writer import writing
 
+BUSY_PAUSE_S = 10
 TUBE_OVERRUN_FRAMES = 10  # HC-STVG numbered the frames of a resampled copy, which can have a few more
 OTHER_TABLES = "Pass --tables with a folder or URL that every node can write to."
 
@@ -31,7 +37,7 @@ class Split:
     index: Index
     settings: Settings
     videos: list[LabelledVideo]
-    changes: Changes
+    name: str  # of the data set
 
     @staticmethod
     def index_of(source: Source, settings: Settings) -> Index:
@@ -49,9 +55,9 @@ class Split:
             videos = [video for video in source.reader.videos(name) if video.referrals]
         if not videos:
             raise UsageError(f"The split {name!r} of {source.name} has no sentence.")
-        changes = find_changes([video.entry for video in videos], index.videos(), retry_failed=True)
-        fetch_models(settings, tracks=bool(changes.to_extract), masks=masks)
-        return cls(index, settings, videos, changes)
+        split = cls(index, settings, videos, source.name)
+        fetch_models(settings, tracks=bool(split._changes(index.videos()).to_extract), masks=masks)
+        return split
 
     def sentences(self) -> list[str]:
         return sorted({referral.text for video in self.videos for referral in video.referrals})
@@ -63,18 +69,47 @@ class Split:
 
     def extracted(self) -> list[tuple[LabelledVideo, Row]]:
         """Each video with its row of `videos`. Needs Ray."""
-        changes = self.changes
-        with writing(self.index, self.settings.extraction) as writer:
-            require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
-            writer.amend(changes.amended)
-            if changes.to_extract:
-                require_shared(changes.to_extract[0].uri, "Put the data set where every node can read it.")
-                extract(writer, changes.to_extract, self.settings)
-        rows = {row["uri"]: row for row in self.index.videos()}
+        indexed = self.index.videos()
+        if (changes := self._changes(indexed)).to_extract or changes.amended:
+            indexed = self._extract_in_turn()
+        require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
+        rows = {row["uri"]: row for row in indexed}
         pairs = [(video, rows[video.entry.uri]) for video in self.videos]
         if problems := [problem for pair in pairs if (problem := _problem(*pair))]:
             raise refusal("the data set", problems)
         return pairs
+
+    def _changes(self, indexed: list[Row]) -> Changes:
+        return find_changes(self.name, [video.entry for video in self.videos], indexed, retry_failed=True)
+
+    def _extract_in_turn(self) -> list[Row]:
+        """Several trainings may start on one data set together."""
+        has_waited = False
+        while True:
+            try:
+                return self._extract()
+            except BusyError:
+                if not has_waited:
+                    console.print(f"Waiting for another run that extracts into {self.index.root}.")
+                has_waited = True
+                time.sleep(BUSY_PAUSE_S)
+
+    def _extract(self) -> list[Row]:
+        with writing(self.index) as writer:
+            writer.record(settings=self.settings.extraction)
+            writer.create_tables()
+            require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
+            publisher, tally = Publisher(writer, indexed := self.index.videos()), Tally()
+            changes, staged_as = self._changes(indexed), extraction_id(self.settings)
+            drafts = [Draft(self.index, row, staged_as, new_clips=True) for row in changes.to_extract]
+            amended = [Draft(self.index, row, staged_as) for row in changes.amended]
+            publisher.publish([*amended, *(draft for draft in drafts if draft.row["status"])])
+            if queue := [draft for draft in drafts if not draft.row["status"]]:
+                require_shared(queue[0].row["uri"], "Put the data set where every node can read it.")
+                Rounds(publisher, self.settings, None, tally).work(queue)
+        if tally.setbacks:
+            raise refusal("the data set", [f"{each.uri}: {each.reason}" for each in tally.setbacks.values()])
+        return list(publisher.videos.values())
 
 
 def _problem(video: LabelledVideo, row: Row) -> str | None:

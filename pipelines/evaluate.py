@@ -22,7 +22,6 @@ from tcam.presets import Asked
 from tcam.regions.makers import MASK_MAKERS
 from tcam.storage import files_under, read_array, remove, require_writable, write_bytes
 from tcam.tables.labelling import Labelling, choose_labelling
-from tcam.tables.writer import writing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +55,7 @@ def evaluate(request: Request) -> dict[str, Any]:
         if request.export:
             _require_shared_folder(request.export)
         pairs = split.extracted()
-        with writing(split.index, settings.extraction) as writer:
-            labelling.adopt(writer, lasting=False)
+        labelling.copy_in()
         for each in labelling.to_embed(sentences_too=bank is not None):
             store_embeddings(*each, settings)
         arguments = labelling, texts, split.embed(texts), bank is not None, request.export

@@ -1,94 +1,90 @@
-"""videos -> segments -> clips -> tracks -> features -> tables, on Ray Data."""
+"""videos -> segments -> clips -> tracks -> features -> staged tables, on Ray Data."""
 
-from collections import Counter, defaultdict
+import math
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 import cv2
 import numpy as np
-import ray
 
 from pipelines.cluster import Resources, claim_device
-from pipelines.messages import Message, pack, receive, send, unpack
-from pipelines.shards import ShardPublisher
+from pipelines.messages import Message, pack, send, unpack
+from pipelines.nodes import on_workers, watched
+from pipelines.setbacks import Setback, guarded
 from pipelines.terminal import progress
-from tcam.archive.listing import ArchiveVideo
 from tcam.encoders import ENCODERS
-from tcam.errors import BadVideoError
+from tcam.errors import BadVideoError, UnreadableError
 from tcam.extraction import ExtractedClip, encode_keyframes, keyframe_positions, track_clip
 from tcam.settings import Settings
-from tcam.tables.staging import SegmentCount, StagedVideo, publish_extraction, stage_clip
-from tcam.tables.writer import IndexWriter
+from tcam.tables.assembly import Assembly, SegmentEnd
+from tcam.tables.drafts import Draft
 from tcam.tracking import TRACKERS
 from tcam.video.clips import Segment
 from tcam.video.isolated import DecoderProcess
 from tcam.video.preview import Preview
+from tcam.video.serving import Damage
+from tcam.video.types import Clip
+
+QUEUED_BYTES_PER_CPU = 64 * 2**20  # decoding outruns the models, and would fill Ray's object store with frames
 
 
 @dataclass(frozen=True)
-class SegmentEnd:
-    """Goes down the pipeline with a segment's clips, to say how many the driver should wait for."""
+class Plan:
+    """What is left to do of a video."""
 
-    video_id: str
-    number: int
-    count: SegmentCount
-    error: str | None
+    draft: Draft
+    duration_s: float = 0.0
+    segments: list[Segment] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class ClipDone:
-    video_id: str
-    duration_s: float
+class Job:
+    draft: Draft
+    segment: Segment
+    deadline: float
+
+    @property
+    def is_late(self) -> bool:
+        return time.time() > self.deadline
 
 
-def extract(writer: IndexWriter, entries: list[ArchiveVideo], settings: Settings) -> None:
-    shard_of = writer.assign_shards({entry.video_id: entry.size for entry in entries})
-    publisher = ShardPublisher(writer, shard_of, publish_extraction)
-    videos = {entry.video_id: StagedVideo(entry) for entry in entries}
-    segments = _plan(videos, settings)
-    for video_id, video in videos.items():
-        if video.error:
-            publisher.add(video_id, video)
-
-    work = [(video_id, segment) for video_id in videos for segment in segments[video_id]]
-    clips_due: Counter[str] = Counter()
-    with progress("Extracting", sum(segment.expected_s for _, segment in work)) as advance:
-        for receipt in receive(_pipeline(writer, work, settings)) if work else ():
-            video_id, video = receipt.video_id, videos[receipt.video_id]
-            if isinstance(receipt, SegmentEnd):
-                video.segments[receipt.number], video.error = receipt.count, video.error or receipt.error
-                clips_due[video_id] += receipt.count.clips
-            else:
-                clips_due[video_id] -= 1
-                advance(receipt.duration_s)
-            if len(video.segments) == len(segments[video_id]) and not clips_due[video_id]:
-                publisher.add(video_id, video)
-        publisher.finish()
-
-
-def _plan(videos: dict[str, StagedVideo], settings: Settings) -> dict[str, list[Segment]]:
-    segments = defaultdict(list)
-    entries = send([video.entry for video in videos.values()], per_block=8)
-    with progress("Probing", len(videos)) as advance:
-        probed = entries.map(partial(_probe, settings=settings), num_cpus=Resources.of_cluster().task_cpus)
-        for video_id, planned, error in receive(probed):
-            segments[video_id], videos[video_id].error = planned, error
-            videos[video_id].info = planned[0].video if planned else None
+def probe(drafts: list[Draft], settings: Settings) -> Iterator[Plan | Setback]:
+    with progress("Probing", len(drafts)) as advance:
+        for result in on_workers(lambda draft: guarded(draft.row, lambda: _plan(draft, settings)), drafts, per_task=4):
             advance(1)
-    return segments
+            yield result
 
 
-def _pipeline(writer: IndexWriter, work: list[tuple[str, Segment]], settings: Settings) -> ray.data.Dataset:
+def extract(plans: list[Plan], settings: Settings, deadline: float) -> Iterator[float | Setback]:
+    """Stages clips, and gives the length of each."""
+    jobs = [Job(plan.draft, segment, deadline) for plan in plans for segment in plan.segments]
+    if not jobs:
+        return
+    if jobs[0].segment.expected_s < 2 * settings.segment_s:  # however little time a run has, it gets something done
+        jobs[0] = Job(jobs[0].draft, jobs[0].segment, math.inf)
     resources = Resources.of_cluster()
-    clips = int(sum(max(1, segment.expected_s / settings.clip_s) for _, segment in work))
+    clips = int(sum(max(1, job.segment.expected_s / settings.clip_s) for job in jobs))
     trackers, encoders = resources.extractors(clips, neural_tracker=settings.tracker != "flow")
-    return (
-        send(work)
+    receipts = (
+        send(jobs)
         .flat_map(partial(_decode, settings=settings), num_cpus=resources.task_cpus)
-        .map(Track, fn_constructor_args=(settings,), **trackers.options())
-        .map(Encode, fn_constructor_args=(settings, writer), **encoders.options())
+        .flat_map(Track, fn_constructor_args=(settings,), **trackers.options())
+        .flat_map(Encode, fn_constructor_args=(settings,), **encoders.options())
     )
+    options = receipts.context.execution_options
+    options.resource_limits = options.resource_limits.copy(object_store_memory=QUEUED_BYTES_PER_CPU * resources.cpus)
+    with progress("Extracting", sum(job.segment.expected_s for job in jobs)) as advance:
+        for receipt in watched(receipts):
+            advance(0 if isinstance(receipt, Setback) else receipt)
+            yield receipt
+
+
+def assemble(drafts: list[Draft], settings: Settings) -> Iterator[Draft | Setback]:
+    """Leaves out the videos that lack a piece."""
+    results = on_workers(lambda draft: guarded(draft.row, lambda: Assembly(draft).assemble(settings)), drafts)
+    return filter(None, results)
 
 
 @cache
@@ -96,27 +92,54 @@ def _decoder() -> DecoderProcess:
     return DecoderProcess()
 
 
-def _probe(message: Message, settings: Settings) -> Message:
-    entry: ArchiveVideo = unpack(message)
-    try:
-        return pack((entry.video_id, [] if entry.problem else _decoder().segments(entry.uri, settings), entry.problem))
-    except BadVideoError as error:
-        return pack((entry.video_id, [], str(error)))
+def _plan(draft: Draft, settings: Settings) -> Plan:
+    assembly = Assembly(draft)
+    if outcome := assembly.outcome():
+        return Plan(draft, outcome.row["duration_s"] or 0.0)
+    if (video := assembly.probed()) is None:
+        try:
+            assembly.note_probe(video := _decoder().probe(draft.row["uri"], settings))
+        except BadVideoError as error:
+            assembly.fail(str(error))
+            return Plan(draft)
+    return Plan(draft, video.duration_s, assembly.to_do(video, settings))
 
 
 def _decode(message: Message, settings: Settings) -> Iterator[Message]:
-    video_id, segment = unpack(message)
-    count, reason = SegmentCount(clips=0, frames=0), None
+    job: Job = unpack(message)
+    assembly = Assembly(job.draft)
+    if job.is_late or assembly.outcome():  # a file that has hung one decoder gets no other
+        return
+    done, clips, frames, damaged_at_s = assembly.clips_done(job.segment.number), 0, 0, None
     try:
-        for clip in _decoder().clips(segment, settings):
-            yield pack((video_id, segment, count.clips, clip))
-            count = SegmentCount(clips=count.clips + 1, frames=clip.stop_frame)
+        for item in _decoder().clips(job.segment, settings):
+            if job.is_late:
+                return
+            if isinstance(item, Damage):
+                damaged_at_s = item.first_s
+                continue
+            if clips not in done:
+                yield pack((job, clips, item))
+            clips, frames = clips + 1, item.stop_frame
     except BadVideoError as error:
-        reason = str(error)
-    yield pack(SegmentEnd(video_id, segment.number, count, reason))
+        assembly.fail(str(error))
+    except UnreadableError as error:
+        yield pack(Setback.of(job.draft.row, str(error)))
+    else:
+        assembly.end_segment(job.segment.number, SegmentEnd(clips=clips, frames=frames, damaged_at_s=damaged_at_s))
 
 
-class Track:
+class _Stage:
+    """Hands setbacks on, and drops what comes too late."""
+
+    def __call__(self, message: Message) -> Iterator[Message]:
+        if isinstance(value := unpack(message), Setback):
+            yield message
+        elif not value[0].is_late:
+            yield pack(guarded(value[0].draft.row, lambda: self.work(*value)))  # type: ignore[attr-defined]
+
+
+class Track(_Stage):
     """Passes on only the keyframes' pixels and the preview."""
 
     def __init__(self, settings: Settings) -> None:
@@ -124,35 +147,29 @@ class Track:
         device = "cpu" if settings.tracker == "flow" else claim_device()  # flow needs no torch
         self.tracker, self.keyframe_s = TRACKERS[settings.tracker](settings, device), settings.keyframe_s
 
-    def __call__(self, message: Message) -> Message:
-        if isinstance(value := unpack(message), SegmentEnd):
-            return message
-        video_id, segment, number, clip = value
-        field = track_clip(self.tracker, clip, segment.video)
+    def work(self, job: Job, number: int, clip: Clip) -> tuple[Job, ExtractedClip, np.ndarray, np.ndarray]:
+        motion = track_clip(self.tracker, clip, job.segment.video)
         tracked = ExtractedClip(
             clip_id=number,
             shot=int(clip.after_cut),
             frames=clip.frames,
             end_s=clip.end_s,
-            track_ids=np.arange(len(field.tracks)),
-            field=field,
+            track_ids=np.arange(len(motion.tracks)),
+            field=motion,
             keyframes=[],
             preview=Preview.of(clip.images),
         )
         positions = keyframe_positions(clip, self.keyframe_s)
-        return pack((video_id, segment.number, tracked, positions, clip.images[positions]))
+        return job, tracked, positions, clip.images[positions]
 
 
-class Encode:
-    """Stages the finished clip, so that only a receipt goes to the driver."""
+class Encode(_Stage):
+    """Stages the finished clip, so that only its length goes to the driver."""
 
-    def __init__(self, settings: Settings, writer: IndexWriter) -> None:
-        self.encoder, self.writer = ENCODERS[settings.encoder](settings, claim_device()), writer
+    def __init__(self, settings: Settings) -> None:
+        self.encoder = ENCODERS[settings.encoder](settings, claim_device())
 
-    def __call__(self, message: Message) -> Message:
-        if isinstance(value := unpack(message), SegmentEnd):
-            return message
-        video_id, segment_number, clip, positions, images = value
+    def work(self, job: Job, clip: ExtractedClip, positions: np.ndarray, images: np.ndarray) -> float:
         clip.keyframes.extend(encode_keyframes(self.encoder, positions, images))
-        stage_clip(self.writer, video_id, segment_number, clip)
-        return pack(ClipDone(video_id, clip.end_s - clip.field.times_s[0]))
+        Assembly(job.draft).add_clip(job.segment.number, clip)
+        return float(clip.end_s - clip.field.times_s[0])

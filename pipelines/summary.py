@@ -1,70 +1,86 @@
-"""How a run ended."""
+"""How a run ended, or what a dry run would do."""
 
 import heapq
 from collections.abc import Collection
 from typing import Any
 
-from rich.console import Console
 from rich.table import Table
 
+from pipelines.tally import Tally
+from pipelines.terminal import printable, results
 from tcam.tables.index import Index, Row
+from tcam.tables.parquet import row_groups
 
 SHOWN = 10
+SHARDS_READ = 3  # the newest, for the top findings; a run must not read a whole table to end
 
 
-def summarise(
-    index: Index, video_ids: Collection[str], extracted: int, annotated: int, skipped: list[Row]
-) -> dict[str, Any]:
-    videos = {video["video_id"]: video for video in index.videos() if video["video_id"] in video_ids}
-    failures = [
-        {key: video[key] for key in ("uri", "error")} for video in videos.values() if video["status"] == "failed"
-    ]
-    best: list[dict[str, Any]] = []
-    count = 0
-    for part in index.parts("expressions", ["video_id", "uri", "text", "start_s", "end_s", "score"]):
-        rows = [row for row in part.sort_by("score").to_pylist() if row["video_id"] in videos]
-        count += len(rows)
-        # The best of each video, so that one busy video does not fill the list.
-        best = heapq.nlargest(
-            SHOWN, [*best, *{row["video_id"]: row for row in rows}.values()], lambda row: row["score"]
-        )
+def summarise(index: Index, indexed: dict[str, Row], video_ids: Collection[str], tally: Tally) -> dict[str, Any]:
+    videos = {video_id: indexed[video_id] for video_id in video_ids if video_id in indexed}
+    errors = sorted((video for video in videos.values() if video["error"]), key=lambda video: video["uri"])
+    failures, damaged = (
+        [{key: video[key] for key in ("uri", "error")} for video in errors if video["status"] == status]
+        for status in ("failed", "ok")
+    )
     return {
         "index": index.root,
         "videos": len(videos),
         "ok": len(videos) - len(failures),
         "failed": len(failures),
-        "extracted": extracted,
-        "annotated": annotated,
-        "expressions": count,
+        "extracted": tally.extracted,
+        "annotated": tally.annotated,
+        "pruned": tally.pruned,
+        "left": len(tally.waiting),
+        "expressions": sum(video["n_expressions"] or 0 for video in videos.values()),
         "failures": failures,
-        "not_annotated": [{key: video[key] for key in ("uri", "error")} for video in skipped],
-        "top_findings": [row | {"path": videos[row["video_id"]]["path"]} for row in best],
+        "damaged": damaged,
+        "postponed": [{"uri": setback.uri, "error": setback.reason} for setback in tally.setbacks.values()],
+        "top_findings": _top_findings(index, videos),
     }
 
 
+def _top_findings(index: Index, videos: dict[str, Row]) -> list[Row]:
+    """The best of each video, so that one busy video does not fill the list."""
+    best: dict[str, Row] = {}
+    for shard in heapq.nlargest(SHARDS_READ, {video["shard"] for video in videos.values() if video["n_expressions"]}):
+        columns = ["video_id", "uri", "text", "start_s", "end_s", "score"]
+        for part in row_groups(index.shard_file("expressions", shard), columns):
+            for row in part.to_pylist():
+                if (video_id := row["video_id"]) in videos and row["score"] >= best.get(video_id, row)["score"]:
+                    best[video_id] = row | {"path": videos[video_id]["path"]}
+    return heapq.nlargest(SHOWN, best.values(), lambda row: row["score"])
+
+
 def print_summary(summary: dict[str, Any]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
     counts = "Videos: {ok} done, {failed} failed. Expressions: {expressions}. "
     counts += "This run extracted {extracted} and annotated {annotated}."
-    console.print(counts.format_map(summary), soft_wrap=True)
-    for failure in summary["failures"][:SHOWN]:
-        console.print(_printable(f"Failed: {failure['uri']}: {failure['error']}"), soft_wrap=True)
-    if summary["failed"] > SHOWN:
-        console.print(f"The `videos` table has the other {summary['failed'] - SHOWN} failures.")
-    if skipped := summary["not_annotated"]:
-        console.print(f"SAM 2 needs the source, so {len(skipped)} keep the findings that they had:")
-        for video in skipped[:SHOWN]:
-            console.print(_printable(f"{video['uri']}: {video['error']}"), soft_wrap=True)
+    counts += " It pruned {pruned}." if summary["pruned"] else ""
+    counts += " It left {left} for the next run." if summary["left"] else ""
+    results().print(counts.format_map(summary))
+    for label, key in (("Failed", "failures"), ("Damaged", "damaged"), ("Postponed", "postponed")):
+        _print_some(label, [f"{video['uri']}: {video['error']}" for video in summary[key]])
     if summary["top_findings"]:
         table = Table("video", "seconds", "top finding", "score", box=None, pad_edge=False)
         table.columns[0].overflow = "fold"
         for row in summary["top_findings"]:
             span = f"{row['start_s']:.1f}-{row['end_s']:.1f}"
-            table.add_row(_printable(row["path"]), span, _printable(row["text"]), f"{row['score']:.2f}")
-        console.print(table)
-    console.print(f"Index: {summary['index']}", soft_wrap=True)
+            table.add_row(printable(row["path"]), span, printable(row["text"]), f"{row['score']:.2f}")
+        results().print(table, soft_wrap=False)
+    results().print(f"Index: {summary['index']}")
 
 
-def _printable(text: str) -> str:
-    """An escape sequence in a file's name must not reach the terminal as a command."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+def print_plan(plan: dict[str, Any]) -> None:
+    results().print("Videos: {videos}, of which {new} new and {changed} changed. Deleted: {deleted}.".format_map(plan))
+    extract, annotate, prune = (len(plan[key]) for key in ("to_extract", "to_annotate", "to_prune"))
+    results().print(f"A run would extract {extract}, annotate {annotate}, prune {prune} and leave {plan['left']}.")
+    if plan["dropped"]:
+        results().print(f"It would first drop all rows of the index's {plan['dropped']} videos.")
+    _print_some("Extract", plan["to_extract"])
+    _print_some("Prune", plan["to_prune"])
+
+
+def _print_some(label: str, lines: list[str]) -> None:
+    for line in lines[:SHOWN]:
+        results().print(f"{label}: {printable(line)}")
+    if len(lines) > SHOWN:
+        results().print(f"{label}: {len(lines) - SHOWN} more, which --json lists")

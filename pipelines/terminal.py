@@ -1,5 +1,6 @@
 """Progress and messages, on standard error."""
 
+import logging
 import os
 import sys
 import time
@@ -29,6 +30,24 @@ console = Console(
     emoji=False,
     soft_wrap=True,
 )
+
+
+def results() -> Console:
+    """On standard output."""
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """An escape sequence in a file's name must not reach the terminal as a command."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def show_warnings() -> None:
+    """The library's own, which `detached_streams` would hide."""
+    handler = logging.StreamHandler(console.file)
+    handler.setFormatter(logging.Formatter("Warning: %(message)s"))
+    logger = logging.getLogger("tcam")
+    logger.handlers, logger.propagate = [handler], False
 
 
 @contextmanager

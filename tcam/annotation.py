@@ -12,6 +12,7 @@ from tcam.discovery.movers import MoverFinder
 from tcam.discovery.naming import Name, Namer
 from tcam.discovery.relations import relations_among
 from tcam.discovery.resting import still_there
+from tcam.discovery.sightings import Sighting
 from tcam.discovery.spotting import Spotter
 from tcam.discovery.wording import Wording
 from tcam.encoders import ENCODERS
@@ -47,10 +48,16 @@ class Annotator:
 
     def annotate(self, video_id: str, uri: str, clips: Iterable[ExtractedClip]) -> Iterator[tuple[str, list[Row]]]:
         """Streams rows, with the name of their table."""
+        refine = self.masks.for_video(uri)
+        return self.link(video_id, uri, ((clip, self.describer.describe(clip, refine)) for clip in clips))
+
+    def link(
+        self, video_id: str, uri: str, described: Iterable[tuple[ExtractedClip, list[Sighting]]]
+    ) -> Iterator[tuple[str, list[Row]]]:
+        """The part of annotation that has to see the clips in order."""
         namer = self.describer.spotter.namer if isinstance(self.describer, ClipDescriber) else None
         linker, wording, refine = Linker(video_id), Wording(namer), self.masks.for_video(uri)
-        for clip in clips:
-            movers = self.describer.describe(clip, refine)
+        for clip, movers in described:
             resting = [sighting for entity in linker.open if (sighting := still_there(clip, entity, movers, refine))]
             placed = [each for *_, gained in linker.link([*resting, *movers]) for each in gained]
             for entity, statement in relations_among(linker.open, clip.field.times_s[0]) if namer else ():

@@ -11,3 +11,11 @@ class UsageError(TcamError):
 
 class BadVideoError(TcamError):
     """One file is at fault. It is set aside and the run goes on."""
+
+
+class UnreadableError(TcamError):
+    """The storage does not give up one file for now. That says nothing of the video, so a later run tries again."""
+
+
+class StorageError(TcamError):
+    """The storage has been away for longer than a run waits."""

@@ -99,7 +99,7 @@ class Settings(_Section):
     discovery: DiscoverySettings = DiscoverySettings()
 
     path_pattern: str | None = None
-    decode_timeout_s: Annotated[float, Field(gt=0)] = 300.0
+    decode_timeout_s: Annotated[float, Field(ge=1)] = 60.0
 
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()

@@ -3,20 +3,31 @@
 import hashlib
 import json
 import os
+import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import fsspec
 import numpy as np
 import yaml
 from fsspec import AbstractFileSystem
 
+from tcam.credentials import refuse_credentials
 from tcam.errors import TcamError, UsageError
+
+PATIENCE_S, FIRST_PATIENCE_S = 600.0, 30.0
+REQUESTS_AT_ONCE = 10  # botocore keeps no more connections
+
+Details = dict[str, Any]
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
 def is_local(uri: str) -> bool:
@@ -27,20 +38,47 @@ def absolute(location: str, folder: str | None = None) -> str:
     """The same place, named so that a worker in another directory finds it. A relative path starts at `folder`."""
     if folder and is_local(location) and not location.startswith(("/", "~")):
         location = f"{folder}/{location.removeprefix('./')}"
-    location = location.removeprefix("file://")
-    return os.path.normpath(Path(location).expanduser().absolute()) if is_local(location) else location.rstrip("/")
+    if is_local(location := location.removeprefix("file://")):
+        return os.path.normpath(Path(location).expanduser().absolute())
+    refuse_credentials(location)
+    return location.rstrip("/")
 
 
-def locate(uri: str) -> tuple[AbstractFileSystem, str]:
+def locate(uri: str, patience_s: float = PATIENCE_S) -> tuple[AbstractFileSystem, str]:
     """The file system and the path in it. Unlike in `fsspec.open`, `*`, `[` and `::` are ordinary characters."""
-    if is_local(uri):
-        return fsspec.filesystem("file", auto_mkdir=True), uri
-    protocol, path = uri.split("://", 1)
+    protocol, path = ("file", uri) if is_local(uri) else uri.split("://", 1)
     try:
-        # Other processes write too, so a remembered listing would be stale.
-        return fsspec.filesystem(protocol, use_listings_cache=False), path
+        return _filesystem(protocol, patience_s), path
     except (ImportError, ValueError) as error:
         raise UsageError(f"Cannot open {uri}: {error}") from error
+
+
+@cache
+def _filesystem(protocol: str, patience_s: float) -> AbstractFileSystem:
+    if protocol in ("s3", "s3a"):
+        from tcam.s3 import PatientS3  # slow to import
+
+        return PatientS3(patience_s)
+    if protocol == "file":
+        return fsspec.filesystem(protocol, auto_mkdir=True)
+    return fsspec.filesystem(protocol, use_listings_cache=False)
+
+
+def require_answer(uri: str) -> None:
+    """Before any work, a server that is silent is more likely misnamed than away, and gets little patience."""
+    filesystem, path = locate(uri, FIRST_PATIENCE_S)
+    with suppress(OSError):
+        filesystem.info(path)
+
+
+def in_parallel(request: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    """For requests that mostly wait on the storage."""
+    threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+    try:
+        batches = (items[first : first + 1000] for first in range(0, len(items), 1000))  # a future weighs 2 kB
+        return [answer for batch in batches for answer in threads.map(request, batch)]
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -61,13 +99,34 @@ def write_bytes(uri: str, data: bytes) -> None:
         file.write(data)
 
 
-def replace_bytes(uri: str, data: bytes) -> None:
-    """A reader sees the old file or the new one, even if this process dies."""
+@contextmanager
+def replacing(uri: str) -> Iterator[IO[bytes]]:
+    """A reader sees the old file or the whole new one, even if this process or its machine dies."""
+    filesystem, path = locate(uri)
     if is_local(uri):
-        write_bytes(partial := f"{uri}.{uuid.uuid4().hex[:8]}.partial", data)
-        move(partial, uri)
-    else:
-        write_bytes(uri, data)
+        partial = f"{uri}.{uuid.uuid4().hex[:8]}.partial"
+        try:
+            with filesystem.open(partial, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            move(partial, uri)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+        return
+    upload = filesystem.open(path, "wb")
+    try:
+        yield upload
+    except BaseException:
+        upload.closed = True  # closing would publish what there is so far
+        upload.discard()
+        raise
+    upload.close()
+
+
+def replace_bytes(uri: str, data: bytes) -> None:
+    with replacing(uri) as file:
+        file.write(data)
 
 
 def read_text(uri: str) -> str:
@@ -104,9 +163,17 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def exists(uri: str) -> bool:
+def details_of(uri: str) -> Details | None:
+    """None only where the storage says that nothing is there. fsspec's `exists` takes any error for a no."""
     filesystem, path = locate(uri)
-    return filesystem.exists(path)
+    try:
+        return filesystem.info(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def exists(uri: str) -> bool:
+    return details_of(uri) is not None
 
 
 def existing(location: str, kind: str) -> str:
@@ -116,8 +183,7 @@ def existing(location: str, kind: str) -> str:
 
 
 def is_folder(uri: str) -> bool:
-    filesystem, path = locate(uri)
-    return filesystem.isdir(path)
+    return (details_of(uri) or {}).get("type") == "directory"
 
 
 def require_writable(folder: str) -> None:
@@ -135,7 +201,10 @@ def require_writable(folder: str) -> None:
 
 def files_under(uri: str) -> list[str]:
     filesystem, path = locate(uri)
-    names = (name.removeprefix(path) for name in filesystem.find(path))
+    if is_local(uri) and not exists(uri):
+        return []
+    found = filesystem.find(path, on_error="raise") if is_local(uri) else filesystem.find(path)
+    names = (name.removeprefix(path) for name in found)
     return sorted(uri + name for name in names if name and not name.endswith("/"))  # some S3 servers list folders too
 
 
@@ -154,7 +223,8 @@ def remove(uri: str) -> None:
     """A file, or a folder with all that is in it, if it is there."""
     filesystem, path = locate(uri)
     if not is_local(uri):
-        for name in filesystem.find(path):
-            filesystem.rm_file(name)
-    elif filesystem.exists(path):
-        filesystem.rm(path, recursive=True)
+        in_parallel(filesystem.rm_file, filesystem.find(path))
+    elif is_folder(uri):
+        shutil.rmtree(path)
+    else:
+        Path(path).unlink(missing_ok=True)

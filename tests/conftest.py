@@ -14,6 +14,7 @@ from hypothesis import settings
 
 import pipelines  # noqa: F401  (turns off the telemetry of Ray, MLflow and the model hub)
 from tcam.storage import locate
+from tcam.tables.index import Index
 
 from support import free_ports, running, wait_until_listening
 
@@ -49,3 +50,9 @@ def bucket(tmp_path_factory):
             filesystem, _ = locate("s3://tcam")
             filesystem.mkdir("tcam")
             yield "s3://tcam"
+
+
+@pytest.fixture(params=["local", "s3"])
+def index(request, tmp_path):
+    root = tmp_path if request.param == "local" else f"{request.getfixturevalue('bucket')}/{tmp_path.name}"
+    return Index(f"{root}/my index [1]")

@@ -13,6 +13,12 @@ import psutil
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+BANK = """
+subjects: {vehicle: {common: {automobile: []}}, animal: {common: {heron: []}}}
+motions:
+  - {text: heading left, direction: left, tells: [across]}
+  - {text: heading right, direction: right, tells: [across]}
+"""
 
 
 def tcam(*arguments, status=0):
@@ -42,6 +48,14 @@ def wait_until_listening(port):
     raise TimeoutError(f"nothing listens on port {port}")
 
 
+def wait_for(condition):
+    deadline = time.monotonic() + 400
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.2)
+    return answer
+
+
 @contextmanager
 def running(command, **options):
     """A process that ends, with all of its descendants, when the block does."""
@@ -49,7 +63,11 @@ def running(command, **options):
         try:
             yield process
         finally:
+            kill_tree(process)
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for each in [process, *process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
-                for each in [process, *process.children(recursive=True)]:
-                    with suppress(psutil.NoSuchProcess):
-                        each.kill()
+                each.kill()

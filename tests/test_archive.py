@@ -1,12 +1,14 @@
 import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tcam.archive.changes import find_changes
+from tcam.archive.changes import find_changes, find_deleted
 from tcam.archive.listing import list_archive
 from tcam.errors import UsageError
+from tcam.storage import write_bytes
 
 NAMES = ["A.MP4", "cam [1]/a 100% #1.mkv", "frames", "север/a.mp4"]
 MORNING = datetime(2026, 3, 1, 8, 30, tzinfo=UTC)
@@ -92,39 +94,112 @@ def test_a_path_pattern_gives_source_and_time(archive):
     assert [(video.source, video.recorded_at) for video in videos if video.source] == [("север", MORNING)]
 
 
+def test_what_a_network_disk_keeps_for_itself_and_the_index_are_no_footage(archive):
+    for name in ("@eaDir/A.MP4/film.mp4", "#recycle/old.mp4", "$RECYCLE.BIN/old.mp4", "index/out.mp4"):
+        (archive / name).parent.mkdir(parents=True)
+        (archive / name).touch()
+    assert [video.path for video in list_archive(str(archive), index=str(archive / "index"))] == NAMES
+
+
+def test_a_linked_folder_is_listed_once_and_a_pipe_is_never_opened(archive, tmp_path):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "disk/b.mp4").touch()
+    for name, target in {"a": tmp_path / "disk", "b": tmp_path / "disk", "c": "север", "up": "..", "d": "d"}.items():
+        (archive / name).symlink_to(target)
+    os.mkfifo(archive / "pipe.mp4")
+    assert paths(archive) == sorted([*NAMES, "a/b.mp4"])
+
+
+def test_s3_lists_as_a_folder_does(archive, bucket):
+    for file in filter(Path.is_file, archive.rglob("*")):
+        write_bytes(f"{bucket}/listed [1]/{file.relative_to(archive)}", file.read_bytes())
+    write_bytes(f"{bucket}/listed [1] too/b.mp4", b"a neighbour")
+    assert paths(f"{bucket}/listed [1]") == NAMES
+
+
+def changes_in(location, rows, retry_failed=False):
+    return find_changes(str(location), list_archive(str(location)), rows, retry_failed)
+
+
 def indexed(location):
-    return [vars(video) | {"status": "ok", "annotation_id": "a"} for video in list_archive(str(location))]
+    return [row | {"status": "ok", "annotation_id": "a"} for row in changes_in(location, []).new]
+
+
+def deleted(location, rows):
+    return [row["path"] for row in find_deleted(str(location), changes_in(location, rows), rows)]
 
 
 def test_only_a_changed_video_is_extracted_again(archive):
     rows = indexed(archive)
     os.utime(archive / "frames/2.jpg", (0, 0))
-    assert [video.path for video in find_changes(list_archive(str(archive)), rows, False).to_extract] == ["frames"]
+    assert [row["path"] for row in changes_in(archive, rows).to_extract] == ["frames"]
+
+
+def test_a_failed_video_waits_for_a_change_or_to_be_asked_for(archive):
+    rows = indexed(archive)
+    rows[0]["status"] = "failed"
+    assert changes_in(archive, rows).to_extract == []
+    assert [row["path"] for row in changes_in(archive, rows, retry_failed=True).to_extract] == ["A.MP4"]
 
 
 def test_a_file_keeps_its_id_from_another_root(archive):
     rows = indexed(archive / "север")
-    changes = find_changes(list_archive(str(archive)), rows, False)
-    assert [video.path for video in changes.to_extract] == NAMES[:3]
+    changes = changes_in(archive, rows)
+    assert [row["path"] for row in changes.to_extract] == NAMES[:3]
     assert rows[0]["video_id"] in changes.video_ids
 
 
-def test_a_moved_archive_is_not_decoded_again(archive):
+def test_a_moved_archive_is_neither_decoded_nor_annotated_again(archive):
     rows = indexed(archive)
-    changes = find_changes(list_archive(str(archive.rename(archive.with_name("moved")))), rows, False)
+    changes = changes_in(archive.rename(archive.with_name("moved")), rows)
     assert not changes.to_extract
-    assert [("/moved/" in row["uri"], row["annotation_id"]) for row in changes.amended] == [(True, None)] * 4
+    assert [("/moved/" in row["uri"], row["annotation_id"]) for row in changes.amended] == [(True, "a")] * 4
 
 
 def test_another_archive_cannot_replace_a_videos_rows(archive, tmp_path):
     (tmp_path / "A.MP4").write_text("another file")
     rows = indexed(archive)
-    [video] = find_changes(list_archive(str(tmp_path / "A.MP4")), rows, False).to_extract
-    assert video.video_id not in {row["video_id"] for row in rows}
+    [row] = changes_in(tmp_path / "A.MP4", rows).to_extract
+    assert row["video_id"] not in {row["video_id"] for row in rows}
 
 
 def test_a_listed_file_that_is_gone_keeps_its_rows(archive):
     rows = indexed(archive)
     (archive / "A.MP4").unlink()
     (archive / "list.txt").write_text("A.MP4")
-    assert find_changes(list_archive(str(archive / "list.txt")), rows, True).to_extract == []
+    assert changes_in(archive / "list.txt", rows, retry_failed=True).to_extract == []
+    assert deleted(archive / "list.txt", rows) == []
+
+
+def test_only_what_has_left_this_archive_is_deleted(archive, tmp_path):
+    (tmp_path / "archive 2").mkdir()
+    (other := tmp_path / "archive 2/b.mp4").touch()
+    rows = indexed(archive) + indexed(other.parent)
+    for file in (other, archive / "A.MP4"):
+        file.unlink()
+    assert deleted(archive, rows) == ["A.MP4"]
+    assert deleted(archive / "север", rows) == []
+
+
+def test_a_line_that_leaves_a_list_is_deleted(archive):
+    (archive / "list.txt").write_text("A.MP4\nframes")
+    rows = indexed(archive / "list.txt")
+    (archive / "list.txt").write_text("frames")
+    assert deleted(archive / "list.txt", rows) == ["A.MP4"]
+
+
+def test_a_folder_that_cannot_be_listed_or_is_not_mounted_is_not_deleted(archive, tmp_path, monkeypatch):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "disk/b.mp4").touch()
+    (archive / "disk").symlink_to(tmp_path / "disk")
+    rows, scandir = indexed(archive), os.scandir
+    (tmp_path / "disk").rename(tmp_path / "away")
+
+    def refusing(folder):
+        if str(folder).endswith("север"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert len(paths(archive)) == len(rows) - 2
+    assert deleted(archive, rows) == []

@@ -1,6 +1,7 @@
 import os
 import time
-from itertools import pairwise
+from contextlib import closing
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
@@ -8,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcam.datasets.drawn import Sprite, car, film
-from tcam.errors import BadVideoError, TcamError
+from tcam.errors import BadVideoError, UnreadableError
 from tcam.settings import Settings
 from tcam.video.clips import plan_segments, read_clips
 from tcam.video.isolated import DecoderProcess
 from tcam.video.preview import Preview, preview_size
 from tcam.video.probe import DECODERS, probe
+from tcam.video.pulse import PULSE
 from tcam.video.shots import mark_cuts
 from tcam.video.stills import read_stills
 from tcam.video.types import Frame, VideoInfo
@@ -103,9 +105,10 @@ def lose_storage():
 
 @pytest.mark.parametrize(
     ("produce", "error", "reason"),
-    [(crash, BadVideoError, "crashed"), (hang, BadVideoError, "hung"), (lose_storage, TcamError, "storage")],
+    [(crash, BadVideoError, "crashed"), (hang, BadVideoError, "hung"), (lose_storage, UnreadableError, "storage")],
 )
-def test_a_decoder_that_fails_says_why_and_spares_the_next_file(tmp_path, produce, error, reason):
+def test_a_decoder_that_fails_says_why_and_spares_the_next_file(tmp_path, monkeypatch, produce, error, reason):
+    monkeypatch.setattr("tcam.video.isolated.PAUSES_S", [0])
     decoder = DecoderProcess()
     assert list(decoder.stream(60, iter_of, 1, 2)) == [1, 2]
     items = decoder.stream(2, produce)
@@ -113,9 +116,34 @@ def test_a_decoder_that_fails_says_why_and_spares_the_next_file(tmp_path, produc
     with pytest.raises(error, match=reason):
         next(items)
     path = numbered.write(tmp_path / "v.mp4", [numbered.picture(0)] * 3)
-    [segment] = decoder.segments(str(path), Settings())
+    [segment] = plan_segments(decoder.probe(str(path), Settings()), 60)
     assert [clip.stop_frame for clip in decoder.clips(segment, Settings())] == [3]
     decoder.close()
+
+
+def fail_once(mark, how):
+    yield 1
+    if not mark.exists():
+        mark.touch()
+        yield from islice(how(), 1, None)
+    yield 2
+
+
+@pytest.mark.parametrize("how", [crash, lose_storage])
+def test_one_mishap_is_not_held_against_the_file(tmp_path, how):
+    with closing(DecoderProcess()) as decoder:
+        assert list(decoder.stream(60, fail_once, tmp_path / "mark", how)) == [1, 2]
+
+
+def wait_for_storage():
+    with PULSE.waiting_for_storage():
+        time.sleep(3)
+    yield "read"
+
+
+def test_a_decoder_that_waits_for_the_storage_has_not_hung():
+    with closing(DecoderProcess()) as decoder:
+        assert list(decoder.stream(1.5, wait_for_storage)) == ["read"]
 
 
 def iter_of(*items):

@@ -53,7 +53,7 @@ def test_a_server_gets_the_settings_the_curve_of_both_attempts_and_the_model(tmp
 
 @pytest.mark.parametrize("hangs", [False, True])
 def test_a_dead_server_holds_nothing_up_and_loses_nothing(tmp_path, monkeypatch, hangs):
-    monkeypatch.setattr("pipelines.experiment.SERVER_PATIENCE_S", 0.1)
+    monkeypatch.setattr("pipelines.mlflow_log.SERVER_PATIENCE_S", 0.1)
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         if hangs:

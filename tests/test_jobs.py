@@ -16,15 +16,8 @@ from tcam.storage import exists, files_under, read_bytes, remove, write_bytes
 from tcam.video.writing import write_mp4
 
 from labelled import write_mevis
-from support import ROOT
+from support import BANK, ROOT
 from two_nodes import two_nodes
-
-BANK = """
-subjects: {vehicle: {common: {automobile: []}}, animal: {common: {heron: []}}}
-motions:
-  - {text: heading left, direction: left, tells: [across]}
-  - {text: heading right, direction: right, tells: [across]}
-"""
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,7 @@ from tcam.tables.schemas import SCHEMAS
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
-from support import BIN, ROOT, running, tcam, tcam_json
+from support import BANK, BIN, ROOT, running, tcam, tcam_json
 
 RIGHTWARD = Sprite(car(), lambda t: (90 + 100 * t, 225))
 LEFTWARD = Sprite(car((40, 80, 200))[:, ::-1], lambda t: (400 - 100 * t, 140))
@@ -186,7 +186,8 @@ def test_the_tables_agree_with_each_other(run):
 
 def test_running_again_rewrites_nothing(run):
     def stamps():
-        return {path: path.stat().st_mtime_ns for path in (run.folder / "index").rglob("*.*")}
+        files = (run.folder / "index").rglob("*.*")
+        return {path: path.stat().st_mtime_ns for path in files if path.parent.name != "runs"}
 
     before = stamps()
     result = tcam("index", run.folder / "videos", run.folder / "index", "--strict", status=1)
@@ -213,16 +214,42 @@ def test_a_touched_video_is_redone_with_the_same_rows(run, tmp_path):
         )
 
 
-def test_without_its_source_sam2_leaves_a_video_as_it_was(run, tmp_path):
+def test_a_new_bank_needs_no_source_and_sam2_reports_each_as_missing(run, tmp_path):
     copy, video = shutil.copytree(run.folder / "index", tmp_path / "index"), run.folder / "videos"
+    (tmp_path / "bank.yaml").write_text(BANK)
     moved = video.rename(run.folder / "away")
     try:
-        summary = json.loads(tcam("annotate", copy, "--set=masks=sam2", "--json", "--strict", status=1).stdout)
+        options = ["--set=masks=sam2", "--bank", tmp_path / "bank.yaml", "--json", "--strict"]
+        summary = json.loads(tcam("annotate", copy, *options, status=1).stdout)
+        assert tcam_json("annotate", copy, "--dry-run")["to_annotate"] == []
     finally:
         moved.rename(video)
-    assert len(summary["not_annotated"]) == run.table("entities").video_id.nunique()
-    assert {each["error"] for each in summary["not_annotated"]} == {"the file does not exist"}
-    pd.testing.assert_frame_equal(pd.read_parquet(copy / "expressions"), run.table("expressions"))
+    assert (summary["annotated"], len(summary["postponed"])) == (10, 10)
+    assert all("source is missing" in each["error"] for each in summary["postponed"])
+    assert "automobile heading left" in set(pd.read_parquet(copy / "expressions").text)
+    assert set(pd.read_parquet(copy / "regions").mask_source) == {"tracks"}
+    assert len(tcam_json("annotate", copy, "--dry-run")["to_annotate"]) == 10
+
+
+def test_status_tells_of_the_first_run(run):
+    status = tcam_json("status", run.folder / "index")
+    assert (status["ok"], status["failed"], status["to_annotate"]) == (10, 1, 0)
+    assert status["expressions"] == len(run.table("expressions"))
+    first, seconds = status["runs"][-1], run.table("videos").duration_s.sum()
+    assert (first["outcome"], first["counts"]["extracted"], first["counts"]["annotated"]) == ("finished", 11, 10)
+    assert first["footage_s"] == pytest.approx({"extract": seconds, "annotate": seconds}, abs=0.1)
+    assert 0.5 * first["wall_s"] < sum(first["stage_s"].values()) <= first["wall_s"] + 0.5
+
+
+def test_a_run_that_is_out_of_time_ends_cleanly_and_the_next_goes_on(run, tmp_path):
+    video, index = run.folder / "videos/gate/0930 followed.mp4", tmp_path / "index"
+    summary = tcam_json("extract", video, index, "--set=segment_s=6", "--max-hours=0.0001")
+    assert (summary["extracted"], summary["left"]) == (0, 1)
+    assert tcam_json("extract", video, index)["extracted"] == 1
+    runs = tcam_json("status", index)["runs"]
+    assert [(each["outcome"], each["footage_s"]["extract"]) for each in runs] == [("finished", 3), ("stopped", 6)]
+    tracks = pd.read_parquet(index / "tracks").drop(columns="video_id")
+    pd.testing.assert_frame_equal(tracks, run.table("tracks", "followed").reset_index()[tracks.columns])
 
 
 def test_render_paints_each_mover_in_its_own_colour_and_leaves_the_rest(run, tmp_path):

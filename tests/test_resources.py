@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pipelines import indexing, train
 from pipelines.cluster import Resources
+from pipelines.survey import Request
 from tcam.presets import Asked
 from tcam.settings import Settings
 
@@ -31,4 +32,4 @@ def test_training_takes_all_gpus_unless_a_resumed_batch_forbids_it(monkeypatch, 
 def test_a_new_index_takes_full_only_with_the_extra_and_a_gpu(monkeypatch, installed, gpu, tracker):
     monkeypatch.setattr(indexing, "find_spec", lambda name: installed)
     monkeypatch.setattr("pipelines.cluster.has_gpu", lambda *_: gpu)
-    assert indexing._first_settings(indexing.Request(index="", asked=Asked()), None, None).tracker == tracker
+    assert indexing._first_settings(Request(index="", asked=Asked()), None, None).tracker == tracker

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from support import BIN, ROOT, free_ports, running, wait_until_listening
+from support import BIN, ROOT, free_ports, kill_tree, running, wait_until_listening
 
 
 @dataclass
@@ -33,17 +33,23 @@ class Cluster:
         assert (submission.returncode == 0) == succeeds, log
         return log
 
-    def kill_one(self, title):
-        """The newest of this cluster's own processes with that in its command line."""
-        for each in sorted(self.process.children(recursive=True), key=lambda each: -each.pid):
+    def newest(self, title):
+        """Of this cluster's own processes with that in their command line."""
+        found = []
+        for each in self.process.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                if title in " ".join(each.cmdline()):
-                    return each.kill()
-        raise LookupError(title)
+                found += [(each.create_time(), each.pid, each)] if title in " ".join(each.cmdline()) else []
+        return max(found)[-1]
+
+    def kill_one(self, title):
+        self.newest(title).kill()
+
+    def kill_worker_node(self):
+        kill_tree(self.newest("--raylet_socket_name"))
 
 
 @contextmanager
-def two_nodes(home):
+def two_nodes(home, more_environment=()):
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from asking cloud metadata addresses
     environment = os.environ | {
         "HOME": str(home),
@@ -53,6 +59,7 @@ def two_nodes(home):
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "GLOO_SOCKET_IFNAME": "lo",
     }
+    environment.update(more_environment)
     ports = free_ports(3)
     command = [sys.executable, __file__, *map(str, ports)]
     with running(command, env=environment, cwd=home, stdout=subprocess.PIPE, text=True) as process:

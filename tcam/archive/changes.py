@@ -1,37 +1,102 @@
 """Compares an archive with what its index already holds."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from tcam.archive.listing import ArchiveVideo
-from tcam.storage import digest, exists
+from tcam.archive.listing import MISSING, ArchiveVideo
+from tcam.archive.lists import LIST_SUFFIXES
+from tcam.storage import digest, exists, in_parallel, is_local
 from tcam.tables.index import Row
+from tcam.tables.schemas import SCHEMAS
+
+_LISTED = ("video_id", "uri", "path", "size_bytes", "fingerprint", "modified_at", "source", "recorded_at")
+_BLANK = dict.fromkeys(SCHEMAS["videos"].names)
 
 
 @dataclass
 class Changes:
-    to_extract: list[ArchiveVideo] = field(default_factory=list)
+    """Each row is as the listing alone can tell it."""
+
+    new: list[Row] = field(default_factory=list)
+    changed: list[Row] = field(default_factory=list)
+    retried: list[Row] = field(default_factory=list)
     amended: list[Row] = field(default_factory=list)  # the same pictures, with a new place, source or time
     video_ids: set[str] = field(default_factory=set)
+    present_ids: set[str] = field(default_factory=set)  # without those that a list names in vain
+
+    @property
+    def to_extract(self) -> list[Row]:
+        return [*self.new, *self.changed, *self.retried]
 
 
-def find_changes(archive: list[ArchiveVideo], indexed: list[Row], retry_failed: bool) -> Changes:
+def find_changes(archive: str, videos: list[ArchiveVideo], indexed: list[Row], retry_failed: bool = False) -> Changes:
     by_id, by_uri = ({row[key]: row for row in indexed} for key in ("video_id", "uri"))
-    changes = Changes()
-    for video in archive:
+    uris, changes = {video.uri for video in videos}, Changes()
+    for video in videos:
         if row := by_uri.get(video.uri):  # the same file, perhaps reached from another root
-            video = replace(video, video_id=row["video_id"], path=row["path"])
-        elif (row := by_id.get(video.video_id)) and row["fingerprint"] != video.fingerprint and exists(row["uri"]):
-            # Another archive has another file at this path. Both stay, and this one goes by its whole URI.
+            if row["video_id"] != video.video_id:
+                video = replace(video, video_id=row["video_id"], path=row["path"])
+        elif (row := by_id.get(video.video_id)) and _is_another_file(row, video, uris):
+            # Both stay, and this one goes by its whole URI.
             row, video = None, replace(video, video_id=digest(video.uri.encode()), path=video.uri)
         changes.video_ids.add(video.video_id)
-        if row is not None and video.problem:  # a listed file that is gone keeps its rows
+        if video.problem != MISSING:
+            changes.present_ids.add(video.video_id)
+        if row is None:
+            changes.new.append(_unread(video, archive, None))
+        elif video.problem:  # a listed file that is gone keeps its rows
             continue
-        if row is None or row["fingerprint"] != video.fingerprint or (retry_failed and row["status"] == "failed"):
-            changes.to_extract.append(video)
-            continue
-        amended = row | {name: getattr(video, name) or row[name] for name in ("uri", "source", "recorded_at")}
-        if amended["uri"] != row["uri"]:
-            amended["annotation_id"] = None  # its expressions carry the old URI
-        if amended != row:
-            changes.amended.append(amended)
+        elif row["fingerprint"] != video.fingerprint:
+            changes.changed.append(_unread(video, archive, row))
+        elif retry_failed and row["status"] == "failed":
+            changes.retried.append(_unread(video, archive, row))
+        elif news := _news(video, archive, row):
+            changes.amended.append(row | news)
     return changes
+
+
+def find_deleted(archive: str, changes: Changes, indexed: list[Row]) -> list[Row]:
+    """The rows whose files have left this archive. Those of other archives are not its business."""
+    if not changes.present_ids:
+        return []
+    absent = [
+        row
+        for row in indexed
+        if row["video_id"] not in changes.present_ids
+        and (row["archive"] == archive or row["uri"].startswith(f"{archive}/") or row["video_id"] in changes.video_ids)
+        and not (row["video_id"] in changes.video_ids and row["status"] == "failed")  # the list would bring it back
+    ]
+    if archive.lower().endswith(LIST_SUFFIXES):
+        return absent
+    # A folder that could not be listed looks just like one that was emptied.
+    return [row for row, gone in zip(absent, in_parallel(_is_gone, absent), strict=True) if gone]
+
+
+def _is_another_file(row: Row, video: ArchiveVideo, uris: set[str]) -> bool:
+    """At the same path in another archive. Otherwise the file has moved."""
+    return row["uri"] in uris or (row["fingerprint"] != video.fingerprint and exists(row["uri"]))
+
+
+def _is_gone(row: Row) -> bool:
+    """A link that leads nowhere may lead to a disk that is not mounted."""
+    try:
+        if exists(uri := row["uri"]):
+            return False
+    except OSError:
+        return False
+    return not (
+        is_local(uri) and any(step.is_symlink() and not step.exists() for step in (Path(uri), *Path(uri).parents))
+    )
+
+
+def _unread(video: ArchiveVideo, archive: str, old: Row | None) -> Row:
+    row = _BLANK | {name: getattr(video, name) for name in _LISTED} | {"archive": archive}
+    if old:  # a run over the folder does not undo what a list has told
+        row |= {"shard": old["shard"], "source": video.source or old["source"]}
+    return row | {"status": "failed", "error": video.problem} if video.problem else row
+
+
+def _news(video: ArchiveVideo, archive: str, row: Row) -> Row:
+    told = {"uri": video.uri, "source": video.source, "recorded_at": video.recorded_at}
+    news = {name: value for name, value in told.items() if value and value != row[name]}
+    return news | {"archive": archive} if "uri" in news else news

@@ -1,9 +1,8 @@
 """Lists of videos, as people type them or save them from a spreadsheet."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from io import StringIO
 
 import pyarrow as pa
@@ -12,6 +11,7 @@ from tcam.errors import UsageError
 from tcam.spreadsheet import Sheet
 from tcam.storage import read_text
 from tcam.tables.parquet import read_table
+from tcam.times import parse_time
 
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
 PATH_COLUMNS = ("uri", "path", "video", "file")
@@ -36,13 +36,6 @@ def read_list(uri: str) -> list[Listed]:
         # Windows' "Copy as path" puts quotes around a path.
         return [Listed(line.strip().strip('"')) for line in StringIO(read_text(uri), newline=None) if line.strip()]
     return list(_entries(Sheet.of_csv(uri, PATH_COLUMNS)))
-
-
-def parse_time(value: str | datetime) -> datetime:
-    """ISO 8601. A time with no zone is UTC."""
-    if isinstance(value, str):
-        value = datetime.fromisoformat(re.sub(r"^(\d{4})[/.](\d\d)[/.](\d\d)", r"\1-\2-\3", value.removesuffix(" UTC")))
-    return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
 def _entries(sheet: Sheet) -> Iterator[Listed]:

@@ -8,10 +8,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from tcam.archive.listing import Details, archive_video, files_with_details, stamp_of
+from tcam.archive.listing import archive_video, stamp_of
+from tcam.archive.walking import files_with_details
 from tcam.datasets.labels import FileName, LabelledVideo, Mask, MaskFile, Referral, Sentence, parse_records, refusal
 from tcam.errors import UsageError
-from tcam.storage import exists, read_json
+from tcam.storage import Details, exists, read_json
 from tcam.video.folder import frame_names
 
 META = "meta_expressions.json"

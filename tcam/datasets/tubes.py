@@ -9,10 +9,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from tcam.archive.listing import VIDEO_NAME, ArchiveVideo, Details, archive_video, files_with_details
+from tcam.archive.listing import VIDEO_NAME, ArchiveVideo, archive_video
+from tcam.archive.walking import files_with_details
 from tcam.datasets.labels import FileName, LabelledVideo, Referral, Sentence, Tube, parse_records, refusal
 from tcam.errors import UsageError
-from tcam.storage import read_json
+from tcam.storage import Details, read_json
 
 
 class _Download:

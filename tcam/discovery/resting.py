@@ -19,7 +19,7 @@ SAME_PLACE_ABOVE = 0.05
 
 def still_there(clip: ExtractedClip, entity: Entity, movers: list[Sighting], refine: Refine) -> Sighting | None:
     last, start_s = entity.last, clip.field.times_s[0]
-    resting = [each for each in last.statements if each.said is AT_REST and each.views[-1].end_s >= start_s]
+    resting = [each for each in last.statements if each.said == AT_REST and each.views[-1].end_s >= start_s]
     if not resting or last.shot != clip.shot or start_s - entity.moved_until_s > LOOK_BACK_S:
         return None
     mask = last.views[-1].region.decode()

@@ -1,13 +1,18 @@
 """An extracted clip to rows of `clips`, `tracks`, `features` and `previews`, and back."""
 
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tcam.encoders.types import Keyframe
 from tcam.extraction import ExtractedClip
-from tcam.tables.schemas import SCHEMAS
+from tcam.tables.index import Row, parts_of
+from tcam.tables.parquet import row_groups
+from tcam.tables.schemas import PER_VIDEO_TABLES, SCHEMAS
 from tcam.tracking.camera_motion import CameraMotion
 from tcam.tracking.types import MotionField, Tracks
 from tcam.video.preview import Preview
@@ -98,3 +103,31 @@ def clip_from_tables(row: dict[str, Any], tables: dict[str, pa.Table], size: tup
         keyframes=keyframes,
         preview=Preview(tables["previews"]["h264"][0].as_py()),
     )
+
+
+def read_clips(
+    file_of: Callable[[str, Row], str], video: Row, start_s: float = 0.0, end_s: float = math.inf
+) -> Iterator[ExtractedClip]:
+    """Streams the video's clips that start in this span, in order."""
+    readers: dict[str, _ByClip] = {}
+    for part in parts_of(file_of("clips", video), video["video_id"], start_s=(start_s, end_s)):
+        for batch in part.filter((pc.field("start_s") >= start_s) & (pc.field("start_s") < end_s)).to_batches(64):
+            for row in batch.to_pylist():
+                readers = readers or {
+                    table: _ByClip(table, file_of(table, video), row["clip_id"]) for table in PER_VIDEO_TABLES
+                }
+                tables = {table: reader.take(row["clip_id"]) for table, reader in readers.items()}
+                yield clip_from_tables(row, tables, (video["width"], video["height"]))
+
+
+class _ByClip:
+    """Reads a file that is sorted by clip, where no clip spans two row groups."""
+
+    def __init__(self, table: str, uri: str, first_clip: int) -> None:
+        self._groups = row_groups(uri, clip_id=(first_clip, math.inf))
+        self._group = SCHEMAS[table].empty_table()
+
+    def take(self, clip_id: int) -> pa.Table:
+        if not len(self._group) or self._group["clip_id"][-1].as_py() < clip_id:
+            self._group = next(self._groups, self._group)
+        return self._group.filter(pc.field("clip_id") == clip_id)

@@ -1,25 +1,32 @@
-"""An index folder: its record of itself, and reading its tables."""
+"""An index folder: its record of itself, where its rows lie, and reading them."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tcam.errors import TcamError, UsageError
-from tcam.extraction import ExtractedClip
-from tcam.storage import absolute, exists, files_under, read_bytes
-from tcam.tables.clips import clip_from_tables
+from tcam.storage import absolute, exists, files_under, in_parallel, read_bytes
 from tcam.tables.parquet import read_table, row_groups
-from tcam.tables.schemas import PER_VIDEO_TABLES, SCHEMAS
+from tcam.tables.schemas import LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS
+
+if TYPE_CHECKING:
+    from tcam.extraction import ExtractedClip
 
 INDEX_FORMAT = 1
 MANIFEST = "index.json"
+SCHEMA_FILE = "schema.parquet"
+LONG_VIDEO_S = 120.0
 
 Row = dict[str, Any]
+
+
+def has_own_file(table: str, video: Row) -> bool:
+    """Otherwise the video's rows of this table are in its shard's file."""
+    return table in PER_VIDEO_TABLES or (table in LONG_VIDEO_TABLES and (video["duration_s"] or 0) > LONG_VIDEO_S)
 
 
 @dataclass(frozen=True)
@@ -48,16 +55,28 @@ class Index:
     def shard_file(self, table: str, shard: int) -> str:
         return f"{self.root}/{table}/shard-{shard:06d}.parquet"
 
-    def video_file(self, table: str, video_id: str) -> str:
-        return f"{self.root}/{table}/{video_id}.parquet"
+    def file_of(self, table: str, video: Row) -> str:
+        if has_own_file(table, video):
+            return f"{self.root}/{table}/{video['video_id']}.parquet"
+        return self.shard_file(table, video["shard"])
 
-    def parts(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        for uri in files_under(f"{self.root}/{table}"):
-            if uri.endswith(".parquet"):
-                yield read_table(uri, columns=columns)
+    def files(self, table: str) -> list[str]:
+        """Those with rows."""
+        uris = files_under(f"{self.root}/{table}")
+        return [uri for uri in uris if uri.endswith(".parquet") and not uri.endswith(f"/{SCHEMA_FILE}")]
+
+    def video_table(self, columns: list[str] | None = None) -> pa.Table:
+        def read(uri: str) -> list[pa.Table]:
+            try:
+                return [read_table(uri, columns)]
+            except FileNotFoundError:  # a run has just pruned the shard's last video
+                return []
+
+        parts = [part for found in in_parallel(read, self.files("videos")) for part in found]
+        return pa.concat_tables(parts) if parts else pa.Table.from_batches([], _schema_of("videos", columns))
 
     def videos(self) -> list[Row]:
-        return [row for part in self.parts("videos") for row in part.to_pylist()]
+        return self.video_table().to_pylist()
 
     def find_video(self, name: str) -> Row:
         """By id, URI, path inside the archive or file name."""
@@ -72,29 +91,23 @@ class Index:
         return matches[0]
 
     def rows_of(self, table: str, video: Row) -> pa.Table:
-        """One video's rows of a sharded table."""
-        uri = self.shard_file(table, video["shard"])
-        if not exists(uri):
-            return SCHEMAS[table].empty_table()
-        return read_table(uri, filters=pc.field("video_id") == video["video_id"])
+        uri = self.file_of(table, video)
+        parts = parts_of(uri, video["video_id"]) if exists(uri) else ()
+        return pa.concat_tables([SCHEMAS[table].empty_table(), *parts])
 
-    def clips_of(self, video: Row) -> Iterator[ExtractedClip]:
-        """Streams a video's clips in order."""
-        readers = {table: _ByClip(table, self.video_file(table, video["video_id"])) for table in PER_VIDEO_TABLES}
-        for batch in self.rows_of("clips", video).to_batches(64):
-            for row in batch.to_pylist():
-                tables = {table: reader.take(row["clip_id"]) for table, reader in readers.items()}
-                yield clip_from_tables(row, tables, (video["width"], video["height"]))
+    def clips_of(self, video: Row) -> Iterator["ExtractedClip"]:
+        from tcam.tables.clips import read_clips  # brings in OpenCV and FFmpeg
+
+        return read_clips(self.file_of, video)
 
 
-class _ByClip:
-    """Reads a file that is sorted by clip, where no clip spans two row groups."""
+def parts_of(uri: str, video_id: str, **bounds: tuple[Any, Any]) -> Iterator[pa.Table]:
+    """One video's rows of a file."""
+    import pyarrow.compute as pc  # slow to import
 
-    def __init__(self, table: str, uri: str) -> None:
-        self._groups = row_groups(uri)
-        self._group = SCHEMAS[table].empty_table()
+    for part in row_groups(uri, None, video_id=(video_id, video_id), **bounds):
+        yield part.filter(pc.equal(part["video_id"], video_id))
 
-    def take(self, clip_id: int) -> pa.Table:
-        if not len(self._group) or self._group["clip_id"][-1].as_py() < clip_id:
-            self._group = next(self._groups, self._group)
-        return self._group.filter(pc.field("clip_id") == clip_id)
+
+def _schema_of(table: str, columns: list[str] | None) -> pa.Schema:
+    return pa.schema(map(SCHEMAS[table].field, columns or SCHEMAS[table].names))

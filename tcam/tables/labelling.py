@@ -12,7 +12,7 @@ from tcam.discovery.building import dump_subjects
 from tcam.discovery.sentence_bank import SentenceBank
 from tcam.model.header import STARTER, ModelFile, require_fit
 from tcam.settings import ANNOTATION_SETTINGS, Settings
-from tcam.storage import digest, exists, read_array, read_bytes, read_text
+from tcam.storage import digest, exists, read_array, read_bytes, read_text, replace_bytes
 from tcam.tables.index import Index
 from tcam.tables.writer import IndexWriter
 
@@ -45,14 +45,17 @@ class Labelling:
         """A model that has learnt from sentences reads a factored bank spelt out."""
         return bool(self.copies.sentences or self.copies.model_encoder)
 
-    def adopt(self, writer: IndexWriter, lasting: bool = True) -> None:
-        """Copies the files in. If `lasting`, later runs inherit them."""
+    def copy_in(self) -> None:
+        """The names follow from the content, so this needs no lock."""
         while self.new_files:
             name, data = self.new_files.popitem()
             if not exists(self._uri(name)):
-                writer.put(name, data)
-        if lasting:
-            writer.record(labelling=asdict(self.copies))
+                replace_bytes(self._uri(name), data)
+
+    def adopt(self, writer: IndexWriter) -> None:
+        """Later runs inherit it."""
+        self.copy_in()
+        writer.record(labelling=asdict(self.copies))
 
     def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
         """Texts whose embeddings are not there yet, and where they go."""
@@ -104,10 +107,12 @@ def choose_labelling(
         return name
 
     if model or not values:
-        from tcam.model.files import load_model  # a run with nothing to do needs no torch
+        model = model or ModelFile.at(STARTER)
+        if (name := copy("models", model.data, "safetensors")) != values.get("model"):
+            from tcam.model.files import load_model  # a run with nothing to do needs no torch
 
-        load_model(model := model or ModelFile.at(STARTER))
-        values |= {"model": copy("models", model.data, "safetensors"), "model_encoder": model.encoder}
+            load_model(model)
+        values |= {"model": name, "model_encoder": model.encoder}
     require_fit(f"The model {model.name if model else values['model']}", values["model_encoder"], settings.encoder_name)
 
     values["bank_was_named"] = bank is not None or values.get("bank_was_named", False)

@@ -1,23 +1,23 @@
 """Parquet files on any file system, written and read a part at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tcam.storage import open_binary
+from tcam.storage import open_binary, read_bytes, replacing
 
 ROW_GROUP_BYTES = 8 * 2**20
 
 
 @contextmanager
 def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
-    """Gives a function that appends rows. What one call appends stays in one row group."""
+    """Gives a function that appends rows. What one call appends stays in one row group. The file comes whole or not."""
     pending: list[pa.Table] = []
     pending_bytes = 0
-    with open_binary(uri, "wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+    with replacing(uri) as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
 
         def flush() -> None:
             nonlocal pending_bytes
@@ -39,18 +39,31 @@ def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], N
         flush()
 
 
-def write_table(uri: str, rows: pa.Table) -> None:
-    with table_writer(uri, rows.schema) as append:
-        append(rows)
+def write_table(uri: str, schema: pa.Schema, parts: Iterable[pa.Table] = ()) -> int:
+    """Returns the number of rows."""
+    count = 0
+    with table_writer(uri, schema) as append:
+        for rows in parts:
+            append(rows)
+            count += len(rows)
+    return count
 
 
-def read_table(uri: str, **options: Any) -> pa.Table:
-    with open_binary(uri) as file:
-        return pq.read_table(file, use_threads=False, **options)
+def read_table(uri: str, columns: list[str] | None = None) -> pa.Table:
+    """Of a small file, in one request, so that a run may replace it meanwhile."""
+    return pq.ParquetFile(pa.BufferReader(read_bytes(uri))).read(columns, use_threads=False)
 
 
-def row_groups(uri: str) -> Iterator[pa.Table]:
+def row_groups(uri: str, columns: list[str] | None = None, **bounds: tuple[Any, Any]) -> Iterator[pa.Table]:
+    """Skips the groups that have no value of a named column from its lower bound to its upper."""
     with open_binary(uri) as file:
         parquet = pq.ParquetFile(file)
+        leaves = [column.path for column in parquet.schema]
         for number in range(parquet.num_row_groups):
-            yield parquet.read_row_group(number, use_threads=False)
+            group = parquet.metadata.row_group(number)
+            if all(_may_hold(group.column(leaves.index(name)).statistics, *bounds[name]) for name in bounds):
+                yield parquet.read_row_group(number, columns, use_threads=False)
+
+
+def _may_hold(known: pq.Statistics | None, low: Any, high: Any) -> bool:
+    return not (known and known.has_min_max) or (known.min <= high and low <= known.max)

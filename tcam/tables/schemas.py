@@ -21,6 +21,10 @@ SCHEMAS = {
         height=_INT,
         source=_TEXT,
         recorded_at=pa.timestamp("us", "UTC"),
+        n_expressions=_ID,
+        size_bytes=_ID,
+        modified_at=pa.timestamp("us", "UTC"),
+        archive=_TEXT,
         fingerprint=_TEXT,
         shard=_INT,
         annotation_id=_TEXT,
@@ -114,3 +118,4 @@ CLIP_TABLES = ("clips", "tracks", "features", "previews")
 FINDING_TABLES = ("regions", "expressions", "entities")
 # These hold nearly all of the bytes. With a file for each video, a change to one rewrites no other's.
 PER_VIDEO_TABLES = ("tracks", "features", "previews")
+LONG_VIDEO_TABLES = ("clips", "regions")  # these grow with every second, so a long video has its own file of each

@@ -1,104 +1,105 @@
-"""Changes an index so that a reader never meets a partial file or a row twice.
+"""Changes an index so that a reader never meets a partial file or a row twice, and a crash loses nothing.
 
-Every file is written under `staging/` and then takes its place in one step. `videos` goes last.
+New files are first written whole under `staging/`. The moves that put them in place go into a journal, and whoever
+next holds the lock finishes a journal that was left.
 """
 
 import json
-import uuid
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from tcam.errors import UsageError
-from tcam.storage import exists, files_under, move, read_bytes, remove, write_bytes
-from tcam.tables.index import INDEX_FORMAT, MANIFEST, Index, Row
-from tcam.tables.parquet import row_groups, table_writer
+from tcam.errors import TcamError, UsageError
+from tcam.storage import exists, in_parallel, move, read_json, remove, replace_bytes
+from tcam.tables.index import INDEX_FORMAT, MANIFEST, SCHEMA_FILE, Index
+from tcam.tables.lock import Lock, locked
+from tcam.tables.parquet import write_table
 from tcam.tables.schemas import SCHEMAS
 
-SHARD_VIDEOS = 128
-SHARD_BYTES = 2**30  # of source video; one that is larger has a shard to itself
+STAGING = "staging"
+DRAFTS, SCRATCH, JOURNAL = f"{STAGING}/videos", f"{STAGING}/scratch", f"{STAGING}/journal.json"
+
+Step = tuple[str | None, str]  # a staged file and the one that it replaces; with no staged file, a removal
+Waves = list[list[Step]]  # the steps of a wave may be taken in any order
 
 
 @dataclass(frozen=True)
 class IndexWriter:
     index: Index
-    staging: str
+    lock: Lock
 
-    def put(self, name: str, data: bytes) -> None:
-        staged = f"{self.staging}/{uuid.uuid4().hex}"
-        write_bytes(staged, data)
-        move(staged, f"{self.index.root}/{name}")
+    @property
+    def scratch(self) -> str:
+        """For files that are of no use to a later run, unless a journal names them."""
+        return self._uri(f"{SCRATCH}/{self.lock.holder.run_id}")
 
     def record(self, **entries: Any) -> None:
         manifest = self.index.manifest()
         if (updated := manifest | {"format": INDEX_FORMAT} | entries) != manifest:
-            self.put(MANIFEST, json.dumps(updated, indent=2).encode())
+            self.lock.confirm()
+            replace_bytes(self._uri(MANIFEST), json.dumps(updated, indent=2).encode())
 
-    @contextmanager
-    def replacing(self, table: str, uri: str) -> Iterator[Callable[[pa.Table], None]]:
-        staged = f"{self.staging}/{uuid.uuid4().hex}"
-        with table_writer(staged, SCHEMAS[table]) as append:
-            yield append
-        move(staged, uri)
+    def commit(self, waves: Waves) -> None:
+        def inside(uri: str | None) -> str | None:
+            return uri and uri.removeprefix(f"{self.index.root}/")  # the index may be moved before it is repaired
 
-    def replace_rows(self, table: str, shard: int, video_ids: Collection[str], parts: Iterable[pa.Table]) -> None:
-        """Swaps the rows of these videos for `parts`, and keeps the rest of the shard."""
-        uri = self.index.shard_file(table, shard)
-        others = ~pc.field("video_id").isin(pa.array(list(video_ids), pa.string()))
-        with self.replacing(table, uri) as append:
-            for rows in row_groups(uri) if exists(uri) else ():
-                append(rows.filter(others))
-            for rows in parts:
-                append(rows)
+        self.lock.confirm()
+        replace_bytes(
+            self._uri(JOURNAL),
+            json.dumps([[list(map(inside, step)) for step in wave] for wave in waves if wave]).encode(),
+        )
+        self._finish_journal(again=False)
 
-    def replace_videos(self, shard: int, videos: list[Row]) -> None:
-        rows = pa.Table.from_pylist(videos, SCHEMAS["videos"])
-        self.replace_rows("videos", shard, [video["video_id"] for video in videos], [rows])
+    def clear(self, settings: dict[str, Any]) -> None:
+        """Drops every video, and takes on new settings in the same journal."""
+        manifest = self.index.manifest() | {"settings": settings}
+        replace_bytes(staged := f"{self.scratch}/{MANIFEST}", json.dumps(manifest, indent=2).encode())
+        removals: Waves = [[(None, uri) for uri in self.index.files(table)] for table in SCHEMAS]
+        self.commit([*removals, [(None, self._uri(DRAFTS))], [(staged, self._uri(MANIFEST))]])
 
-    def amend(self, videos: list[Row]) -> None:
-        by_shard = defaultdict(list)
-        for video in videos:
-            by_shard[video["shard"]].append(video)
-        for shard, rows in by_shard.items():
-            self.replace_videos(shard, rows)
+    def repair(self) -> None:
+        """Finishes and tidies what a dead run has left."""
+        if exists(self._uri(JOURNAL)):
+            self._finish_journal(again=True)
+        remove(self._uri(SCRATCH))
 
-    def assign_shards(self, sizes: dict[str, int]) -> dict[str, int]:
-        """The shard of each of these videos, given their bytes.
+    def create_tables(self) -> None:
+        for table, schema in SCHEMAS.items():
+            # Readers get the columns from this file while the table has no other.
+            if not exists(empty := self._uri(f"{table}/{SCHEMA_FILE}")):
+                write_table(staged := f"{self.scratch}/{table}", schema)
+                move(staged, empty)
 
-        It is on record before any row is written, so that a run that dies cannot leave a video in two shards.
-        """
-        shards: list[dict[str, int]] = [json.loads(read_bytes(uri)) for uri in files_under(f"{self.index.root}/shards")]
-        assigned = {video_id: number for number, members in enumerate(shards) for video_id in members}
-        changed = set()
-        for video_id, size in sizes.items():
-            if video_id not in assigned:
-                if not shards or len(shards[-1]) >= SHARD_VIDEOS or sum(shards[-1].values()) + size > SHARD_BYTES:
-                    shards.append({})
-                shards[-1][video_id], assigned[video_id] = size, len(shards) - 1
-                changed.add(len(shards) - 1)
-        for number in sorted(changed):
-            self.put(f"shards/{number:06d}.json", json.dumps(shards[number]).encode())
-        return {video_id: assigned[video_id] for video_id in sizes}
+    def _finish_journal(self, again: bool) -> None:
+        def take(step: Step) -> None:
+            staged, target = step
+            if staged is None:
+                remove(self._uri(target))
+            elif not again or exists(self._uri(staged)):
+                move(self._uri(staged), self._uri(target))
+
+        for wave in read_json(self._uri(JOURNAL)):
+            self.lock.confirm()
+            in_parallel(take, wave)
+        remove(self._uri(JOURNAL))
+
+    def _uri(self, name: str) -> str:
+        return f"{self.index.root}/{name}"
 
 
 @contextmanager
-def writing(index: Index, settings: dict[str, Any]) -> Iterator[IndexWriter]:
-    """Creates the index if need be, and clears what this run staged, however it ends."""
-    if not index.manifest() and (taken := [table for table in SCHEMAS if exists(f"{index.root}/{table}")]):
+def writing(index: Index) -> Iterator[IndexWriter]:
+    """Takes the lock, and gives an index whose tables agree. Staged videos outlast the run, however it ends."""
+    ours = (*SCHEMAS, STAGING, "runs")
+    if (taken := [name for name in ours if exists(f"{index.root}/{name}")]) and not index.manifest():
         raise UsageError(f"{index.root} is no index, and already has a `{taken[0]}` folder. Name a new folder.")
-    writer = IndexWriter(index, f"{index.root}/staging/{uuid.uuid4().hex[:12]}")
-    try:
-        writer.record(settings=settings)
-        for table in SCHEMAS:
-            # Readers get the columns from this file while the table has no other.
-            if not exists(empty := f"{index.root}/{table}/schema.parquet"):
-                with writer.replacing(table, empty):
-                    pass
-        yield writer
-    finally:
-        remove(writer.staging)
+    with locked(index) as lock:
+        writer = IndexWriter(index, lock)
+        writer.repair()
+        try:
+            yield writer
+        finally:
+            with suppress(TcamError, OSError):  # the next run tidies up
+                if not exists(f"{index.root}/{JOURNAL}"):
+                    remove(writer.scratch)

@@ -1,13 +1,14 @@
 """Cuts a video into segments, the units of work, and a segment into clips."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from tcam.settings import Settings
+from tcam.video.limits import require_duration
 from tcam.video.probe import DECODERS
 from tcam.video.shots import FLASH_FRAMES, mark_cuts
 from tcam.video.types import Clip, Frame, VideoInfo
@@ -29,19 +30,38 @@ class Segment:
 
 
 def plan_segments(video: VideoInfo, segment_s: float) -> list[Segment]:
-    count = max(1, round(video.seekable_s / segment_s))
-    edges = [number * segment_s for number in range(count)] + [math.inf]
-    return [Segment(video, number, *span) for number, span in enumerate(pairwise(edges))]
+    spans = split_time(video.seekable_s, segment_s, video.frame_interval_s)
+    return [Segment(video, number, *span) for number, span in enumerate(spans)]
 
 
-def read_clips(segment: Segment, settings: Settings) -> Iterator[Clip]:
-    """Streams the segment's clips. The last one of a shot lasts from half to one and a half times `clip_s`."""
-    video = segment.video
+def split_time(duration_s: float, length_s: float, frame_interval_s: float) -> list[tuple[float, float]]:
+    """Spans of about this length, or longer where frames are rare. The last has no end."""
+    length_s = max(length_s, 2 * MIN_CLIP_FRAMES * frame_interval_s)
+    return list(pairwise([*(number * length_s for number in range(max(1, round(duration_s / length_s)))), math.inf]))
+
+
+def read_frames(segment: Segment, settings: Settings, on_damage: Callable[[float], None]) -> Iterator[Frame]:
+    """From a little before the segment. `on_damage` gets the time of each fault inside it."""
+    video, latest_s = segment.video, -math.inf
+
+    def note_damage() -> None:
+        # Ahead of the first whole picture, as after a seek or in a recording of a broadcast, faults are the rule.
+        if segment.start_s <= latest_s < segment.end_s:
+            on_damage(latest_s)
+
     look_back_s = max(0.0, segment.start_s - LOOK_BACK_FRAMES * video.frame_interval_s)
-    frames = DECODERS[video.decoder](video, video.shrunk_to(settings.frame_pixels), look_back_s)
+    for frame in DECODERS[video.decoder](video, video.shrunk_to(settings.frame_pixels), look_back_s, note_damage):
+        require_duration(latest_s := frame.time_s)
+        yield frame
+
+
+def read_clips(
+    segment: Segment, settings: Settings, on_damage: Callable[[float], None] = lambda time_s: None
+) -> Iterator[Clip]:
+    """Streams the segment's clips. The last one of a shot lasts from half to one and a half times `clip_s`."""
     sampled: list[tuple[int, Frame]] = []
     number, last_tick, after_cut, end_s = 0, -1, False, 0.0
-    for frame, is_cut in mark_cuts(frames):
+    for frame, is_cut in mark_cuts(read_frames(segment, settings, on_damage)):
         if frame.time_s < segment.start_s:
             continue
         if frame.time_s >= segment.end_s:
@@ -60,7 +80,7 @@ def read_clips(segment: Segment, settings: Settings) -> Iterator[Clip]:
                 next_number, next_frame = sampled[split]
                 yield _clip(sampled[:split], next_number, next_frame.time_s, after_cut)
                 sampled, after_cut = sampled[split:], False
-        number, end_s = number + 1, frame.time_s + video.frame_interval_s
+        number, end_s = number + 1, frame.time_s + segment.video.frame_interval_s
     if sampled:
         yield _clip(sampled, number, end_s, after_cut)
 

@@ -1,12 +1,16 @@
 """Decoding with decord, in order, for the files that the probe has found it to be right on."""
 
 from collections.abc import Iterator
+from itertools import islice
 
+from tcam.video.pulse import PULSE
 from tcam.video.pyav import read_with_pyav
-from tcam.video.types import Frame, VideoInfo
+from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
 
-def read_with_decord(video: VideoInfo, size: tuple[int, int], start_s: float = 0.0) -> Iterator[Frame]:
+def read_with_decord(
+    video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
+) -> Iterator[Frame]:
     # Imported late: some platforms have no wheel, and it can crash a process that starts CUDA after it.
     import decord
     from decord._ffi.base import DECORDError, DECORDLimitReachedError
@@ -18,6 +22,7 @@ def read_with_decord(video: VideoInfo, size: tuple[int, int], start_s: float = 0
         for stamp_s in stamps_s:
             yield Frame(float(stamp_s - stamps_s[0]), reader.next().asnumpy())
             done += 1
+            PULSE.beat()
     except (DECORDError, DECORDLimitReachedError, RuntimeError, StopIteration):
         # Damage inside a packet shows only now. decord gives up on it, and PyAV reads past it.
-        yield from (frame for number, frame in enumerate(read_with_pyav(video, size)) if number >= done)
+        yield from islice(read_with_pyav(video, size, on_damage=on_damage), done, None)

@@ -11,7 +11,9 @@ from PIL import Image, ImageOps
 
 from tcam.errors import BadVideoError
 from tcam.storage import locate, read_bytes
-from tcam.video.types import Frame, VideoInfo
+from tcam.video.limits import TOO_LARGE, require_duration, require_size
+from tcam.video.pulse import PULSE
+from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
 NUMBERED_PICTURE = re.compile(r"(?!\.)(.*?)(\d+)(\D*\.(?:jpe?g|png|bmp|webp|tiff?))", re.IGNORECASE)
 
@@ -30,8 +32,10 @@ def probe_folder(uri: str, fps: float) -> VideoInfo:
     names = _list_frames(uri)
     if not names:
         raise BadVideoError("the folder has no numbered pictures")
-    width, height = _read_picture(uri, names[0]).size
-    length_s = len(names) / fps
+    require_duration(length_s := len(names) / fps)
+    if (first := _first_picture(uri, names)) is None:
+        raise BadVideoError("none of the folder's pictures can be read")
+    width, height = first.size
     return VideoInfo(
         uri=uri,
         decoder="folder",
@@ -43,21 +47,40 @@ def probe_folder(uri: str, fps: float) -> VideoInfo:
     )
 
 
-def read_folder(video: VideoInfo, size: tuple[int, int], start_s: float = 0.0) -> Iterator[Frame]:
-    names = _list_frames(video.uri)
-    for number in range(int(start_s / video.frame_interval_s), len(names)):
-        picture = _read_picture(video.uri, names[number]).resize(size, Image.Resampling.BOX)
-        yield Frame(number * video.frame_interval_s, np.array(picture))
+def read_folder(
+    video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
+) -> Iterator[Frame]:
+    """A neighbour stands in for a picture that cannot be read, so that the others keep their numbers."""
+    names, first = _list_frames(video.uri), int(start_s / video.frame_interval_s)
+    previous = None
+    for number in range(first, len(names)):
+        own = _read_picture(video.uri, names[number])
+        previous = own or previous or _first_picture(video.uri, [*names[:number][::-1], *names[number + 1 :]])
+        if previous is None:
+            raise BadVideoError("none of the folder's pictures can be read")
+        yield Frame(number * video.frame_interval_s, np.array(previous.resize(size, Image.Resampling.BOX)))
+        if own is None:
+            on_damage()
 
 
 def _list_frames(uri: str) -> list[str]:
     filesystem, path = locate(uri)
-    return frame_names(PurePosixPath(name).name for name in filesystem.ls(path, detail=False))
+    with PULSE.waiting_for_storage():
+        return frame_names(PurePosixPath(name).name for name in filesystem.ls(path, detail=False))
 
 
-def _read_picture(folder: str, name: str) -> Image.Image:
-    data = read_bytes(f"{folder}/{name}")
+def _first_picture(folder: str, names: list[str]) -> Image.Image | None:
+    return next(filter(None, (_read_picture(folder, name) for name in names)), None)
+
+
+def _read_picture(folder: str, name: str) -> Image.Image | None:
+    with PULSE.waiting_for_storage():
+        data = read_bytes(f"{folder}/{name}")
+    PULSE.beat()
     try:
-        return ImageOps.exif_transpose(Image.open(BytesIO(data))).convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise BadVideoError(f"{name} is not a readable picture") from error
+        require_size(*(picture := Image.open(BytesIO(data))).size)
+        return ImageOps.exif_transpose(picture).convert("RGB")
+    except Image.DecompressionBombError as error:
+        raise BadVideoError(TOO_LARGE) from error
+    except OSError:
+        return None

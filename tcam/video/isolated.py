@@ -5,20 +5,27 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
-import cv2
-
-from tcam.errors import BadVideoError, TcamError
+from tcam.errors import BadVideoError, TcamError, UnreadableError
 from tcam.settings import Settings
-from tcam.video.clips import Segment, plan_segments, read_clips
-from tcam.video.probe import probe
-from tcam.video.types import Clip
+from tcam.video.clips import Segment
+from tcam.video.serving import Damage, clips_then_damage, probed
+from tcam.video.types import Clip, VideoInfo
 
 Item = TypeVar("Item")
+
+SERVE = "from tcam.video.serving import serve; serve()"
+PAUSES_S = (1, 3, 9)  # before each new try at a file that the storage failed to give
+
+
+class _CrashError(BadVideoError):
+    """The child ended by itself, or somebody else ended it."""
 
 
 class DecoderProcess:
@@ -27,14 +34,15 @@ class DecoderProcess:
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
 
-    def segments(self, uri: str, settings: Settings) -> list[Segment]:
-        return list(self.stream(settings.decode_timeout_s, _segments, uri, settings))
+    def probe(self, uri: str, settings: Settings) -> VideoInfo:
+        [video] = self.stream(settings.decode_timeout_s, probed, uri, settings)
+        return video
 
-    def clips(self, segment: Segment, settings: Settings) -> Iterator[Clip]:
+    def clips(self, segment: Segment, settings: Settings) -> Iterator[Clip | Damage]:
         done = 0
         try:
-            for clip in self.stream(settings.decode_timeout_s, read_clips, segment, settings):
-                yield clip
+            for item in self.stream(settings.decode_timeout_s, clips_then_damage, segment, settings):
+                yield item
                 done += 1
         except BadVideoError:
             if segment.video.decoder != "decord":
@@ -45,37 +53,59 @@ class DecoderProcess:
             )
 
     def stream(self, timeout_s: float, produce: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
-        """The items of `produce(*arguments)`, each of which has to come within the time limit."""
+        """The items of `produce(*arguments)`, which must show a sign of life within the time limit."""
+        done, pauses_s, has_crashed = 0, iter(PAUSES_S), False
+        while True:
+            try:
+                for item in islice(self._ask(timeout_s, produce, arguments), done, None):
+                    yield item
+                    done += 1
+                return
+            except _CrashError:
+                if has_crashed:  # once may be an operator's doing, or the kernel's for want of memory
+                    raise
+                has_crashed = True
+            except OSError as error:
+                if (pause_s := next(pauses_s, None)) is None:
+                    raise UnreadableError(f"the storage fails to give the file ({error})") from error
+                time.sleep(pause_s)
+
+    def close(self) -> None:
+        if child := self._child:
+            self._child = None
+            with suppress(BrokenPipeError), child:
+                child.kill()
+
+    def _ask(self, timeout_s: float, produce: Callable[..., Iterator[Item]], arguments: object) -> Iterator[Item]:
         if self._child is None or self._child.poll() is not None:
             self._start()
         assert self._child is not None and self._child.stdin is not None
-        pickle.dump((produce, arguments), self._child.stdin)
-        self._child.stdin.flush()
-        kind = "item"
+        kind = "asked"
         try:
-            while kind == "item":
+            pickle.dump((produce, arguments), self._child.stdin)
+            self._child.stdin.flush()
+            while kind != "end":
                 kind, value = self._receive(timeout_s)
                 if kind == "item":
                     yield value
-                elif kind == "error":
+                elif kind in ("error", "lost"):
                     raise value
         finally:
-            if kind == "item":  # lost or abandoned in mid-answer
+            if kind not in ("end", "error"):  # in mid-answer
                 self.close()
 
-    def close(self) -> None:
-        if self._child is not None:
-            with self._child:
-                self._child.kill()
-            self._child = None
-
     def _start(self) -> None:
+        self.close()
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-m", __name__]
+        command = [sys.executable, "-P", "-c", SERVE]
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         assert self._child.stdout is not None
-        if not self._child.stdout.read(1):  # no file has been opened yet, so none is to blame
-            raise TcamError(f"The decoder does not start. `{' '.join(command)}` shows why.")
+        try:
+            pickle.load(self._child.stdout)
+        except (EOFError, pickle.UnpicklingError) as error:  # no file has been opened yet, so none is to blame
+            if isinstance(error, EOFError) and self._child.wait() < 0:
+                raise OSError("the decoder was ended as it started") from error
+            raise TcamError(f"The decoder does not start. `{sys.executable} -c '{SERVE}'` shows why.") from error
 
     def _receive(self, timeout_s: float) -> tuple[str, Any]:
         child, timed_out = self._child, threading.Event()
@@ -91,48 +121,8 @@ class DecoderProcess:
         try:
             return pickle.load(child.stdout)
         except (EOFError, pickle.UnpicklingError) as error:
-            reason = f"the decoder hung for {timeout_s:g} s" if timed_out.is_set() else "the decoder crashed"
-            raise BadVideoError(reason) from error
+            if timed_out.is_set():
+                raise BadVideoError(f"the decoder hung for {timeout_s:g} s") from error
+            raise _CrashError("the decoder crashed") from error
         finally:
             watchdog.cancel()
-
-
-def _segments(uri: str, settings: Settings) -> Iterator[Segment]:
-    yield from plan_segments(probe(uri, settings.folder_fps), settings.segment_s)
-
-
-def _serve() -> None:
-    cv2.setNumThreads(1)
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a decoder prints must not mix with the answers
-
-    def answer(kind: str, value: Any = None) -> None:
-        pickle.dump((kind, value), answers, pickle.HIGHEST_PROTOCOL)
-        answers.flush()
-
-    answers.write(b"+")
-    answers.flush()
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        produce, arguments = pickle.load(sys.stdin.buffer)
-        try:
-            for item in produce(*arguments):
-                answer("item", item)
-            answer("end")
-        except Exception as error:
-            answer("error", _blame(error))
-
-
-def _blame(error: Exception) -> TcamError:
-    if isinstance(error, TcamError):
-        return error
-    if isinstance(error, FileNotFoundError):
-        return BadVideoError("the file does not exist")
-    if isinstance(error, PermissionError):
-        return BadVideoError("there is no permission to read the file")
-    if isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiohttp")):
-        return TcamError(f"Cannot read from the archive's storage: {error}")
-    return BadVideoError(f"the file cannot be decoded ({type(error).__name__}: {error})")
-
-
-if __name__ == "__main__":
-    _serve()

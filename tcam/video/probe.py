@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from importlib.util import find_spec
 
 import av
 
 from tcam.errors import BadVideoError
-from tcam.storage import is_local, locate
+from tcam.storage import is_folder, is_local
+from tcam.times import parse_time
 from tcam.video.decord import read_with_decord
 from tcam.video.folder import probe_folder, read_folder
+from tcam.video.limits import MAX_DURATION_S, require_duration, require_size
+from tcam.video.pulse import PULSE
 from tcam.video.pyav import Orientation, decoded, open_video, read_with_pyav, stamp_s
 from tcam.video.types import Decoder, VideoInfo
 
@@ -20,17 +23,18 @@ INDEXED_CONTAINERS = {"mov", "matroska"}
 DECORD_CODECS = {"h264", "vp8", "vp9"}
 # decord scans a whole file on opening it, so each segment of a long one would pay for all the others.
 DECORD_MAX_S = 60.0
-CREDIBLE_S = 7 * 24 * 3600  # a damaged header that claims years must not become millions of segments
 
 
 def probe(uri: str, folder_fps: float) -> VideoInfo:
-    filesystem, path = locate(uri)
-    if filesystem.isdir(path):
+    with PULSE.waiting_for_storage():
+        of_pictures = is_folder(uri)
+    if of_pictures:
         return probe_folder(uri, folder_fps)
     with open_video(uri) as (container, stream):
         first = next(decoded(container, stream), None)
         if first is None:
             raise BadVideoError("no frame of the video can be decoded")
+        require_size(first.width, first.height)
         orientation = Orientation.of(first)
         width, height = round(first.width * float(stream.sample_aspect_ratio or 1)), first.height
         width, height = (height, width) if orientation.transpose else (width, height)
@@ -43,9 +47,10 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
         recorded_at = _creation_time(container.metadata)
 
     decoder, seekable = "pyav", first_stamp_s is not None
-    if not (indexed and duration_s > DECORD_MAX_S):
+    if not (indexed and DECORD_MAX_S < duration_s <= MAX_DURATION_S):  # a damaged header can claim years
         packets = _scan(uri)
         duration_s = packets.span_s + 1 / rate if packets.span_s else packets.count / rate
+        require_duration(duration_s)
         seekable &= packets.ordered
         plain = suits_decord and packets.ordered and packets.all_shown and packets.count > 1
         if plain and duration_s <= DECORD_MAX_S and is_local(uri) and find_spec("decord"):
@@ -56,7 +61,7 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
         width=width,
         height=height,
         frame_interval_s=1 / rate,
-        seekable_s=duration_s if seekable and duration_s < CREDIBLE_S else 0.0,
+        seekable_s=duration_s if seekable else 0.0,
         duration_s=duration_s,
         first_stamp_s=first_stamp_s or 0.0,
         recorded_at=recorded_at,
@@ -73,7 +78,7 @@ class _Packets:
 
 def _scan(uri: str) -> _Packets:
     """Reads the packets without decoding them."""
-    packets, previous = _Packets(), None
+    packets, previous, furthest = _Packets(), None, 0
     with open_video(uri) as (container, stream), suppress(av.FFmpegError):
         for packet in container.demux(stream):
             if not packet.size:
@@ -81,18 +86,22 @@ def _scan(uri: str) -> _Packets:
             if packet.is_discard or packet.is_corrupt or not (packets.count or packet.is_keyframe):
                 packets.all_shown = False
             packets.count += 1
+            if (packet.pos or 0) > furthest:  # a reader that goes round in circles has hung
+                furthest = packet.pos or 0
+                PULSE.beat()
             if packet.dts is not None:
                 if previous is not None:
                     packets.ordered &= packet.dts > previous
                     packets.span_s += float(max(packet.dts - previous, 0) * packet.time_base)
                 previous = packet.dts
+                require_duration(packets.span_s)
         packets.all_shown &= stream.frames in (0, packets.count)
     return packets
 
 
 def _creation_time(tags: dict[str, str]) -> datetime | None:
     with suppress(KeyError, ValueError):
-        time = datetime.fromisoformat(tags["creation_time"])
+        time = parse_time(tags["creation_time"])
         if time.year > 1970:  # a camera with no clock writes its format's epoch
-            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+            return time
     return None

@@ -1,9 +1,11 @@
 """Decoding with PyAV, which reads every format and every file system."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
+from typing import IO
 
 import av
 import numpy as np
@@ -12,38 +14,115 @@ from av.stream import Disposition
 
 from tcam.errors import BadVideoError
 from tcam.storage import open_binary
-from tcam.video.types import Frame, VideoInfo
+from tcam.video.limits import DECODER_PIXELS, require_size
+from tcam.video.pulse import PULSE
+from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
+
+SHORTFALL_S, SHORTFALL_FRAMES = 0.25, 3  # by which a whole file may end before the length that it claims
+
+
+class _Source:
+    """Keeps the storage's errors from FFmpeg, which would take one for the end of a damaged file."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._file, self.name = file, name
+        self.error: Exception | None = None
+
+    def read(self, size: int) -> bytes:
+        try:
+            with PULSE.waiting_for_storage():
+                return b"" if self.error else self._file.read(size)
+        except Exception as error:
+            self.error = error
+            return b""
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError):  # a damaged file can point anywhere
+            return -1
+
+    def tell(self) -> int:
+        return self._file.tell()
 
 
 @contextmanager
 def open_video(uri: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    with open_binary(uri) as file:
-        if not file.read(1):
-            raise BadVideoError("the file is empty")
-        file.seek(0)
+    with ExitStack() as stack:
+        with PULSE.waiting_for_storage():
+            source = _Source(stack.enter_context(open_binary(uri)), uri)
         try:
-            # With no protocol allowed, a playlist under a video's name cannot make FFmpeg open other files or hosts.
-            container = av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace")
-        except av.FFmpegError as error:
-            raise BadVideoError(f"not a video, or cut short before its index ({error.strerror})") from error
-        with container:
-            streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-            if not container.streams:
-                raise BadVideoError("not a video, or cut short before its index")
-            if not streams:
-                raise BadVideoError("the file has no video stream")
-            if streams[0].codec_context is None:
-                raise BadVideoError("there is no decoder for the video's codec")
-            streams[0].codec_context.thread_count = 1  # files, not threads, share the cores
-            yield container, streams[0]
+            container = stack.enter_context(_open_container(source))
+            yield container, _main_stream(container)
+        finally:
+            if source.error:
+                raise source.error
 
 
-def decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+def _open_container(source: _Source) -> InputContainer:
+    if not source.read(1):
+        raise BadVideoError("the file is empty")
+    source.seek(0)
+    # With no protocol allowed, a playlist under a video's name cannot make FFmpeg open other files or hosts.
+    options = {"protocol_whitelist": "none", "max_pixels": str(DECODER_PIXELS)}
+    try:
+        return av.open(source, "r", options=options, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise BadVideoError(f"not a video, or cut short before its index ({error.strerror})") from error
+
+
+def _main_stream(container: InputContainer) -> av.VideoStream:
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not container.streams:
+        raise BadVideoError("not a video, or cut short before its index")
+    if not streams:
+        raise BadVideoError("the file has no video stream")
+    if (codec := streams[0].codec_context) is None:
+        raise BadVideoError("there is no decoder for the video's codec")
+    require_size(codec.width, codec.height)
+    codec.thread_count = 1  # files, not threads, share the cores
+    codec.options = {"max_pixels": str(DECODER_PIXELS)}  # a stream can change its size
+    return streams[0]
+
+
+def decoded(
+    container: InputContainer, stream: av.VideoStream, on_damage: OnDamage = overlook
+) -> Iterator[av.VideoFrame]:
     """The frames that decode: a damaged packet costs its own frames, and a damaged container those after it."""
-    with suppress(av.FFmpegError):
+    reached_s = 0.0
+    try:
         for packet in container.demux(stream):
-            with suppress(av.FFmpegError):
-                yield from packet.decode()
+            if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
+                reached_s = max(reached_s, float((ticks + (packet.duration or 0)) * packet.time_base))
+            try:
+                frames = packet.decode()
+            except av.FFmpegError:
+                on_damage()
+                continue
+            for frame in frames:
+                PULSE.beat()
+                yield frame
+                if frame.is_corrupt:
+                    on_damage()
+            if packet.is_corrupt:
+                on_damage()
+    except av.FFmpegError:
+        on_damage()
+    slack_s = max(SHORTFALL_S, SHORTFALL_FRAMES / float(stream.average_rate or 25))
+    if reached_s and reached_s + slack_s < _claimed_end_s(container, stream):
+        on_damage()
+
+
+def _claimed_end_s(container: InputContainer, stream: av.VideoStream) -> float:
+    """Of the pictures, which the sound may outlast. 0 where the file does not say."""
+    if container.format.name == "avi":
+        return float(stream.frames * (stream.time_base or 0))
+    if container.format.name.startswith("mov"):
+        return float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
+    if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
+    alone = container.format.name.startswith(("matroska", "flv")) and len(container.streams) == 1
+    return (container.duration or 0) / av.time_base if alone else 0.0
 
 
 def stamp_s(container: InputContainer, stream: av.VideoStream, frame: av.VideoFrame) -> float | None:
@@ -75,11 +154,13 @@ class Orientation:
         return np.ascontiguousarray(image[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1])
 
 
-def read_with_pyav(video: VideoInfo, size: tuple[int, int], start_s: float = 0.0) -> Iterator[Frame]:
+def read_with_pyav(
+    video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
+) -> Iterator[Frame]:
     with open_video(video.uri) as (container, stream):
-        frames = _frames_from(container, stream, video, start_s)
+        frames = _frames_from(container, stream, video, start_s, on_damage)
         if frames is None:
-            yield from read_with_pyav(video, size)
+            yield from read_with_pyav(video, size, on_damage=on_damage)
             return
         origin_s, previous_s, orientation = video.first_stamp_s, None, None
         for frame in frames:
@@ -98,17 +179,17 @@ def read_with_pyav(video: VideoInfo, size: tuple[int, int], start_s: float = 0.0
 
 
 def _frames_from(
-    container: InputContainer, stream: av.VideoStream, video: VideoInfo, start_s: float
+    container: InputContainer, stream: av.VideoStream, video: VideoInfo, start_s: float, on_damage: OnDamage
 ) -> Iterator[av.VideoFrame] | None:
     """Frames from `start_s` or a little before. None if no seek gets there."""
     if start_s <= 0 or not video.seekable_s or stream.time_base is None:
-        return decoded(container, stream)
+        return decoded(container, stream, on_damage)
     # In a stream with no index, a seek lands between keyframes and the first whole picture comes late.
     margin_s = 0.0
     while margin_s < start_s:
         with suppress(av.FFmpegError):
             container.seek(int((video.first_stamp_s + start_s - margin_s) / stream.time_base), stream=stream)
-            frames = decoded(container, stream)
+            frames = decoded(container, stream, on_damage)
             first = next((frame for frame in frames if frame.key_frame), None)
             stamp = None if first is None else stamp_s(container, stream, first)
             if first is not None and stamp is not None and stamp - video.first_stamp_s <= start_s:

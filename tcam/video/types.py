@@ -1,6 +1,6 @@
 """What decoders take and give."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -34,8 +34,17 @@ class Frame:
     image: np.ndarray  # (height, width, 3) RGB bytes, upright
 
 
+OnDamage = Callable[[], None]  # called between frames, where something is missing or had to be made up
+
+
+def overlook() -> None:
+    """For a caller that takes the frames as they come."""
+
+
 class Decoder(Protocol):
-    def __call__(self, video: VideoInfo, size: tuple[int, int], start_s: float = 0.0) -> Iterator[Frame]:
+    def __call__(
+        self, video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
+    ) -> Iterator[Frame]:
         """Every frame from `start_s` on, in presentation order, at `size`. Earlier frames may come first."""
 
 

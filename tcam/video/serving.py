@@ -1,0 +1,108 @@
+"""The child of a `DecoderProcess`: it takes requests on standard input, and streams their answers back."""
+
+import os
+import pickle
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import av
+import cv2
+
+from tcam.credentials import redacted
+from tcam.errors import BadVideoError, StorageError, TcamError, UnreadableError
+from tcam.settings import Settings
+from tcam.storage import PATIENCE_S
+from tcam.video.clips import Segment, read_clips, read_frames
+from tcam.video.probe import probe
+from tcam.video.pulse import PULSE
+from tcam.video.types import Clip, VideoInfo
+
+STDOUT, STDERR = 1, 2
+PULSE_EVERY_S = 0.25
+
+
+@dataclass(frozen=True)
+class Damage:
+    first_s: float
+
+
+def probed(uri: str, settings: Settings) -> Iterator[VideoInfo]:
+    yield probe(uri, settings.folder_fps)
+
+
+def clips_then_damage(segment: Segment, settings: Settings) -> Iterator[Clip | Damage]:
+    first_s: list[float] = []
+
+    def note(time_s: float) -> None:
+        first_s[:] = first_s or [time_s]
+
+    yield from read_clips(segment, settings, note)
+    # Of damage that it has painted over, decord only prints a complaint. PyAV can say whether and where.
+    if segment.video.decoder == "decord" and os.fstat(STDERR).st_size:
+        for frame in read_frames(replace(segment, video=replace(segment.video, decoder="pyav")), settings, note):
+            if first_s or frame.time_s >= segment.end_s:
+                break
+    yield from map(Damage, first_s)
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._answers, self._turn = os.fdopen(os.dup(STDOUT), "wb"), threading.Lock()
+
+    def run(self) -> None:
+        cv2.setNumThreads(1)
+        with tempfile.TemporaryFile(buffering=0) as printed:
+            for stream in (STDOUT, STDERR):
+                os.dup2(printed.fileno(), stream)
+            self._answer("alive")
+            threading.Thread(target=self._report_pulse, args=(os.getppid(),), daemon=True).start()
+            while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+                produce, arguments = pickle.load(sys.stdin.buffer)
+                printed.truncate(printed.seek(0))
+                try:
+                    for item in produce(*arguments):
+                        self._answer("item", item)
+                    self._answer("end")
+                except Exception as error:
+                    self._answer("error", _blame(error))
+
+    def _answer(self, kind: str, value: Any = None) -> None:
+        with self._turn:
+            pickle.dump((kind, value), self._answers, pickle.HIGHEST_PROTOCOL)
+            self._answers.flush()
+
+    def _report_pulse(self, parent: int) -> None:
+        try:
+            while os.getppid() == parent:
+                beats = PULSE.beats
+                time.sleep(PULSE_EVERY_S)
+                if PULSE.waited_s > 2 * PATIENCE_S:  # S3 gives up by itself, but a lost network disk never does
+                    self._answer("lost", StorageError("The archive's storage does not answer."))
+                elif PULSE.beats != beats or PULSE.waited_s > PULSE_EVERY_S:
+                    self._answer("alive")
+        finally:
+            os._exit(1)  # nobody is left to end a decoder that hangs
+
+
+def _blame(error: Exception) -> Exception:
+    """An OSError is worth another try."""
+    if isinstance(error, TcamError):
+        return error
+    if type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp")):
+        return StorageError(redacted(f"Cannot read from the archive's storage: {error}"))
+    if isinstance(error, av.FFmpegError) or not isinstance(error, OSError):
+        return BadVideoError(redacted(f"the file cannot be decoded ({type(error).__name__}: {error})"))
+    if isinstance(error, FileNotFoundError):
+        return UnreadableError("the file does not exist")
+    if isinstance(error, PermissionError):
+        return UnreadableError(redacted(f"the storage refuses the file ({error.strerror or error})"))
+    return OSError(redacted(error.strerror or str(error)))
+
+
+def serve() -> None:
+    _Server().run()

@@ -1,0 +1,25 @@
+"""With this folder on PYTHONPATH, the decoder hangs on opening one file, and crashes part-way through another."""
+
+import ctypes
+import sys
+import time
+
+if any("tcam.video.serving" in argument for argument in sys.orig_argv):
+    import av
+
+    from tcam.video.probe import DECODERS
+
+    real_open, real_read = av.open, DECODERS["pyav"]
+
+    def hanging_open(source, *arguments, **options):
+        if source.name.endswith("hangs.mp4"):
+            time.sleep(3600)
+        return real_open(source, *arguments, **options)
+
+    def crashing_read(video, *arguments):
+        for frame in real_read(video, *arguments):
+            if video.uri.endswith("crashes.mp4") and frame.time_s > 1.8:
+                ctypes.string_at(0)
+            yield frame
+
+    av.open, DECODERS["pyav"] = hanging_open, crashing_read
