@@ -30,13 +30,18 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def bucket(tmp_path_factory):
-    """The URL of an empty bucket on a real S3 server."""
-    if not shutil.which("weed"):
+def weed():
+    if not (program := shutil.which("weed")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("SeaweedFS (`weed`) is not on the PATH")
+    return program
+
+
+@pytest.fixture(scope="session")
+def bucket(weed, tmp_path_factory):
+    """The URL of an empty bucket on a real S3 server."""
     folder = tmp_path_factory.mktemp("s3")
     ports = iter(free_ports(8))
-    command = ["weed", "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+    command = [weed, "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
     command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=50", "-s3.port.iceberg=0"]
     for service in ("master", "volume", "filer", "s3"):
         command += [f"-{service}.port={(port := next(ports))}", f"-{service}.port.grpc={next(ports)}"]

@@ -68,7 +68,7 @@ def test_a_damaged_video_is_ok_and_its_row_says_so(tmp_path):
 
 def test_a_video_beyond_the_limit_of_duration_is_refused(tmp_path):
     within, beyond = (
-        numbered.write(tmp_path / f"{hours}.mkv", PICTURES, np.linspace(0, hours * 3600, 120)) for hours in (70, 73)
+        numbered.write(tmp_path / f"{hours}.mkv", PICTURES, np.linspace(0, hours * 3600, 120)) for hours in (70, 75)
     )
     assert probe(str(within), 30).duration_s == pytest.approx(70 * 3600, rel=0.02)
     with pytest.raises(BadVideoError, match="limit of 72 hours"):

@@ -12,7 +12,7 @@ from tcam.storage import is_folder, is_local
 from tcam.times import parse_time
 from tcam.video.decord import read_with_decord
 from tcam.video.folder import probe_folder, read_folder
-from tcam.video.limits import MAX_DURATION_S, require_duration, require_size
+from tcam.video.limits import MAX_DURATION_S, TOO_LARGE, require_duration, require_size
 from tcam.video.pulse import PULSE
 from tcam.video.pyav import Orientation, decoded, open_video, read_with_pyav, stamp_s
 from tcam.video.types import Decoder, VideoInfo
@@ -33,7 +33,9 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
     with open_video(uri) as (container, stream):
         first = next(decoded(container, stream), None)
         if first is None:
-            raise BadVideoError("no frame of the video can be decoded")
+            # FFmpeg withholds the size of a picture that it has refused.
+            hint = "" if stream.codec_context.width else f" (it is damaged, or {TOO_LARGE})"
+            raise BadVideoError(f"no frame of the video can be decoded{hint}")
         require_size(first.width, first.height)
         orientation = Orientation.of(first)
         width, height = round(first.width * float(stream.sample_aspect_ratio or 1)), first.height

@@ -1,0 +1,67 @@
+"""What a large index costs on a quiet night, on synthetic indexes on the local disk: `python -m benchmarks.scale`."""
+
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import duckdb
+
+from benchmarks.measuring import measure
+from benchmarks.synthetic import make_up
+from tcam.datasets.drawn import FPS, Sprite, car, film
+from tcam.tables.index import Index
+from tcam.tables.schemas import SCHEMAS
+from tcam.video.writing import write_mp4
+
+QUERY = (
+    "SELECT uri, text, start_s, end_s FROM read_parquet(?) WHERE subject = 'dog' AND direction = 'left' AND score > 0.5"
+)
+
+
+def with_nothing_to_do(archive: Path, index: Index) -> None:
+    run = measure("index", archive, index.root)
+    assert run.result["extracted"] == run.result["annotated"] == 0
+    print(f"nothing to do, {run.result['ok']:,} videos: {run.wall_s:.1f} s, {run.peak_mb:,.0f} MB", flush=True)
+
+
+def filtered_query(index: Index) -> None:
+    database, files = (
+        duckdb.connect(config={"autoinstall_known_extensions": False}),
+        f"{index.root}/expressions/**/*.parquet",
+    )
+    started = time.monotonic()
+    found = database.execute(QUERY, [files]).df()
+    wall_s, [(total,)] = (
+        time.monotonic() - started,
+        database.execute("SELECT count(*) FROM read_parquet(?)", [files]).fetchall(),
+    )
+    print(f"DuckDB finds {len(found):,} of {total:,} expressions: {wall_s:.2f} s", flush=True)
+
+
+def ten_more(archive: Path, index: Index) -> None:
+    def stamps() -> dict[str, int]:
+        return {uri: Path(uri).stat().st_mtime_ns for table in SCHEMAS for uri in index.files(table)}
+
+    for number in range(10):
+        write_mp4(archive / f"new-{number}.mp4", film([Sprite(car(), lambda t: (100 + 100 * t, 210))], 1), FPS)
+    before = stamps()
+    assert measure("index", archive, index.root).result["annotated"] == 10
+    written = [Path(uri) for uri, stamp in stamps().items() if before.get(uri) != stamp]
+    shards = Counter(path.parent.name for path in written if path.name.startswith("shard"))
+    own, total = len(written) - shards.total(), len(index.files("videos"))
+    print(f"ten more videos write {dict(shards)} of {total} shards, and {own} files of their own", flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        archive, index = make_up(Path(folder), videos=100_000, findings_each=50)
+        with_nothing_to_do(archive, index)
+        filtered_query(index)
+        ten_more(archive, index)
+    with tempfile.TemporaryDirectory() as folder:
+        with_nothing_to_do(*make_up(Path(folder), videos=1_000_000, findings_each=5))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: tcam
+spec:
+  rayVersion: "2.61.0"
+  authOptions: {mode: token}  # KubeRay draws the token, and keeps it in the Secret `tcam`
+  headGroupSpec:
+    serviceType: ClusterIP
+    rayStartParams: {num-cpus: "0"}  # the head runs the jobs' drivers, and no work
+    template:
+      spec:
+        automountServiceAccountToken: false
+        securityContext: {runAsNonRoot: true}
+        containers:
+          - name: ray
+            image: tcam
+            envFrom: [{secretRef: {name: tcam-credentials}}]
+            resources:
+              requests: {cpu: 2, memory: 8Gi}
+              limits: {cpu: 2, memory: 8Gi}
+  workerGroupSpecs:
+    - groupName: cpu  # decodes and assembles
+      replicas: 1
+      minReplicas: 0
+      maxReplicas: 100
+      template:
+        spec:
+          automountServiceAccountToken: false
+          securityContext: {runAsNonRoot: true}
+          containers:
+            - name: ray
+              image: tcam
+              envFrom: [{secretRef: {name: tcam-credentials}}]
+              resources:
+                requests: {cpu: 8, memory: 24Gi}
+                limits: {cpu: 8, memory: 24Gi}
+    - groupName: gpu  # runs CoTracker3, CLIP, SAM 2 and training
+      replicas: 1
+      minReplicas: 1
+      maxReplicas: 100
+      template:
+        spec:
+          automountServiceAccountToken: false
+          securityContext: {runAsNonRoot: true}
+          tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+          containers:
+            - name: ray
+              image: tcam
+              envFrom: [{secretRef: {name: tcam-credentials}}]
+              resources:
+                requests: {cpu: 6, memory: 32Gi, nvidia.com/gpu: 1}
+                limits: {cpu: 6, memory: 32Gi, nvidia.com/gpu: 1}
