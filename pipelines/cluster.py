@@ -3,6 +3,7 @@
 import os
 import secrets
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -61,9 +62,16 @@ def _start(private_home: Path, verbose: bool) -> None:
     environment = {"HOME": home, "GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
     os.environ["HOME"] = str(private_home)
     try:
-        ray.init(address="local", include_dashboard=False, runtime_env={"env_vars": environment}, log_to_driver=verbose)
+        options: dict[str, Any] = {"runtime_env": {"env_vars": environment}, "num_cpus": _allotted_cores()}
+        ray.init(address="local", include_dashboard=False, log_to_driver=verbose, **options)
     finally:
         os.environ["HOME"] = home
+
+
+def _allotted_cores() -> int | None:
+    """Ray heeds a container's quota, but not the cores that `taskset` or Slurm allows."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else None
+    return None if cores == os.cpu_count() else cores
 
 
 def _configure_data() -> None:

@@ -5,29 +5,29 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
+from typing import Any
 
 import cv2
-import numpy as np
+import pyarrow as pa
 
 from pipelines.cluster import Resources, claim_device
-from pipelines.messages import Message, pack, send, unpack
+from pipelines.messages import Message, batch_of, pack, send, unpack
 from pipelines.nodes import on_workers, watched
 from pipelines.setbacks import Setback, guarded
 from pipelines.terminal import progress
 from tcam.encoders import ENCODERS
 from tcam.errors import BadVideoError, UnreadableError
-from tcam.extraction import ExtractedClip, encode_keyframes, keyframe_positions, track_clip
+from tcam.extraction import ExtractedClip, TrackedClip, encode_keyframes, track_clip
 from tcam.settings import Settings
 from tcam.tables.assembly import Assembly, SegmentEnd
 from tcam.tables.drafts import Draft
 from tcam.tracking import TRACKERS
 from tcam.video.clips import Segment
 from tcam.video.isolated import DecoderProcess
-from tcam.video.preview import Preview
 from tcam.video.serving import Damage
-from tcam.video.types import Clip
 
 QUEUED_BYTES_PER_CPU = 64 * 2**20  # decoding outruns the models, and would fill Ray's object store with frames
+CLIPS_IN_A_GPU_BATCH = 8  # of any videos. A CPU gains little, and its last bits would depend on a clip's company
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,12 @@ def extract(plans: list[Plan], settings: Settings, deadline: float) -> Iterator[
     resources = Resources.of_cluster()
     clips = int(sum(max(1, job.segment.expected_s / settings.clip_s) for job in jobs))
     trackers, encoders = resources.extractors(clips, neural_tracker=settings.tracker != "flow")
+    batches: dict[str, Any] = {"batch_size": CLIPS_IN_A_GPU_BATCH if encoders.gpus else 1, "batch_format": "pyarrow"}
     receipts = (
         send(jobs)
         .flat_map(partial(_decode, settings=settings), num_cpus=resources.task_cpus)
         .flat_map(Track, fn_constructor_args=(settings,), **trackers.options())
-        .flat_map(Encode, fn_constructor_args=(settings,), **encoders.options())
+        .map_batches(Encode, fn_constructor_args=(settings,), **batches, **encoders.options())
     )
     options = receipts.context.execution_options
     options.resource_limits = options.resource_limits.copy(object_store_memory=QUEUED_BYTES_PER_CPU * resources.cpus)
@@ -129,47 +130,43 @@ def _decode(message: Message, settings: Settings) -> Iterator[Message]:
         assembly.end_segment(job.segment.number, SegmentEnd(clips=clips, frames=frames, damaged_at_s=damaged_at_s))
 
 
-class _Stage:
+class Track:
     """Hands setbacks on, and drops what comes too late."""
-
-    def __call__(self, message: Message) -> Iterator[Message]:
-        if isinstance(value := unpack(message), Setback):
-            yield message
-        elif not value[0].is_late:
-            yield pack(guarded(value[0].draft.row, lambda: self.work(*value)))  # type: ignore[attr-defined]
-
-
-class Track(_Stage):
-    """Passes on only the keyframes' pixels and the preview."""
 
     def __init__(self, settings: Settings) -> None:
         cv2.setNumThreads(1)
         device = "cpu" if settings.tracker == "flow" else claim_device()  # flow needs no torch
-        self.tracker, self.keyframe_s = TRACKERS[settings.tracker](settings, device), settings.keyframe_s
+        self.tracker, self.settings = TRACKERS[settings.tracker](settings, device), settings
 
-    def work(self, job: Job, number: int, clip: Clip) -> tuple[Job, ExtractedClip, np.ndarray, np.ndarray]:
-        motion = track_clip(self.tracker, clip, job.segment.video)
-        tracked = ExtractedClip(
-            clip_id=number,
-            shot=int(clip.after_cut),
-            frames=clip.frames,
-            end_s=clip.end_s,
-            track_ids=np.arange(len(motion.tracks)),
-            field=motion,
-            keyframes=[],
-            preview=Preview.of(clip.images),
-        )
-        positions = keyframe_positions(clip, self.keyframe_s)
-        return job, tracked, positions, clip.images[positions]
+    def __call__(self, message: Message) -> Iterator[Message]:
+        if isinstance(value := unpack(message), Setback):
+            yield message
+            return
+        job, number, clip = value
+        if not job.is_late:
+            track = partial(track_clip, self.tracker, clip, job.segment.video, self.settings, number)
+            yield pack(guarded(job.draft.row, lambda: (job, track())))
 
 
-class Encode(_Stage):
-    """Stages the finished clip, so that only its length goes to the driver."""
+class Encode:
+    """Stages the finished clips, so that only their lengths go to the driver."""
 
     def __init__(self, settings: Settings) -> None:
         self.encoder = ENCODERS[settings.encoder](settings, claim_device())
 
-    def work(self, job: Job, clip: ExtractedClip, positions: np.ndarray, images: np.ndarray) -> float:
-        clip.keyframes.extend(encode_keyframes(self.encoder, positions, images))
-        Assembly(job.draft).add_clip(job.segment.number, clip)
-        return float(clip.end_s - clip.field.times_s[0])
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        values = list(map(unpack, batch.to_pylist()))
+        setbacks = [value for value in values if isinstance(value, Setback)]
+        due = [value for value in values if not (isinstance(value, Setback) or value[0].is_late)]
+        return batch_of([*setbacks, *self._stage(due)] if due else setbacks)
+
+    def _stage(self, due: list[tuple[Job, TrackedClip]]) -> list[float | Setback]:
+        clips = guarded(due[0][0].draft.row, lambda: encode_keyframes(self.encoder, [clip for _, clip in due]))
+        if isinstance(clips, Setback):  # one by one, the fault falls on the right video
+            return [clips] if len(due) == 1 else [receipt for each in due for receipt in self._stage([each])]
+        return [guarded(job.draft.row, partial(_keep, job, clip)) for (job, _), clip in zip(due, clips, strict=True)]
+
+
+def _keep(job: Job, clip: ExtractedClip) -> float:
+    Assembly(job.draft).add_clip(job.segment.number, clip)
+    return float(clip.end_s - clip.field.times_s[0])

@@ -23,6 +23,10 @@ def unpack(message: Message) -> Any:
     return pickle.loads(message["pickle"])
 
 
+def batch_of(values: Sequence[object]) -> pa.Table:
+    return pa.Table.from_pylist(list(map(pack, values)), pa.schema({"pickle": pa.binary()}))
+
+
 def send(values: Sequence[object], per_block: int = 1) -> ray.data.Dataset:
     """A block is what a worker takes at a time."""
     blocks = min(-(-len(values) // per_block), MAX_BLOCKS)

@@ -28,6 +28,7 @@ from tcam.tables.publisher import Publisher
 
 # The most in a round, for each CPU. Each round loads the models anew, so a smaller one would waste time.
 ROUND_VIDEOS, ROUND_BYTES, ROUND_FOOTAGE_S = 128, 4 * 2**30, 600.0
+PASSAGE_S = 20.0  # short, so that no annotator waits long for the last of a round
 HOPELESS_AFTER_FAULTS = 20
 
 Result = TypeVar("Result")
@@ -100,8 +101,8 @@ class Rounds:
 
     def _annotate(self, drafts: list[Draft], labelling: Labelling) -> list[Draft]:
         """Those that are linked, and those that have failed."""
-        annotation_id, length_s = labelling.annotation_id, self.settings.segment_s
-        videos = [Passages(draft, annotation_id, length_s) for draft in drafts if draft.row["status"] == "ok"]
+        ids, length_s = (labelling.annotation_id, labelling.movers_id), min(PASSAGE_S, self.settings.segment_s)
+        videos = [Passages(draft, *ids, length_s) for draft in drafts if draft.row["status"] == "ok"]
         with self.tally.timing("annotate"):
             self.tally.footage_s["annotate"] += sum(self._sifted(annotate(videos, labelling, self.deadline)))
         failed = [draft for draft in drafts if draft.row["status"] == "failed"]

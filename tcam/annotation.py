@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tcam.discovery.captioning import Captioner
 from tcam.discovery.describing import ClipDescriber
 from tcam.discovery.entities import Entity, Expression, Placed
 from tcam.discovery.linking import Linker
+from tcam.discovery.looks import Looks
 from tcam.discovery.movers import MoverFinder
 from tcam.discovery.naming import Name, Namer
 from tcam.discovery.relations import relations_among
 from tcam.discovery.resting import still_there
 from tcam.discovery.sightings import Sighting
-from tcam.discovery.spotting import Spotter
+from tcam.discovery.spotting import Spotted, Spotter
 from tcam.discovery.wording import Wording
 from tcam.encoders import ENCODERS
 from tcam.extraction import ExtractedClip
@@ -22,6 +23,7 @@ from tcam.model.network import MotionModel
 from tcam.regions.makers import MASK_MAKERS, MaskMaker
 from tcam.tables.index import Row
 from tcam.tables.labelling import Labelling
+from tcam.tables.movers import mover_from_row
 
 
 @dataclass(frozen=True)
@@ -29,27 +31,40 @@ class Annotator:
     describer: ClipDescriber | Captioner
     masks: MaskMaker
     annotation_id: str
+    outliner: Spotter | None  # has the built-in bank, so that no other changes the movers. A trained model has none
 
     @classmethod
     def of(cls, labelling: Labelling, device: str) -> "Annotator":
         settings = labelling.settings
-        masks = MASK_MAKERS[settings.masks](settings, device)
+        describer: ClipDescriber | Captioner
         if labelling.uses_sentences:
             from tcam.discovery.readers import open_reader  # scikit-learn is slow to import
 
             reader = open_reader(labelling, device)
-            bank = reader.sentences(*labelling.read_sentences())
-            return cls(Captioner(reader, bank, labelling.read_lexicon(), settings), masks, labelling.annotation_id)
-        model, (subjects, embeddings) = load_model(labelling.read_model()), labelling.read_subjects()
-        assert isinstance(model, MotionModel)
-        encoder = ENCODERS[settings.encoder](settings, device)
-        spotter = Spotter(MoverFinder(model, device), Namer(subjects, embeddings), encoder)
-        return cls(ClipDescriber(spotter, subjects, settings), masks, labelling.annotation_id)
+            bank, spotter = reader.sentences(*labelling.read_sentences()), getattr(reader, "spotter", None)
+            describer = Captioner(reader, bank, labelling.read_lexicon(), settings)
+        else:
+            model, (subjects, embeddings) = load_model(labelling.read_model()), labelling.read_subjects()
+            assert isinstance(model, MotionModel)
+            encoder = ENCODERS[settings.encoder](settings, device)
+            spotter = Spotter(MoverFinder(model, device), Namer(subjects, embeddings), encoder)
+            describer = ClipDescriber(spotter, subjects, settings)
+        outliner = spotter and replace(spotter, namer=Namer(*labelling.read_subjects(labelling.copies.outlining)))
+        return cls(describer, MASK_MAKERS[settings.masks](settings, device), labelling.annotation_id, outliner)
+
+    def movers(self, clip: ExtractedClip, stored: list[Row] | None = None) -> list[Spotted]:
+        """`stored` has the clip's rows of `movers`, where this model made them."""
+        if self.outliner is None:
+            return []
+        if stored is None:
+            return self.outliner.find(clip, Looks(clip, self.outliner.encoder))
+        return [mover_from_row(row, clip, self.outliner.finder) for row in stored]
 
     def annotate(self, video_id: str, uri: str, clips: Iterable[ExtractedClip]) -> Iterator[tuple[str, list[Row]]]:
         """Streams rows, with the name of their table."""
         refine = self.masks.for_video(uri)
-        return self.link(video_id, uri, ((clip, self.describer.describe(clip, refine)) for clip in clips))
+        described = ((clip, self.describer.describe(clip, self.movers(clip), refine)) for clip in clips)
+        return self.link(video_id, uri, described)
 
     def link(
         self, video_id: str, uri: str, described: Iterable[tuple[ExtractedClip, list[Sighting]]]

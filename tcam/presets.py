@@ -22,6 +22,7 @@ _PAPER = _STACK | {
     "fps": 4.0,
     "keyframe_s": 0.25,
     "reseed_frames": 0,
+    "skip_still": False,
     "discovery": {"strategy": "percentile"},
     "model": {
         "time_bins": 15,

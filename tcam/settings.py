@@ -89,6 +89,7 @@ class Settings(_Section):
     segment_s: Annotated[float, Field(ge=1, le=3600)] = 60.0
     keyframe_s: Annotated[float, Field(ge=0.1)] = 2.0
     max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
+    skip_still: bool = True
 
     masks: Literal["tracks", "sam2"] = "tracks"
     mask_weights: str = "facebook/sam2.1-hiera-tiny"
@@ -100,6 +101,7 @@ class Settings(_Section):
 
     path_pattern: str | None = None
     decode_timeout_s: Annotated[float, Field(ge=1)] = 60.0
+    precision: Literal["auto", "float32"] = "auto"
 
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
@@ -147,6 +149,7 @@ EXTRACTION_SETTINGS = (
     "segment_s",
     "keyframe_s",
     "max_tracks",
+    "skip_still",
 )
 ANNOTATION_SETTINGS = (
     "masks",

@@ -68,9 +68,12 @@ def annotated(draft, annotation_id):
             yield from ((table, [row]) for table in FINDING_TABLES)
 
     annotator = SimpleNamespace(
-        link=link, masks=SimpleNamespace(for_video=lambda uri: None), describer=SimpleNamespace(describe=lambda *_: [])
+        link=link,
+        movers=lambda *_: [],
+        masks=SimpleNamespace(for_video=lambda uri: None),
+        describer=SimpleNamespace(describe=lambda *_: []),
     )
-    passages = Passages(draft, annotation_id, 1000)
+    passages = Passages(draft, annotation_id, "model", 1000)
     if not passages.outcome():
         for number in passages.to_do():
             passages.describe(annotator, number)

@@ -17,7 +17,7 @@ from tcam.discovery.spotting import Spotter
 from tcam.discovery.zero_shot import ZeroShotReader
 from tcam.encoders import ENCODERS
 from tcam.encoders.cache import embed_texts
-from tcam.extraction import ExtractedClip, encode_keyframes, keyframe_positions, track_clip
+from tcam.extraction import encode_keyframes, track_clip
 from tcam.model.files import load_model
 from tcam.model.header import STARTER, ModelFile
 from tcam.regions.makers import MASK_MAKERS
@@ -26,7 +26,6 @@ from tcam.tables.schemas import FINDING_TABLES, SCHEMAS
 from tcam.tracking import TRACKERS
 from tcam.tracking.camera_motion import CameraMotion
 from tcam.video.clips import plan_segments, read_clips
-from tcam.video.preview import Preview
 from tcam.video.probe import probe
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
@@ -51,20 +50,10 @@ class Video:
         settings, info, clips, shot, tracks = Settings(), probe(str(path), FPS), [], 0, 0
         [segment] = plan_segments(info, 3600)
         for clip in read_clips(segment, settings):
-            field = track_clip(TRACKERS["flow"](settings, "cpu"), clip, info)
-            positions, shot = keyframe_positions(clip, settings.keyframe_s), shot + clip.after_cut
-            extracted = ExtractedClip(
-                clip_id=len(clips),
-                shot=shot,
-                frames=clip.frames,
-                end_s=clip.end_s,
-                track_ids=tracks + np.arange(len(field.tracks)),
-                field=field,
-                keyframes=encode_keyframes(spotter().encoder, positions, clip.images[positions]),
-                preview=Preview.of(clip.images),
-            )
-            clips.append(extracted)
-            tracks += len(field.tracks)
+            tracked = track_clip(TRACKERS["flow"](settings, "cpu"), clip, info, settings, len(clips))
+            [extracted], shot = encode_keyframes(spotter().encoder, [tracked]), shot + clip.after_cut
+            clips.append(replace(extracted, shot=shot, track_ids=tracks + extracted.track_ids))
+            tracks += len(extracted.track_ids)
         return cls(str(path), clips)
 
     @classmethod
@@ -80,7 +69,7 @@ class Video:
     def tables(self, **settings):
         settings, rows = Settings(**settings), {table: [] for table in FINDING_TABLES}
         describer = ClipDescriber(spotter(), built_in_bank(), settings)
-        annotator = Annotator(describer, MASK_MAKERS[settings.masks](settings, "cpu"), "")
+        annotator = Annotator(describer, MASK_MAKERS[settings.masks](settings, "cpu"), "", spotter())
         for table, part in annotator.annotate("v", self.uri, self.clips):
             rows[table] += part
         return {table: pd.DataFrame(part, columns=SCHEMAS[table].names) for table, part in rows.items()}

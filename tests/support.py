@@ -10,9 +10,12 @@ from pathlib import Path
 
 import duckdb
 import psutil
+import pytest
+import torch
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 BANK = """
 subjects: {vehicle: {common: {automobile: []}}, animal: {common: {heron: []}}}
 motions:

@@ -16,7 +16,7 @@ from tcam.video.isolated import DecoderProcess
 from tcam.video.preview import Preview, preview_size
 from tcam.video.probe import DECODERS, probe
 from tcam.video.pulse import PULSE
-from tcam.video.shots import mark_cuts
+from tcam.video.shots import _correlation, mark_cuts
 from tcam.video.stills import read_stills
 from tcam.video.types import Frame, VideoInfo
 
@@ -49,6 +49,12 @@ def test_sampling_goes_by_time(source_fps, sampled):
     [clips] = clips_at((np.arange(10 * source_fps) / source_fps).tolist(), Settings(), 60)
     assert sum(len(clip.frames) for clip in clips) == pytest.approx(sampled, abs=1)
     assert all(2 <= clip.end_s - clip.times_s[0] <= 6.1 for clip in clips)
+
+
+def test_pictures_that_a_shift_parts_wholly_are_not_alike():
+    """Phase correlation between two unrelated pictures can give a shift of more than their size."""
+    thumbnail = np.random.default_rng(0).integers(256, size=(54, 96, 3), dtype=np.uint8)
+    assert [_correlation(thumbnail, thumbnail, *shift) for shift in ((200, 150), (-200, 150), (200, 0))] == [0, 0, 0]
 
 
 def test_cuts_are_found_inside_a_segment_and_on_its_first_frame(tmp_path):

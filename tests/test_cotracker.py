@@ -12,10 +12,10 @@ from tcam.tracking import TRACKERS
 
 from labelled import two_cars
 from random_weights import cotracker_weights
+from support import DEVICES
 
 upstream = pytest.importorskip("cotracker.predictor", reason="the `cotracker` extra is not installed")
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 SMALL = (96, 128)  # of the model's pictures, where its own size is not the point
 IMAGES = np.stack([frame.image for frame in film(two_cars(0), 1)])
 
@@ -26,6 +26,7 @@ def weights(tmp_path_factory):
 
 
 def tracker_of(weights, kind="cotracker3", device="cpu", shape=None, **settings):
+    settings = {"precision": "float32"} | settings
     tracker = TRACKERS[kind](Settings(tracker=kind, tracker_weights=str(weights), track_grid=4, **settings), device)
     tracker.predictor.interp_shape = shape or tracker.predictor.interp_shape
     return tracker
@@ -54,9 +55,31 @@ def test_online_equals_the_upstream_windows(weights, device):
     predictor = upstream.CoTrackerOnlinePredictor(str(weights / "scaled_online.pth")).to(device)
     tracker, video = tracker_of(weights, "cotracker3_online", device, SMALL, reseed_frames=0), video_of(21, device)
     predictor.interp_shape = SMALL
-    predictor(video, is_first_step=True, queries=tracker._seeds(21, 480, 270)[None].to(device))
+    predictor(video, is_first_step=True, queries=tracker.seeds(21, 480, 270)[None].to(device))
     predictor(video[:, :16])
     assert_same(tracker.track(IMAGES[:21]), *predictor(video[:, 8:]))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("precision", "tolerance_px"), [("float32", 0.02), ("auto", 0.5)])
+def test_tracking_both_ways_equals_upstream_and_encodes_each_frame_once(weights, device, precision, tolerance_px):
+    predictor = upstream.CoTrackerPredictor(str(weights / "scaled_offline.pth")).to(device)
+    tracker, encoded = tracker_of(weights, device=device, shape=SMALL, reseed_frames=3, precision=precision), []
+    tracker.predictor.model.fnet.network.register_forward_hook(lambda _, __, maps: encoded.append(len(maps)))
+    predictor.interp_shape, queries = SMALL, tracker.seeds(7, 480, 270)
+    expected, _ = predictor(video_of(7, device), queries[None].to(device), grid_size=4, backward_tracking=True)
+    np.testing.assert_allclose(tracker.predict(IMAGES[:7], queries)[0], expected[0].cpu(), atol=tolerance_px)
+    assert sum(encoded) == 7
+
+
+def test_a_clip_that_runs_out_of_memory_is_tracked_in_parts(weights):
+    def refuse(_, inputs):
+        if inputs[0].shape[1] > 10:
+            raise torch.OutOfMemoryError
+
+    tracker = tracker_of(weights, shape=SMALL, reseed_frames=0)
+    tracker.predictor.register_forward_pre_hook(refuse)
+    assert (tracker.track(IMAGES[:17]).stepped.sum(axis=0) >= 8).all()
 
 
 @pytest.mark.parametrize("kind", ["cotracker3", "cotracker3_online"])

@@ -114,7 +114,7 @@ def test_a_killed_driver_costs_only_the_work_in_flight(cluster, archive, index, 
 def test_killed_actors_and_a_second_run(cluster, archive, index, undisturbed):
     with cluster.submitted(*job(archive, index)) as submission:
         wait_for(lambda: staged(index, "segments"))
-        cluster.kill_one("FlatMap(Encode)")
+        cluster.kill_one("MapBatches(Encode)")
         cluster.kill_one("FlatMap(Track)")
         assert "Another run is writing" in tcam("index", archive, index.root, status=1).stderr
         wait_for(lambda: staged(index, "passages"))

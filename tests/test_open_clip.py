@@ -12,6 +12,7 @@ from tcam.errors import TcamError
 
 from labelled import TEXTS, two_cars
 from random_weights import clip_weights
+from support import DEVICES
 
 WIDE = np.stack([frame.image for frame in film(two_cars(0), 1)])[::23]
 SQUARE = np.ascontiguousarray(WIDE[:, :, :270])
@@ -33,7 +34,7 @@ def own_embeddings(name, file):
 @pytest.mark.parametrize("name", ["ViT-B-32", "RN50", "convnext_tiny"])
 def test_embeddings_are_open_clips_own_and_every_region_has_one(name, vit, tmp_path):
     file = vit if name == "ViT-B-32" else clip_weights(tmp_path, name)
-    encoder, (images, texts) = OpenClip(name, str(file), "cpu"), own_embeddings(name, file)
+    encoder, (images, texts) = OpenClip(name, str(file), "cpu", "float32"), own_embeddings(name, file)
     embeddings, tokens = encoder.encode_images(SQUARE)
     np.testing.assert_allclose(embeddings, images, atol=1e-5)
     np.testing.assert_allclose(encoder.encode_texts(TEXTS), texts, atol=1e-5)
@@ -41,6 +42,13 @@ def test_embeddings_are_open_clips_own_and_every_region_has_one(name, vit, tmp_p
     np.testing.assert_allclose(
         encoder.pool(tokens[0], np.eye(49).reshape(49, 7, 7)), tokens[0].reshape(49, -1), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_16_bits_agree_with_32(vit, device):
+    encoder, (images, texts) = OpenClip("ViT-B-32", str(vit), device), own_embeddings("ViT-B-32", vit)
+    assert (encoder.encode_images(SQUARE)[0] * images).sum(axis=1).min() > 0.999
+    assert (encoder.encode_texts(TEXTS) * texts).sum(axis=1).min() > 0.999
 
 
 def test_the_patches_reach_the_edges_of_a_wide_picture(vit):
@@ -57,7 +65,7 @@ def test_the_openai_tag_comes_from_the_hubs_cache_and_gets_its_own_activation(vi
     (repository / "refs/main").write_text("a" * 40)
     (repository / "snapshots" / ("a" * 40) / vit.name).symlink_to(vit)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    embeddings = OpenClip("ViT-B/32", "openai", "cpu").encode_images(SQUARE)[0]
+    embeddings = OpenClip("ViT-B/32", "openai", "cpu", "float32").encode_images(SQUARE)[0]
     np.testing.assert_allclose(embeddings, own_embeddings("ViT-B-32-quickgelu", vit)[0], atol=1e-5)
 
 

@@ -24,6 +24,7 @@ from tcam.training.simulated import SimulatedCourse
 from tcam.training.trainer import Trainer, start_from, starting_point
 
 from labelled import HeldClips, box_at, square_clip, unit_vectors
+from support import DEVICES
 
 TINY = ["model.anchors=128", "model.time_bins=4", "model.temporal_width=8", "model.width=16", "model.heads=2"]
 TEXTS = ["a square moving right", "a wall"]
@@ -129,9 +130,7 @@ def test_training_on_the_simulator_lowers_the_loss_and_reaches_every_weight():
     assert [name for name, weight in trainer.objective.named_parameters() if not weight.grad.any()] == []
 
 
-@pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
-)
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
 @pytest.mark.parametrize("labelled", [True, False])
 def test_mixed_precision_gives_nearly_the_same_losses(tmp_path, device, precision, labelled):

@@ -9,6 +9,7 @@ from tcam.discovery.bank import Bank, Caption, Subject
 from tcam.discovery.colours import Palette
 from tcam.discovery.reading import Grounding, Reader, Sentences
 from tcam.discovery.sightings import Sighting, Statement, views_of
+from tcam.discovery.spotting import Spotted
 from tcam.discovery.strategies import discover
 from tcam.extraction import ExtractedClip
 from tcam.language.motion import direction_in
@@ -36,8 +37,8 @@ class Captioner:
     lexicon: Bank  # tells a sentence's subject, and its category
     settings: Settings
 
-    def describe(self, clip: ExtractedClip, refine: Refine) -> list[Sighting]:
-        reading, found = self.reader.read(clip), []
+    def describe(self, clip: ExtractedClip, movers: list[Spotted], refine: Refine) -> list[Sighting]:
+        reading, found = self.reader.read(clip, movers), []
         for thing, scores in enumerate(reading.scores(self.bank)):
             if scores.max() < self.settings.min_score:
                 continue

@@ -8,11 +8,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from tcam.discovery.bank import Bank, Motion
-from tcam.discovery.looks import Looks
 from tcam.discovery.movers import Mover
 from tcam.discovery.selection import SAY_ABOVE, select_motions
 from tcam.discovery.sightings import Sighting, Statement
-from tcam.discovery.spotting import Spotter
+from tcam.discovery.spotting import Spotted, Spotter
 from tcam.extraction import ExtractedClip
 from tcam.regions.makers import Refine
 from tcam.settings import Settings
@@ -37,9 +36,9 @@ class ClipDescriber:
         self._phrases = spotter.finder.read([motion.text for motion in bank.motions])
         self._of_change = np.array([bool(motion.tells & CHANGES) for motion in bank.motions])
 
-    def describe(self, clip: ExtractedClip, refine: Refine) -> list[Sighting]:
+    def describe(self, clip: ExtractedClip, movers: list[Spotted], refine: Refine) -> list[Sighting]:
         sightings = []
-        for spotted in self.spotter.spot(clip, Looks(clip, self.spotter.encoder)):
+        for spotted in self.spotter.sift(movers):
             certainty = 0.0 if spotted.appearance is None else self.spotter.namer.certainty(spotted.appearance)
             trust = spotted.trust * max(certainty, UNNAMED_CERTAINTY) ** 0.5
             said = [

@@ -1,7 +1,5 @@
 """Joins moving tracks into movers."""
 
-import heapq
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -40,32 +38,21 @@ def contract(count: int, pairs: np.ndarray, evidence: np.ndarray) -> np.ndarray:
 
     Summing over all pairs between two groups means that one stray track cannot bridge two movers.
     """
-    links: list[dict[int, tuple[float, int]]] = [{} for _ in range(count)]
-    queue = []
-    for (first, second), value in zip(pairs.tolist(), evidence.tolist(), strict=True):
-        links[first][second] = links[second][first] = (value, 1)
-        if value > 0:
-            queue.append((-value, first, second))
-    heapq.heapify(queue)
-    merges = []
-    while queue:
-        priority, kept, gone = heapq.heappop(queue)
-        total, number = links[kept].get(gone, (0.0, 1))
-        if -priority != total / number:  # one of the two has changed since this was queued
-            continue
-        if len(links[kept]) < len(links[gone]):
-            kept, gone = gone, kept
-        merges.append((kept, gone))
-        del links[kept][gone], links[gone][kept]
-        for other, (total, number) in links[gone].items():
-            del links[other][gone]
-            before = links[kept].get(other, (0.0, 0))
-            total, number = total + before[0], number + before[1]
-            links[kept][other] = links[other][kept] = (total, number)
-            if total > 0:
-                heapq.heappush(queue, (-total / number, kept, other))
-        links[gone] = {}
-    groups = np.arange(count)
-    for kept, gone in reversed(merges):
-        groups[gone] = groups[kept]
+    groups, totals, numbers = np.arange(count), evidence.astype(float), np.ones(len(pairs))
+    while (totals > 0).any():
+        # Two groups that are each other's best would join sooner or later, so all such pairs join at once.
+        wanted = np.flatnonzero(totals > 0)
+        ties = (pairs[wanted] @ (2654435761, 40503)) % 65521  # scattered, or a chain of equals joins link by link
+        ranked = pairs[wanted[np.lexsort((ties, -totals[wanted] / numbers[wanted]))]]
+        best = np.full(count, len(ranked))
+        np.minimum.at(best, ranked.ravel(), np.arange(len(ranked)).repeat(2))
+        kept, gone = ranked[(best[ranked] == np.arange(len(ranked))[:, None]).all(axis=1)].T
+        renamed = np.arange(count)
+        renamed[gone] = kept
+        groups, (first, second) = renamed[groups], renamed[pairs].T
+        apart = first != second
+        codes = np.minimum(first, second) * count + np.maximum(first, second)
+        distinct, which = np.unique(codes[apart], return_inverse=True)
+        pairs = np.column_stack(np.divmod(distinct, count))
+        totals, numbers = (np.bincount(which, each[apart], len(distinct)) for each in (totals, numbers))
     return groups

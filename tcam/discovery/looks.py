@@ -49,8 +49,11 @@ class Looks:
 
     def __init__(self, clip: ExtractedClip, encoder: Encoder) -> None:
         self._clip, self._encoder = clip, encoder
-        self.keyframes = [Look(encoder, each.position, np.s_[:, :], each.patch_tokens()) for each in clip.keyframes]
         self.crops: list[Look] = []
+
+    @cached_property
+    def keyframes(self) -> list[Look]:
+        return [Look(self._encoder, each.position, np.s_[:, :], each.patch_tokens()) for each in self._clip.keyframes]
 
     def crop(self, position: int, mask: np.ndarray) -> Look:
         corners, size = corners_of(mask), np.array(self._clip.preview.size)
@@ -75,7 +78,7 @@ class Looks:
                 embeddings = [look.embedding(masks[look.position]) for look in looks]
                 areas = [np.count_nonzero(masks[look.position]) for look in looks]
                 means.append(np.average(embeddings, axis=0, weights=areas))
-        return np.mean(means, axis=0) if means else None
+        return np.mean(means, axis=0).astype(np.float32) if means else None
 
 
 def _fills(mask: np.ndarray, look: Look) -> bool:

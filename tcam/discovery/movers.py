@@ -31,8 +31,8 @@ class Mover:
     field: MotionField  # of its tracks alone
     tracks: np.ndarray  # their rows in the clip
     relevance: np.ndarray  # of each to the mover
-    descriptors: Tensor
-    moving: np.ndarray  # the probability, for each
+    descriptor: Tensor  # (1, width): the mean of theirs
+    confidence: float  # that they are a mover at all
 
     @cached_property
     def _kinematics(self) -> Kinematics:
@@ -41,12 +41,6 @@ class Mover:
     @property
     def positions(self) -> np.ndarray:
         return np.flatnonzero(self.field.tracks.visible.sum(axis=0) >= 2)
-
-    @cached_property
-    def confidence(self) -> float:
-        """That these tracks are a mover at all. A few short ones count for little."""
-        life_s = self._kinematics.seen @ np.diff(self.field.times_s)
-        return float(self.moving @ life_s / (life_s.sum() + HALF_SUPPORT_S))
 
     @cached_property
     def phases(self) -> list[Phase]:
@@ -73,8 +67,8 @@ class Mover:
 
     @torch.inference_mode()
     def _encode(self, kinematics: Kinematics) -> tuple[Tensor, Tensor]:
-        timeline = torch.from_numpy(kinematics.timeline(np.arange(len(self.tracks)))).to(self.descriptors.device)
-        embeddings, activity = self.model.mover(timeline[None], _pooled(self.descriptors, kinematics.seen))
+        timeline = torch.from_numpy(kinematics.timeline(np.arange(len(self.tracks)))).to(self.descriptor.device)
+        embeddings, activity = self.model.mover(timeline[None], self.descriptor)
         return embeddings[0], activity[0]
 
 
@@ -91,12 +85,16 @@ class ClipMotion:
         """`when`, (rows, T), hides each track while it is off the mover."""
         field = self.field.during(range(len(self.field.camera)), rows)
         field.tracks.visible[:] &= True if when is None else when
-        per_track = {
-            "relevance": self.relevance[rows],
-            "descriptors": self.descriptors[rows],
-            "moving": self.moving[rows],
-        }
-        return Mover(model=self.model, field=field, tracks=rows, **per_track)
+        seen = field.tracks.stepped
+        life_s = seen @ np.diff(field.times_s)
+        return Mover(
+            model=self.model,
+            field=field,
+            tracks=rows,
+            relevance=self.relevance[rows],
+            descriptor=_pooled(self.descriptors[rows], seen),
+            confidence=float(self.moving[rows] @ life_s / (life_s.sum() + HALF_SUPPORT_S)),
+        )
 
 
 class MoverFinder:
@@ -116,7 +114,7 @@ class MoverFinder:
 
     @torch.inference_mode()
     def find(self, field: MotionField) -> ClipMotion | None:
-        if len(field.tracks) < MIN_TRACKS or not field.tracks.stepped.any():
+        if len(field.tracks) < MIN_TRACKS or not np.diff(field.tracks.xy_px, axis=1)[field.tracks.stepped].any():
             return None
         model, rng, kinematics = self.model, np.random.default_rng(0), Kinematics(field)
         tracks, descriptors, anchors, moving = self._describe(kinematics, rng)
@@ -137,7 +135,7 @@ class MoverFinder:
         for group in groups:
             hint = _pooled(descriptors[group], kinematics.seen[group])[None]
             logits = model.cross_attention(self._any_motion[None], hint, anchors, None, descriptors[group][None])
-            relevance[group] = logits[0, 0].sigmoid().cpu().numpy()
+            relevance[group] = logits[0, 0].sigmoid().cpu().numpy().round(2)  # so that it compresses
         groups = [kept for group in groups if len(kept := group[relevance[group] > RELEVANT_ABOVE]) >= MIN_TRACKS]
         return ClipMotion(
             model=model, field=field, groups=groups, descriptors=descriptors, moving=moving, relevance=relevance
@@ -168,4 +166,4 @@ def _haste(kinematics: Kinematics, moving: np.ndarray) -> float:
 
 def _pooled(descriptors: Tensor, seen: np.ndarray) -> Tensor:
     """(1, width): the mean, in which long tracks count more."""
-    return torch.from_numpy(seen.sum(axis=1) / seen.sum()).to(descriptors)[None] @ descriptors
+    return torch.from_numpy(seen.sum(axis=1) / max(1, seen.sum())).to(descriptors)[None] @ descriptors

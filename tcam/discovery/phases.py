@@ -27,12 +27,13 @@ class Phase:
 def phases_of(mover: Kinematics, active: np.ndarray) -> list[Phase]:
     """`active` is the model's verdict, for each step, that the mover is in motion."""
     known = np.flatnonzero(mover.seen.sum(axis=0) >= 2)
-    steps, rows = np.arange(known[0], known[-1] + 1), []
-    for step in known:
-        velocities, places = (each[mover.seen[:, step], step] for each in (mover.in_scene, mover.place))
-        speed = np.quantile(np.linalg.norm(velocities, axis=1), 0.7)
-        rows.append([*velocities.mean(axis=0), speed, (12 * places.std(axis=0).prod()) ** 0.5])
-    right, down, speeds, sides = (np.interp(steps, known, column) for column in np.transpose(rows))
+    steps, seen = np.arange(known[0], known[-1] + 1), mover.seen[:, known]
+    velocities, places, counts = mover.in_scene[:, known], mover.place[:, known], seen.sum(axis=0)[:, None]
+    spread = np.sqrt((((places - places.sum(axis=0) / counts) * seen[..., None]) ** 2).sum(axis=0) / counts)
+    ordered = np.sort(np.where(seen, np.hypot(velocities[..., 0], velocities[..., 1]), np.inf), axis=0)
+    quick = ordered[np.rint(0.7 * (counts[:, 0] - 1)).astype(int), np.arange(len(known))]
+    columns = *(velocities.sum(axis=0) / counts).T, quick, (12 * spread.prod(axis=1)) ** 0.5
+    right, down, speeds, sides = (np.interp(steps, known, column) for column in columns)
     seconds, side = np.diff(mover.field.times_s)[steps], max(float(np.median(sides)), MIN_SIDE)
     phases = split_into_phases(np.column_stack([right, down]), speeds, active[steps], seconds, side)
     return [Phase(range(known[0] + each.steps.start, known[0] + each.steps.stop), each.moving) for each in phases]

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from tcam.discovery.spotting import Spotted
 from tcam.extraction import ExtractedClip
 from tcam.language.motion import says_moving
 from tcam.language.paraphrase import ALIKE_ABOVE, is_paraphrase
@@ -78,7 +79,8 @@ class Reading(Protocol):
 class Reader(Protocol):
     def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences: ...
 
-    def read(self, clip: ExtractedClip) -> Reading: ...
+    def read(self, clip: ExtractedClip, movers: list[Spotted] | None = None) -> Reading:
+        """Movers that are found already spare a reader that goes by movers the search."""
 
     def follow(
         self, readings: Sequence[Reading], asked: Sequence[tuple[Sentences, int]]

@@ -1,6 +1,6 @@
 """Gives each mover of a clip an appearance, and sets aside what is only scenery in motion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -38,21 +38,25 @@ class Spotter:
     namer: Namer
     encoder: Encoder
 
-    def spot(self, clip: ExtractedClip, looks: Looks) -> list[Spotted]:
+    def find(self, clip: ExtractedClip, looks: Looks) -> list[Spotted]:
+        """All that moves, surest first."""
         if (motion := self.finder.find(clip.field)) is None:
             return []
-        found = []
-        for mover, masks in sorted(
-            outlined_movers(clip, motion, partial(self._without_wake, clip, looks)),
-            key=lambda pair: -pair[0].confidence,
-        ):
-            appearance = self._appearance(masks, looks)
-            scenery = 0.0 if appearance is None else self.namer.scenery(appearance)
-            plain = appearance is not None and self.namer.is_plain(appearance)
-            if scenery < SCENERY_ABOVE and (plain or not _could_be_parallax(mover)):
-                trust = mover.confidence * (1 - scenery**2)
-                found.append(Spotted(mover=mover, masks=masks, appearance=appearance, trust=trust))
-        return found
+        outlined = outlined_movers(clip, motion, partial(self._without_wake, clip, looks))
+        return [
+            Spotted(mover=mover, masks=masks, appearance=self._appearance(masks, looks), trust=mover.confidence)
+            for mover, masks in sorted(outlined, key=lambda pair: -pair[0].confidence)
+        ]
+
+    def sift(self, found: list[Spotted]) -> list[Spotted]:
+        """Without scenery."""
+        kept = []
+        for each in found:
+            scenery = 0.0 if each.appearance is None else self.namer.scenery(each.appearance)
+            plain = each.appearance is not None and self.namer.is_plain(each.appearance)
+            if scenery < SCENERY_ABOVE and (plain or not _could_be_parallax(each.mover)):
+                kept.append(replace(each, trust=each.trust * (1 - scenery**2)))
+        return kept
 
     def _appearance(self, masks: Masks, looks: Looks) -> np.ndarray | None:
         """With a closer look where the keyframes leave doubt."""

@@ -8,6 +8,7 @@ import torch
 from scipy.special import expit
 
 from tcam.discovery.reading import Grounding, Reading, Sentences, as_tensor
+from tcam.discovery.spotting import Spotted
 from tcam.encoders.types import Encoder
 from tcam.extraction import ExtractedClip
 from tcam.model.aligned import AlignedModel, Described, clip_arrays
@@ -28,7 +29,7 @@ class TrainedReader:
         return Sentences(texts, embedded, self.model.queries(texts, embedded))
 
     @torch.inference_mode()
-    def read(self, clip: ExtractedClip) -> Reading:
+    def read(self, clip: ExtractedClip, movers: list[Spotted] | None = None) -> Reading:
         if not clip.field.tracks.stepped.any():
             return _Trackless(np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0))
         settings = self.model.settings

@@ -13,7 +13,7 @@ from torch import Tensor
 from tcam.discovery.looks import Looks
 from tcam.discovery.naming import SHARPNESS
 from tcam.discovery.reading import Grounding, Reading, Sentences, as_tensor
-from tcam.discovery.spotting import Spotter
+from tcam.discovery.spotting import Spotted, Spotter
 from tcam.extraction import ExtractedClip
 from tcam.grounding.grounder import Grounder
 from tcam.grounding.query import Query
@@ -37,9 +37,10 @@ class ZeroShotReader:
         finder = self.spotter.finder
         return Sentences(texts, as_tensor(embeddings, finder.device), finder.read(list(map(without_places, texts))))
 
-    def read(self, clip: ExtractedClip) -> Reading:
+    def read(self, clip: ExtractedClip, movers: list[Spotted] | None = None) -> Reading:
         looks = Looks(clip, self.spotter.encoder)
-        return _Things(self.spotter, Scene(clip, looks, self.spotter.spot(clip, looks)))
+        movers = self.spotter.find(clip, looks) if movers is None else movers
+        return _Things(self.spotter, Scene(clip, looks, self.spotter.sift(movers)))
 
     def follow(
         self, readings: Sequence[Reading], asked: Sequence[tuple[Sentences, int]]

@@ -12,16 +12,20 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from tcam.devices import Batching, autocast, fast_type, to_device
+from tcam.encoders.types import Images
 from tcam.errors import TcamError, UsageError
 from tcam.weights import find_weights_file, version_of
 
 HUB_FILE = "open_clip_model.safetensors"
-TEXTS_AT_ONCE = 64
+IMAGES_AT_ONCE = TEXTS_AT_ONCE = 64
 
 
 class OpenClip:
-    def __init__(self, model: str, weights: str, device: str) -> None:
+    def __init__(self, model: str, weights: str, device: str, precision: str = "auto") -> None:
         self.model, self.weights, self.device = model.replace("/", "-"), weights, device
+        self._dtype = fast_type(device, precision)
+        self._images, self._texts = Batching(IMAGES_AT_ONCE), Batching(TEXTS_AT_ONCE)
 
     def fetch(self) -> str:
         return f"{self.model} {version_of(self._file)}"
@@ -72,21 +76,30 @@ class OpenClip:
             raise TcamError(f"Cannot load {file} as {self.model}: {str(error).splitlines()[0]}") from error
         return network.eval(), preprocess
 
-    @torch.inference_mode()
-    def encode_images(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        network, preprocess = self._network
-        pixels = torch.stack([preprocess(Image.fromarray(image)) for image in images]).to(self.device)
-        visual = network.visual
-        read = _timm if hasattr(visual, "trunk") else _resnet if hasattr(visual, "attnpool") else _vision_transformer
-        embeddings, patches = (F.normalize(each, dim=-1).cpu().numpy() for each in read(visual, pixels))
+    def encode_images(self, images: Images) -> tuple[np.ndarray, np.ndarray]:
+        resize, *_ = self._network[1].transforms
+        squares = np.array([resize(Image.fromarray(image)) for image in images])
+        embeddings, patches = map(np.concatenate, zip(*self._images.map(self._encode_squares, squares), strict=True))
         return embeddings, patches
 
     @torch.inference_mode()
+    def _encode_squares(self, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        visual, (*_, normalise) = self._network[0].visual, self._network[1].transforms
+        pixels = normalise(to_device(squares, self.device).permute(0, 3, 1, 2) / 255)
+        read = _timm if hasattr(visual, "trunk") else _resnet if hasattr(visual, "attnpool") else _vision_transformer
+        with autocast(self.device, self._dtype):
+            embeddings, patches = (F.normalize(each.float(), dim=-1).cpu().numpy() for each in read(visual, pixels))
+        return embeddings, patches
+
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         import open_clip
 
-        batches = open_clip.get_tokenizer(self.model)(list(texts)).to(self.device).split(TEXTS_AT_ONCE)
-        return torch.cat([self._network[0].encode_text(batch, normalize=True).cpu() for batch in batches]).numpy()
+        return np.concatenate(list(self._texts.map(self._encode_ids, open_clip.get_tokenizer(self.model)(list(texts)))))
+
+    @torch.inference_mode()
+    def _encode_ids(self, ids: Tensor) -> np.ndarray:
+        with autocast(self.device, self._dtype):
+            return F.normalize(self._network[0].encode_text(ids.to(self.device)).float(), dim=-1).cpu().numpy()
 
     def pool(self, tokens: np.ndarray, weights: np.ndarray) -> np.ndarray:
         sums = np.tensordot(weights.astype(np.float32), tokens, 2)

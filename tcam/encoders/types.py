@@ -6,6 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+Images = Sequence[np.ndarray] | np.ndarray  # each (height, width, 3) RGB bytes, of any size
+
+TOKEN_LEVELS = 15  # either side of zero. Pooling averages the error away, and the unused bits compress
+
 
 @dataclass(frozen=True, kw_only=True)
 class Keyframe:
@@ -17,7 +21,7 @@ class Keyframe:
     @classmethod
     def quantised(cls, position: int, embedding: np.ndarray, tokens: np.ndarray) -> "Keyframe":
         # A scale for each channel, because a few channels are far larger than the rest.
-        scales = np.maximum(np.abs(tokens).max(axis=(0, 1)) / 127, 1e-8).astype(np.float32)
+        scales = np.maximum(np.abs(tokens).max(axis=(0, 1)) / TOKEN_LEVELS, 1e-8).astype(np.float32)
         codes = np.round(tokens / scales).astype(np.int8)
         return cls(position=position, embedding=embedding, tokens=codes, token_scales=scales)
 
@@ -31,8 +35,8 @@ class Encoder(Protocol):
     def fetch(self) -> str:
         """Makes sure that the weights are on this machine, or says how to get them. Names their version."""
 
-    def encode_images(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(B, height, width, 3) RGB bytes to embeddings (B, D) and patch tokens (B, rows, columns, C)."""
+    def encode_images(self, images: Images) -> tuple[np.ndarray, np.ndarray]:
+        """B pictures to embeddings (B, D) and patch tokens (B, rows, columns, C)."""
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         """(len(texts), D)"""

@@ -56,12 +56,12 @@ class Surroundings(nn.Module):
         wide = F.interpolate(self.wide(coarse), middle.shape[2:], mode="bilinear")
         return [fine, self.merge(middle + wide)]
 
-    def under(self, maps: list[Tensor], tracks: Tensor) -> Tensor:
-        """(B, N, K, width): what the maps hold where each track is."""
+    def under(self, maps: list[Tensor], tracks: Tensor, where: tuple[Tensor, ...]) -> Tensor:
+        """(M, width): what the maps hold under the tracks, for M clips, tracks and bins."""
         batch, _, bins, _ = tracks.shape
         places = tracks[..., :2].transpose(1, 2).flatten(0, 1)[:, None]
         sampled = [F.grid_sample(each.float(), places, padding_mode="border", align_corners=False) for each in maps]
-        return self.project(torch.cat(sampled, dim=1)[:, :, 0].unflatten(0, (batch, bins)).permute(0, 3, 1, 2))
+        return self.project(torch.cat(sampled, dim=1)[:, :, 0].unflatten(0, (batch, bins)).permute(0, 3, 1, 2)[where])
 
 
 class MotionFieldAttention(nn.Module):
@@ -98,13 +98,22 @@ class MotionFieldAttention(nn.Module):
         return self.projection(tokens)
 
     def _over_time(self, tracks: Tensor, maps: list[Tensor], frames: Tensor | None) -> Tensor:
-        tokens = self.position(tracks[..., POSITION]) + self.velocity(tracks[..., VELOCITY])
-        tokens = tokens + self.visibility(tracks[..., VISIBILITY])
+        """Most tracks are short, so only the bins in which one is seen become tokens."""
+        seen = seen_share(tracks) > 0
+        where = seen.nonzero(as_tuple=True)
+        values = tracks[where]
+        tokens = self.position(values[:, POSITION]) + self.velocity(values[:, VELOCITY])
+        tokens = tokens + self.visibility(values[:, VISIBILITY])
         if self.surroundings:
-            tokens = tokens + self.surroundings.under(maps, tracks)
+            tokens = tokens + self.surroundings.under(maps, tracks, where)
         if frames is not None:
-            tokens = tokens + frames[:, None]
-        tokens, share = tokens.flatten(0, 1), seen_share(tracks).flatten(0, 1)
-        for layer in self.temporal:
-            tokens = layer(tokens, (share > 0) | ~share.any(dim=1, keepdim=True))  # padding has to attend to something
-        return self.widen(masked_mean(tokens, share)).unflatten(0, tracks.shape[:2])
+            tokens = tokens + frames[where[0], where[2]]
+        lengths, share = seen.sum(dim=-1), seen_share(values)
+        pooled = tokens.new_zeros(*lengths.shape, tokens.shape[-1], dtype=torch.float32)
+        for length in lengths[where[:2]].unique().tolist():
+            of_length = lengths[where[:2]] == length
+            alike = tokens[of_length].unflatten(0, (-1, length))
+            for layer in self.temporal:
+                alike = layer(alike, None)
+            pooled[lengths == length] = masked_mean(alike, share[of_length].view(-1, length))
+        return self.widen(pooled)

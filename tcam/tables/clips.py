@@ -12,7 +12,7 @@ from tcam.encoders.types import Keyframe
 from tcam.extraction import ExtractedClip
 from tcam.tables.index import Row, parts_of
 from tcam.tables.parquet import row_groups
-from tcam.tables.schemas import PER_VIDEO_TABLES, SCHEMAS
+from tcam.tables.schemas import CLIP_TABLES, SCHEMAS
 from tcam.tracking.camera_motion import CameraMotion
 from tcam.tracking.types import MotionField, Tracks
 from tcam.video.preview import Preview
@@ -114,7 +114,7 @@ def read_clips(
         for batch in part.filter((pc.field("start_s") >= start_s) & (pc.field("start_s") < end_s)).to_batches(64):
             for row in batch.to_pylist():
                 readers = readers or {
-                    table: _ByClip(table, file_of(table, video), row["clip_id"]) for table in PER_VIDEO_TABLES
+                    table: _ByClip(table, file_of(table, video), row["clip_id"]) for table in CLIP_TABLES[1:]
                 }
                 tables = {table: reader.take(row["clip_id"]) for table, reader in readers.items()}
                 yield clip_from_tables(row, tables, (video["width"], video["height"]))

@@ -11,7 +11,7 @@ from typing import Any
 from tcam.settings import Settings
 from tcam.storage import digest, files_under, in_parallel, read_json, remove, replace_bytes
 from tcam.tables.index import Index, Row
-from tcam.tables.schemas import FINDING_TABLES
+from tcam.tables.schemas import ANNOTATION_TABLES
 from tcam.tables.writer import DRAFTS, IndexWriter
 
 LAYOUT = 1  # of the folder. Work that is staged in another layout is done again
@@ -49,7 +49,7 @@ class Draft:
         return -time.timestamp()
 
     def file_of(self, table: str, video: Row) -> str:
-        if table in FINDING_TABLES:
+        if table in ANNOTATION_TABLES:
             return (
                 f"{self.folder}/{video['annotation_id']}/{table}"
                 if self.new_findings

@@ -7,7 +7,7 @@ from io import BytesIO
 
 import numpy as np
 
-from tcam.discovery.bank import BUILT_IN_BANK, Bank, parse_bank
+from tcam.discovery.bank import BUILT_IN, BUILT_IN_BANK, Bank, parse_bank
 from tcam.discovery.building import dump_subjects
 from tcam.discovery.sentence_bank import SentenceBank
 from tcam.model.header import STARTER, ModelFile, require_fit
@@ -25,6 +25,7 @@ class Copies:
     model_encoder: str | None  # set where the model has learnt from labelled videos
     subjects: str  # a factored bank: the one in force, or else the built-in one, to name things by
     sentences: str | None  # a flat bank
+    outlining: str  # the built-in bank, which tells a mover from its wake whatever bank names it
     bank_was_named: bool  # if not, the bank follows the model
 
 
@@ -37,8 +38,12 @@ class Labelling:
 
     @property
     def annotation_id(self) -> str:
-        used = [self.copies.model, self.copies.subjects, self.copies.sentences, self.settings.encoder_name]
+        used = [self.movers_id, self.copies.subjects, self.copies.sentences]
         return digest(json.dumps([used, self.settings.model_dump(include=set(ANNOTATION_SETTINGS))]).encode())
+
+    @property
+    def movers_id(self) -> str:
+        return digest(json.dumps([self.copies.model, self.copies.outlining, self.settings.encoder_name]).encode())
 
     @property
     def uses_sentences(self) -> bool:
@@ -59,19 +64,21 @@ class Labelling:
 
     def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
         """Texts whose embeddings are not there yet, and where they go."""
-        if not self.copies.model_encoder and not exists(uri := self._uri(self._prompts_name)):
-            yield self.read_lexicon().prompts, uri
+        for name in () if self.copies.model_encoder else {self.copies.outlining, self.copies.subjects}:
+            if not exists(uri := self._uri(self._embeddings_name("prompts", name))):
+                yield self.read_lexicon(name).prompts, uri
         if sentences_too and not exists(uri := self._uri(self.sentences_name)):
             yield self.texts(), uri
 
     def read_model(self) -> ModelFile:
         return ModelFile.at(self._uri(self.copies.model))
 
-    def read_lexicon(self) -> Bank:
-        return parse_bank(read_text(self._uri(self.copies.subjects)), self.copies.subjects)
+    def read_lexicon(self, name: str | None = None) -> Bank:
+        return parse_bank(read_text(self._uri(name := name or self.copies.subjects)), name)
 
-    def read_subjects(self) -> tuple[Bank, np.ndarray]:
-        return self.read_lexicon(), read_array(self._uri(self._prompts_name)).astype(np.float32)
+    def read_subjects(self, name: str | None = None) -> tuple[Bank, np.ndarray]:
+        embeddings = read_array(self._uri(self._embeddings_name("prompts", name or self.copies.subjects)))
+        return self.read_lexicon(name), embeddings.astype(np.float32)
 
     def read_sentences(self) -> tuple[list[str], np.ndarray]:
         return self.texts(), read_array(self._uri(self.sentences_name))
@@ -79,10 +86,6 @@ class Labelling:
     @property
     def sentences_name(self) -> str:
         return self._embeddings_name("sentences", self.copies.sentences or self.copies.subjects)
-
-    @property
-    def _prompts_name(self) -> str:
-        return self._embeddings_name("prompts", self.copies.subjects)
 
     def _embeddings_name(self, kind: str, bank: str) -> str:
         return f"banks/{digest(json.dumps([kind, bank, self.settings.encoder_name]).encode())}.npy"
@@ -108,13 +111,15 @@ def choose_labelling(
 
     if model or not values:
         model = model or ModelFile.at(STARTER)
-        if (name := copy("models", model.data, "safetensors")) != values.get("model"):
+        if (name := copy("models", model.data, "safetensors")) != values.get("model") and model.name != STARTER:
             from tcam.model.files import load_model  # a run with nothing to do needs no torch
 
             load_model(model)
         values |= {"model": name, "model_encoder": model.encoder}
     require_fit(f"The model {model.name if model else values['model']}", values["model_encoder"], settings.encoder_name)
 
+    if "outlining" not in values or bank_name == BUILT_IN:
+        values["outlining"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
     values["bank_was_named"] = bank is not None or values.get("bank_was_named", False)
     if isinstance(bank, Bank):
         values |= {"subjects": copy("banks", dump_subjects(bank), "yaml"), "sentences": None}

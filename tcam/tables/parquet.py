@@ -10,6 +10,9 @@ import pyarrow.parquet as pq
 from tcam.storage import open_binary, read_bytes, replacing
 
 ROW_GROUP_BYTES = 8 * 2**20
+# For the large columns that a dictionary serves badly.
+ENCODINGS = dict.fromkeys(["x", "y", "embedding", "patch_scales", "appearance"], "BYTE_STREAM_SPLIT")
+ENCODINGS |= dict.fromkeys(["track_id", "track_ids", "track_rows"], "DELTA_BINARY_PACKED")
 
 
 @contextmanager
@@ -17,7 +20,7 @@ def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], N
     """Gives a function that appends rows. What one call appends stays in one row group. The file comes whole or not."""
     pending: list[pa.Table] = []
     pending_bytes = 0
-    with replacing(uri) as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+    with replacing(uri) as file, pq.ParquetWriter(file, schema, **_encodings(schema)) as writer:
 
         def flush() -> None:
             nonlocal pending_bytes
@@ -37,6 +40,13 @@ def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], N
 
         yield append
         flush()
+
+
+def _encodings(schema: pa.Schema) -> dict[str, Any]:
+    leaves = {each.name: each.name + ".list.element" * pa.types.is_list(each.type) for each in schema}
+    special = {leaves[name]: encoding for name, encoding in ENCODINGS.items() if name in leaves}
+    usual = [leaf for leaf in leaves.values() if leaf not in special]
+    return {"compression": "zstd", "compression_level": 5, "column_encoding": special, "use_dictionary": usual}
 
 
 def write_table(uri: str, schema: pa.Schema, parts: Iterable[pa.Table] = ()) -> int:

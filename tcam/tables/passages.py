@@ -10,8 +10,9 @@ import pyarrow as pa
 from tcam.discovery.sightings import Sighting
 from tcam.tables.clips import read_clips
 from tcam.tables.drafts import Draft
-from tcam.tables.parquet import table_writer
-from tcam.tables.schemas import FINDING_TABLES, SCHEMAS
+from tcam.tables.movers import movers_to_table, read_movers
+from tcam.tables.parquet import read_table, table_writer
+from tcam.tables.schemas import ANNOTATION_TABLES, SCHEMAS
 from tcam.tables.sightings import dump_sighting, load_sighting
 from tcam.video.clips import split_time
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 class Passages:
     draft: Draft
     annotation_id: str
+    movers_id: str
     length_s: float
 
     @property
@@ -39,9 +41,14 @@ class Passages:
         return [number for number in range(len(self.spans_s)) if str(number) not in done]
 
     def describe(self, annotator: "Annotator", number: int) -> None:
-        refine = annotator.masks.for_video(self.draft.row["uri"])
-        clips = read_clips(self.draft.file_of, self.draft.row, *self.spans_s[number])
-        sightings = [list(map(dump_sighting, annotator.describer.describe(clip, refine))) for clip in clips]
+        row, span_s, sightings = self.draft.row, self.spans_s[number], []
+        refine, known = annotator.masks.for_video(row["uri"]), row["movers_id"] == self.movers_id
+        stored = read_movers(self.draft.file_of("movers", row), *span_s) if known else None
+        with table_writer(self._movers_file(number), SCHEMAS["movers"]) as append:
+            for clip in read_clips(self.draft.file_of, row, *span_s):
+                movers = annotator.movers(clip, None if stored is None else stored[clip.clip_id])
+                append(movers_to_table(row["video_id"], clip, movers))
+                sightings.append(list(map(dump_sighting, annotator.describer.describe(clip, movers, refine))))
         self.draft.note(f"{self._folder}/{number}", sightings)
 
     def link(self, annotator: "Annotator") -> None:
@@ -49,8 +56,10 @@ class Passages:
         row, count = self.draft.row, 0
         described = zip(read_clips(self.draft.file_of, row), self._sightings(), strict=True)
         with ExitStack() as stack:
-            files = {table: self._annotated.file_of(table, self._annotated.row) for table in FINDING_TABLES}
+            files = {table: self._annotated.file_of(table, self._annotated.row) for table in ANNOTATION_TABLES}
             append = {table: stack.enter_context(table_writer(uri, SCHEMAS[table])) for table, uri in files.items()}
+            for number in range(len(self.spans_s)):
+                append["movers"](read_table(self._movers_file(number)))
             for table, rows in annotator.link(row["video_id"], row["uri"], described):
                 append[table](pa.Table.from_pylist(rows, SCHEMAS[table]))
                 count += len(rows) if table == "expressions" else 0
@@ -63,11 +72,16 @@ class Passages:
 
     @property
     def _annotated(self) -> Draft:
-        return replace(self.draft.knowing(annotation_id=self.annotation_id), new_findings=True)
+        return replace(
+            self.draft.knowing(annotation_id=self.annotation_id, movers_id=self.movers_id), new_findings=True
+        )
 
     @property
     def _folder(self) -> str:
         return f"{self.annotation_id}/passages"
+
+    def _movers_file(self, number: int) -> str:
+        return f"{self.draft.folder}/{self.annotation_id}/movers-{number}"
 
     def _sightings(self) -> Iterator[list[Sighting]]:
         for number in range(len(self.spans_s)):

@@ -12,7 +12,7 @@ from tcam.storage import exists
 from tcam.tables.drafts import Draft
 from tcam.tables.index import Index, Row, has_own_file
 from tcam.tables.parquet import read_table, row_groups, write_table
-from tcam.tables.schemas import CLIP_TABLES, FINDING_TABLES, SCHEMAS
+from tcam.tables.schemas import ANNOTATION_TABLES, CLIP_TABLES, SCHEMAS
 from tcam.tables.writer import Step, Waves
 
 SHARD_VIDEOS = 256
@@ -61,7 +61,7 @@ class ShardUpdate:
             if video_id not in leaving or row["status"] != "ok"
         }
         final = [row for video_id, row in (old | new).items() if video_id not in self.pruned]
-        tables = (*CLIP_TABLES, *FINDING_TABLES)
+        tables = (*CLIP_TABLES, *ANNOTATION_TABLES)
         return [
             [self._videos_step(scratch, list(meanwhile.values()))] if meanwhile != old else [],
             # A video's rows may pass between its own file and the shard's, and must never be in both.
@@ -86,7 +86,7 @@ class ShardUpdate:
         return self.pruned | {
             draft.video_id
             for draft in self.drafts
-            if draft.new_clips or (draft.new_findings and table in FINDING_TABLES)
+            if draft.new_clips or (draft.new_findings and table in ANNOTATION_TABLES)
         }
 
     def _losing(self, table: str, own: bool) -> list[Row]:
@@ -98,7 +98,7 @@ class ShardUpdate:
             draft
             for draft in self.drafts
             if draft.row["status"] == "ok"
-            and (draft.new_findings if table in FINDING_TABLES else draft.new_clips)
+            and (draft.new_findings if table in ANNOTATION_TABLES else draft.new_clips)
             and has_own_file(table, draft.row) == own
         ]
 

@@ -28,6 +28,7 @@ SCHEMAS = {
         fingerprint=_TEXT,
         shard=_INT,
         annotation_id=_TEXT,
+        movers_id=_TEXT,
     ),
     "clips": _schema(
         clip_id=_INT,
@@ -60,6 +61,18 @@ SCHEMAS = {
         patch_columns=_INT,
     ),
     "previews": _schema(clip_id=_INT, h264=pa.binary()),
+    "movers": _schema(
+        clip_id=_INT,
+        start_s=_SECONDS,
+        track_rows=pa.list_(_INT),
+        on_mover=pa.binary(),
+        relevance=pa.list_(_REAL),
+        descriptor=pa.list_(_REAL),
+        confidence=pa.float64(),
+        appearance=pa.list_(_REAL),
+        positions=pa.list_(_INT),
+        masks=pa.list_(_TEXT),
+    ),
     "entities": _schema(
         entity_id=_TEXT,
         subject=_TEXT,
@@ -116,6 +129,7 @@ SCHEMAS = {
 
 CLIP_TABLES = ("clips", "tracks", "features", "previews")
 FINDING_TABLES = ("regions", "expressions", "entities")
+ANNOTATION_TABLES = ("movers", *FINDING_TABLES)
 # These hold nearly all of the bytes. With a file for each video, a change to one rewrites no other's.
-PER_VIDEO_TABLES = ("tracks", "features", "previews")
+PER_VIDEO_TABLES = ("tracks", "features", "previews", "movers")
 LONG_VIDEO_TABLES = ("clips", "regions")  # these grow with every second, so a long video has its own file of each

@@ -11,13 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tcam.devices import autocast, fast_type, to_device
 from tcam.errors import TcamError
 from tcam.settings import Settings
+from tcam.tracking.cotracker3_speed import forget_clip, speed_up
 from tcam.tracking.types import Tracks
 from tcam.weights import find_weights_file
 
 LICENCE = "CoTracker3's code and weights are under CC BY-NC 4.0: for non-commercial use only."
 OFFLINE_FRAMES = 80  # at once. Memory grows with frames times points, so longer clips are tracked in parts
+FEWEST_FRAMES = 8
 GRID_FIRST, GRID_LAST = np.array([[8, 8], [504, 376]]) / (511, 383)  # the corners of the model's own grid, as shares
 SCATTER = np.array([0.7549, 0.5698])  # multiples of these fill a cell evenly, so no two grids coincide
 
@@ -28,6 +31,7 @@ class CoTracker3:
     def __init__(self, settings: Settings, device: str) -> None:
         self.settings, self.device = settings, device
         self.online = settings.tracker == "cotracker3_online"
+        self._dtype, self._frames_at_once = fast_type(device, settings.precision), OFFLINE_FRAMES
 
     def fetch(self) -> Path:
         if not find_spec("cotracker"):
@@ -52,21 +56,35 @@ class CoTracker3:
             predictor.model.load_state_dict(weights.get("model", weights))
         except Exception as error:  # torch raises half a dozen kinds for a wrong file
             raise TcamError(f"{file} does not hold weights for tracker={self.settings.tracker}.") from error
+        speed_up(predictor.model, self.device, self._dtype)
         return predictor.to(self.device)
 
-    @torch.no_grad()
     def track(self, images: np.ndarray) -> Tracks:
         frames, height, width, _ = images.shape
         if frames < 2:
             return Tracks(np.zeros((0, frames, 2), np.float32), np.zeros((0, frames), bool))
-        video, queries = torch.tensor(images).permute(0, 3, 1, 2), self._seeds(frames, width, height)
-        xy, visible = (self._slide if self.online else self._in_parts)(video, queries)
+        xy, visible = self.predict(images, self.seeds(frames, width, height))
         xy_px = xy.numpy().transpose(1, 0, 2) + np.float32(0.5)  # CoTracker counts from the middle of a pixel
         inside = ((xy_px >= 0) & (xy_px < (width, height))).all(axis=2)
         tracks = Tracks(xy_px, visible.numpy().T & inside)
         return tracks[np.flatnonzero(tracks.stepped.any(axis=1))]
 
-    def _seeds(self, frames: int, width: int, height: int) -> Tensor:
+    @torch.no_grad()
+    def predict(self, images: np.ndarray, queries: Tensor) -> tuple[Tensor, Tensor]:
+        """Points are tracked jointly, so a clip that runs out of memory is parted in time."""
+        model, video = self.predictor.model, to_device(images, self.device).permute(0, 3, 1, 2)
+        while True:
+            try:
+                with autocast(self.device, self._dtype):
+                    return (self._slide if self.online else self._in_parts)(video, queries)
+            except torch.OutOfMemoryError:
+                if self.online or (frames := min(len(video), self._frames_at_once)) <= FEWEST_FRAMES:
+                    raise
+                self._frames_at_once = frames // 2 + 1
+            finally:
+                forget_clip(model)
+
+    def seeds(self, frames: int, width: int, height: int) -> Tensor:
         """(N, 3) as frame, x, y: a grid on the first frame, and more of them all along the clip."""
         side, every = self.settings.track_grid, self.settings.reseed_frames
         grids = 1 + math.ceil((frames - 1) / every) if every else 1
@@ -83,7 +101,7 @@ class CoTracker3:
     def _in_parts(self, video: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
         """(T, N, 2) and (T, N). Parts share a frame, on which the points that are still in sight are handed on."""
         xy, visible = torch.zeros(len(video), len(queries), 2), torch.zeros(len(video), len(queries), dtype=torch.bool)
-        parts = math.ceil((len(video) - 1) / (OFFLINE_FRAMES - 1))
+        parts = math.ceil((len(video) - 1) / (self._frames_at_once - 1))
         edges = np.linspace(0, len(video) - 1, parts + 1).astype(int).tolist()
         for first, last in pairwise(edges):
             handed_on = visible[first].clone()

@@ -6,18 +6,18 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from tcam.tracking.camera import carry, fit_step
 from tcam.tracking.landmarks import Landmarks
+from tcam.tracking.seeds import SeedGrid
 from tcam.tracking.types import Tracks
 
-SEEDS = 1032  # a 43 x 24 grid on a 16:9 picture; four times as dense where the flow leaves the camera's
 MIN_FLOW_SIDE = 32  # the flow's pyramid needs this much
 OWN_MOTION_PX = 0.4
 MAX_DENSE_SEEDS = 600
 SAME_GREY, OTHER_GREY = 4.0, 30.0  # mean differences between two patches
-PATCH = np.mgrid[-2:3, -2:3].reshape(2, -1).T.astype(np.float32) * 1.25
+PATCH = np.mgrid[-2:3, -2:3].reshape(2, -1).astype(np.float32) * 1.25 - 0.5  # OpenCV counts from a pixel's middle
+MEAN = np.full(PATCH.shape[1], 1 / PATCH.shape[1], np.float32)
 
 
 class FlowTracker:
@@ -33,7 +33,7 @@ class FlowTracker:
         height, width = images.shape[1:3]
         size = max(width, MIN_FLOW_SIDE), max(height, MIN_FLOW_SIDE)
         greys = [cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size) for image in images]
-        grid, flow, landmarks = _SeedGrid(*size), new_flow(), Landmarks.of(images)
+        grid, flow, landmarks = SeedGrid(*size), new_flow(), Landmarks.of(images)
         ids, xy, count = np.zeros(0, np.int64), np.zeros((0, 2), np.float32), 0
         steps = []
         for number, (before, after) in enumerate(pairwise(greys)):
@@ -103,12 +103,12 @@ class _Step:
     def follow(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the points go, and which of them to believe."""
         moved, trusted = self._chain(xy)
+        if not len(xy):
+            return moved, trusted
         # Flow spills from a mover onto the scene around it. There the camera's motion explains the pixels as well.
         still = carry(self.camera, xy)
-        patches = _sample(self.before, xy[:, None] + PATCH)
-        if_still, if_moved = (
-            np.abs(patches - _sample(self.after, end[:, None] + PATCH)).mean(axis=1) for end in (still, moved)
-        )
+        patches = _patches(self.before, xy)
+        if_still, if_moved = (cv2.absdiff(patches, _patches(self.after, end)) @ MEAN for end in (still, moved))
         spilt = (if_still < if_moved + 0.5) & (np.linalg.norm(moved - still, axis=1) > 1) & self._inside(still)
         trusted = (trusted & (np.minimum(if_moved, if_still) < OTHER_GREY)) | (spilt & (if_still < SAME_GREY))
         return np.where(spilt[:, None], still, moved), trusted
@@ -122,38 +122,14 @@ class _Step:
         return own_px > max(OWN_MOTION_PX, np.sort(own_px)[-min(MAX_DENSE_SEEDS, len(own_px))])
 
 
-def _sample(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    """Bilinear values at points (N, 2) or (N, K, 2)."""
-    shape = xy.shape[:-1] + image.shape[2:]
+def _sample(flow: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """Bilinear values at points (N, 2)."""
     if not len(xy):
-        return np.zeros(shape, image.dtype)
-    centres = xy.reshape(len(xy), -1, 2) - np.float32(0.5)
-    return cv2.remap(image, centres, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(shape)
+        return xy
+    return cv2.remap(flow, xy[None] - np.float32(0.5), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
 
 
-class _SeedGrid:
-    """Places that should each have a track near them: coarse ones everywhere, fine ones on movers."""
-
-    def __init__(self, width: int, height: int) -> None:
-        self.spacing = max(4.0, (width * height / SEEDS) ** 0.5)
-        self.coarse, self.fine = (_centres(width, height, self.spacing / split) for split in (1, 2))
-
-    def uncrowded(self, xy: np.ndarray) -> np.ndarray:
-        """Which tracks stay: of two that have run together, the older."""
-        kept = np.ones(len(xy), bool)
-        kept[KDTree(xy).query_pairs(self.spacing / 6, output_type="ndarray")[:, 1]] = False
-        return kept
-
-    def gaps(self, xy: np.ndarray, wants_dense: np.ndarray) -> np.ndarray:
-        dense = _far_from(self.fine[wants_dense], xy, 0.4 * self.spacing)
-        return np.concatenate([dense, _far_from(self.coarse, np.concatenate([xy, dense]), 0.75 * self.spacing)])
-
-
-def _centres(width: int, height: int, spacing: float) -> np.ndarray:
-    counts = [max(1, round(side / spacing)) for side in (width, height)]
-    cells = np.stack(np.meshgrid(*map(np.arange, counts)), axis=-1).reshape(-1, 2)
-    return ((cells + 0.5) * (width, height) / counts).astype(np.float32)
-
-
-def _far_from(places: np.ndarray, xy: np.ndarray, distance: float) -> np.ndarray:
-    return places[np.isinf(KDTree(xy).query(places, distance_upper_bound=distance)[0])]
+def _patches(grey: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """(N, 25) around points (N, 2)."""
+    x, y = (xy[:, [axis]] + PATCH[axis] for axis in range(2))
+    return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tcam.devices import fast_type, to_device
 from tcam.errors import TcamError, UsageError
 from tcam.model.files import Network, load_model
 from tcam.model.header import ModelFile, require_fit
@@ -77,16 +78,14 @@ class Trainer:
         self.done += steps
 
     def _forward(self, objective: nn.Module, examples: list[Example], step: int) -> dict[str, Tensor]:
-        batch = {
-            key: torch.from_numpy(np.stack([each[key] for each in examples])).to(self.device) for key in examples[0]
-        }
+        batch = {key: to_device(np.stack([each[key] for each in examples]), self.device.type) for key in examples[0]}
         with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
             return objective(batch, step)
 
 
 def _precision(name: str, device: torch.device) -> torch.dtype | None:
     if name == "auto" and device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        return fast_type(device.type)
     return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(name)
 
 

@@ -36,16 +36,19 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
         return first.frame, is_cut
 
     for number, frame in enumerate(frames):
-        thumbnail = cv2.cvtColor(
-            cv2.resize(frame.image, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR
-        )
-        waiting.append(_Waiting(frame, thumbnail))
+        waiting.append(_Waiting(frame, thumbnail := _thumbnail(frame.image)))
         if detector.process_frame(FrameTimecode(number, fps=1.0), thumbnail):
             waiting[-1 - detector.event_buffer_length].changes = True
         if len(waiting) > FLASH_FRAMES:
             yield judge_first()
     while waiting:
         yield judge_first()
+
+
+def _thumbnail(image: np.ndarray) -> np.ndarray:
+    """In two steps, since OpenCV averages areas quickly only at a whole factor."""
+    double = cv2.resize(image, [2 * side for side in THUMBNAIL_SIZE])
+    return cv2.cvtColor(cv2.resize(double, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
 
 
 def _scene_goes_on(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> bool:
@@ -65,7 +68,7 @@ def _same_scene(first: np.ndarray, second: np.ndarray) -> bool:
 def _correlation(first: np.ndarray, second: np.ndarray, right: int, down: int) -> float:
     """Of the parts that overlap after a shift. Both colours and detail must agree: any two skies are blue."""
     height, width, _ = first.shape
-    if (width - abs(right)) * (height - abs(down)) < MIN_SHARED * width * height:
+    if max(0, width - abs(right)) * max(0, height - abs(down)) < MIN_SHARED * width * height:
         return 0.0
     ours = first[max(0, -down) : height - max(0, down), max(0, -right) : width - max(0, right)].astype(np.float32)
     theirs = second[max(0, down) : height + min(0, down), max(0, right) : width + min(0, right)].astype(np.float32)

@@ -1,0 +1,67 @@
+"""Extraction as Ray Data pipelines are usually written, with a frame in each row. Only for comparison.
+
+It has TCAM's tracker and encoder, and about as many frames and keyframes. It finds no cuts and stores no preview.
+"""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import ray.data
+
+from pipelines.cluster import Resources, claim_device, ray_session
+from tcam.encoders import ENCODERS
+from tcam.settings import Settings
+from tcam.tracking import TRACKERS
+
+Batch = dict[str, Any]
+
+SIZE = (427, 240)
+
+
+def _shrink(row: Batch, clip_frames: int) -> Batch:
+    clip = f"{row['path']} {row['frame_index'] // clip_frames}"
+    return {
+        "clip": clip,
+        "number": row["frame_index"],
+        "frame": cv2.resize(row["frame"], SIZE, interpolation=cv2.INTER_AREA),
+    }
+
+
+def _track(clip: Batch, keyframes: int) -> Batch:
+    cv2.setNumThreads(1)
+    frames = np.stack(clip["frame"])[np.argsort(clip["number"])]
+    tracks = TRACKERS["flow"](Settings(), "cpu").track(frames)
+    chosen = frames[((np.arange(keyframes) + 0.5) / keyframes * len(frames)).astype(int)]
+    stored = [tracks.xy_px[tracks.visible].tobytes(), *[b""] * (keyframes - 1)]
+    return {"clip": [clip["clip"][0]] * keyframes, "frame": chosen, "tracks": np.array(stored, object)}
+
+
+class _Encode:
+    def __init__(self) -> None:
+        self.encoder = ENCODERS["siglip"](Settings(), claim_device())
+
+    def __call__(self, batch: Batch) -> Batch:
+        embeddings, tokens = self.encoder.encode_images(batch.pop("frame"))
+        return batch | {"embedding": embeddings, "tokens": tokens}
+
+
+def extract_by_frame(videos: Path, out: Path, every: int, keyframes_per_s: float) -> float:
+    """Returns the seconds that it took, with the start of Ray."""
+    started, keyframes, settings = time.monotonic(), 2, Settings()
+    clip_frames = round(keyframes / keyframes_per_s * settings.fps) * every
+    with ray_session(verbose=False):
+        ray.data.DataContext.get_current().target_max_block_size = 128 * 2**20  # Ray's own default
+        cpus = Resources.of_cluster().cpus
+        (
+            ray.data.read_videos(str(videos), include_paths=True)
+            .filter(lambda row: row["frame_index"] % every == 0)
+            .map(_shrink, fn_args=(clip_frames,))
+            .groupby("clip", num_partitions=int(4 * cpus))
+            .map_groups(_track, fn_args=(keyframes,))
+            .map_batches(_Encode, batch_size=8, compute=ray.data.ActorPoolStrategy(size=int(cpus)), num_cpus=0)
+            .write_parquet(str(out))
+        )
+    return time.monotonic() - started

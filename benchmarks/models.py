@@ -1,0 +1,109 @@
+"""The models by themselves, on a GPU where there is one: `python -m benchmarks.models VIDEO [PART...]`.
+
+It needs no Ray. CoTracker3 and CLIP get seeded random weights, which take as long as trained ones.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from tcam.devices import fast_type
+from tcam.encoders import ENCODERS
+from tcam.presets import Asked
+from tcam.tracking.cotracker3 import CoTracker3
+from tcam.training.simulated import SimulatedCourse
+from tcam.training.trainer import Trainer
+from tcam.video.probe import probe
+from tcam.video.pyav import read_with_pyav
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+ON_GPU = DEVICE == "cuda"
+TRAINING_STEPS = 20
+PRECISIONS = ("float32", "auto")[: 1 + (fast_type(DEVICE) != torch.float32)]
+
+
+def timed(work: Callable[[], Any], warm: bool = ON_GPU) -> tuple[float, Any]:
+    """`work` has to end by bringing its result to the CPU."""
+    if warm:
+        work()
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def cotracker(images: np.ndarray, folder: Path) -> None:
+    from cotracker.predictor import CoTrackerPredictor
+
+    torch.manual_seed(1)
+    upstream = CoTrackerPredictor(checkpoint=None).to(DEVICE)
+    upstream.model.updateformer.vis_conf_head.bias.data.fill_(1)  # or it would call every point hidden
+    torch.save(upstream.model.state_dict(), file := folder / "weights.pth")
+    # The second is tracked both ways. At the size of `full`, it would keep a CPU for half an hour.
+    for preset, frames, grid in (("paper", 16, 24), ("full", 48, 24) if ON_GPU else ("full", 16, 12)):
+        asked = [f"tracker_weights={file}", f"track_grid={grid}"]
+        ours = [CoTracker3(Asked(preset, None, [*asked, f"precision={each}"]).over(), DEVICE) for each in PRECISIONS]
+        clip, queries = images[:frames], ours[0].seeds(frames, images.shape[2], images.shape[1])
+        video = torch.from_numpy(clip).permute(0, 3, 1, 2)
+
+        def theirs(video: torch.Tensor = video, queries: torch.Tensor = queries) -> list[torch.Tensor]:
+            inputs = (each[None].to(DEVICE).float().contiguous() for each in (video, queries))
+            found = upstream(*inputs, grid_size=1, backward_tracking=bool(queries[:, 0].any()))
+            return [each[0].cpu() for each in found]
+
+        upstream_s, (xy, visible) = timed(theirs)
+        travel = (xy - queries[:, 1:]).norm(dim=-1).median()
+        print(
+            f"{preset}, {frames} frames, {len(queries)} points that move {travel:.1f} px: upstream {upstream_s:.2f} s"
+        )
+        for precision, tracker in zip(PRECISIONS, ours, strict=True):
+            assert tracker.predictor  # loads the weights
+            ours_s, (our_xy, our_visible) = timed(partial(tracker.predict, clip, queries))
+            errors = np.quantile((our_xy - xy).norm(dim=-1), [0.5, 0.99, 1]).round(4).tolist()
+            print(f"  precision={precision}: {ours_s:.2f} s, {upstream_s / ours_s:.2f}x", end="; ")
+            agreement = (our_visible == visible).float().mean()
+            print(f"median, 99th and largest error {errors} px; visibility agrees {agreement:.2%}")
+
+
+def encoders(images: np.ndarray, folder: Path) -> None:
+    import open_clip
+
+    safetensors.torch.save_file(open_clip.create_model("ViT-B-32").state_dict(), file := folder / "clip.safetensors")
+    batch = images[: 32 if ON_GPU else 4]
+    for preset, asked in (("full", [f"encoder_weights={file}"]), ("light", [])):
+        for precision in PRECISIONS:
+            settings = Asked(preset, None, [*asked, f"precision={precision}"]).over()
+            encoder = ENCODERS[settings.encoder](settings, DEVICE)
+            seconds, _ = timed(partial(encoder.encode_images, batch), warm=True)
+            print(f"{settings.encoder}, precision={precision}: {len(batch) / seconds:.1f} frames a second")
+
+
+def training(images: np.ndarray, folder: Path) -> None:
+    """The starter's step, on examples that are made already."""
+    settings = Asked(assignments=["train.validation_clips=8"]).over()
+    course = SimulatedCourse(settings)
+    trainer, examples = Trainer(course.objective().to(DEVICE), settings.train, 100), list(course.held_out(0, 1))
+    seconds, _ = timed(lambda: [trainer.step(examples) for _ in range(TRAINING_STEPS)], warm=True)
+    print(f"training, {len(examples)} clips a step: {TRAINING_STEPS / seconds:.1f} steps a second")
+
+
+def main(video: str, *parts: str) -> None:
+    frames = read_with_pyav(probe(video, 24), (512, 384))
+    images = np.stack([frame.image for frame in islice(frames, 48)])
+    print(torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} threads", "with", fast_type(DEVICE))
+    with tempfile.TemporaryDirectory() as folder:
+        for part in (training, cotracker, encoders):
+            if part.__name__ in parts or not parts:
+                part(images, Path(folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,188 @@
+"""The speed of `light` on five minutes of real footage. docs/performance.md says what each figure means.
+
+    python -m benchmarks.throughput CLIPS FIXED_CAMERA_CLIP FOLDER [PART...]
+
+FOLDER keeps the footage between runs. Start-up is what the same command takes on two videos of a second.
+"""
+
+import json
+import os
+import shutil
+import sys
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from benchmarks import footage
+from benchmarks.bare import CALLS, seconds_by_stage
+from benchmarks.frame_per_row import extract_by_frame
+from benchmarks.measuring import measure
+from tcam.discovery.bank import BUILT_IN_BANK
+from tcam.discovery.sentence_bank import SentenceBank
+from tcam.language.paraphrase import COLOURS
+from tcam.presets import Asked
+from tcam.settings import Settings
+from tcam.tables.index import Index
+from tcam.tables.labelling import Copies, Labelling
+from tcam.tables.runs import last_runs
+from tcam.tables.schemas import SCHEMAS
+
+LONG, SHORT = [60] * 5, [1] * 2
+FOOTAGE_S = sum(LONG) - sum(SHORT)
+CORES = sorted(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Timing:
+    work_s: float
+    start_s: float
+
+    def __str__(self) -> str:
+        return f"{self.work_s:.1f} s and {self.start_s:.1f} s of start-up"
+
+
+@dataclass
+class Bench:
+    clips: Path
+    fixed_clip: Path
+    folder: Path
+
+    @property
+    def archives(self) -> list[Path]:
+        return [footage.busy(self.clips, self.folder / name, each) for name, each in (("short", SHORT), ("busy", LONG))]
+
+    def new_index(self, videos: Path, name: str, *options: str, cores: list[int] | None = None) -> tuple[Path, float]:
+        shutil.rmtree(index := self.folder / f"{videos.name}-{name}", ignore_errors=True)
+        run = measure("index", videos, index, "--preset=light", *options, cores=cores)
+        assert run.result["annotated"] == run.result["videos"], run.result
+        return index, run.wall_s
+
+    def annotating(self, bank: Path) -> Timing:
+        """Of copies, so that each bank is new."""
+        walls_s = []
+        for index in self.indexed[0]:
+            shutil.rmtree(copy := self.folder / "copy", ignore_errors=True)
+            run = measure("annotate", shutil.copytree(index, copy), "--bank", bank)
+            walls_s.append(run.wall_s)
+        print(f"  {bank.name}: {run.result['expressions']} expressions")
+        return Timing(walls_s[1] - walls_s[0], walls_s[0])
+
+    @cached_property
+    def indexed(self) -> tuple[list[Path], Timing]:
+        self.new_index(self.archives[0], "index")  # fills the caches
+        (short, start_s), (long, wall_s) = (self.new_index(videos, "index") for videos in self.archives)
+        return [short, long], Timing(wall_s - start_s, start_s)
+
+    @cached_property
+    def extraction_s(self) -> float:
+        short, long = (last_runs(Index(str(index)), 1)[0]["stage_s"] for index in self.indexed[0])
+        return long["extract"] - short["extract"]
+
+    @cached_property
+    def labelling(self) -> Labelling:
+        manifest = (index := Index(str(self.indexed[0][1]))).manifest()
+        return Labelling(index, Copies(**manifest["labelling"]), Asked().over(manifest["settings"]))
+
+    def speed(self) -> None:
+        before_s, ([_, index], timing), after_s = _siglip_frame_s(), self.indexed, _siglip_frame_s()
+        frame_s = (before_s + after_s) / 2  # a shared machine's speed drifts
+        print(f"busy: {timing}, of which extraction {self.extraction_s:.1f} s")
+        cost_s = timing.work_s / FOOTAGE_S
+        print(f"  a second costs {cost_s:.3f} s, or {cost_s / frame_s:.2f} frames of {frame_s:.3f} s")
+        sizes = {table: sum(each.stat().st_size for each in (index / table).iterdir()) for table in SCHEMAS}
+        per_hour = {table: round(size * 3600 / sum(LONG) / 1e6) for table, size in sizes.items()}
+        print(f"  MB an hour: {sum(per_hour.values())}, {json.dumps(per_hour)}")
+        for command in (["--help"], ["status", index]):
+            print(f"  tcam {command[0]}: {np.median([measure(*command).wall_s for _ in range(5)]):.2f} s")
+
+    def bare(self) -> None:
+        stages = {
+            name: seconds / sum(LONG) for name, seconds in seconds_by_stage(self.archives[1], self.labelling).items()
+        }
+        print("bare, core-seconds a second:", json.dumps({name: round(each, 3) for name, each in stages.items()}))
+        spent = self.indexed[1].work_s * len(CORES) / FOOTAGE_S
+        calls, whole = sum(stages[name] for name in CALLS) / spent, sum(stages.values()) / spent
+        print(f"  the pipeline reaches {calls:.0%} of the limit of its calls, and {whole:.0%} of that of all stages")
+
+    def rows(self) -> None:
+        rate = len(pd.read_parquet(self.indexed[0][1] / "features", columns=["frame"])) / sum(LONG)
+        every, out = round(footage.FPS / Settings().fps), self.folder / "rows"
+        start_s, wall_s = (extract_by_frame(videos, out, every, rate) for videos in self.archives)
+        shutil.rmtree(out)
+        timing = Timing(wall_s - start_s, start_s)
+        print(f"a frame in each row: {timing}; ours is {timing.work_s / self.extraction_s:.2f}x as fast")
+
+    def quiet(self) -> None:
+        videos, busy = footage.quiet(self.fixed_clip, self.folder / "quiet", LONG), self.indexed[1]
+        for name, options in (("skipped", []), ("tracked", ["--set=skip_still=false"])):
+            index, wall_s = self.new_index(videos, name, *options)
+            print(
+                f"quiet, stillness {name}: {wall_s - busy.start_s:.1f} s, {busy.work_s / (wall_s - busy.start_s):.2f}x"
+            )
+            movers = pd.read_parquet(index / "entities").query("score > 0.3").sort_values(["video_id", "start_s"])
+            print("  movers:", ", ".join(f"{each.subject} at {each.start_s:.1f}" for each in movers.itertuples()))
+
+    def banks(self) -> None:
+        (bank := self.folder / "reworded.yaml").write_text(
+            BUILT_IN_BANK.read_text().replace("moving left", "going left")
+        )
+        timing = self.annotating(bank)
+        print(f"a new bank: {timing}; {self.extraction_s / timing.work_s:.1f}x as fast as extraction")
+        small, large = (self.annotating(_flat_bank(self.labelling, self.folder, count)) for count in (1000, 150_000))
+        print(f"1,000 sentences: {small}; 150,000: {large}; {large.work_s / small.work_s:.2f}x as slow")
+
+    def cores(self) -> None:
+        start_s, wall_s = (self.new_index(videos, "alone", cores=CORES[:1])[1] for videos in self.archives)
+        timing = Timing(wall_s - start_s, start_s)
+        print(f"one core: {timing}; {len(CORES)} are {timing.work_s / self.indexed[1].work_s:.2f}x as fast")
+
+    def length(self) -> None:
+        for length_s in (sum(LONG) // 10, sum(LONG)):
+            video = footage.busy(self.clips, self.folder / f"one-of-{length_s}", [length_s])
+            shutil.rmtree(index := self.folder / "long", ignore_errors=True)
+            run = measure("index", video, index, "--preset=light", "--set=segment_s=15")  # even the short one has two
+            name, largest = max(run.peak_mb_by_process.items(), key=lambda pair: pair[1])
+            print(f"one video of {length_s} s: {run.wall_s - self.indexed[1].start_s:.1f} s after start-up")
+            print(f"  peak {run.peak_mb:,.0f} MB in all, and {largest:,.0f} MB in {name}")
+
+
+def _siglip_frame_s() -> float:
+    import transformers
+
+    torch.set_num_threads(len(CORES))
+    model, times_s = transformers.SiglipVisionModel.from_pretrained(Settings().encoder_weights), []
+    for _ in range(21):
+        started = time.perf_counter()
+        with torch.inference_mode():
+            model(pixel_values=torch.rand(1, 3, 224, 224))
+        times_s.append(time.perf_counter() - started)
+    return float(np.median(times_s))
+
+
+def _flat_bank(labelling: Labelling, folder: Path, count: int) -> Path:
+    """Each sentence has its noun's embedding with noise, so that some are found."""
+    (bank, prompts), rng = labelling.read_subjects(), np.random.default_rng(0)
+    looks = ("small", "large", "dark", "pale", "old", "young", "near", "far", *sorted(COLOURS))
+    parts = list(product(looks, range(len(bank.nouns)), bank.motions))
+    chosen = [parts[row] for row in islice(rng.permutation(len(parts)), count)]
+    assert len(chosen) == count
+    nouns = {f"the {look} {bank.nouns[noun].noun} {motion.text}": noun for look, noun, motion in chosen}
+    texts = sorted(nouns)
+    embeddings = prompts[[nouns[text] for text in texts]]
+    embeddings += 0.005 * rng.standard_normal(embeddings.shape, np.float32)
+    embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+    (path := folder / f"{count}.parquet").write_bytes(SentenceBank(texts, embeddings, Settings().encoder_name).dump())
+    return path
+
+
+if __name__ == "__main__":
+    bench = Bench(*(Path(name).absolute() for name in sys.argv[1:4]))
+    for part in sys.argv[4:] or ("speed", "bare", "rows", "quiet", "banks", "cores", "length"):
+        getattr(bench, part)()
+        sys.stdout.flush()

@@ -1,0 +1,52 @@
+"""Gets the most out of the device that a model runs on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Items = TypeVar("Items", Sequence[Any], np.ndarray, Tensor)
+Result = TypeVar("Result")
+
+
+def fast_type(device: str, precision: str = "auto") -> torch.dtype:
+    """16 bits where the hardware has them. Emulated, they are slower than 32."""
+    if precision == "float32":
+        return torch.float32
+    if device == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
+    return torch.autocast(device, dtype, enabled=dtype != torch.float32)
+
+
+def to_device(values: np.ndarray, device: str) -> Tensor:
+    """From pinned memory, the copy to a GPU goes on beside its other work. Send bytes, and make floats there."""
+    tensor = torch.from_numpy(np.require(values, requirements="W"))
+    return tensor.pin_memory().to(device, non_blocking=True) if device == "cuda" else tensor
+
+
+@dataclass
+class Batching:
+    """A batch that has run out of memory halves the size for good."""
+
+    size: int
+
+    def map(self, work: Callable[[Items], Result], items: Items) -> Iterator[Result]:
+        done = 0
+        while done < len(items):
+            batch = items[done : done + self.size]
+            try:
+                result = work(batch)
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self.size = len(batch) // 2
+            else:
+                done += len(batch)
+                yield result

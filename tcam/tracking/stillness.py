@@ -1,0 +1,77 @@
+"""Finds the part of a clip in which anything moves. Before a fixed camera, that is often none."""
+
+import cv2
+import numpy as np
+
+from tcam.tracking.seeds import SeedGrid
+from tcam.tracking.types import Tracks
+
+BORDER_PX = 3  # here, a drift brings in what no neighbour had
+LIGHT_PX = 61  # a change that is smooth over this width is one of light
+# A change counts above this multiple of the noise. That is kept between two levels, or shares of the picture's range.
+NOISE_FACTOR, LEVELS, RANGE_SHARES = 7.0, (5.0, 10.0), (0.03, 0.1)
+# A change with no other this near is a clock that ticks, a codec's fresh start, or a drift too slow to be told.
+NEAR_S, NEAR_FRAMES = 0.45, 2
+MARGIN_FRAMES, MIN_FRAMES = 4, 10  # fewer are not worth skipping
+
+
+def active_frames(images: np.ndarray, times_s: np.ndarray) -> range:
+    """Positions, with a margin of stillness. Empty if nothing moves."""
+    if len(images) < MIN_FRAMES:
+        return range(len(images))
+    first = _first_motion(images, times_s)
+    if first is None:
+        return range(0)
+    last = len(images) - 1 - (_first_motion(images[::-1], -times_s[::-1]) or 0)
+    start, stop = min(first, last) - MARGIN_FRAMES, max(first, last) + MARGIN_FRAMES + 1
+    return range(start if start >= MIN_FRAMES else 0, stop if len(images) - stop >= MIN_FRAMES else len(images))
+
+
+def _first_motion(images: np.ndarray, times_s: np.ndarray) -> int | None:
+    """Frames are held against the last one that changed, so that a slow motion adds up."""
+    reference, changed_at = _Reference(images[0]), None
+    for position in range(1, len(images)):
+        if reference.differs_from(images[position]):
+            if changed_at and (
+                position - changed_at <= NEAR_FRAMES or times_s[position] - times_s[changed_at] <= NEAR_S
+            ):
+                return max(0, 2 * changed_at - position)
+            reference, changed_at = _Reference(images[position]), position
+    return None
+
+
+class _Reference:
+    """No camera is quite fixed, so a pixel may take any value that its neighbours had."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self._grey, neighbours = _grey(image), np.ones((3, 3), np.uint8)
+        self._low, self._high = cv2.erode(self._grey, neighbours), cv2.dilate(self._grey, neighbours)
+        spread = np.ptp(np.quantile(self._grey[::8, ::8], [0.01, 0.99]))
+        self._bounds = np.maximum(LEVELS, np.multiply(RANGE_SHARES, spread))
+
+    def differs_from(self, image: np.ndarray) -> bool:
+        grey = _grey(image)
+        grey -= cv2.blur(grey - self._grey, (LIGHT_PX, LIGHT_PX))
+        least = np.clip(NOISE_FACTOR * np.median(np.abs(grey[::8, ::8] - self._grey[::8, ::8])), *self._bounds)
+        excess = np.maximum(grey - self._high, self._low - grey)[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]
+        return bool(excess.max(initial=0) > least)
+
+
+def _grey(image: np.ndarray) -> np.ndarray:
+    return cv2.boxFilter(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_32F, (3, 3))
+
+
+def nearest_active(active: range, frames: int) -> np.ndarray:
+    """For each frame, the one that stands for it."""
+    return np.arange(frames).clip(active.start, active.stop - 1) if active else np.full(frames, frames // 2)
+
+
+def held_still(tracks: Tracks, active: range, frames: int) -> Tracks:
+    """Tracks over the active frames to the whole clip: what is in sight at either end stays where it is."""
+    nearest = nearest_active(active, frames) - active.start
+    return Tracks(tracks.xy_px[:, nearest], tracks.visible[:, nearest])
+
+
+def still_grid(frames: int, width: int, height: int) -> Tracks:
+    xy = SeedGrid(width, height).coarse
+    return Tracks(xy[:, None].repeat(frames, axis=1), np.ones((len(xy), frames), bool))
