@@ -15,6 +15,7 @@ import torch
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+PATIENCE_S = 1800  # only against a hang: tests share the cores, and Ray's workers yield to all others
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 BANK = """
 subjects: {vehicle: {common: {automobile: []}}, animal: {common: {heron: []}}}
@@ -25,7 +26,7 @@ motions:
 
 
 def tcam(*arguments, status=0):
-    result = subprocess.run([BIN / "tcam", *map(str, arguments)], capture_output=True, text=True, timeout=900)
+    result = subprocess.run([BIN / "tcam", *map(str, arguments)], capture_output=True, text=True, timeout=PATIENCE_S)
     assert result.returncode == status, result.stderr
     return result
 
@@ -52,7 +53,7 @@ def wait_until_listening(port):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 400
+    deadline = time.monotonic() + PATIENCE_S
     while not (answer := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.2)

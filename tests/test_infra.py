@@ -24,7 +24,7 @@ from packaging.version import Version
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.video.writing import write_mp4
 
-from support import BIN, ROOT, free_ports, running, wait_until_listening
+from support import BIN, PATIENCE_S, ROOT, free_ports, running, wait_until_listening
 
 DOCKERFILE = (ROOT / "infra/Dockerfile").read_text().replace("\\\n", " ")
 COMPOSE = (ROOT / "infra/compose.yaml").read_text()
@@ -59,7 +59,7 @@ class Stack:
         values |= {"RAY_ADDRESS": self.urls["ray"], container["env"][0]["name"]: token}
         words = [re.sub(r"\$\((\w+)\)", lambda found: values[found[1]], word) for word in container["args"]]
         command = [*container["command"], *(word.replace("/opt/tcam", str(ROOT)) for word in words), *more]
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 600}
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": PATIENCE_S}
         return subprocess.run(command, env=self.environment | values, cwd=self.home, **options)
 
 

@@ -16,7 +16,7 @@ from tcam.storage import exists, files_under, read_bytes, remove, write_bytes
 from tcam.video.writing import write_mp4
 
 from labelled import write_mevis
-from support import BANK, ROOT
+from support import BANK, PATIENCE_S, ROOT
 from two_nodes import two_nodes
 
 
@@ -42,7 +42,7 @@ def last_checkpoint(run):
 
 
 def wait_for_step(run, after):
-    for _ in range(1500):
+    for _ in range(5 * PATIENCE_S):
         if (
             exists(f"{run}/checkpoints/last.safetensors")
             and (step := last_checkpoint(run).header["recipe"]["step"]) > after

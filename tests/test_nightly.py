@@ -20,7 +20,7 @@ from tcam.video.writing import write_mp4
 
 from gateway import gateway_to
 from staged import rows
-from support import ROOT, tcam, tcam_json, wait_for
+from support import PATIENCE_S, ROOT, tcam, tcam_json, wait_for
 from two_nodes import two_nodes
 
 SETTINGS = ["--preset=light", "--set=clip_s=1", "--set=segment_s=3", "--set=decode_timeout_s=10"]
@@ -76,7 +76,7 @@ def summary_in(log):
 
 
 def ended(submission):
-    log = submission.communicate(timeout=600)[0]
+    log = submission.communicate(timeout=PATIENCE_S)[0]
     assert submission.returncode == 0, log
     return log
 

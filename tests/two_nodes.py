@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from support import BIN, ROOT, free_ports, kill_tree, running, wait_until_listening
+from support import BIN, PATIENCE_S, ROOT, free_ports, kill_tree, running, wait_until_listening
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Cluster:
 
     def submit(self, *job, succeeds=True, **options):
         with self.submitted(*job, **options) as submission:
-            log = submission.communicate(timeout=600)[0]
+            log = submission.communicate(timeout=PATIENCE_S)[0]
         assert (submission.returncode == 0) == succeeds, log
         return log
 
@@ -76,7 +76,9 @@ if __name__ == "__main__":
     dashboard, *agents = map(int, sys.argv[1:])
     nodes = cluster_utils.Cluster()
     head = {"include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": dashboard}
-    for agent, role in zip(agents, (head, {}), strict=True):
+    # In a shared folder, this node would unpack a job's files anew under its running driver.
+    worker = {"runtime_env_dir_name": "worker_runtime_resources"}
+    for agent, role in zip(agents, (head, worker), strict=True):
         nodes.add_node(num_cpus=1, object_store_memory=2**29, dashboard_agent_listen_port=agent, **role)
     print("ready", flush=True)
     signal.pause()
