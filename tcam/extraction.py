@@ -14,7 +14,7 @@ from tcam.tracking.types import MotionField, Tracker, Tracks
 from tcam.video.preview import Preview
 from tcam.video.types import Clip, VideoInfo
 
-SUBPIXELS = 16  # of a tracked pixel, at least: finer than any tracker is right, and the zero bits compress
+SUBPIXELS = 64  # of a tracked pixel, at least. The zero bits compress; any coarser, slow movers fall apart
 
 
 @dataclass(frozen=True, kw_only=True)
