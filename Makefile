@@ -12,8 +12,10 @@ demo: .venv/installed
 ifeq ($(VIDEOS),)
 	$(BIN)/python -m tcam.datasets.drawn demo/videos
 	$(BIN)/tcam index demo/videos "$${INDEX:-demo/index}"
+	$(BIN)/tcam report "$${INDEX:-demo/index}" demo/report
 else
 	$(BIN)/tcam index "$$VIDEOS" "$${INDEX:-demo/my-index}"
+	$(BIN)/tcam report "$${INDEX:-demo/my-index}" demo/my-report
 endif
 
 test: .venv/installed-dev

@@ -1,9 +1,10 @@
 """The stages of `light` in one process and one thread, with no Ray and no tables."""
 
+import math
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ import torch
 
 from tcam.annotation import Annotator
 from tcam.encoders import ENCODERS
-from tcam.extraction import encode_keyframes, track_clip
+from tcam.explore.describe import extract_in_order
 from tcam.tables.labelling import Labelling
 from tcam.tracking import TRACKERS
-from tcam.video.clips import plan_segments, read_clips
+from tcam.video.clips import Segment, read_clips
 from tcam.video.probe import probe
 
 CALLS = ("decoding and cuts", "tracker", "encoder, on keyframes", "encoder, on movers", "motion model and grouping")
@@ -24,15 +25,15 @@ CALLS = ("decoding and cuts", "tracker", "encoder, on keyframes", "encoder, on m
 
 class Stopwatch:
     def __init__(self) -> None:
-        self.seconds: Counter[str] = Counter()
+        self.seconds: dict[str, float] = defaultdict(float)
 
     def timed(self, stage: str, work: Callable[..., Any]) -> Callable[..., Any]:
         """A stage's time leaves out that of the stages inside it."""
 
         def run(*arguments: Any) -> Any:
-            started, counted = time.perf_counter(), self.seconds.total()
+            started, counted = time.perf_counter(), sum(self.seconds.values())
             result = work(*arguments)
-            self.seconds[stage] += time.perf_counter() - started - (self.seconds.total() - counted)  # type: ignore[assignment]
+            self.seconds[stage] += time.perf_counter() - started - (sum(self.seconds.values()) - counted)
             return result
 
         return run
@@ -54,14 +55,12 @@ def seconds_by_stage(videos: Path, labelling: Labelling) -> dict[str, float]:
     clock.watch(CALLS[2], encoder, "encode_images")
     clock.watch(CALLS[3], annotator.outliner.encoder, "encode_images", "pool")
     clock.watch(CALLS[4], annotator.outliner.finder, "find", "match")
-    decode, track = clock.timed(CALLS[0], next), clock.timed("camera motion and preview", track_clip)
     for path in sorted(videos.iterdir()):
-        video, clips = probe(str(path), settings.folder_fps), []
-        for segment in plan_segments(video, settings.segment_s):
-            decoded = read_clips(segment, settings)
-            while clip := decode(decoded, None):
-                clips += encode_keyframes(encoder, [track(tracker, clip, video, settings, len(clips))])
-        shots = np.cumsum([clip.shot for clip in clips]).tolist()
-        numbered = (replace(clip, shot=shot) for clip, shot in zip(clips, shots, strict=True))
-        clock.timed("outlines, words and linking", list)(annotator.annotate(path.stem, str(path), numbered))
+        video = probe(str(path), settings.folder_fps)
+        decoded = read_clips(Segment(video, 0, 0, math.inf), settings)
+        clips = iter(partial(clock.timed(CALLS[0], next), decoded, None), None)
+        extracted = clock.timed("camera motion and preview", list)(
+            extract_in_order(clips, video, tracker, encoder, settings)
+        )
+        clock.timed("outlines, words and linking", list)(annotator.annotate(path.stem, str(path), extracted))
     return dict(clock.seconds)

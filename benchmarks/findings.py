@@ -1,4 +1,4 @@
-"""How right an index's findings are: `python benchmarks/findings.py INDEX DAVIS_FOLDER`.
+"""How right an index's findings are: `python -m benchmarks.findings INDEX DAVIS_FOLDER`.
 
 docs/quality.md defines each figure.
 The folder has `masks.json` (clip, object, a COCO RLE for each frame) and `labels.json` (clip, with the accepted

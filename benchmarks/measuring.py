@@ -39,7 +39,7 @@ def measure(*arguments: object, cores: list[int] | None = None) -> Measured:
         printed.seek(logged.seek(0))
         if status:
             raise RuntimeError(logged.read().decode())
-        return Measured("--help" in arguments or json.load(printed), wall_s, total, dict(by_process))
+        return Measured(json.load(printed), wall_s, total, dict(by_process))
 
 
 def _ended(run: psutil.Popen) -> int | None:

@@ -1,12 +1,15 @@
-"""What a large index costs on a quiet night, on synthetic indexes on the local disk: `python -m benchmarks.scale`."""
+"""What large synthetic indexes cost, on the local disk: `python -m benchmarks.scale [PART...]`."""
 
+import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
 
+import tcam
 from benchmarks.measuring import measure
 from benchmarks.synthetic import make_up
 from tcam.datasets.drawn import FPS, Sprite, car, film
@@ -53,15 +56,30 @@ def ten_more(archive: Path, index: Index) -> None:
     print(f"ten more videos write {dict(shards)} of {total} shards, and {own} files of their own", flush=True)
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        archive, index = make_up(Path(folder), videos=100_000, findings_each=50)
-        with_nothing_to_do(archive, index)
-        filtered_query(index)
-        ten_more(archive, index)
-    with tempfile.TemporaryDirectory() as folder:
-        with_nothing_to_do(*make_up(Path(folder), videos=1_000_000, findings_each=5))
+def search(index: Index) -> None:
+    opened = tcam.open_index(index.root)
+    opened.search("a dog")  # loads the encoder
+    for where in (None, "score > 0.5"):
+        started = time.monotonic()
+        opened.search("a brown dog running left", where=where)
+        wall_s, total = time.monotonic() - started, opened.table("videos").n_expressions.sum()
+        print(f"search of {total:,} findings, each its own mover, where {where}: {wall_s:.2f} s", flush=True)
 
+
+def large(folder: Path) -> None:
+    archive, index = make_up(folder, videos=100_000, findings_each=50)
+    with_nothing_to_do(archive, index)
+    filtered_query(index)
+    ten_more(archive, index)
+
+
+PARTS: dict[str, Callable[[Path], None]] = {
+    "large": large,
+    "huge": lambda folder: with_nothing_to_do(*make_up(folder, videos=1_000_000, findings_each=0)),
+    "search": lambda folder: search(make_up(folder, videos=20_000, findings_each=50)[1]),
+}
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[part](Path(folder))

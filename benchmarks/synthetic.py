@@ -20,6 +20,7 @@ from tcam.tables.writer import writing
 FILES_IN_A_FOLDER = 1000
 TRACKS_OF_A_FINDING = 100
 VIDEO_S = 60.0
+WIDTH = 768  # of SigLIP's embeddings
 
 
 def make_up(folder: Path, videos: int, findings_each: int) -> tuple[Path, Index]:
@@ -69,10 +70,13 @@ def _findings(videos: list[Row], each: int, bank: Bank, rng: np.random.Generator
         "score": list(rng.random(total, np.float32)),
         "start_s": list(start_s),
         "end_s": list(start_s + 5),
+        "vector": pa.array(rng.integers(-127, 128, (total, WIDTH), np.int8).view(f"V{WIDTH}")[:, 0].tolist()),
+        "scale": [1 / 2000] * total,
+        "baseline": [0.1] * total,
         "track_ids": pa.ListArray.from_arrays(offsets, rng.integers(12_000, size=offsets[-1])),
         "relevance": pa.ListArray.from_arrays(offsets, rng.random(offsets[-1], np.float32).round(2)),
     }
     return {
         table: pa.table({each.name: columns.get(each.name, pa.nulls(total)) for each in SCHEMAS[table]}, SCHEMAS[table])
-        for table in ("expressions", "entities")
+        for table in ("expressions", "entities", "appearances")
     }

@@ -8,10 +8,12 @@ FOLDER keeps the footage between runs. Start-up is what the same command takes o
 import json
 import os
 import shutil
+import subprocess
 import sys
 import time
+import timeit
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, product
 from pathlib import Path
 
@@ -26,10 +28,9 @@ from benchmarks.measuring import measure
 from tcam.discovery.bank import BUILT_IN_BANK
 from tcam.discovery.sentence_bank import SentenceBank
 from tcam.language.paraphrase import COLOURS
-from tcam.presets import Asked
 from tcam.settings import Settings
 from tcam.tables.index import Index
-from tcam.tables.labelling import Copies, Labelling
+from tcam.tables.labelling import Labelling
 from tcam.tables.runs import last_runs
 from tcam.tables.schemas import SCHEMAS
 
@@ -74,9 +75,13 @@ class Bench:
         return Timing(walls_s[1] - walls_s[0], walls_s[0])
 
     @cached_property
-    def indexed(self) -> tuple[list[Path], Timing]:
+    def start_up(self) -> tuple[Path, float]:
         self.new_index(self.archives[0], "index")  # fills the caches
-        (short, start_s), (long, wall_s) = (self.new_index(videos, "index") for videos in self.archives)
+        return self.new_index(self.archives[0], "index")
+
+    @cached_property
+    def indexed(self) -> tuple[list[Path], Timing]:
+        (short, start_s), (long, wall_s) = self.start_up, self.new_index(self.archives[1], "index")
         return [short, long], Timing(wall_s - start_s, start_s)
 
     @cached_property
@@ -86,8 +91,7 @@ class Bench:
 
     @cached_property
     def labelling(self) -> Labelling:
-        manifest = (index := Index(str(self.indexed[0][1]))).manifest()
-        return Labelling(index, Copies(**manifest["labelling"]), Asked().over(manifest["settings"]))
+        return Labelling.of(Index(str(self.indexed[0][1])))
 
     def speed(self) -> None:
         before_s, ([_, index], timing), after_s = _siglip_frame_s(), self.indexed, _siglip_frame_s()
@@ -98,8 +102,9 @@ class Bench:
         sizes = {table: sum(each.stat().st_size for each in (index / table).iterdir()) for table in SCHEMAS}
         per_hour = {table: round(size * 3600 / sum(LONG) / 1e6) for table, size in sizes.items()}
         print(f"  MB an hour: {sum(per_hour.values())}, {json.dumps(per_hour)}")
-        for command in (["--help"], ["status", index]):
-            print(f"  tcam {command[0]}: {np.median([measure(*command).wall_s for _ in range(5)]):.2f} s")
+        for command in (["--help"], ["status", str(index)]):
+            run = partial(subprocess.check_output, [Path(sys.executable).parent / "tcam", *command])
+            print(f"  tcam {command[0]}: {np.median(timeit.repeat(run, number=1, repeat=5)):.2f} s")
 
     def bare(self) -> None:
         stages = {
@@ -120,13 +125,15 @@ class Bench:
 
     def quiet(self) -> None:
         videos, busy = footage.quiet(self.fixed_clip, self.folder / "quiet", LONG), self.indexed[1]
-        for name, options in (("skipped", []), ("tracked", ["--set=skip_still=false"])):
-            index, wall_s = self.new_index(videos, name, *options)
-            print(
-                f"quiet, stillness {name}: {wall_s - busy.start_s:.1f} s, {busy.work_s / (wall_s - busy.start_s):.2f}x"
-            )
+        skipped, wall_s = self.new_index(videos, "index")
+        print(f"quiet: {wall_s - busy.start_s:.1f} s; {busy.work_s / (wall_s - busy.start_s):.2f}x as fast as busy")
+        tracked, _ = self.new_index(self.fixed_clip, "index", "--set=skip_still=false")
+        for name, index in (("its rounds of the clip", skipped), ("the clip, with nothing skipped", tracked)):
             movers = pd.read_parquet(index / "entities").query("score > 0.3").sort_values(["video_id", "start_s"])
-            print("  movers:", ", ".join(f"{each.subject} at {each.start_s:.1f}" for each in movers.itertuples()))
+            print(
+                f"  movers in {name}:",
+                ", ".join(f"{each.subject} at {each.start_s:.1f}" for each in movers.itertuples()),
+            )
 
     def banks(self) -> None:
         (bank := self.folder / "reworded.yaml").write_text(
@@ -143,12 +150,13 @@ class Bench:
         print(f"one core: {timing}; {len(CORES)} are {timing.work_s / self.indexed[1].work_s:.2f}x as fast")
 
     def length(self) -> None:
+        print(f"start-up: {self.start_up[1]:.1f} s")
         for length_s in (sum(LONG) // 10, sum(LONG)):
             video = footage.busy(self.clips, self.folder / f"one-of-{length_s}", [length_s])
             shutil.rmtree(index := self.folder / "long", ignore_errors=True)
             run = measure("index", video, index, "--preset=light", "--set=segment_s=15")  # even the short one has two
             name, largest = max(run.peak_mb_by_process.items(), key=lambda pair: pair[1])
-            print(f"one video of {length_s} s: {run.wall_s - self.indexed[1].start_s:.1f} s after start-up")
+            print(f"one video of {length_s} s: {run.wall_s - self.start_up[1]:.1f} s after start-up")
             print(f"  peak {run.peak_mb:,.0f} MB in all, and {largest:,.0f} MB in {name}")
 
 
@@ -156,6 +164,7 @@ def _siglip_frame_s() -> float:
     import transformers
 
     torch.set_num_threads(len(CORES))
+    transformers.logging.set_verbosity_error()
     model, times_s = transformers.SiglipVisionModel.from_pretrained(Settings().encoder_weights), []
     for _ in range(21):
         started = time.perf_counter()

@@ -1,4 +1,4 @@
-"""How closely the flow tracker follows known points: `python benchmarks/tracker_accuracy.py [DAVIS_FOLDER]`.
+"""How closely the flow tracker follows known points: `python -m benchmarks.tracker_accuracy [DAVIS_FOLDER]`.
 
 The folder has `videos/CLIP.mp4`, and BADJA's joints in `joints.json` as clip, frame, joint, [x, y]. The tracker takes
 no queries, so a point moves as the nearest track does, and is handed to the next nearest where that one ends.

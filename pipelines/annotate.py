@@ -4,8 +4,6 @@ import math
 import time
 from collections.abc import Iterator
 
-import cv2
-
 from pipelines.cluster import Resources, claim_device
 from pipelines.embedding import store_embeddings
 from pipelines.messages import Message, pack, send, unpack
@@ -47,7 +45,6 @@ class Annotate:
     def __init__(self, labelling: Labelling) -> None:
         from tcam.annotation import Annotator  # the driver needs no torch
 
-        cv2.setNumThreads(1)
         self.annotator = Annotator.of(labelling, claim_device())
 
     def __call__(self, message: Message) -> Message:

@@ -33,9 +33,9 @@ def build_bank(
     require_writable(uri.rpartition("/")[0])
 
     def embed(texts: list[str]) -> np.ndarray:
-        import torch
+        from tcam.devices import best_device  # imports torch
 
-        encoder = ENCODERS[settings.encoder](settings, "cuda" if torch.cuda.is_available() else "cpu")
+        encoder = ENCODERS[settings.encoder](settings, best_device())
         with progress("Embedding sentences", len(texts)) as advance:
             return embed_texts(encoder, texts, advance)
 

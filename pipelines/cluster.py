@@ -146,9 +146,9 @@ def has_gpu(sessions: ExitStack, verbose: bool) -> bool:
     if os.environ.get("RAY_ADDRESS"):
         sessions.enter_context(ray_session(verbose))
         return Resources.of_cluster().gpus > 0
-    import torch
+    from tcam.devices import best_device  # imports torch
 
-    return torch.cuda.is_available()
+    return best_device() == "cuda"
 
 
 def require_shared(uri: str, remedy: str) -> None:
@@ -164,7 +164,9 @@ def require_shared(uri: str, remedy: str) -> None:
 
 def claim_device(threads: int = 1) -> str:
     """Inside a worker: its GPU if Ray gave it one. One thread is the rule, as the workers share the cores."""
+    import cv2
     import torch
 
+    cv2.setNumThreads(1)
     torch.set_num_threads(threads)
     return "cuda" if ray.get_gpu_ids() else "cpu"

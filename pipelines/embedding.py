@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from io import BytesIO
 
-import numpy as np
 import ray
 
 from pipelines.cluster import Resources, claim_device
 from pipelines.terminal import console, waiting
 from tcam.encoders import ENCODERS
-from tcam.encoders.cache import embed_texts
+from tcam.encoders.cache import save_embeddings
 from tcam.settings import Settings
-from tcam.storage import exists, replace_bytes
+from tcam.storage import exists
 
 MANY = 1000
 
@@ -33,5 +31,4 @@ def store_embeddings(texts: Sequence[str], uri: str, settings: Settings) -> None
 @ray.remote(num_cpus=1, max_calls=1)
 def _embed(texts: Sequence[str], uri: str, settings: Settings) -> None:
     device = claim_device(threads=min(8, os.cpu_count() or 1))  # nothing else of this run is at work
-    np.save(buffer := BytesIO(), embed_texts(ENCODERS[settings.encoder](settings, device), texts))
-    replace_bytes(uri, buffer.getvalue())
+    save_embeddings(ENCODERS[settings.encoder](settings, device), texts, uri)

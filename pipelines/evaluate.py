@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
-
 from pipelines.cluster import Resources, claim_device, ray_session, require_shared
 from pipelines.datasets import Split, frame_rate_of
 from pipelines.embedding import store_embeddings
@@ -98,7 +96,6 @@ class Evaluate:
     def __init__(
         self, labelling: Labelling, texts: list[str], embeddings_uri: str, has_bank: bool, export: str | None
     ) -> None:
-        cv2.setNumThreads(1)
         device, settings = claim_device(), labelling.settings
         reader, masks = open_reader(labelling, device), MASK_MAKERS[settings.masks](settings, device)
         split = reader.sentences(texts, read_array(embeddings_uri))

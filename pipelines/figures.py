@@ -5,6 +5,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from pipelines.terminal import results
 from tcam.metrics.retrieval import RANKS
 
 GROUNDING = ("J", "F", "JF", "pick", "pick_chance", "m_vIoU", "m_tIoU", "vIoU@0.3", "vIoU@0.5")
@@ -42,7 +43,8 @@ def print_ablation(table: dict[str, Any]) -> None:
 
 
 def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False, width=max(120, Console().width))
+    (console := results()).width = max(120, Console().width)  # wide tables must not wrap
+    return console
 
 
 def _print(header: list[str], rows: list[list[Any]]) -> None:
@@ -51,7 +53,7 @@ def _print(header: list[str], rows: list[list[Any]]) -> None:
         column.justify = "right"
     for row in rows:
         table.add_row(*(_cell(value, name) for value, name in zip(row, header, strict=True)))
-    _console().print("", table)
+    _console().print("", table, soft_wrap=False)
 
 
 def _cell(value: Any, column: str) -> str:

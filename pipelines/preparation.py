@@ -1,6 +1,5 @@
 """tables + labels -> examples, on Ray Data."""
 
-import cv2
 import numpy as np
 
 from pipelines.cluster import Resources, claim_device
@@ -51,7 +50,6 @@ def prepare(split: Split, keys: list[str], held_out: set[str]) -> LabelledCourse
 
 class Prepare:
     def __init__(self, index: Index, settings: Settings) -> None:
-        cv2.setNumThreads(1)
         self.preparer = Preparer(index, settings.model, ENCODERS[settings.encoder](settings, claim_device()))
 
     def __call__(self, message: Message) -> Message:

@@ -7,9 +7,9 @@ from typing import Any
 from rich.table import Table
 
 from pipelines.terminal import printable, results
-from tcam.presets import Asked, flatten
+from tcam.presets import flatten
 from tcam.tables.index import Index, Row
-from tcam.tables.labelling import Copies, Labelling
+from tcam.tables.labelling import Labelling
 from tcam.tables.runs import last_runs
 
 RUNS_SHOWN = 10
@@ -18,8 +18,8 @@ COUNTS = ("extracted", "failed", "annotated", "pruned", "postponed", "left")
 
 def status_of(index: Index) -> dict[str, Any]:
     manifest = index.require()
-    copies, settings = manifest.get("labelling"), Asked().over(manifest["settings"])
-    annotation_id = copies and Labelling(index, Copies(**copies), settings).annotation_id
+    copies = manifest.get("labelling")
+    annotation_id = copies and Labelling.of(index).annotation_id
     videos = index.video_table(["uri", "status", "error", "duration_s", "n_expressions", "annotation_id"]).to_pylist()
     ok = [video for video in videos if video["status"] == "ok"]
     return {

@@ -136,7 +136,7 @@ def _missing(drafts: list[Draft], changes: Changes) -> dict[str, Draft]:
 
 
 def _starts_anew(request: Request, settings: Settings) -> bool:
-    stored = Asked().over(Index(request.index).manifest()["settings"]).extraction
+    stored = Index(request.index).settings().extraction
     name = next((name for name, value in settings.extraction.items() if value != stored[name]), None)
     if name and not request.reextract:
         raise UsageError(

@@ -1,1 +1,19 @@
-"""Track and Caption Any Motion. The commands and the tables are the public interface; these modules are not."""
+"""Track and Caption Any Motion. The names in `__all__` are the public API; the modules below are not."""
+
+from typing import TYPE_CHECKING, Any
+
+from tcam.errors import TcamError
+
+if TYPE_CHECKING:
+    from tcam.api import Findings, Index, Match, describe, open_index
+
+__all__ = ["Findings", "Index", "Match", "TcamError", "describe", "open_index"]
+
+
+def __getattr__(name: str) -> Any:
+    """They bring in pandas, which `tcam --help` should not wait for."""
+    if name not in __all__:
+        raise AttributeError(f"module 'tcam' has no attribute {name!r}")
+    from tcam import api
+
+    return getattr(api, name)

@@ -11,12 +11,14 @@ from tcam.discovery.linking import Linker
 from tcam.discovery.looks import Looks
 from tcam.discovery.movers import MoverFinder
 from tcam.discovery.naming import Name, Namer
+from tcam.discovery.portraits import Portraitist
 from tcam.discovery.relations import relations_among
 from tcam.discovery.resting import still_there
 from tcam.discovery.sightings import Sighting
 from tcam.discovery.spotting import Spotted, Spotter
 from tcam.discovery.wording import Wording
 from tcam.encoders import ENCODERS
+from tcam.encoders.types import Encoder
 from tcam.extraction import ExtractedClip
 from tcam.model.files import load_model
 from tcam.model.network import MotionModel
@@ -32,25 +34,29 @@ class Annotator:
     masks: MaskMaker
     annotation_id: str
     outliner: Spotter | None  # has the built-in bank, so that no other changes the movers. A trained model has none
+    portraitist: Portraitist
 
     @classmethod
-    def of(cls, labelling: Labelling, device: str) -> "Annotator":
+    def of(cls, labelling: Labelling, device: str, encoder: Encoder | None = None) -> "Annotator":
         settings = labelling.settings
+        encoder = encoder or ENCODERS[settings.encoder](settings, device)
         describer: ClipDescriber | Captioner
         if labelling.uses_sentences:
             from tcam.discovery.readers import open_reader  # scikit-learn is slow to import
 
-            reader = open_reader(labelling, device)
-            bank, spotter = reader.sentences(*labelling.read_sentences()), getattr(reader, "spotter", None)
-            describer = Captioner(reader, bank, labelling.read_lexicon(), settings)
+            reader, (texts, rivals) = open_reader(labelling, device, encoder), labelling.read_sentences()
+            spotter, outliner = getattr(reader, "spotter", None), None
+            describer = Captioner(reader, reader.sentences(texts, rivals), labelling.read_lexicon(), settings)
         else:
             model, (subjects, embeddings) = load_model(labelling.read_model()), labelling.read_subjects()
             assert isinstance(model, MotionModel)
-            encoder = ENCODERS[settings.encoder](settings, device)
             spotter = Spotter(MoverFinder(model, device), Namer(subjects, embeddings), encoder)
             describer = ClipDescriber(spotter, subjects, settings)
-        outliner = spotter and replace(spotter, namer=Namer(*labelling.read_subjects(labelling.copies.outlining)))
-        return cls(describer, MASK_MAKERS[settings.masks](settings, device), labelling.annotation_id, outliner)
+        if spotter:
+            lexicon, rivals = labelling.read_subjects(labelling.copies.outlining)
+            outliner = replace(spotter, namer=Namer(lexicon, rivals))
+        masks = MASK_MAKERS[settings.masks](settings, device)
+        return cls(describer, masks, labelling.annotation_id, outliner, Portraitist.among(rivals, encoder))
 
     def movers(self, clip: ExtractedClip, stored: list[Row] | None = None) -> list[Spotted]:
         """`stored` has the clip's rows of `movers`, where this model made them."""
@@ -72,7 +78,8 @@ class Annotator:
         """The part of annotation that has to see the clips in order."""
         namer = self.describer.spotter.namer if isinstance(self.describer, ClipDescriber) else None
         linker, wording, refine = Linker(video_id), Wording(namer), self.masks.for_video(uri)
-        for clip, movers in described:
+        for clip, sighted in described:
+            movers = [replace(each, portrait=self.portraitist.portrait(clip, each)) for each in sighted]
             resting = [sighting for entity in linker.open if (sighting := still_there(clip, entity, movers, refine))]
             placed = [each for *_, gained in linker.link([*resting, *movers]) for each in gained]
             for entity, statement in relations_among(linker.open, clip.field.times_s[0]) if namer else ():
@@ -88,6 +95,7 @@ class Annotator:
         for entity in entities:
             shared = {"video_id": video_id, "entity_id": entity.entity_id, "annotation_id": self.annotation_id}
             yield "entities", [shared | _entity_row(entity, wording.label(entity).name)]
+            yield "appearances", [shared | self.portraitist.row(entity.portrait)]
             rows = [_expression_row(each) | wording.words(entity, each) for each in entity.expressions]
             yield "expressions", [shared | {"uri": uri} | row for row in rows]
             entity.drop_expressions()
@@ -100,11 +108,7 @@ def _region_rows(video_id: str, placed: list[Placed]) -> list[Row]:
             "expression_id": expression.expression_id,
             "frame": view.frame,
             "time_s": view.time_s,
-            **dict(zip(("x0", "y0", "x1", "y1"), view.region.box_px, strict=True)),
-            "mask": view.region.counts,
-            "mask_height": view.region.height,
-            "mask_width": view.region.width,
-            "mask_source": view.region.source,
+            **view.region.columns(),
         }
         for expression, views in placed
         for view in views

@@ -12,6 +12,10 @@ Items = TypeVar("Items", Sequence[Any], np.ndarray, Tensor)
 Result = TypeVar("Result")
 
 
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def fast_type(device: str, precision: str = "auto") -> torch.dtype:
     """16 bits where the hardware has them. Emulated, they are slower than 32."""
     if precision == "float32":

@@ -13,11 +13,12 @@ from tcam.discovery.bank import built_in_bank
 from tcam.discovery.describing import ClipDescriber
 from tcam.discovery.movers import MoverFinder
 from tcam.discovery.naming import Namer
+from tcam.discovery.portraits import Portraitist
 from tcam.discovery.spotting import Spotter
 from tcam.discovery.zero_shot import ZeroShotReader
 from tcam.encoders import ENCODERS
 from tcam.encoders.cache import embed_texts
-from tcam.extraction import encode_keyframes, track_clip
+from tcam.explore.describe import extract_in_order
 from tcam.model.files import load_model
 from tcam.model.header import STARTER, ModelFile
 from tcam.regions.makers import MASK_MAKERS
@@ -47,14 +48,10 @@ class Video:
 
     @classmethod
     def at(cls, path):
-        settings, info, clips, shot, tracks = Settings(), probe(str(path), FPS), [], 0, 0
+        settings, info = Settings(), probe(str(path), FPS)
         [segment] = plan_segments(info, 3600)
-        for clip in read_clips(segment, settings):
-            tracked = track_clip(TRACKERS["flow"](settings, "cpu"), clip, info, settings, len(clips))
-            [extracted], shot = encode_keyframes(spotter().encoder, [tracked]), shot + clip.after_cut
-            clips.append(replace(extracted, shot=shot, track_ids=tracks + extracted.track_ids))
-            tracks += len(extracted.track_ids)
-        return cls(str(path), clips)
+        models = TRACKERS["flow"](settings, "cpu"), spotter().encoder
+        return cls(str(path), list(extract_in_order(read_clips(segment, settings), info, *models, settings)))
 
     @classmethod
     def of(cls, folder, *shots):
@@ -69,7 +66,8 @@ class Video:
     def tables(self, **settings):
         settings, rows = Settings(**settings), {table: [] for table in FINDING_TABLES}
         describer = ClipDescriber(spotter(), built_in_bank(), settings)
-        annotator = Annotator(describer, MASK_MAKERS[settings.masks](settings, "cpu"), "", spotter())
+        portraitist = Portraitist.among(embed_texts(spotter().encoder, ["a thing"]), spotter().encoder)
+        annotator = Annotator(describer, MASK_MAKERS[settings.masks](settings, "cpu"), "", spotter(), portraitist)
         for table, part in annotator.annotate("v", self.uri, self.clips):
             rows[table] += part
         return {table: pd.DataFrame(part, columns=SCHEMAS[table].names) for table, part in rows.items()}

@@ -35,6 +35,8 @@ def folder(tmp_path, monkeypatch):
         ("status I", 2, "no index at"),
         ("annotate I", 2, "no index at"),
         ("render I a.mp4 out.mp4", 2, "no index at"),
+        ("search I dog", 2, "no index at"),
+        ("report I R", 2, "no index at"),
         ("train mnist I", 2, "no data set 'mnist'"),
         ("train rendered I --set model.width=32", 2, "train.start=random"),
         ("evaluate mevis:nowhere", 2, "no folder"),

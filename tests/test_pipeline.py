@@ -2,13 +2,16 @@
 
 import ipaddress
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import av
@@ -18,13 +21,14 @@ import psutil
 import pytest
 from PIL import Image
 
+from tcam import open_index
 from tcam.datasets.drawn import FPS, HEIGHT, WIDTH, Sprite, car, film, football
 from tcam.regions.masks import decode_mask
-from tcam.tables.schemas import SCHEMAS
+from tcam.tables.schemas import ANNOTATION_TABLES, SCHEMAS
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
-from support import BANK, BIN, ROOT, running, tcam, tcam_json
+from support import BANK, BIN, PATIENCE_S, ROOT, running, tcam, tcam_json, wait_for
 
 RIGHTWARD = Sprite(car(), lambda t: (90 + 100 * t, 225))
 LEFTWARD = Sprite(car((40, 80, 200))[:, ::-1], lambda t: (400 - 100 * t, 140))
@@ -88,7 +92,7 @@ def run(tmp_path_factory):
         (folder / "log").open("w") as log,
         running(command, cwd=folder, stdout=out, stderr=log) as driver,
     ):
-        deadline = time.monotonic() + 900
+        deadline = time.monotonic() + PATIENCE_S
         while driver.poll() is None and time.monotonic() < deadline:
             with suppress(psutil.Error):
                 for process in driver.children(recursive=True):
@@ -266,24 +270,51 @@ def test_render_paints_each_mover_in_its_own_colour_and_leaves_the_rest(run, tmp
     assert np.abs(painted[18] - source[18])[:40].mean() < 6
 
 
+def test_a_fresh_index_is_searched(run):
+    hits = tcam_json("search", run.folder / "index", "a soccer ball dropping", "--limit=1")
+    assert [Path(hit["uri"]).name for hit in hits] == ["0820 [ball] é.mp4"]
+
+
+def test_stored_movers_give_the_same_rows_as_fresh_ones(run, tmp_path):
+    copy = shutil.copytree(run.folder / "index", tmp_path / "index")
+    assert tcam_json("annotate", copy, "--set=discovery.count=4")["annotated"] == 10  # which only a flat bank heeds
+    for table in ANNOTATION_TABLES:
+        before, after = (
+            pd.read_parquet(root / table).drop(columns="annotation_id", errors="ignore")
+            for root in (run.folder / "index", copy)
+        )
+        pd.testing.assert_frame_equal(
+            *(each.sort_values("video_id", kind="stable", ignore_index=True) for each in (before, after))
+        )
+
+
+def test_ctrl_c_gives_one_line_and_leaves_no_process(tmp_path):
+    write_mp4(tmp_path / "v.mp4", film([RIGHTWARD], 3), FPS)
+    command = [BIN / "tcam", "index", tmp_path / "v.mp4", tmp_path / "index"]
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits deafness
+    with running(command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heeding) as driver:
+        wait_for(lambda: any(tmp_path.glob("index/staging/videos/*/*/segments/0/end.json")))
+        processes = driver.children(recursive=True)
+        os.killpg(driver.pid, signal.SIGINT)
+        *progress, last = driver.communicate(timeout=PATIENCE_S)[1].splitlines()
+        _, alive = psutil.wait_procs(processes, timeout=30)
+    assert (driver.returncode, last.split(".")[0]) == (130, "Interrupted")
+    assert all(re.match("Preset|Probing|Extracting|Annotating", line) for line in progress)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
 def test_render_never_overwrites_a_source(run):
     target = run.folder / "videos/gate/0810 right.mp4"
     assert "of the archive" in tcam("render", run.folder / "index", target.name, target, status=2).stderr
 
 
-def test_the_readmes_examples_answer_without_tcam(run):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    preamble = "import sys, duckdb; sys.modules['tcam'] = None; duckdb.sql('SET autoinstall_known_extensions = false')"
-    answers = """
-import json
-print(json.dumps([
-    sorted(leftward.uri.str.extract(r"\\d{4} (\\w+)")[0]),
-    [[row.source, row.hour.hour, row.vehicles] for row in traffic.itertuples()],
-    [uri.split("/")[-1] for uri in contrary.uri],
-]))
-"""
-    output = subprocess.check_output([sys.executable, "-c", "\n".join([preamble, *examples, answers])], cwd=run.folder)
-    leftward, traffic, contrary = json.loads(output.splitlines()[-1])
-    assert leftward == ["frames", "mirror", "two"]
-    assert traffic == [["gate", 8, 2], ["gate", 9, 2], ["yard", 8, 3], ["yard", 9, 1]]
-    assert contrary == ["0820 mirror.mp4"]
+def test_the_readmes_example_answers_without_tcam(run):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    code = f"import sys; sys.modules['tcam'] = None\n{example}\nprint(*sorted(leftward.uri), sep='|')"
+    uris = subprocess.check_output([sys.executable, "-c", code], cwd=run.folder, text=True).splitlines()[-1]
+    assert [Path(uri).stem for uri in uris.split("|")] == ["0820 mirror", "0810 two", "0910 frames"]
+
+
+def test_the_cookbook_finds_the_car_that_goes_against_the_others(run):
+    query = re.search(r"## Against.*?```sql\n(.*?)```", (ROOT / "docs/cookbook.md").read_text(), re.DOTALL)[1]
+    assert open_index(run.folder / "index").connect().sql(query).df().path.tolist() == ["gate/0820 mirror.mp4"]

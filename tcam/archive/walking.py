@@ -11,7 +11,10 @@ from pathlib import Path
 from tcam.storage import Details, is_local, locate
 
 # Hidden names, and the folders in which Windows and network disks keep thumbnails and deleted files.
-PASSED_OVER = re.compile(r"(^|/)(\.|(@eaDir|@Recycle|#recycle|#snapshot|\$RECYCLE\.BIN)(/|$))", re.IGNORECASE)
+# The last is a report's copies of the videos.
+PASSED_OVER = re.compile(
+    r"(^|/)(\.|(@eaDir|@Recycle|#recycle|#snapshot|\$RECYCLE\.BIN|tcam-media)(/|$))", re.IGNORECASE
+)
 
 
 def files_with_details(folder: str, without: str | None = None) -> dict[str, Details]:

@@ -7,20 +7,8 @@ import numpy as np
 from tcam.datasets.paths import ON_THE_SPOT, PLOTS
 from tcam.datasets.scene import Actor, Camera
 
-VERBS = [
-    "moving",
-    "moves",
-    "going",
-    "goes",
-    "heading",
-    "travelling",
-    "walking",
-    "walks",
-    "running",
-    "driving",
-    "flying",
-]
-VERBS += ["swimming", "riding", "rolling", "sliding"]
+VERBS = ["moving", "moves", "going", "goes", "heading", "travelling", "walking", "walks", "running"]
+VERBS += ["driving", "flying", "swimming", "riding", "rolling", "sliding"]
 SIDES = ("left", "right")
 
 

@@ -47,6 +47,7 @@ class Entity:
         self.recent: list[View] = []  # all of one shot
         self.expressions: list[Expression] = []
         self.appearance: np.ndarray | None = None
+        self.portrait = np.zeros(())
         self.seen_s = self.distance_px = self.area_s = 0.0
         self.moved_until_s = first.views[0].time_s
         self.displacement_px = np.zeros(2)
@@ -70,6 +71,8 @@ class Entity:
         self.displacement_px += seconds @ velocities
         if sighting.appearance is not None:  # a near, long look counts for more
             self.appearance = area_s * sighting.appearance + (0 if self.appearance is None else self.appearance)
+        if sighting.portrait is not None:
+            self.portrait = self.portrait + area_s * sighting.portrait
         if self.recent:
             self.palette += sighting.palette
 

@@ -11,10 +11,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from tcam.discovery.spotting import Spotted
+from tcam.encoders.types import Encoder
 from tcam.extraction import ExtractedClip
 from tcam.language.motion import says_moving
 from tcam.language.paraphrase import ALIKE_ABOVE, is_paraphrase
 from tcam.regions.masks import Masks
+
+PASSAGE_CLIPS = 12  # held at once, and a thing is followed through them
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,9 @@ class Reading(Protocol):
 
 
 class Reader(Protocol):
+    @property
+    def encoder(self) -> Encoder: ...
+
     def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences: ...
 
     def read(self, clip: ExtractedClip, movers: list[Spotted] | None = None) -> Reading:

@@ -33,4 +33,5 @@ def still_there(clip: ExtractedClip, entity: Entity, movers: list[Sighting], ref
     views = views_of(clip, rows, refine(clip, masks))
     relevance = dict.fromkeys(clip.track_ids[rows].tolist(), 1.0)
     statements = [replace(resting[0], views=views)]
-    return replace(last, views=views, relevance=relevance, palette=palette, appearance=None, statements=statements)
+    unseen = replace(last, appearance=None, portrait=None)
+    return replace(unseen, views=views, relevance=relevance, palette=palette, statements=statements)

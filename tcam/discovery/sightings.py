@@ -71,6 +71,7 @@ class Sighting:
     relevance: dict[int, float]  # by the id of each of its tracks
     palette: Palette
     appearance: np.ndarray | None = None
+    portrait: np.ndarray | None = None  # for search
     kinds: dict[str, float] = field(default_factory=dict)  # the probabilities of what it may be, where known
     trust: float = 1.0  # that it is a mover, and no scenery
     statements: list[Statement] = field(default_factory=list)

@@ -14,6 +14,7 @@ from tcam.discovery.looks import Looks
 from tcam.discovery.naming import SHARPNESS
 from tcam.discovery.reading import Grounding, Reading, Sentences, as_tensor
 from tcam.discovery.spotting import Spotted, Spotter
+from tcam.encoders.types import Encoder
 from tcam.extraction import ExtractedClip
 from tcam.grounding.grounder import Grounder
 from tcam.grounding.query import Query
@@ -32,6 +33,10 @@ LENIENCE = 1.0  # a sentence may look this much less like a thing than its best 
 @dataclass(frozen=True)
 class ZeroShotReader:
     spotter: Spotter
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.spotter.encoder
 
     def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences:
         finder = self.spotter.finder

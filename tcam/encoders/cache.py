@@ -34,6 +34,11 @@ def embed_texts(
     return np.stack([found[key] for key in keys])
 
 
+def save_embeddings(encoder: Encoder, texts: Sequence[str], uri: str) -> None:
+    np.save(buffer := BytesIO(), embed_texts(encoder, texts))
+    replace_bytes(uri, buffer.getvalue())
+
+
 def _look_up(folder: Path, wanted: set[str]) -> dict[str, np.ndarray]:
     found: dict[str, np.ndarray] = {}
     for path in sorted(folder.glob("*.npz")):

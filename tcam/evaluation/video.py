@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from tcam.datasets.labels import LabelledVideo
-from tcam.discovery.reading import Reader, Reading, Sentences
+from tcam.discovery.reading import PASSAGE_CLIPS, Reader, Reading, Sentences
 from tcam.discovery.strategies import discover
 from tcam.evaluation.predictions import MaskPrediction, Outlined, Prediction, kind_of_prediction
 from tcam.metrics.discovery import Discovered
@@ -18,7 +18,6 @@ from tcam.regions.makers import MaskMaker
 from tcam.settings import Settings
 from tcam.tables.index import Index, Row
 
-PASSAGE_CLIPS = 12  # held at once, and a thing is followed through them; later ones are read again
 RANDOM_DRAWS = 10
 ON_THE_OBJECT = 0.3  # J, or vIoU
 

@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-from tcam.regions.segmenter import Proposals
-
 MAX_PIECES, MIN_GAIN = 4, 0.01
 SPILL_WEIGHT = 0.8  # below one, since tracks miss thin and quick parts
 
@@ -21,9 +19,9 @@ def spread_points(mask: np.ndarray, count: int) -> np.ndarray:
     return np.array(points, float)
 
 
-def assemble(rough: np.ndarray, proposals: list[Proposals]) -> np.ndarray:
+def assemble(rough: np.ndarray, proposals: list[np.ndarray]) -> np.ndarray:
     """The few crisp masks that best fill the rough one. A rider and a horse are two; ripples are never crisp."""
-    logits = np.concatenate([each.logits.reshape(len(each.logits), -1) for each in proposals])
+    logits = np.concatenate([each.reshape(len(each), -1) for each in proposals])
     masks, inside = logits > 0, rough.ravel() > 0
     crispness = ((logits > 1).sum(axis=1) / (logits > -1).sum(axis=1).clip(1)) ** 2
     whole, worth, best = np.zeros(rough.size, bool), 0.0, 0.0

@@ -23,24 +23,25 @@ def rough_masks(clip: ExtractedClip, rows: np.ndarray, positions: np.ndarray) ->
     reach_px = int(np.clip(np.ceil(0.8 * spacing_px), REACH_PX, 3 * REACH_PX))
     masks = {}
     for position in positions.tolist():
-        visible, pixels = track_pixels(clip, position)
+        visible = np.flatnonzero(tracks.visible[:, position])
+        pixels = mask_pixels(clip, tracks.xy_px[visible, position])
         if chosen[visible].any() and (mask := _nearest_track_mask(pixels, chosen[visible], size, reach_px)).any():
             masks[position] = mask
     return masks
 
 
-def track_pixels(clip: ExtractedClip, position: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the tracks that are visible, and their columns and rows in a mask."""
-    visible, size = np.flatnonzero(clip.field.tracks.visible[:, position]), np.array(clip.preview.size)
-    return visible, (clip.field.tracks.xy_px[visible, position] * size / clip.field.size).astype(int).clip(0, size - 1)
+def mask_pixels(clip: ExtractedClip, xy_px: np.ndarray) -> np.ndarray:
+    """Points of the picture as columns and rows of a mask."""
+    size = np.array(clip.preview.size)
+    return (xy_px * size / clip.field.size).astype(int).clip(0, size - 1)
 
 
 def values_under(clip: ExtractedClip, rows: np.ndarray, pictures: dict[int, np.ndarray]) -> np.ndarray:
     """(rows, T): the byte of each mask-sized picture under each track, and 0 where either is missing."""
-    tracks, size = clip.field.tracks[rows], np.array(clip.preview.size)
+    tracks = clip.field.tracks[rows]
     values = np.zeros(tracks.visible.shape, np.uint8)
     for at, picture in pictures.items():
-        x, y = (tracks.xy_px[:, at] * size / clip.field.size).astype(int).clip(0, size - 1).T
+        x, y = mask_pixels(clip, tracks.xy_px[:, at]).T
         values[:, at] = picture[y, x] * tracks.visible[:, at]
     return values
 

@@ -38,6 +38,17 @@ class Region:
         x0, y0, x1, y1 = self.box_px
         return ((x1 - x0) * (y1 - y0)) ** 0.5
 
+    def columns(self) -> dict[str, float | str]:
+        """As `regions` has them."""
+        box = dict(zip(("x0", "y0", "x1", "y1"), self.box_px, strict=True))
+        return {
+            **box,
+            "mask": self.counts,
+            "mask_height": self.height,
+            "mask_width": self.width,
+            "mask_source": self.source,
+        }
+
     def decode(self) -> np.ndarray:
         return decode_mask(self.counts, self.height, self.width)
 

@@ -5,6 +5,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from tcam.extraction import ExtractedClip
+from tcam.regions.from_tracks import mask_pixels
 from tcam.regions.masks import Masks, window_around, without_specks
 from tcam.regions.snapping import SURE
 
@@ -15,12 +16,11 @@ PLACE_SIDES, COLOUR, TIME_S = 0.25, (60.0, 20.0, 20.0), 3.0
 
 def judge_tracks(clip: ExtractedClip, rows: np.ndarray, masks: Masks, verdicts: dict[int, np.ndarray]) -> np.ndarray:
     """A logit for each of `rows`, from maps of logits on some of the frames of `masks`."""
-    tracks, size = clip.field.tracks[rows], np.array(clip.preview.size)
+    tracks = clip.field.tracks[rows]
     sums, counts = np.zeros((len(rows), 6)), np.zeros((len(rows), 1))
     for at, mask in masks.items():
         if (here := tracks.visible[:, at]).any():
-            pixels = (tracks.xy_px[here, at] * size / clip.field.size).astype(int).clip(0, size - 1)
-            sums[here] += _traits(clip, at, mask, pixels)
+            sums[here] += _traits(clip, at, mask, mask_pixels(clip, tracks.xy_px[here, at]))
             counts[here] += 1
     return _Examples(clip, masks, verdicts).judge(sums / counts.clip(1))
 

@@ -13,7 +13,7 @@ from tcam.regions.carrying import Carrier
 from tcam.regions.choosing import assemble, spread_points
 from tcam.regions.makers import Refine
 from tcam.regions.masks import Masks, Region, Window, corners_of, depth_inside, window_around, without_specks
-from tcam.regions.segmenter import Proposals, Segmenter
+from tcam.regions.segmenter import Segmenter
 from tcam.regions.snapping import SPECK_SHARE, decide
 from tcam.settings import Settings
 from tcam.video.isolated import DecoderProcess
@@ -73,7 +73,7 @@ class _Clip:
         mask[window] = assemble(rough, list(self._propose(encoded, rough)))
         return mask
 
-    def _propose(self, encoded: list[Tensor], rough: np.ndarray) -> Iterator[Proposals]:
+    def _propose(self, encoded: list[Tensor], rough: np.ndarray) -> Iterator[np.ndarray]:
         """For the whole, and for each piece that it may be made of."""
         points, size, propose = spread_points(rough, POINTS), rough.shape[::-1], self._maker.segmenter.propose
         yield propose(encoded, size, points[None, :4], corners_of(rough))

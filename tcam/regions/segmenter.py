@@ -1,6 +1,5 @@
 """SAM 2's image model, through transformers."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +13,6 @@ from tcam.weights import find_weights
 
 FILES = ["config.json", "model.safetensors"]
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-
-@dataclass(frozen=True)
-class Proposals:
-    logits: np.ndarray  # (n, height, width)
-    quality: np.ndarray  # (n,) the IoU that the model expects of each
 
 
 class Segmenter:
@@ -55,8 +48,8 @@ class Segmenter:
     @torch.inference_mode()
     def propose(
         self, encoded: list[Tensor], size: tuple[int, int], points: np.ndarray, box: np.ndarray | None
-    ) -> Proposals:
-        """Three masks of this size for each of the prompts: (prompts, n, 2) points, with one (2, 2) box or none."""
+    ) -> np.ndarray:
+        """Logits of three masks of this size for each prompt: (prompts, n, 2) points, with a (2, 2) box or none."""
 
         def placed(xy: np.ndarray) -> Tensor:
             return torch.tensor(xy / size * self.side_px, dtype=torch.float32, device=self.device)
@@ -64,4 +57,4 @@ class Segmenter:
         boxes = None if box is None else placed(box).reshape(1, 1, 4).repeat(1, len(points), 1)
         output = self._model(image_embeddings=encoded, input_points=placed(points)[None], input_boxes=boxes)
         logits = torch.nn.functional.interpolate(output.pred_masks[0], size[::-1], mode="bilinear", antialias=True)
-        return Proposals(logits.flatten(0, 1).cpu().numpy(), output.iou_scores.flatten().cpu().numpy())
+        return logits.flatten(0, 1).cpu().numpy()

@@ -1,6 +1,7 @@
 """An index folder: its record of itself, where its rows lie, and reading them."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tcam.errors import TcamError, UsageError
+from tcam.presets import Asked
+from tcam.settings import Settings
 from tcam.storage import absolute, exists, files_under, in_parallel, read_bytes
 from tcam.tables.parquet import read_table, row_groups
 from tcam.tables.schemas import LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 INDEX_FORMAT = 1
 MANIFEST = "index.json"
 SCHEMA_FILE = "schema.parquet"
+OWN_NAMES = (*SCHEMAS, MANIFEST, "banks", "locks", "models", "runs", "staging")
 LONG_VIDEO_S = 120.0
 
 Row = dict[str, Any]
@@ -27,6 +31,13 @@ Row = dict[str, Any]
 def has_own_file(table: str, video: Row) -> bool:
     """Otherwise the video's rows of this table are in its shard's file."""
     return table in PER_VIDEO_TABLES or (table in LONG_VIDEO_TABLES and (video["duration_s"] or 0) > LONG_VIDEO_S)
+
+
+def require_annotated(video: Row) -> None:
+    if video["status"] != "ok":
+        raise TcamError(f"{video['uri']} could not be indexed: {video['error']}.")
+    if video["annotation_id"] is None:
+        raise TcamError(f"{video['uri']} is not annotated yet. Run `tcam annotate` first.")
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,12 @@ class Index:
         if not (manifest := self.manifest()):
             raise UsageError(f"There is no index at {self.root}. `tcam index VIDEOS INDEX` makes one.")
         return manifest
+
+    def settings(self) -> Settings:
+        return Asked().over(self.require()["settings"])
+
+    def shards(self, table: str) -> list[int]:
+        return [int(found[1]) for uri in self.files(table) if (found := re.search(r"/shard-(\d+)\.parquet$", uri))]
 
     def shard_file(self, table: str, shard: int) -> str:
         return f"{self.root}/{table}/shard-{shard:06d}.parquet"
@@ -90,10 +107,16 @@ class Index:
             raise UsageError(f"{len(matches)} videos are called {name!r}. Name one by its path: {choices}")
         return matches[0]
 
-    def rows_of(self, table: str, video: Row) -> pa.Table:
+    def rows_of(self, table: str, video: Row, **bounds: tuple[Any, Any]) -> pa.Table:
+        """At least those within the bounds."""
         uri = self.file_of(table, video)
-        parts = parts_of(uri, video["video_id"]) if exists(uri) else ()
+        parts = parts_of(uri, video["video_id"], **bounds) if exists(uri) else ()
         return pa.concat_tables([SCHEMAS[table].empty_table(), *parts])
+
+    def regions_of(self, video: Row, start_s: float, end_s: float) -> pa.Table:
+        rows = self.rows_of("regions", video, time_s=(start_s, end_s))
+        times_s = rows["time_s"].to_numpy()
+        return rows.filter((start_s <= times_s) & (times_s < end_s))
 
     def clips_of(self, video: Row) -> Iterator["ExtractedClip"]:
         from tcam.tables.clips import read_clips  # brings in OpenCV and FFmpeg

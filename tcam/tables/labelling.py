@@ -36,6 +36,11 @@ class Labelling:
     settings: Settings
     new_files: dict[str, bytes] = field(default_factory=dict, compare=False)
 
+    @classmethod
+    def of(cls, index: Index) -> "Labelling":
+        """The one in force, in an index that has been annotated."""
+        return cls(index, Copies(**index.require()["labelling"]), index.settings())
+
     @property
     def annotation_id(self) -> str:
         used = [self.movers_id, self.copies.subjects, self.copies.sentences]

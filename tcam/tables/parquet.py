@@ -13,6 +13,8 @@ ROW_GROUP_BYTES = 8 * 2**20
 # For the large columns that a dictionary serves badly.
 ENCODINGS = dict.fromkeys(["x", "y", "embedding", "patch_scales", "appearance"], "BYTE_STREAM_SPLIT")
 ENCODINGS |= dict.fromkeys(["track_id", "track_ids", "track_rows"], "DELTA_BINARY_PACKED")
+ENCODINGS |= {"vector": "PLAIN"}
+UNCOMPRESSED = {"vector"}  # a search reads all of it, and it would shrink little
 
 
 @contextmanager
@@ -46,7 +48,9 @@ def _encodings(schema: pa.Schema) -> dict[str, Any]:
     leaves = {each.name: each.name + ".list.element" * pa.types.is_list(each.type) for each in schema}
     special = {leaves[name]: encoding for name, encoding in ENCODINGS.items() if name in leaves}
     usual = [leaf for leaf in leaves.values() if leaf not in special]
-    return {"compression": "zstd", "compression_level": 5, "column_encoding": special, "use_dictionary": usual}
+    levels = {leaf: 5 for leaf in leaves.values() if leaf not in UNCOMPRESSED}
+    codecs = {leaf: "zstd" if leaf in levels else "none" for leaf in leaves.values()}
+    return {"compression": codecs, "compression_level": levels, "column_encoding": special, "use_dictionary": usual}
 
 
 def write_table(uri: str, schema: pa.Schema, parts: Iterable[pa.Table] = ()) -> int:
@@ -62,6 +66,12 @@ def write_table(uri: str, schema: pa.Schema, parts: Iterable[pa.Table] = ()) -> 
 def read_table(uri: str, columns: list[str] | None = None) -> pa.Table:
     """Of a small file, in one request, so that a run may replace it meanwhile."""
     return pq.ParquetFile(pa.BufferReader(read_bytes(uri))).read(columns, use_threads=False)
+
+
+def read_columns(uri: str, columns: list[str]) -> pa.Table:
+    """Of a file that has other, large ones."""
+    with open_binary(uri) as file:
+        return pq.ParquetFile(file).read(columns, use_threads=False)
 
 
 def row_groups(uri: str, columns: list[str] | None = None, **bounds: tuple[Any, Any]) -> Iterator[pa.Table]:

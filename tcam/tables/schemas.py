@@ -93,6 +93,7 @@ SCHEMAS = {
         last_y=_REAL,
         annotation_id=_TEXT,
     ),
+    "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(
         uri=_TEXT,
         expression_id=_TEXT,
@@ -128,7 +129,7 @@ SCHEMAS = {
 }
 
 CLIP_TABLES = ("clips", "tracks", "features", "previews")
-FINDING_TABLES = ("regions", "expressions", "entities")
+FINDING_TABLES = ("regions", "appearances", "expressions", "entities")
 ANNOTATION_TABLES = ("movers", *FINDING_TABLES)
 # These hold nearly all of the bytes. With a file for each video, a change to one rewrites no other's.
 PER_VIDEO_TABLES = ("tracks", "features", "previews", "movers")

@@ -1,22 +1,34 @@
 """Writes frames as an MP4 that any player opens."""
 
+import shutil
+import tempfile
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
 import av
 
+from tcam.storage import replacing
 from tcam.video.types import Frame
 
 TICK_S = Fraction(1, 90_000)
 
 
-def write_mp4(path: Path, frames: Iterable[Frame], fps: float) -> int:
+def store_mp4(uri: str, frames: Iterable[Frame], fps: float, crf: int = 20) -> int:
+    """As `write_mp4`, to any storage. The file comes whole or not at all."""
+    with tempfile.TemporaryDirectory() as folder:
+        count = write_mp4(draft := Path(folder) / "draft.mp4", frames, fps, crf)
+        with draft.open("rb") as source, replacing(uri) as file:
+            shutil.copyfileobj(source, file)
+    return count
+
+
+def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20) -> int:
     """Keeps each frame's time, and returns how many there were. Width and height have to be even."""
     count = 0
     with av.open(path, "w", format="mp4", options={"movflags": "+faststart"}) as container:
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": "20", "preset": "veryfast"}, time_base=TICK_S)
+        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"}, time_base=TICK_S)
         last_tick = -1
         for count, frame in enumerate(frames, start=1):
             if count == 1:

@@ -1,0 +1,1 @@
+"""What each command takes and prints. Heavy imports wait until a command needs them."""

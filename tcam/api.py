@@ -1,0 +1,103 @@
+"""The Python API. Nothing here starts Ray, and whatever a user can put right raises `TcamError`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike, fspath
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+
+from tcam.encoders import ENCODERS
+from tcam.encoders.types import Encoder
+from tcam.explore.search import HITS, search
+from tcam.explore.sql import connect, select
+from tcam.presets import Asked
+from tcam.storage import absolute, require_answer
+from tcam.tables import index as stored
+
+Location = str | PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """One video's rows of the tables of these names."""
+
+    entities: pd.DataFrame
+    expressions: pd.DataFrame
+    regions: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """What a sentence refers to in a video. `regions` has a box and a mask for each tracked frame of the span."""
+
+    score: float
+    start_s: float
+    end_s: float
+    track_ids: list[int]
+    regions: pd.DataFrame
+
+
+def describe(
+    video: Location,
+    *,
+    preset: str = "light",
+    model: Location | None = None,
+    bank: Location | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> Findings:
+    """Finds and captions what moves in one video, in this process. It stores nothing."""
+    from tcam.explore.describe import describe_video  # imports torch
+
+    assignments = [f"{name}={'' if value is None else value}" for name, value in (settings or {}).items()]
+    model_name, bank_name = (None if each is None else fspath(each) for each in (model, bank))
+    tables = describe_video(fspath(video), Asked(preset, None, assignments).over(), model_name, bank_name)
+    return Findings(**{name: rows.to_pandas() for name, rows in tables.items()})
+
+
+def open_index(location: Location) -> "Index":
+    """A local folder, or one on S3."""
+    return Index(location)
+
+
+class Index:
+    """Reads an index, and never changes it. Each call sees what has been published by then."""
+
+    def __init__(self, location: Location) -> None:
+        require_answer(uri := absolute(fspath(location)))
+        self._stored = stored.Index(uri)
+        self._stored.require()
+
+    def __repr__(self) -> str:
+        return f"tcam.open_index({self._stored.root!r})"
+
+    def table(self, name: str, *, columns: Sequence[str] | None = None, where: str | None = None) -> pd.DataFrame:
+        """A table, or the view `findings`. `where` is a condition in DuckDB's SQL."""
+        return select(self._stored, name, columns, where).to_pandas()
+
+    def connect(self) -> duckdb.DuckDBPyConnection:
+        """With a view of each table, and `findings`."""
+        return connect(self._stored)
+
+    def search(self, text: str, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
+        """The moments that fit best, best first. `where` is a condition on `findings`."""
+        return search(self._stored, lambda: self._encoder, text, limit, where).to_pandas()
+
+    def ground(self, video: Location, text: str) -> Match | None:
+        """None where nothing fits. `video` is an id, a URI, a path inside the archive or a file name."""
+        from tcam.explore.ground import ground  # imports torch
+
+        if not (found := ground(self._stored, self._stored.find_video(fspath(video)), text, self._encoder)):
+            return None
+        span = {"start_s": found.start_s, "end_s": found.end_s}
+        regions = pa.Table.from_pylist(found.regions).to_pandas()
+        return Match(score=found.score, track_ids=found.track_ids, regions=regions, **span)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        from tcam.devices import best_device
+
+        settings = self._stored.settings()
+        return ENCODERS[settings.encoder](settings, best_device())

@@ -1,0 +1,1 @@
+"""Asking questions of an index, or of one video, without Ray."""

@@ -1,0 +1,92 @@
+"""Finds what any sentence refers to in one indexed video."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from tcam.devices import best_device
+from tcam.discovery.readers import open_reader
+from tcam.discovery.reading import PASSAGE_CLIPS, Grounding
+from tcam.encoders.types import Encoder
+from tcam.errors import UsageError
+from tcam.extraction import ExtractedClip
+from tcam.language.sentences import tidy
+from tcam.regions.from_tracks import outline
+from tcam.regions.heads import best_span
+from tcam.regions.makers import MASK_MAKERS, as_tracked
+from tcam.storage import exists
+from tcam.tables.index import Index, Row, require_annotated
+from tcam.tables.labelling import Labelling
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    score: float
+    start_s: float
+    end_s: float
+    track_ids: list[int]
+    regions: list[Row]
+
+
+@dataclass(frozen=True)
+class _Moment:
+    likelihood: float
+    end_s: float
+    region: Row | None = None
+    track_ids: np.ndarray | None = None
+
+
+def ground(
+    index: Index,
+    video: Row,
+    text: str,
+    encoder: Encoder | None = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> Found | None:
+    """The one span in which it holds best."""
+    if not (text := tidy(text)):
+        raise UsageError("Say what to look for, such as 'the dog on the left'.")
+    require_annotated(video)
+    labelling, moments = Labelling.of(index), []
+    settings = labelling.settings
+    refine = (
+        MASK_MAKERS[settings.masks](settings, best_device()).for_video(video["uri"])
+        if exists(video["uri"])
+        else as_tracked
+    )
+    for clip, grounding in _groundings(labelling, video, text, encoder):
+        times_s = [*clip.field.times_s.tolist(), clip.end_s]
+        advance(times_s[-1] - times_s[0])
+        if grounding is None:
+            moments += [_Moment(0.0, end_s) for end_s in times_s[1:]]
+            continue
+        regions = refine(clip, grounding.masks or outline(clip, grounding.tracks, np.arange(len(clip.frames))))
+        for at, frame in enumerate(clip.frames.tolist()):
+            row = {"frame": frame, "time_s": times_s[at]} | regions[at].columns() if at in regions else None
+            track_ids = clip.track_ids[grounding.tracks[clip.field.tracks.visible[grounding.tracks, at]]]
+            likelihood = float(grounding.weight * grounding.shown[at]) if row else 0.0
+            moments.append(_Moment(likelihood, times_s[at + 1], row, track_ids))
+    likelihoods = np.array([moment.likelihood for moment in moments])
+    if not likelihoods.any():
+        return None
+    span = [moments[place] for place in best_span(likelihoods)]
+    rows = [moment.region for moment in span if moment.region]
+    return Found(
+        score=float(np.mean([moment.likelihood for moment in span])),
+        start_s=rows[0]["time_s"],
+        end_s=span[-1].end_s,
+        track_ids=np.unique(np.concatenate([each.track_ids for each in span if each.track_ids is not None])).tolist(),
+        regions=rows,
+    )
+
+
+def _groundings(
+    labelling: Labelling, video: Row, text: str, encoder: Encoder | None
+) -> Iterator[tuple[ExtractedClip, Grounding | None]]:
+    reader = open_reader(labelling, best_device(), encoder)
+    asked, clips = (reader.sentences([text], reader.encoder.encode_texts([text])), 0), labelling.index.clips_of(video)
+    while passage := list(islice(clips, PASSAGE_CLIPS)):
+        [groundings] = reader.follow([reader.read(clip) for clip in passage], [asked])
+        yield from zip(passage, groundings, strict=True)

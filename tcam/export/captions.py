@@ -1,0 +1,43 @@
+"""WebVTT: a file for each video, with a cue for each finding."""
+
+import html
+from collections.abc import Callable
+
+from tcam.errors import UsageError
+from tcam.explore.selection import Selection
+from tcam.export.targets import require_folder, stems
+from tcam.storage import exists, read_bytes, replace_bytes
+from tcam.tables.index import Row
+
+HEADER = "WEBVTT - motion, found by TCAM\n"
+
+
+def write_captions(selection: Selection, out: str, advance: Callable[[float], None]) -> list[str]:
+    if not out.lower().endswith(".vtt"):
+        require_folder(out)
+        targets = {key: f"{stem}.vtt" for key, stem in stems(selection.videos, out).items()}
+        # Beside the videos, these are the very names that their own subtitles have.
+        if foreign := next((uri for uri in targets.values() if exists(uri) and not _is_ours(uri)), None):
+            raise UsageError(f"{foreign} is there already, and is not TCAM's. Name another folder.")
+    elif len(selection.videos) == 1:
+        targets = {selection.videos[0]["video_id"]: out}
+    else:
+        raise UsageError(f"A .vtt file is for one video, not {len(selection.videos):,}. Name a folder, or use --where.")
+    for video, findings in selection.by_video():
+        replace_bytes(targets[video["video_id"]], "\n".join([HEADER, *map(_cue, findings)]).encode())
+        advance(1)
+    return list(targets.values())
+
+
+def _is_ours(uri: str) -> bool:
+    return read_bytes(uri).startswith(HEADER.encode())
+
+
+def _cue(finding: Row) -> str:
+    start_ms = round(1000 * finding["start_s"])
+    end_ms = max(start_ms + 1, round(1000 * finding["end_s"]))
+    return f"{_clock(start_ms)} --> {_clock(end_ms)}\n{html.escape(' '.join(finding['text'].split()), quote=False)}\n"
+
+
+def _clock(ms: int) -> str:
+    return f"{ms // 3_600_000:02d}:{ms // 60_000 % 60:02d}:{ms // 1000 % 60:02d}.{ms % 1000:03d}"

@@ -1,0 +1,148 @@
+"""The Python API, search and ground, with real SigLIP and no Ray."""
+
+import re
+import subprocess
+import sys
+
+import av
+import numpy as np
+import pytest
+
+import tcam
+from tcam.datasets.drawn import FPS, film
+from tcam.storage import files_under, read_bytes, write_bytes
+
+from formats.archive import FILMS, LEFTWARD, RIGHTWARD
+from stored import copy_of_index, rewrite
+from support import ROOT, tcam_json
+from support import tcam as run_tcam
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    return copy_of_index(tmp_path_factory.mktemp("explore"))
+
+
+@pytest.fixture(scope="module")
+def index(stored):
+    return tcam.open_index(stored.root)
+
+
+@pytest.mark.parametrize(
+    ("text", "subject", "direction"),
+    [
+        ("car driving left", "car", "left"),
+        ("A car coming from the left.", "car", "right"),
+        ("a crimson automobile", "car", "right"),
+        ("a blue saloon", "car", "left"),
+        ("soccer", "ball", "left"),
+        ("something going rightwards", "car", "right"),
+    ],
+)
+def test_search_goes_by_looks_and_motion_in_any_words(index, text, subject, direction):
+    hits = index.search(text)
+    assert (subject in hits.text[0], direction in hits.text[0]) == (True, True)
+    assert hits.score.is_monotonic_decreasing
+    assert hits.score.between(0, 1).all()
+    assert hits.entity_id.is_unique
+
+
+def test_search_is_narrowed_before_it_is_cut_short(index):
+    assert index.search("a car", limit=1, where="source = 'yard'").uri.item().endswith("yard/ball.mp4")
+    assert index.search("a car", where="score > 2").empty
+    assert len(index.search("'; DROP TABLE findings; --", limit=2)) == 2
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("subject = dog", "single quotes"),
+        ("score >", "syntax error"),
+        ("true; SELECT 1", "Bad"),
+        ("score > 'a'", "Bad"),
+    ],
+)
+def test_a_bad_condition_is_named(index, where, message):
+    with pytest.raises(tcam.TcamError, match=message):
+        index.search("a car", where=where)
+
+
+def test_tables_come_as_frames_or_as_views(index):
+    assert index.table("videos", columns=["path"], where="status = 'failed'").path.tolist() == ["yard/broken.mp4"]
+    assert "day" not in index.table("videos")
+    assert index.connect().sql("SELECT DISTINCT source FROM findings ORDER BY 1").fetchall() == [("gate",), ("yard",)]
+    for name, columns in (("films", None), ("videos", ["name"])):
+        with pytest.raises(tcam.TcamError, match=r"no (table|column)"):
+            index.table(name, columns=columns)
+
+
+def test_an_index_on_s3_is_searched_alike(index, stored, bucket):
+    for uri in files_under(stored.root):
+        write_bytes(uri.replace(stored.root, f"{bucket}/explored [1]"), read_bytes(uri))
+    asked = {"text": "something moving left", "where": "category = 'vehicle'"}
+    assert tcam.open_index(f"{bucket}/explored [1]").search(**asked).equals(index.search(**asked))
+
+
+def test_the_search_command_keeps_names_and_captions_as_text(tmp_path):
+    stored = copy_of_index(tmp_path, with_sources=False)
+    rewrite(stored, "expressions", lambda row: [row | {"text": f"[red]\x1b[2J{row['text']}"}])
+    shown = run_tcam("search", stored.root, "something moving right").stdout
+    assert r"[red]\x1b[2J" in shown
+    [hit] = tcam_json("search", stored.root, "something moving right", "--limit=1")
+    assert (hit["uri"], hit["start_s"], hit["end_s"]) == ("/archive/gate/cars.mp4", 0, pytest.approx(3, abs=0.2))
+
+
+@pytest.mark.parametrize(("text", "sprite"), [("the blue car", LEFTWARD), ("the car that drives right", RIGHTWARD)])
+def test_ground_gives_the_boxes_of_the_car_that_is_meant(index, text, sprite):
+    match = index.ground("cars.mp4", text)
+    boxes = match.regions[["x0", "y0", "x1", "y1"]].to_numpy().reshape(-1, 2, 2)
+    assert np.abs(boxes.mean(axis=1) - [sprite.centre_px(each) for each in match.regions.time_s]).mean() < 10
+    assert match.end_s - match.start_s > 2.5
+    assert set(match.track_ids) < set(index.table("tracks", columns=["track_id"]).track_id)
+
+
+def test_ground_finds_the_span_and_nothing_that_is_not_there(index):
+    assert index.ground("ball.mp4", "a ball rolling left").start_s == pytest.approx(1.8, abs=0.5)
+    assert index.ground("cars.mp4", "an elephant walking") is None
+
+
+def test_the_ground_command_draws_only_what_is_meant(stored, tmp_path):
+    found = tcam_json("ground", stored.root, "cars.mp4", "the blue car", "--render", tmp_path / "out.mp4")
+    assert {"frame", "x0", "mask"} <= found["regions"][0].keys()
+    with av.open(tmp_path / "out.mp4") as container:
+        painted = [frame.to_ndarray(format="rgb24").astype(float) for frame in container.decode(video=0)]
+    change = np.abs(painted[18] - list(film(*FILMS["gate/cars.mp4"]))[18].image)
+    places = (map(int, sprite.centre_px(18 / FPS)) for sprite in (LEFTWARD, RIGHTWARD))
+    meant, other = (change[y : y + 12, x - 20 : x + 20].mean() for x, y in places)
+    assert meant > 30 > 10 > other
+
+
+def test_the_manuals_python_and_sql_run_and_start_no_ray(stored, tmp_path):
+    (tmp_path / "index").symlink_to(stored.root)
+    (tmp_path / "street.mp4").symlink_to(stored.find_video("cars.mp4")["uri"])
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    checks = """
+import sys
+assert sorted(found.expressions.query("score > 0.3").direction.dropna().unique()) == ["left", "right"]
+assert set(found.regions.expression_id) == set(found.expressions.expression_id)
+assert len(hits) and match.track_ids and "ray" not in sys.modules
+"""
+    code = "\n".join([*examples, checks]).replace('ground("street.mp4"', 'ground("cars.mp4"')
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_the_cookbooks_queries_answer(tmp_path):
+    stored = copy_of_index(tmp_path, with_sources=False)
+    rewrite(stored, "videos", lambda row: [row | {"recorded_at": 1_772_353_800 * 10**6}])  # 08:30 on a day in 2026
+    database, page = tcam.open_index(stored.root).connect(), (ROOT / "docs/cookbook.md").read_text()
+    recipes = re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", page, re.DOTALL | re.MULTILINE)
+    answers = {title: database.sql(query).df() for title, query in recipes}
+    assert len(answers) == page.count("```sql")
+    assert answers["What is in the archive"].set_index("subject").movers["car"] == 2
+    traffic = answers["Vehicles by camera and hour"].iloc[0]
+    assert (traffic.source, traffic.hour.hour, traffic.vehicles) == ("gate", 8, 2)
+    assert answers["What enters a zone"].path.tolist() == ["gate/cars.mp4"]
+    assert sorted(answers["What crosses a line"].way) == ["leftward", "leftward", "rightward"]
+    assert answers["The fastest movers"].subject[0].endswith("ball")
+    assert answers["Videos in which nothing moves"].path.tolist() == ["yard/empty.mp4"]
+    assert answers["What failed"].path.tolist() == ["yard/broken.mp4"]
