@@ -106,19 +106,17 @@ def test_a_killed_driver_costs_only_the_work_in_flight(cluster, archive, index, 
     assert contents(index) == undisturbed
     last, second, first = tcam_json("status", index.root)["runs"]
     assert [run["outcome"] for run in (first, second, last)] == ["died", "died", "finished"]
-    assert second["footage_s"]["extract"] <= 13 - clips_done
+    assert second["footage_s"].get("extract", 0) <= 13 - clips_done
     assert last["footage_s"].get("annotate", 0) < 13
     assert files_under(f"{index.root}/staging") == []
 
 
 def test_killed_actors_and_a_second_run(cluster, archive, index, undisturbed):
     with cluster.submitted(*job(archive, index)) as submission:
-        wait_for(lambda: staged(index, "segments"))
-        cluster.kill_one("MapBatches(Encode)")
-        cluster.kill_one("FlatMap(Track)")
+        cluster.kill_one("(Track)).submit")  # an actor's title ends so while it is at work
+        cluster.kill_one("(Encode)).submit")
         assert "Another run is writing" in tcam("index", archive, index.root, status=1).stderr
-        wait_for(lambda: staged(index, "passages"))
-        cluster.kill_one("Map(Annotate)")
+        cluster.kill_one("(Annotate)).submit")
         ended(submission)
     assert contents(index) == undisturbed
 

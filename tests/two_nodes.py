@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from support import BIN, PATIENCE_S, ROOT, free_ports, kill_tree, running, wait_until_listening
+from support import BIN, PATIENCE_S, ROOT, free_ports, kill_tree, running, wait_for, wait_until_listening
 
 
 @dataclass
@@ -39,10 +39,11 @@ class Cluster:
         for each in self.process.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
                 found += [(each.create_time(), each.pid, each)] if title in " ".join(each.cmdline()) else []
-        return max(found)[-1]
+        return max(found)[-1] if found else None
 
     def kill_one(self, title):
-        self.newest(title).kill()
+        """As soon as there is one."""
+        wait_for(lambda: self.newest(title)).kill()
 
     def kill_worker_node(self):
         kill_tree(self.newest("--raylet_socket_name"))

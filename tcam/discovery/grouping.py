@@ -39,7 +39,8 @@ def contract(count: int, pairs: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     Summing over all pairs between two groups means that one stray track cannot bridge two movers.
     """
     groups: np.ndarray = np.arange(count)
-    totals, numbers = evidence.astype(float), np.ones(len(pairs))
+    totals: np.ndarray = evidence.astype(float)
+    numbers: np.ndarray = np.ones(len(pairs))
     while (totals > 0).any():
         # Two groups that are each other's best would join sooner or later, so all such pairs join at once.
         wanted = np.flatnonzero(totals > 0)
