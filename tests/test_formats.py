@@ -31,7 +31,8 @@ def test_the_stored_index_takes_a_new_bank_with_no_source(tmp_path):
     (tmp_path / "bank.yaml").write_text(BANK)
     copy = shutil.copytree(STORED / "index", tmp_path / "index")
     assert tcam_json("annotate", copy, "--bank", tmp_path / "bank.yaml")["annotated"] == 3
-    assert {"automobile heading left", "automobile heading right"} <= set(tcam.open_index(copy).table("findings").text)
+    cars = tcam.open_index(copy).table("findings", where="source = 'gate' AND relation IS NULL")
+    assert set(cars.subject + " " + cars.motion) == {"automobile heading left", "automobile heading right"}
 
 
 def test_the_stored_model_and_bank_load():
