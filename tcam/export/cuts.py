@@ -21,13 +21,11 @@ def write_cuts(selection: Selection, out: str, advance: Callable[[float], None])
     for video, findings in selection.by_video():
         spans = {f"{each['start_s']:.2f}-{each['end_s']:.2f}": (each["start_s"], each["end_s"]) for each in findings}
         try:
-            for label, span_s in spans.items():
-                _cut(
-                    SourceVideo.of(video, folder_fps, MAX_PIXELS),
-                    *span_s,
-                    target := f"{names[video['video_id']]}_{label}.mp4",
-                )
-                written.append(target)
+            if spans:
+                source = SourceVideo.of(video, folder_fps, MAX_PIXELS)
+                for label, span_s in spans.items():
+                    _cut(source, *span_s, target := f"{names[video['video_id']]}_{label}.mp4")
+                    written.append(target)
         except SourceGoneError as error:
             gone.append(error)
         advance(1)
