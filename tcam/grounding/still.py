@@ -24,17 +24,16 @@ MAX_AREA = 0.6  # of the picture
 
 
 def still_things(scenes: Sequence[Scene], query: Query) -> Iterator[Thing]:
-    """On the keyframe that shows the subject best."""
-    seen = [
-        (number, look, _verdicts(scene, look, query))
-        for number, scene in enumerate(scenes)
-        for look in scene.looks.keyframes
-    ]
-    number, keyframe, verdicts = max(seen, key=lambda each: np.sort(each[2], axis=None)[-3:].sum())
+    """On the keyframe that shows the subject best, where no mover is."""
+    seen = []
+    for number, scene in enumerate(scenes):
+        movers = merged([each.masks for each in scene.spotted])
+        for look in scene.looks.keyframes:
+            taken = movers.get(look.position, np.zeros(scene.clip.preview.size[::-1], np.uint8))
+            seen.append((number, look, taken, np.where(look.cover(taken) > 0, -1, _verdicts(scene, look, query))))
+    number, keyframe, taken, verdicts = max(seen, key=lambda each: np.sort(each[-1], axis=None)[-3:].sum())
     scene, at = scenes[number], keyframe.position
     images, size = scene.clip.preview.images, scene.clip.preview.size
-    taken = merged([each.masks for each in scene.spotted]).get(at, np.zeros(size[::-1], np.uint8))
-    verdicts = np.where(keyframe.cover(taken) > 0, -1, verdicts)
     count, labels = cv2.connectedComponents((verdicts > PATCH_ABOVE).astype(np.uint8), connectivity=4)
     strengths = np.bincount(labels.ravel(), verdicts.ravel() - PATCH_ABOVE)
     for label in (1 + np.argsort(-strengths[1:count]))[:CANDIDATES]:
