@@ -4,13 +4,13 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from tcam.annotation import Annotator
 from tcam.encoders import ENCODERS
@@ -28,12 +28,12 @@ class Stopwatch:
         self.seconds: dict[str, float] = defaultdict(float)
 
     def timed(self, stage: str, work: Callable[..., Any]) -> Callable[..., Any]:
-        """A stage's time leaves out that of the stages inside it."""
+        """In CPU time, since decord has a thread of its own. It leaves out the stages inside this one."""
 
         def run(*arguments: Any) -> Any:
-            started, counted = time.perf_counter(), sum(self.seconds.values())
+            started, counted = time.process_time(), sum(self.seconds.values())
             result = work(*arguments)
-            self.seconds[stage] += time.perf_counter() - started - (sum(self.seconds.values()) - counted)
+            self.seconds[stage] += time.process_time() - started - (sum(self.seconds.values()) - counted)
             return result
 
         return run
@@ -43,6 +43,7 @@ class Stopwatch:
             setattr(owner, method, self.timed(stage, getattr(owner, method)))
 
 
+@threadpool_limits.wrap(1)
 def seconds_by_stage(videos: Path, labelling: Labelling) -> dict[str, float]:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
@@ -57,8 +58,7 @@ def seconds_by_stage(videos: Path, labelling: Labelling) -> dict[str, float]:
     clock.watch(CALLS[4], annotator.outliner.finder, "find", "match")
     for path in sorted(videos.iterdir()):
         video = probe(str(path), settings.folder_fps)
-        decoded = read_clips(Segment(video, 0, 0, math.inf), settings)
-        clips = iter(partial(clock.timed(CALLS[0], next), decoded, None), None)
+        clips = clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings))
         extracted = clock.timed("camera motion and preview", list)(
             extract_in_order(clips, video, tracker, encoder, settings)
         )

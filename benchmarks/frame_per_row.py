@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import ray.data
 
+from benchmarks.footage import FPS
 from pipelines.cluster import Resources, claim_device, ray_session
 from tcam.encoders import ENCODERS
 from tcam.settings import Settings
@@ -18,21 +19,16 @@ from tcam.tracking import TRACKERS
 
 Batch = dict[str, Any]
 
-SIZE = (427, 240)
+HEIGHT, WIDTH = 240, 427
 
 
-def _shrink(row: Batch, clip_frames: int) -> Batch:
-    clip = f"{row['path']} {row['frame_index'] // clip_frames}"
-    return {
-        "clip": clip,
-        "number": row["frame_index"],
-        "frame": cv2.resize(row["frame"], SIZE, interpolation=cv2.INTER_AREA),
-    }
+def _name_clip(row: Batch, clip_frames: int) -> Batch:
+    return row | {"clip": f"{row['path']} {row['frame_index'] // clip_frames}"}
 
 
 def _track(clip: Batch, keyframes: int) -> Batch:
     cv2.setNumThreads(1)
-    frames = np.stack(clip["frame"])[np.argsort(clip["number"])]
+    frames = np.stack(clip["frame"])[np.argsort(clip["frame_index"])]
     tracks = TRACKERS["flow"](Settings(), "cpu").track(frames)
     chosen = frames[((np.arange(keyframes) + 0.5) / keyframes * len(frames)).astype(int)]
     stored = [tracks.xy_px[tracks.visible].tobytes(), *[b""] * (keyframes - 1)]
@@ -48,17 +44,16 @@ class _Encode:
         return batch | {"embedding": embeddings, "tokens": tokens}
 
 
-def extract_by_frame(videos: Path, out: Path, every: int, keyframes_per_s: float) -> float:
+def extract_by_frame(videos: Path, out: Path, keyframes_per_s: float) -> float:
     """Returns the seconds that it took, with the start of Ray."""
     started, keyframes, settings = time.monotonic(), 2, Settings()
-    clip_frames = round(keyframes / keyframes_per_s * settings.fps) * every
+    clip_frames = round(keyframes / keyframes_per_s * FPS)
     with ray_session(verbose=False):
         ray.data.DataContext.get_current().target_max_block_size = 128 * 2**20  # Ray's own default
         cpus = Resources.of_cluster().cpus
         (
-            ray.data.read_videos(str(videos), include_paths=True)
-            .filter(lambda row: row["frame_index"] % every == 0)
-            .map(_shrink, fn_args=(clip_frames,))
+            ray.data.read_videos(str(videos), include_paths=True, fps=round(settings.fps), resize=(HEIGHT, WIDTH))
+            .map(_name_clip, fn_args=(clip_frames,))
             .groupby("clip", num_partitions=int(4 * cpus))
             .map_groups(_track, fn_args=(keyframes,))
             .map_batches(_Encode, batch_size=8, compute=ray.data.ActorPoolStrategy(size=int(cpus)), num_cpus=0)

@@ -117,8 +117,8 @@ class Bench:
 
     def rows(self) -> None:
         rate = len(pd.read_parquet(self.indexed[0][1] / "features", columns=["frame"])) / sum(LONG)
-        every, out = round(footage.FPS / Settings().fps), self.folder / "rows"
-        start_s, wall_s = (extract_by_frame(videos, out, every, rate) for videos in self.archives)
+        out = self.folder / "rows"
+        start_s, wall_s = (extract_by_frame(videos, out, rate) for videos in self.archives)
         shutil.rmtree(out)
         timing = Timing(wall_s - start_s, start_s)
         print(f"a frame in each row: {timing}; ours is {timing.work_s / self.extraction_s:.2f}x as fast")

@@ -55,7 +55,8 @@ class Namer:
 
     def likeness(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(..., E) of length one to logits without priors: (..., nouns) and (..., scenery)."""
-        nouns, scenery = np.split(SHARPNESS * embeddings @ self._embeddings.T, [len(self._nouns)], axis=-1)
+        cosines = np.tensordot(embeddings, self._embeddings.T, 1)  # `@` would take a grid of patches row by row
+        nouns, scenery = np.split(SHARPNESS * cosines, [len(self._nouns)], axis=-1)
         return nouns, scenery
 
     def against_scenery(self, patches: np.ndarray, appearance: np.ndarray) -> np.ndarray:
