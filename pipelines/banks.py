@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pipelines.terminal import progress
-from tcam.discovery.bank import Bank
-from tcam.discovery.building import dump_subjects, merge_sentences, merge_subjects, require_replaceable, with_embeddings
+from tcam.discovery.bank import Bank, dump_bank
+from tcam.discovery.building import merge_sentences, merge_subjects, require_replaceable, with_embeddings
 from tcam.discovery.sources import read_source
 from tcam.encoders import ENCODERS
 from tcam.encoders.cache import embed_texts
@@ -24,7 +24,7 @@ def build_bank(
     factored = [source for source in sources if isinstance(source, Bank)]
     if len(factored) == len(sources) and not vary and not uri.lower().endswith(".parquet"):
         subjects = merge_subjects(factored)
-        replace_bytes(uri, dump_subjects(subjects))
+        replace_bytes(uri, dump_bank(subjects))
         return {"bank": uri, "subjects": len(subjects.nouns), "motions": len(subjects.motions)}
     if uri.lower().endswith((".yaml", ".yml")):
         raise UsageError(

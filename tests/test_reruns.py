@@ -149,10 +149,11 @@ def test_failures_are_counted_by_reason_and_retried_only_when_asked(run, index, 
 @pytest.mark.parametrize("command", ["index", "status"])
 def test_with_nothing_to_do_no_model_is_loaded_and_nothing_is_rewritten(run, index, archive, command):
     run()
-    code = """
+    slow = {"ray", "torch", "transformers", "mlflow"} | ({"av", "cv2", "pandas"} if command == "status" else set())
+    code = f"""
 import atexit, json, sys
 from pipelines.cli import main
-atexit.register(lambda: print(json.dumps(sorted({"ray", "torch", "transformers", "mlflow"} & set(sys.modules)))))
+atexit.register(lambda: print(json.dumps(sorted({slow} & set(sys.modules)))))
 main()
 """
     before, arguments = stamps(archive), [command, *[archive][: command == "index"], index.root, "--json"]

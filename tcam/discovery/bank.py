@@ -5,11 +5,13 @@ from functools import cached_property
 from importlib.resources import files
 from typing import Annotated, Literal
 
+import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from tcam.errors import UsageError
 from tcam.storage import parse_yaml
 
+MADE_HERE = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"
 BUILT_IN, BUILT_IN_BANK = "built-in", files("tcam") / "assets" / "bank.yaml"
 UNRELATED = "others"  # heads a list of subjects that have no general word
 
@@ -130,3 +132,10 @@ def parse_bank(text: str, name: str) -> Bank:
     except ValidationError as error:
         first = error.errors()[0]
         raise UsageError(f"{name} is not a bank: {'.'.join(map(str, first['loc']))} {first['msg']}.") from error
+
+
+def dump_bank(bank: Bank) -> bytes:
+    values = bank.model_dump(mode="json", exclude_defaults=True)
+    for motion in values["motions"]:
+        motion.get("tells", []).sort()
+    return MADE_HERE + yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None).encode()

@@ -4,16 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import yaml
 
-from tcam.discovery.bank import Bank, Motion
+from tcam.discovery.bank import MADE_HERE, Bank, Motion
 from tcam.discovery.sentence_bank import MAGIC, SentenceBank
 from tcam.discovery.sources import LISTS
 from tcam.errors import UsageError
 from tcam.language.variations import variations
 from tcam.storage import exists, is_folder, read_bytes
-
-MADE_HERE = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"
 
 Source = Bank | SentenceBank
 
@@ -72,10 +69,3 @@ def merge_subjects(banks: Sequence[Bank]) -> Bank:
     scenery = list(dict.fromkeys(word for bank in banks for word in bank.scenery))
     actions = {action.model_dump_json(): action for bank in banks for action in bank.actions}
     return Bank(subjects=subjects, scenery=scenery, actions=list(actions.values()), motions=list(motions.values()))
-
-
-def dump_subjects(bank: Bank) -> bytes:
-    values = bank.model_dump(mode="json", exclude_defaults=True)
-    for motion in values["motions"]:
-        motion.get("tells", []).sort()
-    return MADE_HERE + yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None).encode()

@@ -7,8 +7,7 @@ from io import BytesIO
 
 import numpy as np
 
-from tcam.discovery.bank import BUILT_IN, BUILT_IN_BANK, Bank, parse_bank
-from tcam.discovery.building import dump_subjects
+from tcam.discovery.bank import BUILT_IN, BUILT_IN_BANK, Bank, dump_bank, parse_bank
 from tcam.discovery.sentence_bank import SentenceBank
 from tcam.model.header import STARTER, ModelFile, require_fit
 from tcam.settings import ANNOTATION_SETTINGS, Settings
@@ -127,7 +126,7 @@ def choose_labelling(
         values["outlining"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
     values["bank_was_named"] = bank is not None or values.get("bank_was_named", False)
     if isinstance(bank, Bank):
-        values |= {"subjects": copy("banks", dump_subjects(bank), "yaml"), "sentences": None}
+        values |= {"subjects": copy("banks", dump_bank(bank), "yaml"), "sentences": None}
     elif bank or (model and not values["bank_was_named"]):
         texts = bank.texts if bank else model.sentences if model else []
         if bank or "subjects" not in values:
