@@ -4,10 +4,8 @@ import heapq
 from collections.abc import Collection
 from typing import Any
 
-from rich.table import Table
-
 from pipelines.tally import Tally
-from pipelines.terminal import printable, results
+from pipelines.terminal import print_findings, printable, results
 from tcam.tables.index import Index, Row
 from tcam.tables.parquet import row_groups
 
@@ -60,12 +58,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     for label, key in (("Failed", "failures"), ("Damaged", "damaged"), ("Postponed", "postponed")):
         _print_some(label, [f"{video['uri']}: {video['error']}" for video in summary[key]])
     if summary["top_findings"]:
-        table = Table("video", "seconds", "top finding", "score", box=None, pad_edge=False)
-        table.columns[0].overflow = "fold"
-        for row in summary["top_findings"]:
-            span = f"{row['start_s']:.1f}-{row['end_s']:.1f}"
-            table.add_row(printable(row["path"]), span, printable(row["text"]), f"{row['score']:.2f}")
-        results().print(table, soft_wrap=False)
+        print_findings("top finding", summary["top_findings"])
     results().print(f"Index: {summary['index']}")
 
 

@@ -1,12 +1,13 @@
-"""Progress and messages, on standard error."""
+"""What reaches the terminal: results on standard output, and progress and messages on standard error."""
 
 import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from rich.console import Console
 from rich.progress import (
@@ -18,6 +19,7 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
+from rich.table import Table
 
 STDIN, STDOUT, STDERR = 0, 1, 2
 LOG_LINE_EVERY_S = 30
@@ -40,6 +42,15 @@ def results() -> Console:
 def printable(text: str) -> str:
     """An escape sequence in a file's name must not reach the terminal as a command."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def print_findings(heading: str, findings: Iterable[Mapping[str, Any]]) -> None:
+    table = Table("video", "seconds", heading, "score", box=None, pad_edge=False)
+    table.columns[0].overflow = "fold"
+    for row in findings:
+        span = f"{row['start_s']:.1f}-{row['end_s']:.1f}"
+        table.add_row(printable(row["path"]), span, printable(row["text"]), f"{row['score']:.2f}")
+    results().print(table, soft_wrap=False)
 
 
 def show_warnings() -> None:

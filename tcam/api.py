@@ -14,7 +14,6 @@ from tcam.encoders.types import Encoder
 from tcam.explore.search import HITS, search
 from tcam.explore.sql import connect, select
 from tcam.presets import Asked
-from tcam.storage import absolute, require_answer
 from tcam.tables import index as stored
 
 Location = str | PathLike[str]
@@ -66,9 +65,7 @@ class Index:
     """Reads an index, and never changes it. Each call sees what has been published by then."""
 
     def __init__(self, location: Location) -> None:
-        require_answer(uri := absolute(fspath(location)))
-        self._stored = stored.Index(uri)
-        self._stored.require()
+        self._stored = stored.Index.at(fspath(location))
 
     def __repr__(self) -> str:
         return f"tcam.open_index({self._stored.root!r})"

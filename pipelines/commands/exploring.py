@@ -5,17 +5,9 @@ import posixpath
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from rich.table import Table
 
-from pipelines.commands.options import (
-    AsJson,
-    IndexPath,
-    Verbose,
-    Where,
-    lasting,
-    reached,
-)
-from pipelines.terminal import printable, progress, results, waiting
+from pipelines.commands.options import AsJson, IndexPath, Verbose, Where, lasting
+from pipelines.terminal import print_findings, printable, progress, results, waiting
 
 if TYPE_CHECKING:
     from tcam.tables.index import Index
@@ -39,14 +31,9 @@ def search(
     if as_json:
         print(json.dumps(hits))
     elif hits:
-        table = Table("video", "seconds", "caption", "score", box=None, pad_edge=False)
-        table.columns[0].overflow = "fold"
         folder = posixpath.commonprefix([hit["uri"] for hit in hits]).rpartition("/")[0]
-        for hit in hits:
-            name, span = hit["uri"].removeprefix(f"{folder}/"), f"{hit['start_s']:.1f}-{hit['end_s']:.1f}"
-            table.add_row(printable(name), span, printable(hit["text"]), f"{hit['score']:.2f}")
         results().print(printable(f"In {folder}/"))
-        results().print(table, soft_wrap=False)
+        print_findings("caption", (hit | {"path": hit["uri"].removeprefix(f"{folder}/")} for hit in hits))
     else:
         print("No finding meets the condition." if where else "The index has no findings.")
 
@@ -138,8 +125,8 @@ def export(
     from tcam.export import EXPORTERS
     from tcam.export.targets import require_harmless
 
-    require_harmless(store := _opened(index), target := lasting(out), store.videos())
-    selection = Selection.of(store, where)
+    selection = Selection.of(_opened(index), where)
+    require_harmless(selection.index, target := lasting(out), selection.archive)
     with progress("Exporting", len(selection.videos)) as advance:
         files = EXPORTERS[kind](selection, target, advance)
     place = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"
@@ -152,7 +139,6 @@ def export(
 
 
 def _opened(location: str) -> "Index":
-    from tcam.tables.index import Index
+    from tcam.tables.index import Index  # `--help` should not wait for Arrow
 
-    (index := Index(reached(location))).require()
-    return index
+    return Index.at(location)

@@ -22,7 +22,6 @@ from pipelines.commands.options import (
     Verbose,
     Videos,
     lasting,
-    reached,
     settings_asked,
     show,
 )
@@ -112,4 +111,4 @@ def status(index: IndexPath, as_json: AsJson = False, verbose: Verbose = False) 
     from pipelines.status import print_status, status_of
     from tcam.tables.index import Index
 
-    show(status_of(Index(reached(index))), as_json, print_status)
+    show(status_of(Index.at(index)), as_json, print_status)

@@ -53,17 +53,13 @@ def show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:
         print_one(each)
 
 
-def reached(location: str) -> str:
-    from tcam.storage import absolute, require_answer
-
-    require_answer(uri := absolute(location))
-    return uri
-
-
 def lasting(location: Location) -> Location:
     """Ray deletes the working directory that it uploaded for a job, and would take the results with it."""
+    from tcam.storage import absolute, require_answer
+
     if location is None:
         return None
-    if "/runtime_resources/working_dir_files/" in (uri := reached(location)):
+    require_answer(uri := absolute(location))
+    if "/runtime_resources/working_dir_files/" in uri:
         raise UsageError(f"{location} is inside the job's temporary folder. Give an absolute path or a URL.")
     return uri

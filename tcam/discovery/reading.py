@@ -15,6 +15,7 @@ from tcam.encoders.types import Encoder
 from tcam.extraction import ExtractedClip
 from tcam.language.motion import says_moving
 from tcam.language.paraphrase import ALIKE_ABOVE, is_paraphrase
+from tcam.regions.from_tracks import outline
 from tcam.regions.masks import Masks
 
 PASSAGE_CLIPS = 12  # held at once, and a thing is followed through them
@@ -61,6 +62,9 @@ class Grounding:
     shown: np.ndarray  # (T,) the probability that the sentence holds on each tracked frame, if it is true at all
     weight: float = 1.0  # of this clip against the others of its video
     masks: Masks | None = None  # where the reader has outlined the thing itself
+
+    def masks_in(self, clip: ExtractedClip) -> Masks:
+        return self.masks or outline(clip, self.tracks, np.arange(len(clip.frames)))
 
 
 class Reading(Protocol):

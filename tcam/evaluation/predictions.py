@@ -15,7 +15,6 @@ from tcam.discovery.reading import Grounding
 from tcam.extraction import ExtractedClip
 from tcam.metrics.masks import contour_accuracy, region_similarity
 from tcam.metrics.tubes import temporal_iou, tube_iou
-from tcam.regions.from_tracks import outline
 from tcam.regions.heads import among, best_span, region_on
 from tcam.regions.makers import Refine
 from tcam.regions.masks import Region
@@ -34,8 +33,7 @@ class Outlined:
 
     @classmethod
     def of(cls, clip: ExtractedClip, grounding: Grounding, refine: Refine) -> "Outlined":
-        masks = grounding.masks or outline(clip, grounding.tracks, np.arange(len(clip.frames)))
-        return cls(clip, grounding, refine(clip, masks))
+        return cls(clip, grounding, refine(clip, grounding.masks_in(clip)))
 
     def on(self, frames: np.ndarray) -> dict[int, Region]:
         found = {frame: region_on(self.clip, self.grounding.tracks, self.regions, frame) for frame in frames.tolist()}

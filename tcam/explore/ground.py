@@ -13,7 +13,6 @@ from tcam.encoders.types import Encoder
 from tcam.errors import UsageError
 from tcam.extraction import ExtractedClip
 from tcam.language.sentences import tidy
-from tcam.regions.from_tracks import outline
 from tcam.regions.heads import best_span
 from tcam.regions.makers import MASK_MAKERS, as_tracked
 from tcam.storage import exists
@@ -62,7 +61,7 @@ def ground(
         if grounding is None:
             moments += [_Moment(0.0, end_s) for end_s in times_s[1:]]
             continue
-        regions = refine(clip, grounding.masks or outline(clip, grounding.tracks, np.arange(len(clip.frames))))
+        regions = refine(clip, grounding.masks_in(clip))
         for at, frame in enumerate(clip.frames.tolist()):
             row = {"frame": frame, "time_s": times_s[at]} | regions[at].columns() if at in regions else None
             track_ids = clip.track_ids[grounding.tracks[clip.field.tracks.visible[grounding.tracks, at]]]

@@ -19,6 +19,7 @@ COLUMNS = (
 @dataclass(frozen=True)
 class Selection:
     index: Index
+    archive: list[Row]  # all of `videos`
     videos: list[Row]  # by path. Without a condition, also the annotated ones in which nothing was found
     findings: pa.Table  # in the order of their videos, and then of time
 
@@ -28,7 +29,8 @@ class Selection:
         keys = [(name, "ascending") for name in ("path", "video_id", "start_s", "expression_id")]
         found, videos = set(findings["video_id"].unique().to_pylist()), index.videos()
         kept = (video for video in videos if video["video_id"] in found or (not where and video["annotation_id"]))
-        return cls(index, sorted(kept, key=lambda video: (video["path"], video["video_id"])), findings.sort_by(keys))
+        by_path = sorted(kept, key=lambda video: (video["path"], video["video_id"]))
+        return cls(index, videos, by_path, findings.sort_by(keys))
 
     def by_video(self) -> Iterator[tuple[Row, list[Row]]]:
         counts = {each["values"]: each["counts"] for each in pc.value_counts(self.findings["video_id"]).to_pylist()}

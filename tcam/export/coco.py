@@ -15,8 +15,7 @@ from tcam.export.targets import one_file
 from tcam.regions.masks import decode_mask, encode_mask
 from tcam.storage import replacing
 from tcam.tables.index import Index, Row
-
-WINDOW_S = 60.0
+from tcam.tables.regions import WINDOW_S, movers_by_frame
 
 
 def write_coco(selection: Selection, out: str, advance: Callable[[float], None]) -> list[str]:
@@ -72,12 +71,9 @@ def _frames(index: Index, video: Row, findings: list[Row]) -> Iterator[tuple[int
     """Each mover with its best finding on that frame."""
     by_id = {finding["expression_id"]: finding for finding in findings}
     for start_s in np.arange(0, video["duration_s"], WINDOW_S).tolist() if findings else ():
-        frames: dict[int, dict[str, Row]] = defaultdict(dict)
         regions = index.regions_of(video, start_s, start_s + WINDOW_S).to_pylist()
-        chosen = (region | by_id[region["expression_id"]] for region in regions if region["expression_id"] in by_id)
-        for row in sorted(chosen, key=lambda row: -row["score"]):
-            frames[row["frame"]].setdefault(row["entity_id"], row)
-        yield from ((frame, list(frames[frame].values())) for frame in sorted(frames))
+        for frame, movers in movers_by_frame(regions, by_id).items():
+            yield frame, [best for best, *_ in movers]
 
 
 def _annotation(row: Row, video: Row) -> Row:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from tcam.errors import TcamError, UsageError
 from tcam.presets import Asked
 from tcam.settings import Settings
-from tcam.storage import absolute, exists, files_under, in_parallel, read_bytes
+from tcam.storage import absolute, exists, files_under, in_parallel, read_bytes, require_answer
 from tcam.tables.parquet import read_table, row_groups
 from tcam.tables.schemas import LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS
 
@@ -43,6 +43,13 @@ def require_annotated(video: Row) -> None:
 @dataclass(frozen=True)
 class Index:
     root: str
+
+    @classmethod
+    def at(cls, location: str) -> "Index":
+        """One that is there already, as a user names it."""
+        require_answer(root := absolute(location))
+        (index := cls(root)).require()
+        return index
 
     def manifest(self) -> dict[str, Any]:
         """Empty where there is no index yet."""

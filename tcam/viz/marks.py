@@ -1,6 +1,5 @@
 """What there is to draw on each tracked frame of a video."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -11,11 +10,11 @@ import pyarrow.compute as pc
 from tcam.extraction import ExtractedClip
 from tcam.regions.masks import decode_mask
 from tcam.tables.index import Index, Row
+from tcam.tables.regions import WINDOW_S, movers_by_frame
 from tcam.tracking.camera import carry
 
 TRAILS = 12
 TRAIL_S = 0.7
-WINDOW_S = 60.0  # of regions that are read at a time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,19 +58,13 @@ def marked_frames(
     clips: Iterable[ExtractedClip], findings: Mapping[str, Row], regions_between: Callable[[float, float], list[Row]]
 ) -> Iterator[MarkedFrame]:
     read_until_s = -np.inf
-    by_frame: dict[int, list[Row]] = {}
+    movers: dict[int, list[list[Row]]] = {}
     for clip in clips:
         if clip.end_s > read_until_s:
-            read_until_s, by_frame = clip.end_s + WINDOW_S, defaultdict(list)
-            for region in regions_between(clip.field.times_s[0], read_until_s):
-                by_frame[region["frame"]] += [region] if region["expression_id"] in findings else []
+            read_until_s = clip.end_s + WINDOW_S
+            movers = movers_by_frame(regions_between(clip.field.times_s[0], read_until_s), findings)
         for position, frame in enumerate(clip.frames.tolist()):
-            by_mover = defaultdict(list)
-            for row in sorted(
-                (each | findings[each["expression_id"]] for each in by_frame[frame]), key=lambda row: -row["score"]
-            ):
-                by_mover[row["entity_id"]].append(row)
-            yield MarkedFrame(clip, position, [_mark(clip, position, rows) for rows in by_mover.values()])
+            yield MarkedFrame(clip, position, [_mark(clip, position, rows) for rows in movers.get(frame, [])])
 
 
 def _mark(clip: ExtractedClip, position: int, findings: list[Row]) -> Mark:

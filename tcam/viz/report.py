@@ -25,9 +25,8 @@ DATA, MEDIA = "tcam-report.js", "tcam-media"
 
 def write_report(selection: Selection, where: str | None, out: str, advance: Callable[[float], None]) -> str:
     """Returns the page to open. `advance` counts seconds of footage."""
-    index, everything = selection.index, selection.index.videos()
-    hours = sum(video["duration_s"] for video in selection.videos) / 3600
-    _require_room(selection, hours, out, everything)
+    index, hours = selection.index, sum(video["duration_s"] for video in selection.videos) / 3600
+    _require_room(selection, hours, out)
     replace_bytes(f"{out}/{DATA}", b"")  # marks the folder as a report's, should this one be interrupted
     media: list[Media] = []
     findings: list[Row] = []
@@ -66,21 +65,21 @@ def write_report(selection: Selection, where: str | None, out: str, advance: Cal
         subjects=Counter(filter(None, subjects.values())).most_common(),
         motions=Counter(finding["motion"] for finding in findings if finding["motion"]).most_common(),
         tallied=TALLIED,
-        failures=sorted((video for video in everything if video["error"]), key=lambda video: video["path"]),
+        failures=sorted((video for video in selection.archive if video["error"]), key=lambda video: video["path"]),
         failures_shown=FAILURES_SHOWN,
     )
     replace_bytes(target := f"{out}/index.html", page.encode())
     return target
 
 
-def _require_room(selection: Selection, hours: float, out: str, videos: list[Row]) -> None:
+def _require_room(selection: Selection, hours: float, out: str) -> None:
     if len(selection.findings) > MAX_FINDINGS or hours > MAX_HOURS:
         raise UsageError(
             f"A report holds up to {MAX_FINDINGS:,} findings and {MAX_HOURS} hours, and this one would have "
             f"{len(selection.findings):,} and {hours:,.0f}. Narrow it with --where."
         )
     require_folder(out)
-    require_harmless(selection.index, out, videos)
+    require_harmless(selection.index, out, selection.archive)
     taken = [name for name in ("index.html", MEDIA, *COPIED) if exists(f"{out}/{name}")]
     if taken and not exists(f"{out}/{DATA}"):
         raise UsageError(f"{out} is no report, and already has `{taken[0]}`. Name a new folder.")
