@@ -11,6 +11,7 @@ import pytest
 
 from tcam.regions.masks import decode_mask, overlap
 from tcam.video.probe import DECODERS, probe
+from tcam.video.shots import mark_cuts
 
 from support import tcam_json
 
@@ -49,6 +50,14 @@ def test_the_cuts_are_found_and_no_track_crosses_one(table):
     assert [frames[0] for frames in clips.groupby("shot").frames.first()] == [0, *cuts]
     first, last = (np.searchsorted(cuts, tracks.frames.str[end], side="right") for end in (0, -1))
     assert (first == last).all()
+
+
+@pytest.mark.parametrize("times", [2, 3, 5])
+@pytest.mark.parametrize(("file", "cuts"), [("static_cars.mp4", []), ("cuts_bikes.mp4", [30, 76, 137, 187, 242])])
+def test_repeated_frames_make_no_cut_and_hide_none(real_data, file, cuts, times):
+    frames = DECODERS["pyav"](probe(str(real_data / "videos" / file), 24), (427, 240))
+    marked = mark_cuts(frame for frame in frames for _ in range(times))
+    assert [number / times for number, (_, is_cut) in enumerate(marked) if is_cut] == cuts
 
 
 def test_the_containers_time_is_kept(table):

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ THUMBNAIL_SIZE = (96, 54)
 FLASH_FRAMES = 8  # a picture that comes back within this many was only interrupted
 SAME_SCENE_ABOVE = 0.85  # correlation
 MIN_SHARED = 0.4  # of the picture, between two frames of a fast pan
+LIKE_STEP_SHARE = 0.5
 
 
 @dataclass
@@ -31,7 +33,8 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
 
     def judge_first() -> tuple[Frame, bool]:
         first = waiting[0]
-        is_cut = first.changes and not _scene_goes_on(past, [each.thumbnail for each in waiting])
+        coming = [each.thumbnail for each in waiting]
+        is_cut = first.changes and not (_is_usual_step(past, coming) or _scene_goes_on(past, coming))
         past.append(waiting.popleft().thumbnail)
         return first.frame, is_cut
 
@@ -49,6 +52,12 @@ def _thumbnail(image: np.ndarray) -> np.ndarray:
     """In two steps, since OpenCV averages areas quickly only at a whole factor."""
     double = cv2.resize(image, [2 * side for side in THUMBNAIL_SIZE])
     return cv2.cvtColor(cv2.resize(double, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+
+
+def _is_usual_step(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> bool:
+    """In a file that repeats its frames, each new picture stands out against its neighbours."""
+    least = LIKE_STEP_SHARE * cv2.norm(before[-1], after[0], cv2.NORM_L1)
+    return all(any(cv2.norm(*pair, cv2.NORM_L1) > least for pair in pairwise(side)) for side in (before, after))
 
 
 def _scene_goes_on(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> bool:
