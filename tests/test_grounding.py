@@ -60,6 +60,13 @@ def test_a_sentence_that_matches_nothing_gets_nothing(grounded, text):
     assert grounded[text] == [None]
 
 
+def test_a_still_thing_is_found_although_a_look_alike_hides_it_on_one_keyframe(tmp_path):
+    passing = along(shrunk(car(YELLOW), 1.3), (0, -157.5, 150), (3, 172.5, 150))
+    video = Video.of(tmp_path, film([SPRITES["parked"], passing], 3))
+    [found] = video.ground("the parked car")["the parked car"]
+    assert max(overlap(mask, truth(["parked"], 0, mask.shape)) for mask in found.masks.values()) > 0.6
+
+
 def test_sam2_outlines_movers_on_and_between_its_keyframes(video):
     regions = video.tables(masks="sam2", mask_keyframe_s=0.7)["regions"]
     assert set(regions.mask_source) == {"sam2"}
