@@ -11,6 +11,7 @@ from tcam.model.files import load_model
 from tcam.model.header import ModelFile
 from tcam.tables.index import INDEX_FORMAT, Index
 
+from labelled import TEXTS
 from stored import STORED
 from support import BANK, tcam_json
 
@@ -33,6 +34,14 @@ def test_the_stored_index_takes_a_new_bank_with_no_source(tmp_path):
     assert tcam_json("annotate", copy, "--bank", tmp_path / "bank.yaml")["annotated"] == 3
     cars = tcam.open_index(copy).table("findings", where="source = 'gate' AND relation IS NULL")
     assert set(cars.subject + " " + cars.motion) == {"automobile heading left", "automobile heading right"}
+
+
+def test_the_stored_trained_model_labels_the_stored_index(tmp_path):
+    copy = shutil.copytree(STORED / "index", tmp_path / "index")
+    tcam_json("annotate", copy, "--model", STORED / "trained.safetensors", "--set=min_score=0")
+    found = set(tcam.open_index(copy).table("findings").text)
+    assert found
+    assert found <= set(TEXTS)  # it was trained for 40 steps, and need not find both
 
 
 def test_the_stored_model_and_bank_load():
