@@ -1,4 +1,4 @@
-"""The backend against open_clip itself, on real architectures with seeded random weights."""
+"""The backend against open_clip itself, with seeded random weights, and with OpenAI's where the hub gives them."""
 
 import numpy as np
 import open_clip
@@ -6,6 +6,7 @@ import pytest
 import torch
 from PIL import Image
 
+import tcam
 from tcam.datasets.drawn import film
 from tcam.encoders.open_clip import OpenClip
 from tcam.errors import TcamError
@@ -21,6 +22,14 @@ SQUARE = np.ascontiguousarray(WIDE[:, :, :270])
 @pytest.fixture(scope="module")
 def vit(tmp_path_factory):
     return clip_weights(tmp_path_factory.mktemp("vit"))
+
+
+@pytest.fixture(scope="module")
+def published():
+    try:
+        OpenClip("ViT-B-32", "openai", "cpu").fetch()
+    except TcamError:
+        pytest.skip("the hub does not give OpenAI's CLIP weights")
 
 
 def own_embeddings(name, file):
@@ -67,6 +76,38 @@ def test_the_openai_tag_comes_from_the_hubs_cache_and_gets_its_own_activation(vi
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     embeddings = OpenClip("ViT-B/32", "openai", "cpu", "float32").encode_images(SQUARE)[0]
     np.testing.assert_allclose(embeddings, own_embeddings("ViT-B-32-quickgelu", vit)[0], atol=1e-5)
+
+
+def test_a_patch_is_read_as_the_model_would_with_all_others_hidden_from_its_class_token(vit):
+    model, _, preprocess = open_clip.create_model_and_transforms("ViT-B-32", str(vit))
+    sees = torch.ones(50, 50, dtype=torch.bool)
+    sees[0], sees[0, 1 + 2 * 7 + 5] = False, True
+    bias = torch.zeros(50, 50).masked_fill(~sees, -torch.inf)
+    with torch.no_grad():
+        tokens = model.eval().visual._embeds(preprocess(Image.fromarray(SQUARE[0]))[None])
+        read = tokens
+        for number, block in enumerate(model.visual.transformer.resblocks):
+            read = block(torch.cat([read[:, :1], tokens[:, 1:]], 1), attn_mask=bias if number >= 8 else None)
+            tokens = block(tokens)
+        expected = torch.nn.functional.normalize(model.visual._pool(read)[0] @ model.visual.proj)[0]
+    patches = OpenClip("ViT-B-32", str(vit), "cpu", "float32").encode_images(SQUARE[:1])[1]
+    np.testing.assert_allclose(patches[0, 2, 5], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("clip", "subject", "direction"),
+    [
+        ("bear", "bear", "left"),
+        ("cows", "cow", "right"),
+        ("car-turn", "car", "left"),
+        ("drift-straight", "car", "left"),
+    ],
+)
+@pytest.mark.usefixtures("published")
+def test_the_published_weights_name_real_movers(real_data, clip, subject, direction):
+    found = tcam.describe(real_data / f"davis/videos/{clip}.mp4", settings={"encoder": "open_clip"}).expressions
+    best = found.dropna(subset="direction").sort_values("score").iloc[-1]
+    assert (best.subject, best.direction) == (subject, direction)
 
 
 def test_a_wrong_model_is_named(vit):

@@ -1,5 +1,6 @@
 """CLIP and its relatives, through open_clip. Patch tokens are stored in the space of the texts."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -19,6 +20,7 @@ from tcam.weights import find_weights_file, version_of
 
 HUB_FILE = "open_clip_model.safetensors"
 IMAGES_AT_ONCE = TEXTS_AT_ONCE = 64
+READING_SHARE = 1 / 3  # of the blocks. Read by the last alone, a mover gets a wrong name nearly twice as often
 
 
 class OpenClip:
@@ -107,21 +109,24 @@ class OpenClip:
 
 
 # Each gives embeddings (B, D) and patches (B, rows, columns, D). A patch gets the embedding that the picture would
-# have if the model's last attention looked at that patch alone.
+# have if the model's last attention, or its class token in the last blocks, looked at that patch alone.
 
 
 def _vision_transformer(visual: Any, pixels: Tensor) -> tuple[Tensor, Tensor]:
-    by_class_token = visual.attn_pool is None and visual.pool_type == "tok"
-    output = visual.forward_intermediates(pixels, indices=[-2 if by_class_token else -1])
-    grid = output["image_intermediates"][0].permute(0, 2, 3, 1)
-    alone = grid.flatten(0, 2)[:, None]
+    blocks, by_class_token = visual.transformer.resblocks, visual.attn_pool is None and visual.pool_type == "tok"
+    first = len(blocks) - math.ceil(READING_SHARE * len(blocks))
+    inputs = list(range(first - 1, len(blocks) - 1)) if by_class_token else [-1]
+    output = visual.forward_intermediates(pixels, indices=inputs, output_extra_tokens=True)
+    grids = [each.permute(0, 2, 3, 1) for each in output["image_intermediates"]]
+    read = grids[0]
     if by_class_token:
-        block = visual.transformer.resblocks[-1]
-        alone = block.attn(block.ln_1(alone))
-    pooled, _ = visual._pool(alone.expand(-1, 2, -1))  # once in the class token's place
-    return output["image_features"], (pooled if visual.proj is None else pooled @ visual.proj).unflatten(
-        0, grid.shape[:3]
-    )
+        read = output["image_intermediates_prefix"][0][:, None]
+        for block, grid in zip(blocks[first:], grids, strict=True):
+            read = read + block.ls_1(block.attn(block.ln_1(grid.flatten(0, 2)[:, None]))).view_as(grid)
+            read = read + block.ls_2(block.mlp(block.ln_2(read)))
+    pooled, _ = visual._pool(read.flatten(0, 2)[:, None].expand(-1, 2, -1))  # once in the class token's place
+    patches = pooled if visual.proj is None else pooled @ visual.proj
+    return output["image_features"], patches.unflatten(0, read.shape[:3])
 
 
 def _resnet(visual: Any, pixels: Tensor) -> tuple[Tensor, Tensor]:
