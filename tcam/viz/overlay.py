@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 Colour = tuple[int, int, int]
+Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 GOLDEN_TURN = 0.618034  # keeps the hues of any few consecutive movers far apart
 
@@ -37,20 +38,33 @@ def draw(image: np.ndarray, overlays: list[Overlay]) -> np.ndarray:
         trails = [trail.round().astype(np.int32) for trail in overlay.trails]
         cv2.polylines(canvas, trails, False, overlay.colour, 1, cv2.LINE_AA)
     picture = Image.fromarray(canvas)
+    taken: list[Box] = []
     for overlay in overlays:
-        _caption(picture, overlay)
+        taken.append(_caption(picture, overlay, taken))
     return np.asarray(picture)
 
 
-def _caption(picture: Image.Image, overlay: Overlay) -> None:
+def _caption(picture: Image.Image, overlay: Overlay, taken: list[Box]) -> Box:
     pen, text = ImageDraw.Draw(picture), "\n".join(overlay.captions)
     font = _font(max(11, min(picture.size) // 28))
     _, _, width, height = pen.multiline_textbbox((0, 0), text, font, spacing=1)
     left, top, mask_width, _ = cv2.boundingRect(overlay.mask.astype(np.uint8))
     x = max(2, min(left + (mask_width - width) / 2, picture.width - width - 2))
-    y = max(0, top - height - 5)
-    pen.rectangle((x - 2, y, x + width + 2, y + height + 2), overlay.colour)
+    in_the_way = [box for box in taken if box[0] <= x + width + 2 and x - 2 <= box[2]]
+    y = _nearest_free_top(max(0, top - height - 5), height + 2, in_the_way, picture.height)
+    pen.rectangle(box := (x - 2, y, x + width + 2, y + height + 2), overlay.colour)
     pen.multiline_text((x, y), text, "black", font, spacing=1)
+    return box
+
+
+def _nearest_free_top(wanted: float, height: float, boxes: list[Box], picture_height: int) -> float:
+    tops = [wanted, *(top for box in boxes for top in (box[1] - height - 1, box[3] + 1))]
+    free = [
+        top
+        for top in tops
+        if 0 <= top < picture_height - height and all(top > box[3] or top + height < box[1] for box in boxes)
+    ]
+    return min(free, key=lambda top: abs(top - wanted), default=wanted)
 
 
 @cache
