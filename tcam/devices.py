@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 Items = TypeVar("Items", Sequence[Any], np.ndarray, Tensor)
 Result = TypeVar("Result")
@@ -27,6 +28,18 @@ def fast_type(device: str, precision: str = "auto") -> torch.dtype:
 
 def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
     return torch.autocast(device, dtype, enabled=dtype != torch.float32)
+
+
+def speed_up_linears(model: nn.Module, device: str, dtype: torch.dtype = torch.float32) -> None:
+    """For inference. In 32 bits PyTorch multiplies with MKL, which on AMD's processors is half as quick as oneDNN."""
+    if device == "cpu" and dtype == torch.float32 and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        for module in model.modules():
+            if type(module) is nn.Linear:
+                vars(module)["forward"] = partial(_linear_by_onednn, module.weight, module.bias)
+
+
+def _linear_by_onednn(weight: Tensor, bias: Tensor | None, values: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")
 
 
 def to_device(values: np.ndarray, device: str) -> Tensor:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.devices import Batching
+from tcam.devices import Batching, speed_up_linears
 from tcam.encoders.siglip import Siglip
 from tcam.settings import Settings
 from tcam.tracking.stillness import active_frames
@@ -90,6 +90,16 @@ def test_one_item_that_does_not_fit_is_an_error():
 
     with pytest.raises(torch.OutOfMemoryError):
         list(Batching(4).map(work, range(9)))
+
+
+@given(st.lists(st.integers(0, 5), max_size=3), st.integers(1, 40), st.integers(1, 40), st.booleans())
+@torch.inference_mode()
+def test_a_quicker_linear_layer_gives_the_same_for_any_shape(batch, inputs, outputs, bias):
+    torch.manual_seed(0)
+    layer, values = torch.nn.Linear(inputs, outputs, bias), torch.randn(inputs, *batch).movedim(0, -1)
+    expected = layer(values)
+    speed_up_linears(layer, "cpu")
+    torch.testing.assert_close(layer(values), expected)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from tcam.devices import Batching, autocast, fast_type, to_device
+from tcam.devices import Batching, autocast, fast_type, speed_up_linears, to_device
 from tcam.encoders.types import Images
 from tcam.errors import TcamError, UsageError
 from tcam.weights import find_weights_file, version_of
@@ -76,6 +76,7 @@ class OpenClip:
             )
         except Exception as error:  # torch raises half a dozen kinds for a wrong file
             raise TcamError(f"Cannot load {file} as {self.model}: {str(error).splitlines()[0]}") from error
+        speed_up_linears(network, self.device, self._dtype)
         return network.eval(), preprocess
 
     def encode_images(self, images: Images) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 
-from tcam.devices import Batching, fast_type, to_device
+from tcam.devices import Batching, fast_type, speed_up_linears, to_device
 from tcam.encoders.types import Images
 from tcam.errors import TcamError
 from tcam.weights import find_weights, version_of
@@ -45,13 +45,18 @@ class Siglip:
         transformers.logging.disable_progress_bar()
         return getattr(transformers, class_name).from_pretrained(self._folder, **options)
 
+    def _tower(self, class_name: str) -> Any:
+        tower = self._load(class_name, dtype=self._dtype).to(self.device)
+        speed_up_linears(tower, self.device, self._dtype)
+        return tower
+
     @cached_property
     def _vision(self) -> Any:
-        return self._load("SiglipVisionModel", dtype=self._dtype).to(self.device)
+        return self._tower("SiglipVisionModel")
 
     @cached_property
     def _text(self) -> tuple[Any, Any]:
-        return self._load("SiglipTokenizer"), self._load("SiglipTextModel", dtype=self._dtype).to(self.device)
+        return self._load("SiglipTokenizer"), self._tower("SiglipTextModel")
 
     def encode_images(self, images: Images) -> tuple[np.ndarray, np.ndarray]:
         side = self._vision.config.image_size

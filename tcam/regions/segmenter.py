@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tcam.devices import speed_up_linears
 from tcam.errors import TcamError
 from tcam.weights import find_weights
 
@@ -37,6 +38,7 @@ class Segmenter:
         config.prompt_encoder_config.image_size = self.side_px
         config.vision_config.backbone_feature_sizes = [[self.side_px // stride] * 2 for stride in (4, 8, 16)]
         model: Any = transformers.Sam2Model.from_pretrained(folder, config=config)
+        speed_up_linears(model, self.device)
         return model.to(self.device)
 
     @torch.inference_mode()

@@ -1,4 +1,4 @@
-"""Quicker stand-ins for three parts of a loaded CoTracker3 model. They use its weights, and compute the same."""
+"""Quicker stand-ins for parts of a loaded CoTracker3 model. They use its weights, and compute the same."""
 
 from functools import partial
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tcam.devices import Batching
+from tcam.devices import Batching, speed_up_linears
 
 FRAMES_AT_ONCE = {"cpu": 1, "cuda": 32}  # on a CPU, one frame's maps stay near the cache
 
@@ -16,6 +16,7 @@ def speed_up(model: Any, device: str, dtype: torch.dtype) -> None:
     """It then has to run under autocast to `dtype`."""
     model.fnet = _FrameEncoder(model.fnet, device)
     model.get_correlation_feat = _Neighbourhoods(model.corr_radius, dtype)
+    speed_up_linears(model, device, dtype)
     for module in model.updateformer.modules():
         if hasattr(module, "to_kv"):
             module.forward = partial(_fused_attention, module)
