@@ -9,7 +9,7 @@ from tcam.encoders.types import Encoder, Keyframe
 from tcam.settings import Settings
 from tcam.tracking.camera import estimate_camera
 from tcam.tracking.landmarks import Landmarks
-from tcam.tracking.stillness import active_frames, held_still, nearest_active, still_grid
+from tcam.tracking.seeds import SeedGrid
 from tcam.tracking.types import MotionField, Tracker, Tracks
 from tcam.video.preview import Preview
 from tcam.video.types import Clip, VideoInfo
@@ -42,8 +42,7 @@ class TrackedClip:
 
 def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo, settings: Settings, number: int) -> TrackedClip:
     """Tracks count from zero, and `shot` is 1 if a cut comes just before the clip."""
-    active = active_frames(clip.images, clip.times_s) if settings.skip_still else range(len(clip.frames))
-    field, positions = _motion_field(tracker, clip, video, active), _keyframe_positions(clip, active, settings)
+    field, chosen = _motion_field(tracker, clip, video), _keyframe_images(clip, settings)
     extracted = ExtractedClip(
         clip_id=number,
         shot=int(clip.after_cut),
@@ -52,9 +51,9 @@ def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo, settings: Setting
         track_ids=np.arange(len(field.tracks)),
         field=field,
         keyframes=[],
-        preview=Preview.of(clip.images[nearest_active(active, len(clip.frames))]),
+        preview=Preview.of([clip.images[each] for each in clip.nearest_images]),
     )
-    return TrackedClip(extracted, positions, clip.images[positions])
+    return TrackedClip(extracted, clip.pictured.start + chosen, clip.images[chosen])
 
 
 def encode_keyframes(encoder: Encoder, clips: Sequence[TrackedClip]) -> list[ExtractedClip]:
@@ -66,25 +65,29 @@ def encode_keyframes(encoder: Encoder, clips: Sequence[TrackedClip]) -> list[Ext
     ]
 
 
-def _motion_field(tracker: Tracker, clip: Clip, video: VideoInfo, active: range) -> MotionField:
-    frames, height, width, _ = clip.images.shape
-    scale, images = np.array([video.width / width, video.height / height]), clip.images[active.start : active.stop]
-    found = tracker.track(images) if active else still_grid(frames, width, height)
+def _motion_field(tracker: Tracker, clip: Clip, video: VideoInfo) -> MotionField:
+    _, height, width, _ = clip.images.shape
+    scale = np.array([video.width / width, video.height / height])
+    found = _still_grid(width, height) if clip.is_still else tracker.track(clip.images)
     step_px = 2 ** np.floor(np.log2(scale.min() / SUBPIXELS) + 0.1)
     tracks = Tracks((np.floor(found.xy_px * (scale / step_px)) * step_px).astype(np.float32), found.visible)
-    camera = np.tile(np.eye(3, dtype=np.float32), (frames - 1, 1, 1))
-    if active:
-        landmarks = Landmarks.of(images)
+    camera = np.tile(np.eye(3, dtype=np.float32), (len(clip.frames) - 1, 1, 1))
+    if not clip.is_still:
+        landmarks = Landmarks.of(clip.images)
         for step, homography in enumerate(estimate_camera(tracks, video.width, video.height)):
-            camera[active.start + step] = landmarks.settle(step, homography, scale)
-        tracks = held_still(tracks, active, frames)
+            camera[clip.pictured.start + step] = landmarks.settle(step, homography, scale)
+    # What is in sight at either end of the pictures stays where it is.
+    tracks = Tracks(tracks.xy_px[:, clip.nearest_images], tracks.visible[:, clip.nearest_images])
     return MotionField(tracks=tracks, times_s=clip.times_s, camera=camera, width=video.width, height=video.height)
 
 
-def _keyframe_positions(clip: Clip, active: range, settings: Settings) -> np.ndarray:
-    """The middles of equal parts of the active frames, none longer than about `keyframe_s`. A still clip has one."""
-    if not active:
-        return np.array([len(clip.frames) // 2])
-    length_s = [*clip.times_s, clip.end_s][active.stop] - clip.times_s[active.start]
+def _still_grid(width: int, height: int) -> Tracks:
+    xy = SeedGrid(width, height).coarse
+    return Tracks(xy[:, None], np.ones((len(xy), 1), bool))
+
+
+def _keyframe_images(clip: Clip, settings: Settings) -> np.ndarray:
+    """Indices of the middles of equal parts of the pictures, none longer than about `keyframe_s`."""
+    length_s = [*clip.times_s, clip.end_s][clip.pictured.stop] - clip.times_s[clip.pictured.start]
     count = max(1, int(np.ceil(length_s / settings.keyframe_s - 0.1)))
-    return active.start + np.unique(((np.arange(count) + 0.5) / count * len(active)).astype(int))
+    return np.unique(((np.arange(count) + 0.5) / count * len(clip.images)).astype(int))

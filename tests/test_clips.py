@@ -46,9 +46,16 @@ def test_clips_tile_the_video_whatever_its_timestamps(gaps_s, segment_s, clip_s)
 
 @pytest.mark.parametrize(("source_fps", "sampled"), [(60, 120), (25, 120), (24, 120), (5, 50)])
 def test_sampling_goes_by_time(source_fps, sampled):
-    [clips] = clips_at((np.arange(10 * source_fps) / source_fps).tolist(), Settings(), 60)
+    [clips] = clips_at((np.arange(10 * source_fps) / source_fps).tolist(), Settings(skip_still=False), 60)
     assert sum(len(clip.frames) for clip in clips) == pytest.approx(sampled, abs=1)
     assert all(2 <= clip.end_s - clip.times_s[0] <= 6.1 for clip in clips)
+
+
+def test_still_clips_are_joined_up_to_a_length_and_keep_their_frames():
+    times_s = (np.arange(750) / 25).tolist()
+    [joined], [whole] = (clips_at(times_s, Settings(skip_still=skip), 60) for skip in (True, False))
+    assert [(clip.times_s[0], len(clip.images)) for clip in joined] == [(0, 1), (12, 1), (24, 1)]
+    assert [each for clip in joined for each in clip.frames] == [each for clip in whole for each in clip.frames]
 
 
 def test_pictures_that_a_shift_parts_wholly_are_not_alike():

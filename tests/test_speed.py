@@ -11,7 +11,7 @@ from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.devices import Batching, speed_up_linears
 from tcam.encoders.siglip import Siglip
 from tcam.settings import Settings
-from tcam.tracking.stillness import active_frames
+from tcam.video.stillness import active_frames
 
 from studio import Video, along, altered, at_night, shrunk
 from support import DEVICES
@@ -68,6 +68,13 @@ def test_a_car_between_two_long_stills_is_found_at_its_time(tmp_path):
     assert (found.subject, found.direction) == ("car", "right")
     assert (found.start_s, found.end_s) == pytest.approx((6.1, 8.9), abs=0.5)
     assert set(video.camera) == {"still"}
+
+
+def test_a_still_scene_gets_a_new_keyframe_only_when_something_has_turned_up(tmp_path):
+    video = Video.of(tmp_path, film([Sprite(car(), lambda t: (240 if t >= 8 else -200, 210))], 16))
+    assert [(clip.field.times_s[0], len(clip.keyframes)) for clip in video.clips] == [(0, 1), (8, 1)]
+    assert all(len(clip.preview.images) == len(clip.frames) == 96 for clip in video.clips)
+    assert video.expressions().empty
 
 
 @given(st.integers(1, 40), st.integers(1, 16), st.integers(1, 16))

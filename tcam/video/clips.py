@@ -11,6 +11,7 @@ from tcam.settings import Settings
 from tcam.video.limits import require_duration
 from tcam.video.probe import DECODERS
 from tcam.video.shots import FLASH_FRAMES, mark_cuts
+from tcam.video.stillness import skip_stillness
 from tcam.video.types import Clip, Frame, VideoInfo
 
 LOOK_BACK_FRAMES = FLASH_FRAMES + 4  # enough to judge a cut on a segment's first frame
@@ -58,7 +59,13 @@ def read_frames(segment: Segment, settings: Settings, on_damage: Callable[[float
 def read_clips(
     segment: Segment, settings: Settings, on_damage: Callable[[float], None] = lambda time_s: None
 ) -> Iterator[Clip]:
-    """Streams the segment's clips. The last one of a shot lasts from half to one and a half times `clip_s`."""
+    """Streams the segment's clips."""
+    clips = _whole_clips(segment, settings, on_damage)
+    return skip_stillness(clips) if settings.skip_still else clips
+
+
+def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[float], None]) -> Iterator[Clip]:
+    """The last one of a shot lasts from half to one and a half times `clip_s`."""
     sampled: list[tuple[int, Frame]] = []
     number, last_tick, after_cut, end_s = 0, -1, False, 0.0
     for frame, is_cut in mark_cuts(read_frames(segment, settings, on_damage)):
@@ -97,6 +104,7 @@ def _clip(sampled: list[tuple[int, Frame]], stop_frame: int, end_s: float, after
     return Clip(
         frames=np.array([number for number, _ in sampled]),
         times_s=np.array([frame.time_s for _, frame in sampled]),
+        pictured=range(len(sampled)),
         images=np.stack([frame.image for _, frame in sampled]),
         stop_frame=stop_frame,
         end_s=end_s,

@@ -1,5 +1,6 @@
 """A clip's tracked frames, small and compressed: the pixels that annotation may use without the source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
@@ -25,8 +26,8 @@ class Preview:
     h264: bytes
 
     @classmethod
-    def of(cls, images: np.ndarray) -> "Preview":
-        size = preview_size(images.shape[2], images.shape[1])
+    def of(cls, images: Sequence[np.ndarray] | np.ndarray) -> "Preview":
+        size = preview_size(images[0].shape[1], images[0].shape[0])
         with av.open(buffer := BytesIO(), "w", format="h264") as container:
             stream = container.add_stream("libx264", _NOMINAL_FPS, _ENCODING)
             stream.width, stream.height, stream.pix_fmt = *size, "yuv444p"

@@ -54,11 +54,23 @@ class Clip:
 
     frames: np.ndarray  # (T,) numbers, counted from the start of the segment
     times_s: np.ndarray  # (T,)
-    images: np.ndarray  # (T, height, width, 3)
+    pictured: range  # the positions whose pictures are kept. Before and after them nothing moves
+    images: np.ndarray  # (len(pictured), height, width, 3)
     stop_frame: int  # the number after the window's last source frame, sampled or not
     end_s: float
     after_cut: bool
 
     def __post_init__(self) -> None:
-        if not len(self.frames) == len(self.times_s) == len(self.images):
-            raise ValueError(f"{len(self.frames)} frames, {len(self.times_s)} times and {len(self.images)} images")
+        if len(self.frames) != len(self.times_s):
+            raise ValueError(f"{len(self.frames)} frames and {len(self.times_s)} times")
+        if len(self.images) != len(self.pictured):
+            raise ValueError(f"{len(self.images)} images for the positions {self.pictured}")
+
+    @property
+    def is_still(self) -> bool:
+        return len(self.pictured) == 1 < len(self.frames)
+
+    @property
+    def nearest_images(self) -> np.ndarray:
+        """For each frame, the index of the image that stands for it."""
+        return (np.arange(len(self.frames)) - self.pictured.start).clip(0, len(self.images) - 1)

@@ -1,10 +1,12 @@
 """Finds the part of a clip in which anything moves. Before a fixed camera, that is often none."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from tcam.tracking.seeds import SeedGrid
-from tcam.tracking.types import Tracks
+from tcam.video.types import Clip
 
 BORDER_PX = 3  # here, a drift brings in what no neighbour had
 LIGHT_PX = 61  # a change that is smooth over this width is one of light
@@ -13,6 +15,46 @@ NOISE_FACTOR, LEVELS, RANGE_SHARES = 7.0, (5.0, 10.0), (0.03, 0.1)
 # A change with no other this near is a clock that ticks, a codec's fresh start, or a drift too slow to be told.
 NEAR_S, NEAR_FRAMES = 0.45, 2
 MARGIN_FRAMES, MIN_FRAMES = 4, 10  # fewer are not worth skipping
+JOINED_S = 15.0  # at most: as long as the largest `clip_s` can make a clip
+
+
+def skip_stillness(clips: Iterable[Clip]) -> Iterator[Clip]:
+    """Drops the pictures in which nothing moves, and joins still clips that show the same, to share a keyframe."""
+    stills: list[Clip] = []
+    for clip in map(_trimmed, clips):
+        if stills and not _can_join(stills[0], clip):
+            yield _joined(stills)
+            stills = []
+        if clip.is_still:
+            stills.append(clip)
+        else:
+            yield clip
+    if stills:
+        yield _joined(stills)
+
+
+def _trimmed(clip: Clip) -> Clip:
+    middle = len(clip.frames) // 2
+    kept = active_frames(clip.images, clip.times_s) or range(middle, middle + 1)
+    if kept == clip.pictured:
+        return clip
+    return replace(clip, pictured=kept, images=clip.images[kept.start : kept.stop].copy())  # a view would hold all
+
+
+def _can_join(still: Clip, later: Clip) -> bool:
+    if not later.is_still or later.after_cut or later.end_s - still.times_s[0] > JOINED_S:
+        return False
+    return not _Reference(still.images[0]).differs_from(later.images[0])
+
+
+def _joined(stills: list[Clip]) -> Clip:
+    return replace(
+        stills[0],
+        frames=np.concatenate([each.frames for each in stills]),
+        times_s=np.concatenate([each.times_s for each in stills]),
+        stop_frame=stills[-1].stop_frame,
+        end_s=stills[-1].end_s,
+    )
 
 
 def active_frames(images: np.ndarray, times_s: np.ndarray) -> range:
@@ -59,19 +101,3 @@ class _Reference:
 
 def _grey(image: np.ndarray) -> np.ndarray:
     return cv2.boxFilter(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_32F, (3, 3))
-
-
-def nearest_active(active: range, frames: int) -> np.ndarray:
-    """For each frame, the one that stands for it."""
-    return np.arange(frames).clip(active.start, active.stop - 1) if active else np.full(frames, frames // 2)
-
-
-def held_still(tracks: Tracks, active: range, frames: int) -> Tracks:
-    """Tracks over the active frames to the whole clip: what is in sight at either end stays where it is."""
-    nearest = nearest_active(active, frames) - active.start
-    return Tracks(tracks.xy_px[:, nearest], tracks.visible[:, nearest])
-
-
-def still_grid(frames: int, width: int, height: int) -> Tracks:
-    xy = SeedGrid(width, height).coarse
-    return Tracks(xy[:, None].repeat(frames, axis=1), np.ones((len(xy), frames), bool))
