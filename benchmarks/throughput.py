@@ -76,8 +76,9 @@ class Bench:
 
     @cached_property
     def start_up(self) -> tuple[Path, float]:
-        self.new_index(self.archives[0], "index")  # fills the caches
-        return self.new_index(self.archives[0], "index")
+        """The median of three runs, since every ratio subtracts it."""
+        index, _ = self.new_index(self.archives[0], "index")  # fills the caches
+        return index, float(np.median([self.new_index(self.archives[0], "index")[1] for _ in range(3)]))
 
     @cached_property
     def indexed(self) -> tuple[list[Path], Timing]:
