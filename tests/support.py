@@ -1,11 +1,13 @@
 """Running the product and its servers."""
 
 import json
+import random
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 import duckdb
@@ -16,6 +18,7 @@ import torch
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 PATIENCE_S = 1800  # only against a hang: tests share the cores, and Ray's workers yield to all others
+PORTS = range(20000, 32768)  # Ray's workers take those below
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 BANK = """
 subjects: {vehicle: {common: {automobile: []}}, animal: {common: {heron: []}}}
@@ -40,8 +43,15 @@ def sql(query):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    """Below those that the system hands out, since a server may take a minute to bind its own."""
+    shuffled = random.SystemRandom().sample(PORTS, len(PORTS))  # unseeded, so that test processes differ
+    return list(islice(filter(_is_free, shuffled), count))
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 def wait_until_listening(port):
