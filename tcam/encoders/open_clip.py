@@ -46,17 +46,19 @@ class OpenClip:
         import open_clip
 
         repository = self._published.get("hf_hub", "").rpartition("/")[0] or self.weights
-        if file := find_weights_file(repository, HUB_FILE):
-            return file
-        if self._published:
-            with suppress(Exception):  # some tags keep their weights under another name
-                return Path(open_clip.pretrained.download_pretrained(self._published))
         tags = ", ".join(open_clip.list_pretrained_tags_by_model(self.model))
-        raise TcamError(
-            f"Cannot get the weights {self.weights!r} for {self.model}, whose tags are: {tags}. Check the connection "
-            f"to huggingface.co, or download {HUB_FILE} and pass --set encoder_weights=FILE. "
+        remedy = (
+            f"Its tags are: {tags}. Check the connection to huggingface.co, or download {HUB_FILE} and pass "
+            "--set encoder_weights=FILE. "
             "A file of OpenAI's weights also needs an encoder_model that ends in -quickgelu."
         )
+        try:
+            return find_weights_file(repository, HUB_FILE, f"the weights {self.weights!r} for {self.model}", remedy)
+        except TcamError:
+            if self._published:
+                with suppress(Exception):  # some tags keep their weights under another name
+                    return Path(open_clip.pretrained.download_pretrained(self._published))
+            raise
 
     @cached_property
     def _network(self) -> tuple[Any, Any]:

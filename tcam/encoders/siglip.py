@@ -13,7 +13,6 @@ from PIL import Image
 
 from tcam.devices import Batching, fast_type, speed_up_linears, to_device
 from tcam.encoders.types import Images
-from tcam.errors import TcamError
 from tcam.weights import find_weights, version_of
 
 FILES = ["config.json", "model.safetensors", "spiece.model", "tokenizer_config.json"]
@@ -31,12 +30,11 @@ class Siglip:
 
     @cached_property
     def _folder(self) -> str:
-        if folder := find_weights(self.weights, FILES):
-            return str(folder)
-        raise TcamError(
-            f"Cannot get the SigLIP weights {self.weights!r}. Check the name and the connection to huggingface.co, "
-            f"or put {', '.join(FILES)} in a folder and pass --set encoder_weights=FOLDER."
+        remedy = (
+            f"Check the name and the connection to huggingface.co, or put {', '.join(FILES)} in a folder and pass "
+            "--set encoder_weights=FOLDER."
         )
+        return str(find_weights(self.weights, FILES, f"the SigLIP weights {self.weights!r}", remedy))
 
     def _load(self, class_name: str, **options: Any) -> Any:
         import transformers  # slow, and not needed to fetch

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from tcam.devices import speed_up_linears
-from tcam.errors import TcamError
 from tcam.weights import find_weights
 
 FILES = ["config.json", "model.safetensors"]
@@ -21,12 +20,11 @@ class Segmenter:
         self.weights, self.side_px, self.device = weights, side_px, device
 
     def fetch(self) -> str:
-        if folder := find_weights(self.weights, FILES):
-            return str(folder)
-        raise TcamError(
-            f"Cannot get the SAM 2 weights {self.weights!r}. Check the name and the connection to huggingface.co, "
-            f"put {' and '.join(FILES)} in a folder and pass --set mask_weights=FOLDER, or pass --set masks=tracks."
+        remedy = (
+            f"Check the name and the connection to huggingface.co, put {' and '.join(FILES)} in a folder and pass "
+            "--set mask_weights=FOLDER, or pass --set masks=tracks."
         )
+        return str(find_weights(self.weights, FILES, f"the SAM 2 weights {self.weights!r}", remedy))
 
     @cached_property
     def _model(self) -> Any:

@@ -37,12 +37,12 @@ class CoTracker3:
         if not find_spec("cotracker"):
             raise TcamError(f"CoTracker3 is not installed. In TCAM's folder, run pip install '.[cotracker]'. {LICENCE}")
         name = f"scaled_{'online' if self.online else 'offline'}.pth"
-        if file := find_weights_file(self.settings.tracker_weights, name):
-            return file
-        raise TcamError(
-            f"Cannot get the CoTracker3 weights {self.settings.tracker_weights!r}. Check the connection to "
-            f"huggingface.co, or download {name} from facebook/cotracker3 and pass --set tracker_weights=FILE."
+        weights = self.settings.tracker_weights
+        remedy = (
+            f"Check the connection to huggingface.co, or download {name} from facebook/cotracker3 and pass "
+            "--set tracker_weights=FILE."
         )
+        return find_weights_file(weights, name, f"the CoTracker3 weights {weights!r}", remedy)
 
     @cached_property
     def predictor(self) -> Any:
