@@ -16,10 +16,17 @@ import pipelines  # noqa: F401  (turns off the telemetry of Ray, MLflow and the 
 from tcam.storage import locate
 from tcam.tables.index import Index
 
+from served import require
 from support import free_ports, running, wait_until_listening
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        require(*mark.args)
 
 
 @pytest.fixture(scope="session")

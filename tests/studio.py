@@ -22,7 +22,6 @@ from tcam.explore.describe import extract_in_order
 from tcam.model.files import load_model
 from tcam.model.header import STARTER, ModelFile
 from tcam.regions.makers import MASK_MAKERS
-from tcam.settings import Settings
 from tcam.tables.schemas import FINDING_TABLES, SCHEMAS
 from tcam.tracking import TRACKERS
 from tcam.tracking.camera_motion import CameraMotion
@@ -31,12 +30,15 @@ from tcam.video.probe import probe
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
+from served import encoder_settings
+
 RED, BLUE, YELLOW = (205, 30, 35), (40, 80, 200), (235, 190, 30)
 
 
 @cache
 def spotter():
-    encoder, bank = ENCODERS["siglip"](Settings(), "cpu"), built_in_bank()
+    settings = encoder_settings()
+    encoder, bank = ENCODERS[settings.encoder](settings, "cpu"), built_in_bank()
     namer = Namer(bank, embed_texts(encoder, bank.prompts).astype(np.float32))
     return Spotter(MoverFinder(load_model(ModelFile.at(STARTER))), namer, encoder)
 
@@ -48,7 +50,7 @@ class Video:
 
     @classmethod
     def at(cls, path):
-        settings, info = Settings(), probe(str(path), FPS)
+        settings, info = encoder_settings(), probe(str(path), FPS)
         [segment] = plan_segments(info, 3600)
         models = TRACKERS["flow"](settings, "cpu"), spotter().encoder
         return cls(str(path), list(extract_in_order(read_clips(segment, settings), info, *models, settings)))
@@ -64,7 +66,7 @@ class Video:
         return [CameraMotion.of(clip.field).words for clip in self.clips]
 
     def tables(self, **settings):
-        settings, rows = Settings(**settings), {table: [] for table in FINDING_TABLES}
+        settings, rows = encoder_settings(**settings), {table: [] for table in FINDING_TABLES}
         describer = ClipDescriber(spotter(), built_in_bank(), settings)
         portraitist = Portraitist.among(embed_texts(spotter().encoder, ["a thing"]), spotter().encoder)
         annotator = Annotator(describer, MASK_MAKERS[settings.masks](settings, "cpu"), "", spotter(), portraitist)

@@ -116,6 +116,7 @@ def test_a_newer_bank_is_refused(monkeypatch):
         SentenceBank.parse(data, "bank")
 
 
+@pytest.mark.needs("SigLIP")
 def test_the_command_stores_real_embeddings_that_tell_a_paraphrase(folder):
     texts = ["a boat sailing", "a dog running left", "a dog running right", "a tree", "the dog runs to the left"]
     texts += ["the elephant bathing", "the harbour at night", "the red car", "two birds", "waves"]

@@ -1,6 +1,7 @@
-"""The Python API, search and ground, with real SigLIP and no Ray."""
+"""The Python API, search and ground, with a real encoder and no Ray."""
 
 import re
+import shutil
 import subprocess
 import sys
 
@@ -11,8 +12,10 @@ import pytest
 import tcam
 from tcam.datasets.drawn import FPS, film
 from tcam.storage import files_under, read_bytes, write_bytes
+from tcam.tables.index import Index
 
-from formats.archive import FILMS, LEFTWARD, RIGHTWARD
+from formats.archive import FILMS, LEFTWARD, RIGHTWARD, write_archive
+from served import encoder_option, is_served
 from stored import copy_of_index, rewrite
 from support import ROOT, tcam_json
 from support import tcam as run_tcam
@@ -20,7 +23,14 @@ from support import tcam as run_tcam
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    return copy_of_index(tmp_path_factory.mktemp("explore"))
+    """The stored index, or its videos indexed anew where the encoder that made it cannot be had."""
+    folder = tmp_path_factory.mktemp("explore")
+    if is_served("SigLIP"):
+        return copy_of_index(folder)
+    write_archive(folder / "archive")
+    root = folder / "day=1/my index [1]"
+    run_tcam("index", folder / "archive", root, r"--set=path_pattern=^(?P<source>\w+)/", encoder_option())
+    return Index(str(root))
 
 
 @pytest.fixture(scope="module")
@@ -83,13 +93,14 @@ def test_an_index_on_s3_is_searched_alike(index, stored, bucket):
     assert tcam.open_index(f"{bucket}/explored [1]").search(**asked).equals(index.search(**asked))
 
 
-def test_the_search_command_keeps_names_and_captions_as_text(tmp_path):
-    stored = copy_of_index(tmp_path, with_sources=False)
+def test_the_search_command_keeps_names_and_captions_as_text(stored, tmp_path):
+    stored = Index(str(shutil.copytree(stored.root, tmp_path / "index")))
     rewrite(stored, "expressions", lambda row: [row | {"text": f"[red]\x1b[2J{row['text']}"}])
     shown = run_tcam("search", stored.root, "something moving right").stdout
     assert r"[red]\x1b[2J" in shown
     [hit] = tcam_json("search", stored.root, "something moving right", "--limit=1")
-    assert (hit["uri"], hit["start_s"], hit["end_s"]) == ("/archive/gate/cars.mp4", 0, pytest.approx(3, abs=0.2))
+    assert hit["uri"].endswith("/archive/gate/cars.mp4")
+    assert (hit["start_s"], hit["end_s"]) == (0, pytest.approx(3, abs=0.2))
 
 
 @pytest.mark.parametrize(("text", "sprite"), [("the blue car", LEFTWARD), ("the car that drives right", RIGHTWARD)])
@@ -117,6 +128,7 @@ def test_the_ground_command_draws_only_what_is_meant(stored, tmp_path):
     assert meant > 30 > 10 > other
 
 
+@pytest.mark.needs("SigLIP")
 def test_the_manuals_python_and_sql_run_and_start_no_ray(stored, tmp_path):
     (tmp_path / "index").symlink_to(stored.root)
     (tmp_path / "street.mp4").symlink_to(stored.find_video("cars.mp4")["uri"])

@@ -8,6 +8,7 @@ import pytest
 from tcam.datasets.drawn import Sprite, car, film, football
 from tcam.video.types import Frame
 
+from served import require
 from studio import BLUE, RED, YELLOW, Video, along, altered, at_night, shrunk, through_camera, wall
 
 PARKED = [along(car(), (0, 200, 200)), along(football(), (0, 330, 120))]
@@ -121,6 +122,8 @@ def test_two_cars_are_told_apart_by_colour_and_related(tmp_path, red, blue, text
 @pytest.mark.parametrize(("colour", "movers"), [(RED, 1), (BLUE, 2)], ids=["the same", "another"])
 class TestIdentity:
     def test_behind_a_wall(self, tmp_path, colour, movers):
+        if movers == 1:
+            require("SigLIP")  # with CLIP, the car gets a new id
         first = along(shrunk(car(), 0.6), (0, 20, 200), (2.5, 240, 200))
         second = along(shrunk(car(colour), 0.6), (2.5, 240, 200), (5, 460, 200))
         found = Video.of(tmp_path, film([first, second, along(wall(180, 200), (0, 240, 170))], 5)).expressions()
@@ -149,6 +152,7 @@ def test_the_next_car_of_a_kind_is_not_the_last_one_again(tmp_path):
     assert ways(Video.of(tmp_path, film(sprites, 5)).expressions()) == [["right"], ["right"]]
 
 
+@pytest.mark.needs("SigLIP")
 def test_a_small_mover_is_found_in_grey_noisy_footage(tmp_path):
     sprite = along(shrunk(car(YELLOW), 0.22), (0, 300, 170), (4, 160, 170))
     tables = Video.of(tmp_path, at_night(film([sprite], 4))).tables()

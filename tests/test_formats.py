@@ -28,6 +28,7 @@ def test_every_row_of_the_stored_index_is_read():
     assert status["expressions"] == len(opened.table("findings"))
 
 
+@pytest.mark.needs("SigLIP")
 def test_the_stored_index_takes_a_new_bank_with_no_source(tmp_path):
     (tmp_path / "bank.yaml").write_text(BANK)
     copy = shutil.copytree(STORED / "index", tmp_path / "index")
@@ -36,6 +37,7 @@ def test_the_stored_index_takes_a_new_bank_with_no_source(tmp_path):
     assert set(cars.subject + " " + cars.motion) == {"automobile heading left", "automobile heading right"}
 
 
+@pytest.mark.needs("SigLIP")
 def test_the_stored_trained_model_labels_the_stored_index(tmp_path):
     copy = shutil.copytree(STORED / "index", tmp_path / "index")
     tcam_json("annotate", copy, "--model", STORED / "trained.safetensors", "--set=min_score=0")

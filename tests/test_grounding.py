@@ -9,6 +9,7 @@ from tcam.errors import BadVideoError
 from tcam.language.references import reference_in
 from tcam.regions.masks import decode_mask, overlap
 
+from served import with_siglip
 from studio import YELLOW, Video, along, altered, shrunk
 
 SPRITES = {
@@ -27,7 +28,8 @@ MEANT = {
     "the parked car": ["parked"],
     "a football": ["ball"],
 }
-NOTHING = ["an elephant", "a woman walking", "the ball rolling left", "the green car", "the yellow car moving right"]
+NOTHING = ["an elephant", "a woman walking", "the ball rolling left"]
+WRONG_COLOURS = ["the green car", "the yellow car moving right"]
 
 
 def truth(names, time_s, shape):
@@ -42,7 +44,7 @@ def video(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def grounded(video):
-    return video.ground(*MEANT, *NOTHING)
+    return video.ground(*MEANT, *NOTHING, *WRONG_COLOURS)
 
 
 @pytest.mark.parametrize("text", MEANT)
@@ -55,7 +57,7 @@ def test_a_sentence_finds_its_thing_on_every_frame(video, grounded, text):
     assert np.mean(overlaps) > 0.6
 
 
-@pytest.mark.parametrize("text", NOTHING)
+@pytest.mark.parametrize("text", [*NOTHING, *map(with_siglip, WRONG_COLOURS)])
 def test_a_sentence_that_matches_nothing_gets_nothing(grounded, text):
     assert grounded[text] == [None]
 
@@ -67,6 +69,7 @@ def test_a_still_thing_is_found_although_a_look_alike_hides_it_on_one_keyframe(t
     assert max(overlap(mask, truth(["parked"], 0, mask.shape)) for mask in found.masks.values()) > 0.6
 
 
+@pytest.mark.needs("SAM 2")
 def test_sam2_outlines_movers_on_and_between_its_keyframes(video):
     regions = video.tables(masks="sam2", mask_keyframe_s=0.7)["regions"]
     assert set(regions.mask_source) == {"sam2"}
@@ -76,6 +79,7 @@ def test_sam2_outlines_movers_on_and_between_its_keyframes(video):
         assert max(overlap(mask, truth([name], row.frame / FPS, mask.shape)) for name in SPRITES) > 0.85
 
 
+@pytest.mark.needs("SAM 2")
 def test_sam2_refuses_a_source_that_is_another_video_now(video, tmp_path):
     other = Video.of(tmp_path, altered(film([], 2), lambda t, image: 255 - image))
     with pytest.raises(BadVideoError, match="changed"):

@@ -24,6 +24,7 @@ from packaging.version import Version
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.video.writing import write_mp4
 
+from served import encoder_option
 from support import BIN, PATIENCE_S, ROOT, free_ports, running, wait_until_listening
 
 DOCKERFILE = (ROOT / "infra/Dockerfile").read_text().replace("\\\n", " ")
@@ -122,7 +123,7 @@ def test_the_nightly_job_indexes_and_is_recorded_and_no_secret_is_stored(stack, 
     assert stack.run_job("nightly", token="another").returncode
     assert not stack.storage.find("index")
 
-    job = stack.run_job("nightly", "--preset=light", "--verbose")
+    job = stack.run_job("nightly", "--preset=light", encoder_option(), "--verbose")
     assert job.returncode == 0, job.stdout
     assert "1 done, 0 failed" in job.stdout
     [run] = mlflow("tcam-index")

@@ -16,6 +16,7 @@ from tcam.storage import exists, files_under, read_bytes, remove, write_bytes
 from tcam.video.writing import write_mp4
 
 from labelled import write_mevis
+from served import encoder_option
 from support import BANK, PATIENCE_S, ROOT
 from two_nodes import two_nodes
 
@@ -34,7 +35,7 @@ def mevis(bucket):
 
 
 def settings(*pairs):
-    return [f"--set={pair}" for pair in pairs]
+    return [encoder_option(), *(f"--set={pair}" for pair in pairs)]
 
 
 def last_checkpoint(run):
@@ -72,7 +73,7 @@ def test_extract_then_annotate_with_no_source_then_index_with_the_same_bank(clus
         return {(row.uri.removeprefix(videos), row.text) for row in rows.query("score > 0.3").itertuples()}
 
     upload(f"{videos}/a #1.mp4", Sprite(car(), lambda t: (100 + 100 * t, 210)), tmp_path)
-    cluster.submit("jobs/extract.py", videos, index)
+    cluster.submit("jobs/extract.py", videos, index, encoder_option())
     assert found() == set()
 
     remove(videos)

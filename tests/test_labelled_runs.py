@@ -20,6 +20,7 @@ from tcam.video.writing import write_mp4
 
 from labelled import TEXTS, two_cars, unit_vectors, write_mevis, write_picture
 from random_weights import clip_weights, cotracker_weights
+from served import encoder_option, encoder_settings
 from support import ROOT, tcam, tcam_json
 
 BRIEFLY = ["--set=train.steps=4", "--set=train.batch_clips=2", "--set=train.reports=1", "--set=train.workers=1"]
@@ -29,7 +30,7 @@ def test_look_alikes_are_told_apart_by_their_motion_and_the_model_labels_an_arch
     options = ["--tables", tmp_path / "tables", "--config", ROOT / "benchmarks/rendered.yaml", "--set=train.steps=400"]
     # One report, so that the last weights are tested: four held-out clips can favour a half-trained checkpoint.
     options += ["--set=train.alignment=bce", "--set=train.workers=1", "--set=train.reports=1"]
-    [table] = tcam_json("ablate", "3", "rendered:10", tmp_path / "runs", *options)
+    [table] = tcam_json("ablate", "3", "rendered:10", tmp_path / "runs", encoder_option(), *options)
     assert table["rows"][0]["measured"]["pick"] >= 80
     print_ablation(table)
     assert "(simulated)" in capsys.readouterr().out
@@ -46,12 +47,14 @@ def test_look_alikes_are_told_apart_by_their_motion_and_the_model_labels_an_arch
 def test_the_starter_finds_the_true_sentences_among_150000(tmp_path):
     """All but five of the embeddings are synthetic."""
     real = [*TEXTS, "the red car standing still", "a horse moving left", "an aeroplane taking off"]
-    embeddings = embed_texts(ENCODERS["siglip"](Settings(), "cpu"), real)
+    settings = encoder_settings()
+    embeddings = embed_texts(ENCODERS[settings.encoder](settings, "cpu"), real)
     texts = [*real, *(f"thing {number} moving left" for number in range(150_000 - len(real)))]
-    embeddings = np.concatenate([embeddings, unit_vectors(len(texts) - len(real), 768).astype(np.float16) / 10])
-    (tmp_path / "bank").write_bytes(SentenceBank(texts, embeddings, Settings().encoder_name).dump())
+    synthetic = unit_vectors(len(texts) - len(real), embeddings.shape[1]).astype(np.float16) / 10
+    embeddings = np.concatenate([embeddings, synthetic])
+    (tmp_path / "bank").write_bytes(SentenceBank(texts, embeddings, settings.encoder_name).dump())
     write_mp4(tmp_path / "v.mp4", film(two_cars(0), 2), FPS)
-    tcam("index", tmp_path / "v.mp4", tmp_path / "index", "--bank", tmp_path / "bank")
+    tcam("index", tmp_path / "v.mp4", tmp_path / "index", "--bank", tmp_path / "bank", encoder_option())
 
     found = pd.read_parquet(tmp_path / "index/expressions").query("moving")
     found = found.merge(pd.read_parquet(tmp_path / "index/entities"), on=["entity_id", "subject"])
@@ -64,9 +67,10 @@ def test_the_starter_finds_the_true_sentences_among_150000(tmp_path):
     (tmp_path / "other").write_bytes(SentenceBank(real, embeddings[:5], "open_clip RN50 openai").dump())
     message = tcam("annotate", tmp_path / "index", "--bank", tmp_path / "other", status=2).stderr
     assert "open_clip RN50 openai" in message
-    assert Settings().encoder_name in message
+    assert settings.encoder_name in message
 
 
+@pytest.mark.needs("SAM 2")
 def test_paper_and_full_run_from_extraction_to_annotation_with_random_weights(tmp_path):
     """Without the `cotracker` extra, flow stands in for that part."""
     tracker = "cotracker3" if find_spec("cotracker") else "flow"
@@ -101,12 +105,13 @@ def test_own_boxes_are_scored_as_tubes_and_a_label_past_the_end_is_named(tmp_pat
                 x, y = sprite.centre_px(frame / FPS)
                 rows.append(f"{number}.mp4,{text},{frame},{x - 70},{y - 32},{x + 70},{y + 32}")
     (tmp_path / "train.csv").write_text("\n".join(rows))
-    figures = tcam_json("evaluate", f"clips:{tmp_path}", "--split=train")
+    figures = tcam_json("evaluate", f"clips:{tmp_path}", "--split=train", encoder_option())
     assert (figures["JF"], figures["vIoU@0.3"]) == (None, 100)
     assert figures["m_tIoU"] > 80
 
     (tmp_path / "train.csv").write_text("\n".join([*rows, "1.mp4,a late one,48,0,0,9,9"]))
-    assert "1.mp4 has 48 frames" in tcam("train", f"clips:{tmp_path}", tmp_path / "late", status=2).stderr
+    refusal = tcam("train", f"clips:{tmp_path}", tmp_path / "late", encoder_option(), status=2)
+    assert "1.mp4 has 48 frames" in refusal.stderr
 
 
 def test_real_footage_with_every_fourth_frame(real_data, tmp_path, capsys):
@@ -126,7 +131,8 @@ def test_real_footage_with_every_fourth_frame(real_data, tmp_path, capsys):
     write_bytes(f"{tmp_path}/valid_u/mask_dict.json", json.dumps(codes).encode())
     (tmp_path / "bank.txt").write_text("a bear walking\na dog\na ship sailing\na man jumping")
 
-    figures = tcam_json("evaluate", f"mevis:{tmp_path}", "--bank", tmp_path / "bank.txt", "--export", tmp_path / "out")
+    command = ["evaluate", f"mevis:{tmp_path}", "--export", tmp_path / "out", encoder_option()]
+    figures = tcam_json(*command, "--bank", tmp_path / "bank.txt")
     assert figures["J"] > 35
     assert figures["JF"] == pytest.approx((figures["J"] + figures["F"]) / 2, abs=1e-3)
     assert (figures["V2T_R@1"], figures["precision_exact"]) == (100, 100)
@@ -137,4 +143,4 @@ def test_real_footage_with_every_fourth_frame(real_data, tmp_path, capsys):
     assert Image.open(tmp_path / "out/dog/0/00004.png").size == (854, 480)
     print_evaluation(figures)
     assert f"{figures['JF']:.1f}" in capsys.readouterr().out
-    assert "not empty" in tcam("evaluate", f"mevis:{tmp_path}", "--export", tmp_path / "out", status=2).stderr
+    assert "not empty" in tcam(*command, status=2).stderr

@@ -19,6 +19,7 @@ from tcam.tables.schemas import SCHEMAS
 from tcam.video.writing import write_mp4
 
 from gateway import gateway_to
+from served import encoder_option
 from staged import rows
 from support import PATIENCE_S, ROOT, tcam, tcam_json, wait_for
 from two_nodes import two_nodes
@@ -68,7 +69,7 @@ def undisturbed(cluster, archive, bucket):
 
 
 def job(archive, index, *options):
-    return "jobs/index.py", archive, index.root, *SETTINGS, "--json", *options
+    return "jobs/index.py", archive, index.root, *SETTINGS, encoder_option(), "--json", *options
 
 
 def summary_in(log):

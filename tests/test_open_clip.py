@@ -24,14 +24,6 @@ def vit(tmp_path_factory):
     return clip_weights(tmp_path_factory.mktemp("vit"))
 
 
-@pytest.fixture(scope="module")
-def published():
-    try:
-        OpenClip("ViT-B-32", "openai", "cpu").fetch()
-    except TcamError:
-        pytest.skip("the hub does not give OpenAI's CLIP weights")
-
-
 def own_embeddings(name, file):
     model, _, preprocess = open_clip.create_model_and_transforms(name, str(file))
     with torch.no_grad():
@@ -103,7 +95,7 @@ def test_a_patch_is_read_as_the_model_would_with_all_others_hidden_from_its_clas
         ("drift-straight", "car", "left"),
     ],
 )
-@pytest.mark.usefixtures("published")
+@pytest.mark.needs("CLIP")
 def test_the_published_weights_name_real_movers(real_data, clip, subject, direction):
     found = tcam.describe(real_data / f"davis/videos/{clip}.mp4", settings={"encoder": "open_clip"}).expressions
     best = found.dropna(subset="direction").sort_values("score").iloc[-1]

@@ -1,4 +1,4 @@
-"""`tcam index` on drawn clips, with a real private Ray and real SigLIP."""
+"""`tcam index` on drawn clips, with a real private Ray and a real encoder."""
 
 import ipaddress
 import json
@@ -28,6 +28,7 @@ from tcam.tables.schemas import ANNOTATION_TABLES, SCHEMAS
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
+from served import encoder_option
 from support import BANK, BIN, PATIENCE_S, ROOT, running, tcam, tcam_json, wait_for
 
 RIGHTWARD = Sprite(car(), lambda t: (90 + 100 * t, 225))
@@ -85,7 +86,7 @@ class Run:
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pipeline")
     write_archive(folder / "videos")
-    command = [BIN / "tcam", "index", "videos/list.csv", "index", "--set", "segment_s=6", "--json"]
+    command = [BIN / "tcam", "index", "videos/list.csv", "index", "--set", "segment_s=6", encoder_option(), "--json"]
     addresses, processes = set(), set()
     with (
         (folder / "out").open("w") as out,
@@ -218,6 +219,7 @@ def test_a_touched_video_is_redone_with_the_same_rows(run, tmp_path):
         )
 
 
+@pytest.mark.needs("SAM 2")
 def test_a_new_bank_needs_no_source_and_sam2_reports_each_as_missing(run, tmp_path):
     copy, video = shutil.copytree(run.folder / "index", tmp_path / "index"), run.folder / "videos"
     (tmp_path / "bank.yaml").write_text(BANK)
@@ -247,7 +249,7 @@ def test_status_tells_of_the_first_run(run):
 
 def test_a_run_that_is_out_of_time_ends_cleanly_and_the_next_goes_on(run, tmp_path):
     video, index = run.folder / "videos/gate/0930 followed.mp4", tmp_path / "index"
-    summary = tcam_json("extract", video, index, "--set=segment_s=6", "--max-hours=0.0001")
+    summary = tcam_json("extract", video, index, encoder_option(), "--set=segment_s=6", "--max-hours=0.0001")
     assert (summary["extracted"], summary["left"]) == (0, 1)
     assert tcam_json("extract", video, index)["extracted"] == 1
     runs = tcam_json("status", index)["runs"]
@@ -290,7 +292,7 @@ def test_stored_movers_give_the_same_rows_as_fresh_ones(run, tmp_path):
 
 def test_ctrl_c_gives_one_line_and_leaves_no_process(tmp_path):
     write_mp4(tmp_path / "v.mp4", film([RIGHTWARD], 3), FPS)
-    command = [BIN / "tcam", "index", tmp_path / "v.mp4", tmp_path / "index"]
+    command = [BIN / "tcam", "index", tmp_path / "v.mp4", tmp_path / "index", encoder_option()]
     heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits deafness
     with running(command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heeding) as driver:
         wait_for(lambda: any(tmp_path.glob("index/staging/videos/*/*/segments/0/end.json")))

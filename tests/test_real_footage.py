@@ -13,6 +13,7 @@ from tcam.regions.masks import decode_mask, overlap
 from tcam.video.probe import DECODERS, probe
 from tcam.video.shots import mark_cuts
 
+from served import encoder_option, with_siglip
 from support import tcam_json
 
 # The subject, the direction, the verb, and the least J, which is about 0.05 under what was measured.
@@ -29,7 +30,7 @@ def table(real_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
     paths = [*(real_data / "videos").iterdir(), *(real_data / "davis/videos" / name for name in MOVERS)]
     (folder / "list.txt").write_text("\n".join(map(str, paths)))
-    tcam_json("index", folder / "list.txt", folder / "index", "--strict")
+    tcam_json("index", folder / "list.txt", folder / "index", encoder_option(), "--strict")
     videos = pd.read_parquet(folder / "index/videos")
     files = dict(zip(videos.video_id, videos.uri.str.split("/").str[-1], strict=True))
     return lambda name: pd.read_parquet(folder / "index" / name).assign(file=lambda rows: rows.video_id.map(files))
@@ -74,7 +75,7 @@ def test_a_sideways_phone_video_is_turned_clockwise(real_data):
     assert np.abs(upright.astype(int) - np.rot90(stored, -1)).mean() < 3
 
 
-@pytest.mark.parametrize("file", MOVERS)
+@pytest.mark.parametrize("file", [with_siglip(file) if file == "hike.mp4" else file for file in MOVERS])
 def test_a_mover_is_one_entity_with_its_name_direction_verb_and_outline(table, real_data, file):
     best = table("expressions").query("file == @file").dropna(subset="direction").sort_values("score").iloc[-1]
     assert (best.subject, best.direction, best.action) == MOVERS[file][:3]

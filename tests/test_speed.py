@@ -109,6 +109,7 @@ def test_a_quicker_linear_layer_gives_the_same_for_any_shape(batch, inputs, outp
     torch.testing.assert_close(layer(values), expected)
 
 
+@pytest.mark.needs("SigLIP")
 @pytest.mark.parametrize("device", DEVICES)
 def test_siglip_in_16_bits_and_in_a_mixed_batch_agrees_with_32(device, monkeypatch):
     [frame] = film([Sprite(car(), lambda t: (240, 210))], 1 / FPS)
