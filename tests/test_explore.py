@@ -1,4 +1,4 @@
-"""The Python API, search and ground, with a real encoder and no Ray."""
+"""The Python API, search and ground, with a real encoder."""
 
 import re
 import shutil
@@ -95,12 +95,13 @@ def test_an_index_on_s3_is_searched_alike(index, stored, bucket):
 
 def test_the_search_command_keeps_names_and_captions_as_text(stored, tmp_path):
     stored = Index(str(shutil.copytree(stored.root, tmp_path / "index")))
+    for table in ("videos", "expressions"):  # the sources are gone
+        rewrite(stored, table, lambda row: [row | {"uri": row["uri"][row["uri"].rindex("/archive/") :]}])
     rewrite(stored, "expressions", lambda row: [row | {"text": f"[red]\x1b[2J{row['text']}"}])
     shown = run_tcam("search", stored.root, "something moving right").stdout
     assert r"[red]\x1b[2J" in shown
     [hit] = tcam_json("search", stored.root, "something moving right", "--limit=1")
-    assert hit["uri"].endswith("/archive/gate/cars.mp4")
-    assert (hit["start_s"], hit["end_s"]) == (0, pytest.approx(3, abs=0.2))
+    assert (hit["uri"], hit["start_s"], hit["end_s"]) == ("/archive/gate/cars.mp4", 0, pytest.approx(3, abs=0.2))
 
 
 @pytest.mark.parametrize(("text", "sprite"), [("the blue car", LEFTWARD), ("the car that drives right", RIGHTWARD)])
