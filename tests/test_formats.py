@@ -3,15 +3,18 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import tcam
 from tcam.discovery.sources import read_source
+from tcam.discovery.trained import TrainedReader
+from tcam.encoders.open_clip import OpenClip
 from tcam.model.files import load_model
 from tcam.model.header import ModelFile
 from tcam.tables.index import INDEX_FORMAT, Index
 
-from labelled import TEXTS
+from labelled import SQUARE_TRACKS, square_clip, unit_vectors
 from stored import STORED
 from support import BANK, tcam_json
 
@@ -37,13 +40,22 @@ def test_the_stored_index_takes_a_new_bank_with_no_source(tmp_path):
     assert set(cars.subject + " " + cars.motion) == {"automobile heading left", "automobile heading right"}
 
 
-@pytest.mark.needs("SigLIP")
-def test_the_stored_trained_model_labels_the_stored_index(tmp_path):
-    copy = shutil.copytree(STORED / "index", tmp_path / "index")
-    tcam_json("annotate", copy, "--model", STORED / "trained.safetensors", "--set=min_score=0")
-    found = set(tcam.open_index(copy).table("findings").text)
-    assert found
-    assert found <= set(TEXTS)  # it was trained for 40 steps, and need not find both
+def test_the_stored_trained_model_grounds_its_sentences():
+    """It learnt from the drawn square, with synthetic embeddings. A real encoder's width would make it megabytes."""
+    file = ModelFile.at(str(STORED / "trained.safetensors"))
+    assert file.sentences == ["a square moving left", "a square moving right", "a wall"]
+    assert (file.encoder, file.extraction["fps"]) == ("synthetic", 12)
+    reader = TrainedReader(load_model(file), OpenClip("", "", "cpu"), "cpu")
+    sentences, reading = (
+        reader.sentences(file.sentences, unit_vectors(3, 16)),
+        reader.read(square_clip(range(0, 24, 4))),
+    )
+    [(left, right, _)] = reading.scores(sentences)
+    assert right > left
+    square, wall = reading.ground(sentences, np.array([1, 2]), 0)
+    assert set(SQUARE_TRACKS) <= set(square.tracks)
+    assert set(SQUARE_TRACKS).isdisjoint(wall.tracks)
+    assert len(wall.tracks) > 10 * len(square.tracks)
 
 
 def test_the_stored_model_and_bank_load():
