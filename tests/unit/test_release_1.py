@@ -1,0 +1,60 @@
+"""What release 1 offered and what it named things by. release_1.json lists its interface, and never changes."""
+
+import json
+from pathlib import Path
+
+import pytest
+import typer
+
+from pipelines.cli import app
+from tcam.presets import Asked, flatten
+from tcam.settings import Settings
+from tcam.tables.index import Index
+from tcam.tables.labelling import Labelling, choose_labelling
+from tcam.tables.schemas import SCHEMAS
+
+from stored import STORED
+
+RELEASED = json.loads(Path(__file__).with_name("release_1.json").read_text())
+
+
+@pytest.mark.parametrize("command", RELEASED["commands"])
+def test_a_command_keeps_its_arguments_in_order_and_its_flags_with_their_defaults(command):
+    def spelt(parameter):
+        is_flag = parameter.param_type_name == "option"
+        name = "/".join([*parameter.opts, *parameter.secondary_opts]) if is_flag else parameter.metavar
+        return name if parameter.default in (None, False) else f"{name}={parameter.default}"
+
+    now, then = (
+        list(map(spelt, typer.main.get_command(app).commands[command].params)),
+        RELEASED["commands"][command].split(),
+    )
+    assert [word for word in now if word in then] == then
+
+
+@pytest.mark.parametrize("table", RELEASED["tables"])
+def test_a_table_keeps_its_columns_in_order_and_with_their_types(table):
+    columns = [f"{column.name}:{column.type}".replace(" ", "") for column in SCHEMAS[table]]
+    assert " ".join(columns).startswith(RELEASED["tables"][table])
+
+
+def test_no_setting_is_gone():
+    assert set(RELEASED["settings"].split()) <= flatten(Settings().model_dump()).keys()
+
+
+def test_the_stored_index_keeps_its_ids():
+    config = Labelling.of(Index(str(STORED / "index")))
+    assert (config.annotation_id, config.movers_id) == ("aec82f0ab0bbe808", "b9496c2d6943cc48")
+
+
+@pytest.mark.parametrize(
+    ("preset", "ids"),
+    [
+        ("light", ("aec82f0ab0bbe808", "b9496c2d6943cc48")),
+        ("full", ("24cb7af1973eadcc", "8d2b5cbd78f05601")),
+        ("paper", ("3a52317c827f2006", "8d2b5cbd78f05601")),
+    ],
+)
+def test_a_new_index_gets_the_ids_of_release_1(tmp_path, preset, ids):
+    config = choose_labelling(Index(str(tmp_path)), Asked(preset).over(), None, None, None)
+    assert (config.annotation_id, config.movers_id) == ids
