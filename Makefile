@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # A path reaches the shell as a variable, so that no character in it means anything there or to make.
 override VIDEOS := $(value VIDEOS)
 override INDEX := $(value INDEX)
 export VIDEOS INDEX
 
-.PHONY: demo test lint
+.PHONY: demo test-unit test test-system lint
 
 demo: .venv/installed
 ifeq ($(VIDEOS),)
@@ -18,12 +19,19 @@ else
 	$(BIN)/tcam report "$${INDEX:-demo/my-index}" demo/my-report
 endif
 
+test-unit: .venv/installed-dev
+	$(PYTEST) tests/unit
+
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) tests/integration tests/unit
+
+test-system: .venv/installed-dev
+	$(PYTEST) tests/system
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 $(BIN)/python:

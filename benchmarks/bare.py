@@ -1,26 +1,33 @@
-"""The stages of `light` in one process and one thread, with no Ray and no tables."""
+"""The stages of `light` in one process and one thread, timed without Ray and without the tables."""
 
 import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from tcam.annotation import Annotator
 from tcam.encoders import ENCODERS
-from tcam.explore.describe import extract_in_order
-from tcam.tables.labelling import Labelling
-from tcam.tracking import TRACKERS
+from tcam.instances.features import ClipFeatures
+from tcam.instances.motion import MotionSource
+from tcam.masks.refiners import as_tracked
+from tcam.points import TRACKERS
+from tcam.stages.annotate import associate, find_instances
+from tcam.stages.annotation_config import AnnotationConfig
+from tcam.stages.clips import encode_keyframes, track_clip
+from tcam.stages.components import Components
 from tcam.video.clips import Segment, read_clips
 from tcam.video.probe import probe
 
 CALLS = ("decoding and cuts", "tracker", "encoder, on keyframes", "encoder, on movers", "motion model and grouping")
+OTHER_STAGES = ("camera motion and preview", "outlines, words and association")
 
 
 class Stopwatch:
@@ -44,23 +51,30 @@ class Stopwatch:
 
 
 @threadpool_limits.wrap(1)
-def seconds_by_stage(videos: Path, labelling: Labelling) -> dict[str, float]:
+def seconds_by_stage(videos: Path, config: AnnotationConfig) -> dict[str, float]:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    settings, annotator, clock = labelling.settings, Annotator.of(labelling, "cpu"), Stopwatch()
-    assert annotator.outliner
+    settings, parts, clock = config.settings, Components(config, "cpu"), Stopwatch()
+    [source] = cast(list[MotionSource], parts.sources)
     tracker, encoder = TRACKERS[settings.tracker](settings, "cpu"), ENCODERS[settings.encoder](settings, "cpu")
-    for each in (encoder, annotator.outliner.encoder):
+    for each in (encoder, parts.encoder):
         each.encode_images(np.zeros((1, 8, 8, 3), np.uint8))  # loads the weights
     clock.watch(CALLS[1], tracker, "track")
     clock.watch(CALLS[2], encoder, "encode_images")
-    clock.watch(CALLS[3], annotator.outliner.encoder, "encode_images", "pool")
-    clock.watch(CALLS[4], annotator.outliner.finder, "find", "match")
+    clock.watch(CALLS[3], parts.encoder, "encode_images", "pool")
+    clock.watch(CALLS[4], source.segmenter, "segment")
+    clock.watch(CALLS[4], source.motion, "match")
+    extracting, annotating = (partial(clock.timed, name) for name in OTHER_STAGES)
     for path in sorted(videos.iterdir()):
-        video = probe(str(path), settings.folder_fps)
-        clips = clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings))
-        extracted = clock.timed("camera motion and preview", list)(
-            extract_in_order(clips, video, tracker, encoder, settings)
-        )
-        clock.timed("outlines, words and linking", list)(annotator.annotate(path.stem, str(path), extracted))
+        video, shot, captioned = probe(str(path), settings.folder_fps), 0, []
+        for number, decoded in enumerate(
+            clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings))
+        ):
+            [clip] = extracting(encode_keyframes)(
+                encoder, [extracting(track_clip)(tracker, decoded, video, settings, number)]
+            )
+            clip = replace(clip, shot=(shot := shot + clip.shot))
+            instances = annotating(find_instances)([source], ClipFeatures(clip, parts.encoder))
+            captioned.append((clip, annotating(parts.captioner.caption)(clip, instances, as_tracked)))
+        annotating(list)(associate(parts, {"video_id": path.stem, "uri": str(path)}, captioned))
     return dict(clock.seconds)

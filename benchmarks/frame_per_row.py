@@ -10,12 +10,13 @@ from typing import Any
 import cv2
 import numpy as np
 import ray.data
+import torch
 
 from benchmarks.footage import FPS
-from pipelines.cluster import Resources, claim_device, ray_session
+from pipelines.runs.executors.cluster import Resources, ray_session
+from tcam.config.settings import Settings
 from tcam.encoders import ENCODERS
-from tcam.settings import Settings
-from tcam.tracking import TRACKERS
+from tcam.points import TRACKERS
 
 Batch = dict[str, Any]
 
@@ -37,7 +38,8 @@ def _track(clip: Batch, keyframes: int) -> Batch:
 
 class _Encode:
     def __init__(self) -> None:
-        self.encoder = ENCODERS["siglip"](Settings(), claim_device())
+        torch.set_num_threads(1)
+        self.encoder = ENCODERS["siglip"](Settings(), "cpu")
 
     def __call__(self, batch: Batch) -> Batch:
         embeddings, tokens = self.encoder.encode_images(batch.pop("frame"))

@@ -16,11 +16,11 @@ import numpy as np
 import safetensors.torch
 import torch
 
+from tcam.config.presets import Overrides
 from tcam.devices import fast_type
 from tcam.encoders import ENCODERS
-from tcam.presets import Asked
-from tcam.tracking.cotracker3 import CoTracker3
-from tcam.training.simulated import SimulatedCourse
+from tcam.points.cotracker3 import CoTracker3
+from tcam.training.simulated import SimulatedData
 from tcam.training.trainer import Trainer
 from tcam.video.probe import probe
 from tcam.video.pyav import read_with_pyav
@@ -50,7 +50,9 @@ def cotracker(images: np.ndarray, folder: Path) -> None:
     # The second is tracked both ways. At the size of `full`, it would keep a CPU for half an hour.
     for preset, frames, grid in (("paper", 16, 24), ("full", 48, 24) if ON_GPU else ("full", 16, 12)):
         asked = [f"tracker_weights={file}", f"track_grid={grid}"]
-        ours = [CoTracker3(Asked(preset, None, [*asked, f"precision={each}"]).over(), DEVICE) for each in PRECISIONS]
+        ours = [
+            CoTracker3(Overrides(preset, None, [*asked, f"precision={each}"]).over(), DEVICE) for each in PRECISIONS
+        ]
         clip, queries = images[:frames], ours[0].seeds(frames, images.shape[2], images.shape[1])
         video = torch.from_numpy(clip).permute(0, 3, 1, 2)
 
@@ -80,7 +82,7 @@ def encoders(images: np.ndarray, folder: Path) -> None:
     batch = images[: 32 if ON_GPU else 4]
     for preset, asked in (("full", [f"encoder_weights={file}"]), ("light", [])):
         for precision in PRECISIONS:
-            settings = Asked(preset, None, [*asked, f"precision={precision}"]).over()
+            settings = Overrides(preset, None, [*asked, f"precision={precision}"]).over()
             encoder = ENCODERS[settings.encoder](settings, DEVICE)
             seconds, _ = timed(partial(encoder.encode_images, batch), warm=True)
             print(f"{settings.encoder}, precision={precision}: {len(batch) / seconds:.1f} frames a second")
@@ -88,9 +90,9 @@ def encoders(images: np.ndarray, folder: Path) -> None:
 
 def training(images: np.ndarray, folder: Path) -> None:
     """The starter's step, on examples that are made already."""
-    settings = Asked(assignments=["train.validation_clips=8"]).over()
-    course = SimulatedCourse(settings)
-    trainer, examples = Trainer(course.objective().to(DEVICE), settings.train, 100), list(course.held_out(0, 1))
+    settings = Overrides(assignments=["train.validation_clips=8"]).over()
+    data = SimulatedData(settings)
+    trainer, examples = Trainer(data.objective().to(DEVICE), settings.train, 100), list(data.held_out(0, 1))
     seconds, _ = timed(lambda: [trainer.step(examples) for _ in range(TRAINING_STEPS)], warm=True)
     print(f"training, {len(examples)} clips a step: {TRAINING_STEPS / seconds:.1f} steps a second")
 

@@ -13,8 +13,8 @@ import tcam
 from benchmarks.measuring import measure
 from benchmarks.synthetic import make_up
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.tables.index import Index
-from tcam.tables.schemas import SCHEMAS
+from tcam.index.reader import Index
+from tcam.index.schemas import SCHEMAS
 from tcam.video.writing import write_mp4
 
 QUERY = (

@@ -8,14 +8,15 @@ import pyarrow as pa
 
 from tcam.archive.changes import find_changes
 from tcam.archive.listing import list_archive
-from tcam.discovery.bank import Bank
-from tcam.settings import Settings
-from tcam.tables.index import Index, Row
-from tcam.tables.labelling import choose_labelling
-from tcam.tables.parquet import write_table
-from tcam.tables.publishing import SHARD_VIDEOS
-from tcam.tables.schemas import SCHEMAS
-from tcam.tables.writer import writing
+from tcam.config.settings import Settings
+from tcam.index.parquet import write_table
+from tcam.index.publishing import SHARD_VIDEOS
+from tcam.index.reader import Index
+from tcam.index.schemas import SCHEMAS
+from tcam.index.writer import writing
+from tcam.stages.annotation_config import choose_annotation
+from tcam.text.bank import Bank
+from tcam.types import Row
 
 FILES_IN_A_FOLDER = 1000
 TRACKS_OF_A_FINDING = 100
@@ -33,12 +34,12 @@ def make_up(folder: Path, videos: int, findings_each: int) -> tuple[Path, Index]
             file.truncate(1)  # takes no block of the disk
     rows, rng = find_changes(str(archive), list_archive(str(archive)), []).new, np.random.default_rng(0)
     with writing(index) as writer:
-        writer.record(settings=Settings().model_dump(exclude={"model", "train"}))
-        writer.create_tables()
-        (labelling := choose_labelling(index, Settings(), None, None, None)).adopt(writer)
-        bank = labelling.read_lexicon()
+        writer.record(settings=Settings().stored)
+        writer.update_tables()
+        (annotation := choose_annotation(index, Settings(), None, None, None)).adopt(writer)
+        bank = annotation.read_lexicon()
         facts = {"status": "ok", "duration_s": VIDEO_S, "n_frames": 1500, "width": 854, "height": 480}
-        facts |= {"n_expressions": findings_each, "annotation_id": labelling.annotation_id}
+        facts |= {"n_expressions": findings_each, "annotation_id": annotation.annotation_id}
         for shard, first in zip(count(), range(0, videos, SHARD_VIDEOS)):
             part = [row | facts | {"shard": shard} for row in rows[first : first + SHARD_VIDEOS]]
             tables = {"videos": pa.Table.from_pylist(part, SCHEMAS["videos"])}

@@ -3,6 +3,7 @@
     python -m benchmarks.throughput CLIPS FIXED_CAMERA_CLIP FOLDER [PART...]
 
 FOLDER keeps the footage between runs. Start-up is what the same command takes on two videos of a second.
+The executor is Ray, unless TCAM_EXECUTOR is `local`.
 """
 
 import json
@@ -25,17 +26,19 @@ from benchmarks import footage
 from benchmarks.bare import CALLS, seconds_by_stage
 from benchmarks.frame_per_row import extract_by_frame
 from benchmarks.measuring import measure
-from tcam.discovery.bank import BUILT_IN_BANK
-from tcam.discovery.sentence_bank import SentenceBank
-from tcam.language.paraphrase import COLOURS
-from tcam.settings import Settings
-from tcam.tables.index import Index
-from tcam.tables.labelling import Labelling
-from tcam.tables.runs import last_runs
-from tcam.tables.schemas import SCHEMAS
+from tcam.config.settings import Settings
+from tcam.index.reader import Index
+from tcam.index.runs import last_runs
+from tcam.index.schemas import SCHEMAS
+from tcam.stages.annotation_config import AnnotationConfig
+from tcam.text.bank import BUILT_IN_BANK
+from tcam.text.paraphrase import COLOURS
+from tcam.text.sentence_bank import SentenceBank
 
 LONG, SHORT = [60] * 5, [1] * 2
 FOOTAGE_S = sum(LONG) - sum(SHORT)
+EXECUTOR = f"--set=executor={os.environ.get('TCAM_EXECUTOR', 'ray')}"
+SETTINGS = ["--preset=light", EXECUTOR]
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -60,7 +63,7 @@ class Bench:
 
     def new_index(self, videos: Path, name: str, *options: str, cores: list[int] | None = None) -> tuple[Path, float]:
         shutil.rmtree(index := self.folder / f"{videos.name}-{name}", ignore_errors=True)
-        run = measure("index", videos, index, "--preset=light", *options, cores=cores)
+        run = measure("index", videos, index, *SETTINGS, *options, cores=cores)
         assert run.result["annotated"] == run.result["videos"], run.result
         return index, run.wall_s
 
@@ -69,7 +72,7 @@ class Bench:
         walls_s = []
         for index in self.indexed[0]:
             shutil.rmtree(copy := self.folder / "copy", ignore_errors=True)
-            run = measure("annotate", shutil.copytree(index, copy), "--bank", bank)
+            run = measure("annotate", shutil.copytree(index, copy), "--bank", bank, EXECUTOR)
             walls_s.append(run.wall_s)
         print(f"  {bank.name}: {run.result['expressions']} expressions")
         return Timing(walls_s[1] - walls_s[0], walls_s[0])
@@ -91,8 +94,8 @@ class Bench:
         return long["extract"] - short["extract"]
 
     @cached_property
-    def labelling(self) -> Labelling:
-        return Labelling.of(Index(str(self.indexed[0][1])))
+    def annotation(self) -> AnnotationConfig:
+        return AnnotationConfig.of(Index(str(self.indexed[0][1])))
 
     def speed(self) -> None:
         before_s, ([_, index], timing), after_s = _siglip_frame_s(), self.indexed, _siglip_frame_s()
@@ -109,7 +112,7 @@ class Bench:
 
     def bare(self) -> None:
         stages = {
-            name: seconds / sum(LONG) for name, seconds in seconds_by_stage(self.archives[1], self.labelling).items()
+            name: seconds / sum(LONG) for name, seconds in seconds_by_stage(self.archives[1], self.annotation).items()
         }
         print("bare, core-seconds a second:", json.dumps({name: round(each, 3) for name, each in stages.items()}))
         spent = self.indexed[1].work_s * len(CORES) / FOOTAGE_S
@@ -142,7 +145,7 @@ class Bench:
         )
         timing = self.annotating(bank)
         print(f"a new bank: {timing}; {self.extraction_s / timing.work_s:.1f}x as fast as extraction")
-        small, large = (self.annotating(_flat_bank(self.labelling, self.folder, count)) for count in (1000, 150_000))
+        small, large = (self.annotating(_flat_bank(self.annotation, self.folder, count)) for count in (1000, 150_000))
         print(f"1,000 sentences: {small}; 150,000: {large}; {large.work_s / small.work_s:.2f}x as slow")
 
     def cores(self) -> None:
@@ -155,7 +158,7 @@ class Bench:
         for length_s in (sum(LONG) // 10, sum(LONG)):
             video = footage.busy(self.clips, self.folder / f"one-of-{length_s}", [length_s])
             shutil.rmtree(index := self.folder / "long", ignore_errors=True)
-            run = measure("index", video, index, "--preset=light", "--set=segment_s=15")  # even the short one has two
+            run = measure("index", video, index, *SETTINGS, "--set=segment_s=15")  # even the short one has two
             name, largest = max(run.peak_mb_by_process.items(), key=lambda pair: pair[1])
             print(f"one video of {length_s} s: {run.wall_s - self.start_up[1]:.1f} s after start-up")
             print(f"  peak {run.peak_mb:,.0f} MB in all, and {largest:,.0f} MB in {name}")
@@ -175,9 +178,9 @@ def _siglip_frame_s() -> float:
     return float(np.median(times_s))
 
 
-def _flat_bank(labelling: Labelling, folder: Path, count: int) -> Path:
+def _flat_bank(annotation: AnnotationConfig, folder: Path, count: int) -> Path:
     """Each sentence has its noun's embedding with noise, so that some are found."""
-    (bank, prompts), rng = labelling.read_subjects(), np.random.default_rng(0)
+    (bank, prompts), rng = annotation.read_subjects(), np.random.default_rng(0)
     looks = ("small", "large", "dark", "pale", "old", "young", "near", "far", *sorted(COLOURS))
     parts = list(product(looks, range(len(bank.nouns)), bank.motions))
     chosen = [parts[row] for row in islice(rng.permutation(len(parts)), count)]

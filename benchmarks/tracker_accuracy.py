@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
+from tcam.config.settings import Settings
 from tcam.datasets.drawn import Sprite, car, film
-from tcam.settings import Settings
-from tcam.tracking.flow import FlowTracker
-from tcam.tracking.types import Tracks
+from tcam.points.flow import FlowTracker
+from tcam.types import Tracks
 from tcam.video.probe import DECODERS, probe
 
 EVERY = 2  # of 24 frames a second, as the default settings track

@@ -5,4 +5,5 @@ import sys
 
 from pipelines.cli import main
 
-main(["evaluate", *sys.argv[1:]])
+if __name__ == "__main__":  # the local executor's workers import this file
+    main(["evaluate", *sys.argv[1:]])

@@ -5,4 +5,5 @@ import sys
 
 from pipelines.cli import main
 
-main(["extract", *sys.argv[1:]])
+if __name__ == "__main__":  # the local executor's workers import this file
+    main(["extract", *sys.argv[1:]])

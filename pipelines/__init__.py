@@ -1,4 +1,4 @@
-"""Ray, MLflow and the command line. Internal."""
+"""The command line, the executors and MLflow. Internal."""
 
 import os
 

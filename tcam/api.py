@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike, fspath
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from tcam.encoders import ENCODERS
-from tcam.encoders.types import Encoder
-from tcam.explore.search import HITS, search
-from tcam.explore.sql import connect, select
-from tcam.presets import Asked
-from tcam.tables import index as stored
+from tcam.config.presets import Overrides
+from tcam.index import reader
+from tcam.query.search import HITS, search
+from tcam.query.sql import connect, select
 
 Location = str | PathLike[str]
 
@@ -48,11 +45,11 @@ def describe(
     settings: Mapping[str, object] | None = None,
 ) -> Findings:
     """Finds and captions what moves in one video, in this process. It stores nothing."""
-    from tcam.explore.describe import describe_video  # imports torch
+    from tcam.stages.describe import describe_video  # imports torch
 
     assignments = [f"{name}={'' if value is None else value}" for name, value in (settings or {}).items()]
     model_name, bank_name = (None if each is None else fspath(each) for each in (model, bank))
-    tables = describe_video(fspath(video), Asked(preset, None, assignments).over(), model_name, bank_name)
+    tables = describe_video(fspath(video), Overrides(preset, None, assignments).over(), model_name, bank_name)
     return Findings(**{name: rows.to_pandas() for name, rows in tables.items()})
 
 
@@ -65,7 +62,7 @@ class Index:
     """Reads an index, and never changes it. Each call sees what has been published by then."""
 
     def __init__(self, location: Location) -> None:
-        self._stored = stored.Index.at(fspath(location))
+        self._stored = reader.Index.at(fspath(location))
 
     def __repr__(self) -> str:
         return f"tcam.open_index({self._stored.root!r})"
@@ -80,21 +77,14 @@ class Index:
 
     def search(self, text: str, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
         """The moments that fit best, best first. `where` is a condition on `findings`."""
-        return search(self._stored, lambda: self._encoder, text, limit, where).to_pandas()
+        return search(self._stored, text, limit, where).to_pandas()
 
     def ground(self, video: Location, text: str) -> Match | None:
         """None where nothing fits. `video` is an id, a URI, a path inside the archive or a file name."""
-        from tcam.explore.ground import ground  # imports torch
+        from tcam.query.ground import ground_text  # imports torch
 
-        if not (found := ground(self._stored, self._stored.find_video(fspath(video)), text, self._encoder)):
+        if not (found := ground_text(self._stored, self._stored.find_video(fspath(video)), text)):
             return None
         span = {"start_s": found.start_s, "end_s": found.end_s}
         regions = pa.Table.from_pylist(found.regions).to_pandas()
         return Match(score=found.score, track_ids=found.track_ids, regions=regions, **span)
-
-    @cached_property
-    def _encoder(self) -> Encoder:
-        from tcam.devices import best_device
-
-        settings = self._stored.settings()
-        return ENCODERS[settings.encoder](settings, best_device())

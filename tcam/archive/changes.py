@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tcam.archive.listing import MISSING, ArchiveVideo
 from tcam.archive.lists import LIST_SUFFIXES
-from tcam.storage import digest, exists, in_parallel, is_local
-from tcam.tables.index import Row
-from tcam.tables.schemas import SCHEMAS
+from tcam.index.schemas import SCHEMAS
+from tcam.io.storage import digest, exists, in_parallel, is_local
+from tcam.types import Row
 
 _LISTED = ("video_id", "uri", "path", "size_bytes", "fingerprint", "modified_at", "source", "recorded_at")
 _BLANK = dict.fromkeys(SCHEMAS["videos"].names)

@@ -13,8 +13,8 @@ from itertools import takewhile
 from tcam.archive.lists import LIST_SUFFIXES, read_list
 from tcam.archive.walking import PASSED_OVER, as_uris, files_with_details
 from tcam.errors import UsageError
-from tcam.storage import Details, absolute, details_of, digest, in_parallel, is_local, locate, require_answer
-from tcam.times import parse_time
+from tcam.io.storage import Details, absolute, details_of, digest, in_parallel, is_local, locate, require_answer
+from tcam.io.times import parse_time
 from tcam.video.folder import frame_names
 
 VIDEO_NAME = re.compile(

@@ -8,10 +8,10 @@ from io import StringIO
 import pyarrow as pa
 
 from tcam.errors import UsageError
-from tcam.spreadsheet import Sheet
-from tcam.storage import read_text
-from tcam.tables.parquet import read_table
-from tcam.times import parse_time
+from tcam.index.parquet import read_table
+from tcam.io.spreadsheet import Sheet
+from tcam.io.storage import read_text
+from tcam.io.times import parse_time
 
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
 PATH_COLUMNS = ("uri", "path", "video", "file")

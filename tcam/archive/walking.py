@@ -8,7 +8,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from tcam.storage import Details, is_local, locate
+from tcam.io.storage import Details, is_local, locate
 
 # Hidden names, and the folders in which Windows and network disks keep thumbnails and deleted files.
 # The last is a report's copies of the videos.

@@ -9,7 +9,7 @@ from tcam.datasets.rendered import TEST_VIDEOS, Rendered
 from tcam.datasets.segmentation import mevis, ref_davis, ref_youtube_vos
 from tcam.datasets.tubes import HcStvg, VidStg
 from tcam.errors import UsageError
-from tcam.storage import absolute, cache_folder, existing
+from tcam.io.storage import absolute, cache_folder, existing
 
 SIMULATED, RENDERED = "simulated", "rendered"
 TABLES_FOLDER = "tcam-tables"

@@ -12,8 +12,8 @@ from pydantic import AfterValidator, TypeAdapter, ValidationError
 
 from tcam.archive.listing import ArchiveVideo
 from tcam.errors import UsageError
-from tcam.language.sentences import tidy
-from tcam.storage import read_bytes
+from tcam.io.storage import read_bytes
+from tcam.text.sentences import tidy
 
 VOID = 255  # in a palette picture: neither object nor background
 PROBLEMS_SHOWN = 10
@@ -42,7 +42,7 @@ class Tube:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Referral:
+class ReferringExpression:
     """A sentence about a video. In a split whose truth is withheld it has neither objects nor a tube."""
 
     name: str
@@ -60,7 +60,7 @@ class Referral:
 class LabelledVideo:
     name: str
     entry: ArchiveVideo
-    referrals: list[Referral]
+    expressions: list[ReferringExpression]
     masks: Mapping[str, Mapping[int, Mask]] = field(default_factory=dict)  # by object and frame, where it shows
     frame_names: Mapping[int, str] = field(default_factory=dict)
 

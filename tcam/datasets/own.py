@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from tcam.archive.listing import named_video
-from tcam.datasets.labels import LabelledVideo, Mask, MaskFile, Referral, Tube, refusal
+from tcam.datasets.labels import LabelledVideo, Mask, MaskFile, ReferringExpression, Tube, refusal
 from tcam.errors import UsageError
-from tcam.language.sentences import tidy
-from tcam.spreadsheet import Sheet
-from tcam.storage import absolute, existing
+from tcam.io.spreadsheet import Sheet
+from tcam.io.storage import absolute, existing
+from tcam.text.sentences import tidy
 
 KEYS, CORNERS = ("video", "text", "frame"), ("x0", "y0", "x1", "y1")
 MAX_FRAME = 1_000_000
@@ -37,14 +37,15 @@ class OwnClips:
         for uri, texts in sorted(self._rows(split).items()):
             entry = named_video(self.root, uri)
             problems += [f"the video {uri} is missing"] if entry.problem else []
-            referrals: list[Referral] = []
+            expressions: list[ReferringExpression] = []
             masks: dict[str, dict[int, Mask]] = defaultdict(dict)
             owners: dict[tuple[tuple[int, str], ...], str] = {}  # two sentences with the same masks mean one object
             for number, (text, shapes) in enumerate(sorted(texts.items())):
                 frames = sorted(shapes)
                 if isinstance(shapes[frames[0]][0], tuple):
                     span = range(frames[0], frames[-1] + 1)
-                    referrals.append(Referral(name=str(number), text=text, frames=span, tube=_tube(shapes, span)))
+                    tube = _tube(shapes, span)
+                    expressions.append(ReferringExpression(name=str(number), text=text, frames=span, tube=tube))
                     continue
                 objects = []
                 for layer in range(max(map(len, shapes.values()))):
@@ -55,9 +56,11 @@ class OwnClips:
                         owners[files] = str(len(owners))
                         masks[owners[files]] = {at: MaskFile(file.uri, file.fingerprint) for at, file in found.items()}
                     objects.append(owners[files])
-                referrals.append(Referral(name=str(number), text=text, frames=frames, objects=tuple(objects)))
+                expressions.append(
+                    ReferringExpression(name=str(number), text=text, frames=frames, objects=tuple(objects))
+                )
             name = re.sub(r"[/\\:]+", "_", entry.path)
-            videos.append(LabelledVideo(name=name, entry=entry, referrals=referrals, masks=dict(masks)))
+            videos.append(LabelledVideo(name=name, entry=entry, expressions=expressions, masks=dict(masks)))
         if problems:
             raise refusal(f"{self.root}/{split}.csv", problems)
         return videos

@@ -14,10 +14,10 @@ import numpy as np
 
 from tcam.archive.listing import named_video
 from tcam.datasets.drawn import FPS, HEIGHT, WIDTH, Sprite, car, film, football
-from tcam.datasets.labels import LabelledVideo, Referral
+from tcam.datasets.labels import LabelledVideo, ReferringExpression
 from tcam.errors import UsageError
-from tcam.regions.masks import encode_mask
-from tcam.storage import exists, read_json, replace_bytes
+from tcam.io.storage import exists, read_json, replace_bytes
+from tcam.masks.regions import encode_mask
 from tcam.video.writing import write_mp4
 
 VERSION = 1  # of the drawing, so that a change does not meet old files
@@ -72,8 +72,8 @@ class Rendered:
         return LabelledVideo(
             name=name,
             entry=named_video(self.root, f"{stem}.mp4"),
-            referrals=[
-                Referral(name=str(number), text=text, frames=frames, objects=(text,))
+            expressions=[
+                ReferringExpression(name=str(number), text=text, frames=frames, objects=(text,))
                 for number, text in enumerate(objects)
             ],
             masks={text: dict(zip(frames, codes, strict=True)) for text, codes in objects.items()},

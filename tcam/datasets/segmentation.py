@@ -10,9 +10,18 @@ from pydantic import BaseModel, ConfigDict
 
 from tcam.archive.listing import archive_video, stamp_of
 from tcam.archive.walking import files_with_details
-from tcam.datasets.labels import FileName, LabelledVideo, Mask, MaskFile, Referral, Sentence, parse_records, refusal
+from tcam.datasets.labels import (
+    FileName,
+    LabelledVideo,
+    Mask,
+    MaskFile,
+    ReferringExpression,
+    Sentence,
+    parse_records,
+    refusal,
+)
 from tcam.errors import UsageError
-from tcam.storage import Details, exists, read_json
+from tcam.io.storage import Details, exists, read_json
 from tcam.video.folder import frame_names
 
 META = "meta_expressions.json"
@@ -114,7 +123,7 @@ class FrameFolders:
                 problems += [f"the frame {folder}/{frame}.jpg is missing" for frame in missing]
                 continue
             frames = [number_of[frame] for frame in video.frames]
-            referrals = []
+            expressions = []
             masks: dict[str, dict[int, Mask]] = {}
             for key, expression in video.expressions.items():
                 named, objects = getattr(expression, truth.key), None
@@ -127,11 +136,13 @@ class FrameFolders:
                 for each in set(objects or ()) - set(masks):
                     found = truth.masks(name, each, video.frames, problems)
                     masks[each] = {frame: mask for frame, mask in zip(frames, found, strict=False) if mask}
-                referrals.append(Referral(name=key, text=expression.exp, frames=sorted(frames), objects=objects))
+                expressions.append(
+                    ReferringExpression(name=key, text=expression.exp, frames=sorted(frames), objects=objects)
+                )
             yield LabelledVideo(
                 name=name,
                 entry=archive_video(self.root, folder, [files[file] for file in names]),
-                referrals=referrals,
+                expressions=expressions,
                 masks=dict(sorted(masks.items())),
                 frame_names=dict(zip(frames, video.frames, strict=True)),
             )

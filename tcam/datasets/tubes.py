@@ -11,9 +11,9 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from tcam.archive.listing import VIDEO_NAME, ArchiveVideo, archive_video
 from tcam.archive.walking import files_with_details
-from tcam.datasets.labels import FileName, LabelledVideo, Referral, Sentence, Tube, parse_records, refusal
+from tcam.datasets.labels import FileName, LabelledVideo, ReferringExpression, Sentence, Tube, parse_records, refusal
 from tcam.errors import UsageError
-from tcam.storage import Details, read_json
+from tcam.io.storage import Details, read_json
 
 
 class _Download:
@@ -82,9 +82,10 @@ class HcStvg(_Download):
             boxes[:, 2:] += boxes[:, :2]
             first, stem = max(0, record.st_frame - 1), posixpath.splitext(file)[0]
             tube = Tube(boxes, (record.width, record.height))
-            referral = Referral(name="0", text=record.caption, frames=range(first, first + len(boxes)), tube=tube)
+            frames = range(first, first + len(boxes))
+            expression = ReferringExpression(name="0", text=record.caption, frames=frames, tube=tube)
             try:
-                videos.append(LabelledVideo(name=stem, entry=self._entry(stem), referrals=[referral]))
+                videos.append(LabelledVideo(name=stem, entry=self._entry(stem), expressions=[expression]))
             except UsageError as error:
                 problems.append(str(error))
         if problems:
@@ -154,7 +155,7 @@ class VidStg(_Download):
     def _video(self, name: str, pairs: list[tuple[_Relation, _Description]]) -> LabelledVideo:
         entry, uri = self._entry(name), self._find(f"{name}.json")
         trajectories = parse_records(_VidOr, read_json(uri), uri).trajectories
-        referrals = []
+        expressions = []
         for number, (relation, said) in enumerate(pairs):
             # A relation ends before its `end_fid`, and a segment with it.
             frames = range(relation.temporal_gt.begin_fid, relation.temporal_gt.end_fid)
@@ -166,5 +167,5 @@ class VidStg(_Download):
             if np.isnan(boxes).all():
                 raise UsageError(f"{uri} has no box of tid {said.target_id} on frames {frames.start} to {frames.stop}")
             tube = Tube(boxes, (relation.width, relation.height), window)
-            referrals.append(Referral(name=str(number), text=said.description, frames=frames, tube=tube))
-        return LabelledVideo(name=name, entry=entry, referrals=referrals)
+            expressions.append(ReferringExpression(name=str(number), text=said.description, frames=frames, tube=tube))
+        return LabelledVideo(name=name, entry=entry, expressions=expressions)

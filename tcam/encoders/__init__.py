@@ -1,9 +1,28 @@
 """Image-text encoders."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
-from tcam.encoders.types import Encoder
-from tcam.settings import Settings
+import numpy as np
+
+from tcam.config.settings import Settings
+from tcam.types import Images
+
+
+class Encoder(Protocol):
+    """All embeddings have length one and share a space. Weights load when they are first needed."""
+
+    def fetch(self) -> str:
+        """Makes sure that the weights are on this machine, or says how to get them. Names their version."""
+
+    def encode_images(self, images: Images) -> tuple[np.ndarray, np.ndarray]:
+        """B pictures to embeddings (B, D) and patch tokens (B, rows, columns, C)."""
+
+    def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """(len(texts), D)"""
+
+    def pool(self, tokens: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """One picture's tokens and (R, rows, columns) weights to the embeddings (R, D) of R regions."""
 
 
 def _siglip(settings: Settings, device: str) -> Encoder:
@@ -19,3 +38,14 @@ def _open_clip(settings: Settings, device: str) -> Encoder:
 
 
 ENCODERS: dict[str, Callable[[Settings, str], Encoder]] = {"siglip": _siglip, "open_clip": _open_clip}
+
+
+_loaded: dict[tuple[str, ...], Encoder] = {}
+
+
+def load_encoder(settings: Settings, device: str) -> Encoder:
+    """A process keeps its last encoder, so that its stages share the weights."""
+    if (key := (settings.encoder_name, settings.precision, device)) not in _loaded:
+        _loaded.clear()
+        _loaded[key] = ENCODERS[settings.encoder](settings, device)
+    return _loaded[key]

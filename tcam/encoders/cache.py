@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tcam.encoders.types import Encoder
-from tcam.storage import cache_folder, digest, replace_bytes
+from tcam.encoders import Encoder
+from tcam.io.storage import cache_folder, digest, replace_bytes
 
 PART_SENTENCES = 512  # what an interruption can lose
 

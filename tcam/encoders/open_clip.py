@@ -14,9 +14,9 @@ from PIL import Image
 from torch import Tensor
 
 from tcam.devices import Batching, autocast, fast_type, speed_up_linears, to_device
-from tcam.encoders.types import Images
 from tcam.errors import TcamError, UsageError
-from tcam.weights import find_weights_file, version_of
+from tcam.io.weights import find_weights_file, version_of
+from tcam.types import Images
 
 HUB_FILE = "open_clip_model.safetensors"
 IMAGES_AT_ONCE = TEXTS_AT_ONCE = 64

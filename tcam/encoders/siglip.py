@@ -12,8 +12,8 @@ import torch.nn.functional as F
 from PIL import Image
 
 from tcam.devices import Batching, fast_type, speed_up_linears, to_device
-from tcam.encoders.types import Images
-from tcam.weights import find_weights, version_of
+from tcam.io.weights import find_weights, version_of
+from tcam.types import Images
 
 FILES = ["config.json", "model.safetensors", "spiece.model", "tokenizer_config.json"]
 TEXT_LENGTH = 64  # the text tower pools its last position, so every text is padded to the length it was trained on

@@ -1,4 +1,4 @@
-"""A sentence's masks or its tube, built up a clip at a time and scored against one referral's truth."""
+"""A sentence's masks or its tube, built up a clip at a time and scored against one expression's truth."""
 
 import json
 from collections import Counter
@@ -10,15 +10,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from tcam.datasets.labels import LabelledVideo, Referral, union_of
-from tcam.discovery.reading import Grounding
-from tcam.extraction import ExtractedClip
-from tcam.metrics.masks import contour_accuracy, region_similarity
-from tcam.metrics.tubes import temporal_iou, tube_iou
-from tcam.regions.heads import among, best_span, region_on
-from tcam.regions.makers import Refine
-from tcam.regions.masks import Region
-from tcam.storage import write_bytes
+from tcam.datasets.labels import LabelledVideo, ReferringExpression, union_of
+from tcam.evaluation.metrics.masks import contour_accuracy, region_similarity
+from tcam.evaluation.metrics.tubes import temporal_iou, tube_iou
+from tcam.grounding.scorer import Grounding
+from tcam.io.storage import write_bytes
+from tcam.masks.heads import among, best_span, region_on
+from tcam.masks.regions import Refine, Region
+from tcam.types import ExtractedClip
 
 Truth = tuple[dict[str, np.ndarray], np.ndarray]  # as `LabelledVideo.masks_on` gives it
 
@@ -44,16 +43,16 @@ class Outlined:
 
 
 class MaskPrediction:
-    def __init__(self, video: LabelledVideo, referral: Referral, export: str | None) -> None:
-        self.video, self.referral, self._export = video, referral, export
+    def __init__(self, video: LabelledVideo, expression: ReferringExpression, export: str | None) -> None:
+        self.video, self.expression, self._export = video, expression, export
         self._regions: dict[int, Region] = {}
         self._frames: list[tuple[float, float]] = []
         self._shared: Counter[str] = Counter()
         self._joint: Counter[str] = Counter()
 
     def add(self, clip: ExtractedClip, source: range, found: Outlined | None) -> None:
-        frames = among(self.referral.frames, source)
-        if found:  # a reader that outlines a thing knows when it is in sight, whether or not the sentence holds
+        frames = among(self.expression.frames, source)
+        if found:  # a scorer that outlines an object knows when it is in sight, whether or not the sentence holds
             self._regions |= found.on(frames if found.grounding.masks else frames[found.shown(frames) >= 0.5])
 
     def score_frame(self, frame: int, truth: Truth) -> None:
@@ -65,11 +64,11 @@ class MaskPrediction:
         if self._export:
             Image.fromarray(predicted.astype(np.uint8) * 255).save(buffer := BytesIO(), "PNG", compress_level=3)
             name = self.video.frame_names.get(frame, f"{frame:05d}")
-            write_bytes(f"{self._export}/{self.video.name}/{self.referral.name}/{name}.png", buffer.getvalue())
-        if self.referral.objects is None:
+            write_bytes(f"{self._export}/{self.video.name}/{self.expression.name}/{name}.png", buffer.getvalue())
+        if self.expression.objects is None:
             return
         predicted &= ~void
-        true = union_of(masks, self.referral.objects, void)
+        true = union_of(masks, self.expression.objects, void)
         self._frames.append((region_similarity(true, predicted), contour_accuracy(true, predicted)))
         area = np.count_nonzero(predicted)
         for name in self.video.masks:
@@ -82,17 +81,17 @@ class MaskPrediction:
             return {}
         j, f = np.mean(self._frames, axis=0).tolist()
         figures = {"J": j, "F": f, "JF": (j + f) / 2}
-        if len(self.referral.objects or ()) == 1 and len(self.video.masks) > 1:
+        if len(self.expression.objects or ()) == 1 and len(self.video.masks) > 1:
             overlaps = {name: self._shared[name] / max(1, self._joint[name]) for name in self.video.masks}
-            own = overlaps.pop(next(iter(self.referral.objects or ())))
+            own = overlaps.pop(next(iter(self.expression.objects or ())))
             figures |= {"pick": float(own > max(overlaps.values())), "pick_chance": 1 / len(self.video.masks)}
         return figures
 
 
 class TubePrediction:
-    def __init__(self, video: LabelledVideo, referral: Referral, export: str | None) -> None:
-        assert referral.tube is not None
-        self.video, self.referral, self._tube, self._export = video, referral, referral.tube, export
+    def __init__(self, video: LabelledVideo, expression: ReferringExpression, export: str | None) -> None:
+        assert expression.tube is not None
+        self.video, self.expression, self._tube, self._export = video, expression, expression.tube, export
         self._frames: list[int] = []
         self._likelihood: list[float] = []
         self._boxes: dict[int, tuple[float, ...]] = {}
@@ -109,8 +108,8 @@ class TubePrediction:
         span, boxes = self._decode()
         if self._export:
             tube = {"first_frame": span.start, "boxes": boxes.round(1).tolist()}
-            write_bytes(f"{self._export}/{self.video.name}/{self.referral.name}.json", json.dumps(tube).encode())
-        truth = range(self.referral.frames[0], self.referral.frames[-1] + 1)
+            write_bytes(f"{self._export}/{self.video.name}/{self.expression.name}.json", json.dumps(tube).encode())
+        truth = range(self.expression.frames[0], self.expression.frames[-1] + 1)
         overlap = tube_iou(truth, self._tube.boxes_px(*self._size), span, boxes)
         passed = {f"vIoU@{level}": float(overlap > level) for level in (0.3, 0.5)}
         return {"m_vIoU": overlap, "m_tIoU": temporal_iou(truth, span)} | passed
@@ -128,5 +127,7 @@ class TubePrediction:
 Prediction = MaskPrediction | TubePrediction
 
 
-def kind_of_prediction(referral: Referral) -> Callable[[LabelledVideo, Referral, str | None], Prediction]:
-    return MaskPrediction if referral.tube is None else TubePrediction
+def kind_of_prediction(
+    expression: ReferringExpression,
+) -> Callable[[LabelledVideo, ReferringExpression, str | None], Prediction]:
+    return MaskPrediction if expression.tube is None else TubePrediction

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tcam.evaluation.metrics.discovery import Discovered, discovery_figures
+from tcam.evaluation.metrics.retrieval import Retrieval
 from tcam.evaluation.video import VideoResult
-from tcam.metrics.discovery import Discovered, discovery_figures
-from tcam.metrics.retrieval import Retrieval
 
 
 class Totals:

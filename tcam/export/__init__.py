@@ -1,12 +1,12 @@
-"""Findings in the formats of other tools."""
+"""Findings in the formats of other tools, drawn on videos, and as a report."""
 
 from collections.abc import Callable
 
-from tcam.explore.selection import Selection
 from tcam.export.captions import write_captions
 from tcam.export.coco import write_coco
 from tcam.export.cuts import write_cuts
 from tcam.export.sheet import write_sheet
+from tcam.query.selection import Selection
 
 # Each takes where to write and a function that counts the videos done, and returns the files that it wrote.
 Exporter = Callable[[Selection, str, Callable[[float], None]], list[str]]

@@ -4,10 +4,10 @@ import html
 from collections.abc import Callable
 
 from tcam.errors import UsageError
-from tcam.explore.selection import Selection
 from tcam.export.targets import require_folder, stems
-from tcam.storage import exists, read_bytes, replace_bytes
-from tcam.tables.index import Row
+from tcam.io.storage import exists, read_bytes, replace_bytes
+from tcam.query.selection import Selection
+from tcam.types import Row
 
 HEADER = "WEBVTT - motion, found by TCAM\n"
 

@@ -10,12 +10,13 @@ from itertools import count
 import cv2
 import numpy as np
 
-from tcam.explore.selection import Selection
+from tcam.export.marks import WINDOW_S, movers_by_frame
 from tcam.export.targets import one_file
-from tcam.regions.masks import decode_mask, encode_mask
-from tcam.storage import replacing
-from tcam.tables.index import Index, Row
-from tcam.tables.regions import WINDOW_S, movers_by_frame
+from tcam.index.reader import Index
+from tcam.io.storage import replacing
+from tcam.masks.regions import decode_mask, encode_mask
+from tcam.query.selection import Selection
+from tcam.types import Row
 
 
 def write_coco(selection: Selection, out: str, advance: Callable[[float], None]) -> list[str]:
@@ -40,19 +41,12 @@ def write_coco(selection: Selection, out: str, advance: Callable[[float], None])
         for number, (video, findings) in enumerate(selection.by_video(), start=1):
             for frame, movers in _frames(selection.index, video, findings):
                 image = {"id": next(image_ids), "file_name": f"{video['path']}/{frame:06d}.jpg", "video_id": number}
-                image |= {
-                    "frame_id": frame,
-                    "time_s": movers[0]["time_s"],
-                    "width": video["width"],
-                    "height": video["height"],
-                }
+                image |= {"frame_id": frame, "time_s": movers[0]["time_s"]}
+                image |= {"width": video["width"], "height": video["height"]}
                 file.write(_item(image))
                 for mover in movers:
-                    ids = {
-                        "id": next(annotation_ids),
-                        "image_id": image["id"],
-                        "track_id": track_ids[mover["entity_id"]],
-                    }
+                    ids = {"id": next(annotation_ids), "image_id": image["id"]}
+                    ids["track_id"] = track_ids[mover["entity_id"]]
                     ids["category_id"] = category_ids[mover["subject"] or "something"]
                     annotations.write(_item(ids | _annotation(mover, video)))
             advance(1)

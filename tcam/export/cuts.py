@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import dropwhile, takewhile
 
-from tcam.explore.selection import Selection
-from tcam.explore.source import SourceGoneError, SourceVideo
+from tcam.export.source import SourceGoneError, SourceVideo
 from tcam.export.targets import require_folder, stems
+from tcam.query.selection import Selection
 from tcam.video.writing import store_mp4
 
 MAX_PIXELS = 3840 * 2160

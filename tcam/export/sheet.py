@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from io import StringIO
 
-from tcam.explore.selection import COLUMNS, Selection
 from tcam.export.targets import one_file
-from tcam.storage import replacing
+from tcam.io.storage import replacing
+from tcam.query.selection import COLUMNS, Selection
 
 # A spreadsheet that expects another separator starts a cell there, whatever the quotes say.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from tcam.errors import UsageError
-from tcam.storage import exists, is_folder
-from tcam.tables.index import OWN_NAMES, Index, Row
+from tcam.index.reader import OWN_NAMES, Index
+from tcam.io.storage import exists, is_folder
+from tcam.types import Row
 
 LONGEST_NAME_BYTES = 160  # leaves room for what is added to it
 

@@ -1,1 +1,1 @@
-"""Finds what a given sentence refers to, with a model that has seen no labelled video."""
+"""Finds the object that a whole sentence refers to."""

@@ -1,35 +1,31 @@
-"""Parts a thing that is really several, such as fish in a shoal or two people on one cart."""
+"""Splits a candidate that is really several objects, such as fish in a shoal, where its mask is narrowest."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from tcam.discovery.colours import Palette
-from tcam.grounding.things import Film, Thing
-from tcam.regions.masks import window_around
-
-NECK_SHARE = 0.45  # of the greatest thickness: what is thinner only joins two members
-MEMBER_SHARE = 0.2  # of the largest
-APART_ABOVE = 0.4  # of the frames
+from tcam.grounding.candidates import Candidate, Shot
+from tcam.grounding.config import GROUNDING
+from tcam.masks.colours import ColourHistogram
+from tcam.masks.regions import window_around
 
 
-def members_of(thing: Thing, films: list[Film]) -> list[Thing]:
-    film = max(films, key=lambda each: len(each.by_place(thing.masks)))
-    masks = film.by_place(thing.masks)
+def members_of(candidate: Candidate, shots: list[Shot]) -> list[Candidate]:
+    shot = max(shots, key=lambda each: len(each.by_place(candidate.masks)))
+    masks = shot.by_place(candidate.masks)
     cores = {place: _cores(mask) for place, mask in masks.items()}
     counts = np.array([len(each) for each in cores.values()])
-    if np.mean(counts > 1) < APART_ABOVE:
-        return [thing]
-    usual = int(np.quantile(counts, 1 - APART_ABOVE / 2))
+    if np.mean(counts > 1) < GROUNDING.apart_frame_share:
+        return [candidate]
+    usual = int(np.quantile(counts, 1 - GROUNDING.apart_frame_share / 2))
     clear = [place for place, each in cores.items() if len(each) >= usual]
     start = max(clear, key=lambda place: np.count_nonzero(cores[place][usual - 1]))
     members = []
-    for share in film.carrier.share_out(masks, start, cores[start]):
-        number, own = max((by_scene := film.by_scene(share)).items(), key=lambda pair: len(pair[1]))
-        members.append(
-            replace(thing, masks=by_scene, palette=Palette.of(thing.scenes[number].clip.preview.images, own))
-        )
+    for share in shot.propagator.share_out(masks, start, cores[start]):
+        number, own = max((by_clip := shot.by_clip(share)).items(), key=lambda pair: len(pair[1]))
+        histogram = ColourHistogram.of(candidate.window[number].clip.preview.images, own)
+        members.append(replace(candidate, masks=by_clip, histogram=histogram))
     return members
 
 
@@ -38,10 +34,7 @@ def _cores(mask: np.ndarray) -> list[np.ndarray]:
     window = window_around(mask, 1)
     depth = cv2.distanceTransform(np.pad(mask[window], 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
     labels = np.zeros(mask.shape, np.int32)
-    labels[window] = cv2.connectedComponents((depth > NECK_SHARE * depth.max()).astype(np.uint8))[1]
+    labels[window] = cv2.connectedComponents((depth > GROUNDING.neck_share * depth.max()).astype(np.uint8))[1]
     areas = np.bincount(labels[window].ravel())[1:]
-    return [
-        (labels == 1 + number).astype(np.uint8)
-        for number in np.argsort(-areas)
-        if areas[number] > MEMBER_SHARE * areas.max()
-    ]
+    large = (number for number in np.argsort(-areas) if areas[number] > GROUNDING.member_area_share * areas.max())
+    return [(labels == 1 + number).astype(np.uint8) for number in large]

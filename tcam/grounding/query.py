@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from tcam.discovery.bank import Subject, prompt_for
-from tcam.discovery.naming import SHARPNESS, Namer
-from tcam.encoders.types import Encoder
-from tcam.language.references import Reference, reference_in
+from tcam.encoders import Encoder
+from tcam.instances.classifier import ZeroShotClassifier
+from tcam.text.bank import Subject, prompt_for
+from tcam.text.references import Reference, reference_in
+from tcam.text.scoring import LOGIT_SCALE
 
-MOUNTS = ("animal", "vehicle", "machine")  # categories that a person may be one mover with
+MOUNTS = ("animal", "vehicle", "machine")  # categories that a person may move as one with
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,16 @@ class Query:
     text: str
     embedding: np.ndarray  # of the whole sentence
     motion: Tensor  # from the model's text encoder
-    namer: Namer
+    classifier: ZeroShotClassifier
     encoder: Encoder
 
     @cached_property
     def reference(self) -> Reference:
-        return reference_in(self.text, {subject.noun.lower() for subject in self.namer.bank.nouns})
+        return reference_in(self.text, {subject.noun.lower() for subject in self.classifier.bank.nouns})
 
     @cached_property
     def subject(self) -> Subject | None:
-        return next((each for each in self.namer.bank.nouns if each.noun.lower() == self.reference.noun), None)
+        return next((each for each in self.classifier.bank.nouns if each.noun.lower() == self.reference.noun), None)
 
     @property
     def is_of_person(self) -> bool:
@@ -42,27 +43,19 @@ class Query:
         return self.encoder.encode_texts([prompt_for(phrase)])[0]
 
     def logits(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """How much each of (..., E) looks like the subject, like the best noun of another family, and like scenery."""
-        nouns, scenery = self.namer.likeness(embeddings)
-        kin = np.array(
-            [self.subject is not None and each.general == self.subject.general for each in self.namer.bank.nouns]
-        )
-        own = np.maximum(SHARPNESS * embeddings @ self.phrase, nouns.max(axis=-1, where=kin, initial=-SHARPNESS))
+        """How much each of (..., E) looks like the subject, like the best noun of another family, and like stuff."""
+        nouns, stuff = self.classifier.logits_by_prompt(embeddings)
+        subjects = self.classifier.bank.nouns
+        kin = np.array([self.subject is not None and each.general == self.subject.general for each in subjects])
+        own = np.maximum(LOGIT_SCALE * embeddings @ self.phrase, nouns.max(axis=-1, where=kin, initial=-LOGIT_SCALE))
         # "Cyclist" is like the bicycle too, and would count against it.
-        rivals = ~kin & [each.category != "person" or each.noun == each.general for each in self.namer.bank.nouns]
-        return own, nouns.max(axis=-1, where=rivals, initial=-SHARPNESS), scenery.max(axis=-1, initial=-SHARPNESS)
+        others = ~kin & [each.category != "person" or each.noun == each.general for each in subjects]
+        return own, nouns.max(axis=-1, where=others, initial=-LOGIT_SCALE), stuff.max(axis=-1, initial=-LOGIT_SCALE)
 
     def against_companions(self, patches: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """The logit that a patch shows the subject, and not its rider, its mount or whoever carries it."""
-        rivals = np.array(
-            [
-                each.category in MOUNTS if self.is_of_person else each.category == "person"
-                for each in self.namer.bank.nouns
-            ]
-        )
-        likeliest = np.argsort(-np.where(rivals, self.namer.likeness(whole)[0].max(axis=0), -np.inf))[
-            : min(3, rivals.sum())
-        ]
-        return self.logits(patches)[0] - self.namer.likeness(patches)[0][..., likeliest].max(
-            axis=-1, initial=-SHARPNESS
-        )
+        categories = MOUNTS if self.is_of_person else ("person",)
+        companions = np.array([each.category in categories for each in self.classifier.bank.nouns])
+        of_whole, of_patches = (self.classifier.logits_by_prompt(each)[0] for each in (whole, patches))
+        likeliest = np.argsort(-np.where(companions, of_whole.max(axis=0), -np.inf))[: min(3, companions.sum())]
+        return self.logits(patches)[0] - of_patches[..., likeliest].max(axis=-1, initial=-LOGIT_SCALE)

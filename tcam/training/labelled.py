@@ -8,13 +8,13 @@ import numpy as np
 import safetensors.numpy
 import torch
 
-from tcam.datasets.descriptions import VOCABULARY
+from tcam.config.settings import Settings
 from tcam.errors import UsageError
-from tcam.language.motion import mirrored
-from tcam.model.aligned import AlignedModel
-from tcam.model.inputs import mirror
-from tcam.settings import Settings
-from tcam.storage import digest, read_array, read_bytes
+from tcam.io.storage import digest, read_array, read_bytes
+from tcam.models.aligned import AlignedModel
+from tcam.models.inputs import mirror
+from tcam.simulation.descriptions import VOCABULARY
+from tcam.text.motion import mirrored
 from tcam.training.labelled_objective import LabelledObjective
 from tcam.training.preparation import UNKNOWN
 from tcam.training.types import Example, in_groups, padded
@@ -40,7 +40,7 @@ def held_out_videos(names: Sequence[str], share: float) -> set[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelledCourse:
+class LabelledData:
     settings: Settings
     bank: list[str]
     embeddings_uri: str

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from tcam.model.aligned import AlignedModel
-from tcam.model.losses import cross_entropy, global_loss, overlap, spatial_loss, total_loss
-from tcam.regions.heads import relevant_above
-from tcam.settings import TrainSettings
+from tcam.config.settings import TrainSettings
+from tcam.masks.heads import relevant_above
+from tcam.models.aligned import AlignedModel
+from tcam.models.losses import cross_entropy, global_loss, overlap, spatial_loss, total_loss
 from tcam.training.preparation import UNKNOWN
 
 SPAN_WEIGHT = 0.1  # reaches no weight outside that head, so it matters only to the clipping of the gradient

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from tcam.config.presets import flatten
 from tcam.errors import UsageError
-from tcam.model.header import MODEL_FILE, ModelFile
-from tcam.presets import flatten
-from tcam.storage import exists, read_json, replace_bytes
+from tcam.io.storage import exists, read_json, replace_bytes
+from tcam.models.header import MODEL_FILE, ModelFile
 
 BEST, LAST = "best", "last"
 FREE_TO_CHANGE = ("train.workers", "train.checkpoint_s")

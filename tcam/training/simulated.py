@@ -7,12 +7,12 @@ from itertools import islice
 
 import numpy as np
 
-from tcam.datasets.descriptions import VOCABULARY
-from tcam.datasets.simulator import simulate
-from tcam.datasets.types import LabelledClip
-from tcam.model.inputs import TIMELINE_BINS, TIMELINE_CHANNELS, VISIBILITY, Kinematics, bin_overlaps_s
-from tcam.model.network import MotionModel
-from tcam.settings import ModelSettings, Settings
+from tcam.config.settings import ModelSettings, Settings
+from tcam.models.inputs import TIMELINE_BINS, TIMELINE_CHANNELS, VISIBILITY, Kinematics, bin_overlaps_s
+from tcam.models.network import MotionModel
+from tcam.simulation.descriptions import VOCABULARY
+from tcam.simulation.simulator import simulate
+from tcam.simulation.types import LabelledClip
 from tcam.training.simulated_objective import SimulatedObjective
 from tcam.training.types import Example, padded
 
@@ -23,7 +23,7 @@ TRAINING, VALIDATION = 0, 1  # parts of the seed, so that no clip is in both
 
 
 @dataclass(frozen=True)
-class SimulatedCourse:
+class SimulatedData:
     settings: Settings
     clips_per_epoch = None
 

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tcam.config.settings import Settings, TrainSettings
 from tcam.devices import fast_type, to_device
 from tcam.errors import TcamError, UsageError
-from tcam.model.files import Network, load_model
-from tcam.model.header import ModelFile, require_fit
-from tcam.model.parallel import mean_over_workers
-from tcam.settings import Settings, TrainSettings
+from tcam.models.files import Network, load_model
+from tcam.models.header import ModelFile, require_fit
+from tcam.models.parallel import mean_over_workers
 from tcam.training.types import Example
 
 RANDOM_START = "random"

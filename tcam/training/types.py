@@ -8,7 +8,7 @@ import numpy as np
 Example = dict[str, np.ndarray]  # one clip, in arrays of fixed shape, so that clips stack into batches
 
 
-class Course(Protocol):
+class TrainingData(Protocol):
     """Small enough to send to every worker. An example follows from its number, so a run can go on from any step."""
 
     @property

@@ -7,14 +7,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from tcam.settings import Settings
+from tcam.config.settings import Settings
+from tcam.video.config import CUTS
 from tcam.video.limits import require_duration
 from tcam.video.probe import DECODERS
-from tcam.video.shots import FLASH_FRAMES, mark_cuts
+from tcam.video.shots import mark_cuts
 from tcam.video.stillness import skip_stillness
 from tcam.video.types import Clip, Frame, VideoInfo
 
-LOOK_BACK_FRAMES = FLASH_FRAMES + 4  # enough to judge a cut on a segment's first frame
+LOOK_BACK_FRAMES = CUTS.flash_frames + 4  # enough to judge a cut on a segment's first frame
 MIN_CLIP_FRAMES = 4  # a time-lapse gets longer clips, not clips with nothing to track
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from tcam.video.pulse import PULSE
+from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.pyav import read_with_pyav
 from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
@@ -22,7 +22,7 @@ def read_with_decord(
         for stamp_s in stamps_s:
             yield Frame(float(stamp_s - stamps_s[0]), reader.next().asnumpy())
             done += 1
-            PULSE.beat()
+            HEARTBEAT.beat()
     except (DECORDError, DECORDLimitReachedError, RuntimeError, StopIteration):
         # Damage inside a packet shows only now. decord gives up on it, and PyAV reads past it.
         yield from islice(read_with_pyav(video, size, on_damage=on_damage), done, None)

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from tcam.errors import BadVideoError
-from tcam.storage import locate, read_bytes
+from tcam.io.storage import locate, read_bytes
+from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.limits import TOO_LARGE, require_duration, require_size
-from tcam.video.pulse import PULSE
 from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
 NUMBERED_PICTURE = re.compile(r"(?!\.)(.*?)(\d+)(\D*\.(?:jpe?g|png|bmp|webp|tiff?))", re.IGNORECASE)
@@ -65,7 +65,7 @@ def read_folder(
 
 def _list_frames(uri: str) -> list[str]:
     filesystem, path = locate(uri)
-    with PULSE.waiting_for_storage():
+    with HEARTBEAT.waiting_for_storage():
         return frame_names(PurePosixPath(name).name for name in filesystem.ls(path, detail=False))
 
 
@@ -74,9 +74,9 @@ def _first_picture(folder: str, names: list[str]) -> Image.Image | None:
 
 
 def _read_picture(folder: str, name: str) -> Image.Image | None:
-    with PULSE.waiting_for_storage():
+    with HEARTBEAT.waiting_for_storage():
         data = read_bytes(f"{folder}/{name}")
-    PULSE.beat()
+    HEARTBEAT.beat()
     try:
         require_size(*(picture := Image.open(BytesIO(data))).size)
         return ImageOps.exif_transpose(picture).convert("RGB")

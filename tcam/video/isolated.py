@@ -12,8 +12,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
+from tcam.config.settings import Settings
 from tcam.errors import BadVideoError, TcamError, UnreadableError
-from tcam.settings import Settings
 from tcam.video.clips import Segment
 from tcam.video.serving import Damage, clips_then_damage, probed
 from tcam.video.types import Clip, VideoInfo
@@ -97,8 +97,9 @@ class DecoderProcess:
     def _start(self) -> None:
         self.close()
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-P", "-c", SERVE]
-        self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        command, pipe = [sys.executable, "-P", "-c", SERVE], subprocess.PIPE
+        # In a session of its own, so that Ctrl-C is not taken for a crash.
+        self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
         assert self._child.stdout is not None
         try:
             pickle.load(self._child.stdout)

@@ -1,13 +1,12 @@
-"""A clip's tracked frames, small and compressed: the pixels that annotation may use without the source."""
+"""Compresses a clip's tracked frames into its preview."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from io import BytesIO
 
 import av
 import cv2
 import numpy as np
+
+from tcam.types import Images, Preview
 
 PIXELS = 427 * 240
 MAX_SIDE = 8192  # H.264 has a limit
@@ -21,28 +20,13 @@ def preview_size(width: int, height: int) -> tuple[int, int]:
     return max(2, round(width * shrink)), max(2, round(height * shrink))
 
 
-@dataclass(frozen=True)
-class Preview:
-    h264: bytes
-
-    @classmethod
-    def of(cls, images: Sequence[np.ndarray] | np.ndarray) -> "Preview":
-        size = preview_size(images[0].shape[1], images[0].shape[0])
-        with av.open(buffer := BytesIO(), "w", format="h264") as container:
-            stream = container.add_stream("libx264", _NOMINAL_FPS, _ENCODING)
-            stream.width, stream.height, stream.pix_fmt = *size, "yuv444p"
-            for image in images:
-                small: np.ndarray = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(small, format="rgb24")))
-            container.mux(stream.encode())
-        return cls(buffer.getvalue())
-
-    @cached_property
-    def images(self) -> np.ndarray:
-        """(T, height, width, 3) RGB bytes."""
-        with av.open(BytesIO(self.h264), "r", format="h264") as container:
-            return np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.images.shape[2], self.images.shape[1]
+def encode_preview(images: Images) -> Preview:
+    size = preview_size(images[0].shape[1], images[0].shape[0])
+    with av.open(buffer := BytesIO(), "w", format="h264") as container:
+        stream = container.add_stream("libx264", _NOMINAL_FPS, _ENCODING)
+        stream.width, stream.height, stream.pix_fmt = *size, "yuv444p"
+        for image in images:
+            small: np.ndarray = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(small, format="rgb24")))
+        container.mux(stream.encode())
+    return Preview(buffer.getvalue())

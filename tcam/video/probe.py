@@ -8,12 +8,12 @@ from importlib.util import find_spec
 import av
 
 from tcam.errors import BadVideoError
-from tcam.storage import is_folder, is_local
-from tcam.times import parse_time
+from tcam.io.storage import is_folder, is_local
+from tcam.io.times import parse_time
 from tcam.video.decord import read_with_decord
 from tcam.video.folder import probe_folder, read_folder
+from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.limits import MAX_DURATION_S, TOO_LARGE, require_duration, require_size
-from tcam.video.pulse import PULSE
 from tcam.video.pyav import Orientation, decoded, open_video, read_with_pyav, stamp_s
 from tcam.video.types import Decoder, VideoInfo
 
@@ -26,7 +26,7 @@ DECORD_MAX_S = 60.0
 
 
 def probe(uri: str, folder_fps: float) -> VideoInfo:
-    with PULSE.waiting_for_storage():
+    with HEARTBEAT.waiting_for_storage():
         of_pictures = is_folder(uri)
     if of_pictures:
         return probe_folder(uri, folder_fps)
@@ -90,7 +90,7 @@ def _scan(uri: str) -> _Packets:
             packets.count += 1
             if (packet.pos or 0) > furthest:  # a reader that goes round in circles has hung
                 furthest = packet.pos or 0
-                PULSE.beat()
+                HEARTBEAT.beat()
             if packet.dts is not None:
                 if previous is not None:
                     packets.ordered &= packet.dts > previous

@@ -13,9 +13,9 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from tcam.errors import BadVideoError
-from tcam.storage import open_binary
+from tcam.io.storage import open_binary
+from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.limits import DECODER_PIXELS, require_size
-from tcam.video.pulse import PULSE
 from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
 SHORTFALL_S, SHORTFALL_FRAMES = 0.25, 3  # by which a whole file may end before the length that it claims
@@ -30,7 +30,7 @@ class _Source:
 
     def read(self, size: int) -> bytes:
         try:
-            with PULSE.waiting_for_storage():
+            with HEARTBEAT.waiting_for_storage():
                 return b"" if self.error else self._file.read(size)
         except Exception as error:
             self.error = error
@@ -49,7 +49,7 @@ class _Source:
 @contextmanager
 def open_video(uri: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     with ExitStack() as stack:
-        with PULSE.waiting_for_storage():
+        with HEARTBEAT.waiting_for_storage():
             source = _Source(stack.enter_context(open_binary(uri)), uri)
         try:
             container = stack.enter_context(_open_container(source))
@@ -100,7 +100,7 @@ def decoded(
                 on_damage()
                 continue
             for frame in frames:
-                PULSE.beat()
+                HEARTBEAT.beat()
                 yield frame
                 if frame.is_corrupt:
                     on_damage()

@@ -13,17 +13,17 @@ from typing import Any
 import av
 import cv2
 
-from tcam.credentials import redacted
+from tcam.config.settings import Settings
 from tcam.errors import BadVideoError, StorageError, TcamError, UnreadableError
-from tcam.settings import Settings
-from tcam.storage import PATIENCE_S
+from tcam.io.credentials import redacted
+from tcam.io.storage import PATIENCE_S
 from tcam.video.clips import Segment, read_clips, read_frames
+from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.probe import probe
-from tcam.video.pulse import PULSE
 from tcam.video.types import Clip, VideoInfo
 
 STDOUT, STDERR = 1, 2
-PULSE_EVERY_S = 0.25
+HEARTBEAT_EVERY_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _Server:
             for stream in (STDOUT, STDERR):
                 os.dup2(printed.fileno(), stream)
             self._answer("alive")
-            threading.Thread(target=self._report_pulse, args=(os.getppid(),), daemon=True).start()
+            threading.Thread(target=self._report_heartbeat, args=(os.getppid(),), daemon=True).start()
             while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
                 produce, arguments = pickle.load(sys.stdin.buffer)
                 printed.truncate(printed.seek(0))
@@ -76,14 +76,14 @@ class _Server:
             pickle.dump((kind, value), self._answers, pickle.HIGHEST_PROTOCOL)
             self._answers.flush()
 
-    def _report_pulse(self, parent: int) -> None:
+    def _report_heartbeat(self, parent: int) -> None:
         try:
             while os.getppid() == parent:
-                beats = PULSE.beats
-                time.sleep(PULSE_EVERY_S)
-                if PULSE.waited_s > 2 * PATIENCE_S:  # S3 gives up by itself, but a lost network disk never does
+                beats = HEARTBEAT.beats
+                time.sleep(HEARTBEAT_EVERY_S)
+                if HEARTBEAT.waited_s > 2 * PATIENCE_S:  # S3 gives up by itself, but a lost network disk never does
                     self._answer("lost", StorageError("The archive's storage does not answer."))
-                elif PULSE.beats != beats or PULSE.waited_s > PULSE_EVERY_S:
+                elif HEARTBEAT.beats != beats or HEARTBEAT.waited_s > HEARTBEAT_EVERY_S:
                     self._answer("alive")
         finally:
             os._exit(1)  # nobody is left to end a decoder that hangs

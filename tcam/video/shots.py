@@ -9,13 +9,8 @@ import cv2
 import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
 
+from tcam.video.config import CUTS
 from tcam.video.types import Frame
-
-THUMBNAIL_SIZE = (96, 54)
-FLASH_FRAMES = 8  # a picture that comes back within this many was only interrupted
-SAME_SCENE_ABOVE = 0.85  # correlation
-MIN_SHARED = 0.4  # of the picture, between two frames of a fast pan
-LIKE_STEP_SHARE = 0.5
 
 
 @dataclass
@@ -26,9 +21,9 @@ class _Waiting:
 
 
 def mark_cuts(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
-    """Each frame, and whether a new shot starts with it. The verdict waits for `FLASH_FRAMES` more frames."""
+    """Each frame, and whether a new shot starts with it. The verdict waits for the frames of a flash."""
     detector = AdaptiveDetector(min_scene_len=0)
-    past: deque[np.ndarray] = deque(maxlen=FLASH_FRAMES + 1)
+    past: deque[np.ndarray] = deque(maxlen=CUTS.flash_frames + 1)
     waiting: deque[_Waiting] = deque()
 
     def judge_first() -> tuple[Frame, bool]:
@@ -42,7 +37,7 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
         waiting.append(_Waiting(frame, thumbnail := _thumbnail(frame.image)))
         if detector.process_frame(FrameTimecode(number, fps=1.0), thumbnail):
             waiting[-1 - detector.event_buffer_length].changes = True
-        if len(waiting) > FLASH_FRAMES:
+        if len(waiting) > CUTS.flash_frames:
             yield judge_first()
     while waiting:
         yield judge_first()
@@ -50,13 +45,13 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
 
 def _thumbnail(image: np.ndarray) -> np.ndarray:
     """In two steps, since OpenCV averages areas quickly only at a whole factor."""
-    double = cv2.resize(image, [2 * side for side in THUMBNAIL_SIZE])
-    return cv2.cvtColor(cv2.resize(double, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    double = cv2.resize(image, [2 * side for side in CUTS.thumbnail_px])
+    return cv2.cvtColor(cv2.resize(double, CUTS.thumbnail_px, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
 
 
 def _is_usual_step(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> bool:
     """In a file that repeats its frames, each new picture stands out against its neighbours."""
-    least = LIKE_STEP_SHARE * cv2.norm(before[-1], after[0], cv2.NORM_L1)
+    least = CUTS.like_step_share * cv2.norm(before[-1], after[0], cv2.NORM_L1)
     return all(any(cv2.norm(*pair, cv2.NORM_L1) > least for pair in pairwise(side)) for side in (before, after))
 
 
@@ -69,20 +64,19 @@ def _scene_goes_on(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) ->
 def _same_scene(first: np.ndarray, second: np.ndarray) -> bool:
     greys = (each.mean(axis=2) - each.mean() for each in (first, second))
     shift, _ = cv2.phaseCorrelate(*greys)
-    return _correlation(first, second, 0, 0) > SAME_SCENE_ABOVE or (
-        _correlation(first, second, round(shift[0]), round(shift[1])) > SAME_SCENE_ABOVE
-    )
+    shifts = (0, 0), (round(shift[0]), round(shift[1]))
+    return any(_correlation(first, second, *each) > CUTS.same_scene_correlation for each in shifts)
 
 
 def _correlation(first: np.ndarray, second: np.ndarray, right: int, down: int) -> float:
     """Of the parts that overlap after a shift. Both colours and detail must agree: any two skies are blue."""
     height, width, _ = first.shape
-    if max(0, width - abs(right)) * max(0, height - abs(down)) < MIN_SHARED * width * height:
+    if max(0, width - abs(right)) * max(0, height - abs(down)) < CUTS.min_shared_share * width * height:
         return 0.0
     ours = first[max(0, -down) : height - max(0, down), max(0, -right) : width - max(0, right)].astype(np.float32)
     theirs = second[max(0, down) : height + min(0, down), max(0, right) : width + min(0, right)].astype(np.float32)
     details = (cv2.GaussianBlur(each, (0, 0), 1) - cv2.GaussianBlur(each, (0, 0), 5) for each in (ours, theirs))
-    return min(_cosine(ours - ours.mean(), theirs - theirs.mean()), _cosine(*details) + 0.15)
+    return min(_cosine(ours - ours.mean(), theirs - theirs.mean()), _cosine(*details) + CUTS.detail_correlation_slack)
 
 
 def _cosine(first: np.ndarray, second: np.ndarray) -> float:

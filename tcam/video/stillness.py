@@ -6,16 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from tcam.video.config import STILLNESS
 from tcam.video.types import Clip
-
-BORDER_PX = 3  # here, a drift brings in what no neighbour had
-LIGHT_PX = 61  # a change that is smooth over this width is one of light
-# A change counts above this multiple of the noise. That is kept between two levels, or shares of the picture's range.
-NOISE_FACTOR, LEVELS, RANGE_SHARES = 7.0, (5.0, 10.0), (0.03, 0.1)
-# A change with no other this near is a clock that ticks, a codec's fresh start, or a drift too slow to be told.
-NEAR_S, NEAR_FRAMES = 0.45, 2
-MARGIN_FRAMES, MIN_FRAMES = 4, 10  # fewer are not worth skipping
-JOINED_S = 15.0  # at most: as long as the largest `clip_s` can make a clip
 
 
 def skip_stillness(clips: Iterable[Clip]) -> Iterator[Clip]:
@@ -42,7 +34,7 @@ def _trimmed(clip: Clip) -> Clip:
 
 
 def _can_join(still: Clip, later: Clip) -> bool:
-    if not later.is_still or later.after_cut or later.end_s - still.times_s[0] > JOINED_S:
+    if not later.is_still or later.after_cut or later.end_s - still.times_s[0] > STILLNESS.max_joined_s:
         return False
     return not _Reference(still.images[0]).differs_from(later.images[0])
 
@@ -59,24 +51,24 @@ def _joined(stills: list[Clip]) -> Clip:
 
 def active_frames(images: np.ndarray, times_s: np.ndarray) -> range:
     """Positions, with a margin of stillness. Empty if nothing moves."""
-    if len(images) < MIN_FRAMES:
+    if len(images) < STILLNESS.min_frames:
         return range(len(images))
     first = _first_motion(images, times_s)
     if first is None:
         return range(0)
     last = len(images) - 1 - (_first_motion(images[::-1], -times_s[::-1]) or 0)
-    start, stop = min(first, last) - MARGIN_FRAMES, max(first, last) + MARGIN_FRAMES + 1
-    return range(start if start >= MIN_FRAMES else 0, stop if len(images) - stop >= MIN_FRAMES else len(images))
+    start, stop = min(first, last) - STILLNESS.margin_frames, max(first, last) + STILLNESS.margin_frames + 1
+    least = STILLNESS.min_frames
+    return range(start if start >= least else 0, stop if len(images) - stop >= least else len(images))
 
 
 def _first_motion(images: np.ndarray, times_s: np.ndarray) -> int | None:
     """Frames are held against the last one that changed, so that a slow motion adds up."""
-    reference, changed_at = _Reference(images[0]), None
+    reference, changed_at = _Reference(images[0]), 0
     for position in range(1, len(images)):
         if reference.differs_from(images[position]):
-            if changed_at and (
-                position - changed_at <= NEAR_FRAMES or times_s[position] - times_s[changed_at] <= NEAR_S
-            ):
+            frames, seconds = position - changed_at, times_s[position] - times_s[changed_at]
+            if changed_at and (frames <= STILLNESS.near_frames or seconds <= STILLNESS.near_s):
                 return max(0, 2 * changed_at - position)
             reference, changed_at = _Reference(images[position]), position
     return None
@@ -89,13 +81,14 @@ class _Reference:
         self._grey, neighbours = _grey(image), np.ones((3, 3), np.uint8)
         self._low, self._high = cv2.erode(self._grey, neighbours), cv2.dilate(self._grey, neighbours)
         spread = np.ptp(np.quantile(self._grey[::8, ::8], [0.01, 0.99]))
-        self._bounds = np.maximum(LEVELS, np.multiply(RANGE_SHARES, spread))
+        self._bounds = np.maximum(STILLNESS.change_levels, np.multiply(STILLNESS.change_range_shares, spread))
 
     def differs_from(self, image: np.ndarray) -> bool:
         grey = _grey(image)
-        grey -= cv2.blur(grey - self._grey, (LIGHT_PX, LIGHT_PX))
-        least = np.clip(NOISE_FACTOR * np.median(np.abs(grey[::8, ::8] - self._grey[::8, ::8])), *self._bounds)
-        excess = np.maximum(grey - self._high, self._low - grey)[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]
+        grey -= cv2.blur(grey - self._grey, (STILLNESS.light_px, STILLNESS.light_px))
+        noise = np.median(np.abs(grey[::8, ::8] - self._grey[::8, ::8]))
+        least, border = np.clip(STILLNESS.noise_factor * noise, *self._bounds), STILLNESS.border_px
+        excess = np.maximum(grey - self._high, self._low - grey)[border:-border, border:-border]
         return bool(excess.max(initial=0) > least)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import av
 
-from tcam.storage import replacing
+from tcam.io.storage import replacing
 from tcam.video.types import Frame
 
 TICK_S = Fraction(1, 90_000)

@@ -13,8 +13,8 @@ from PIL import Image
 import tcam
 from tcam.datasets.drawn import Sprite, car, film, football
 
-from stored import STORED
-from studio import BLUE, RED, along, shrunk
+from support.stored import STORED
+from support.studio import BLUE, RED, along, shrunk
 
 PINS = Path(__file__).with_name("pinned_rows.json")
 SLACK = {"score": 0.03, "box": 2.0, "travel": 3.0, "tracks": 15}

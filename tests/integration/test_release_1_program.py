@@ -13,10 +13,10 @@ import tcam
 from tcam.datasets.drawn import FPS, film
 from tcam.video.writing import write_mp4
 
-from labelled import TEXTS, two_cars, write_mevis
-from served import encoder
-from support import BANK
-from support import tcam as command
+from support.commands import tcam as command
+from support.labelled import TEXTS, two_cars, write_mevis
+from support.served import encoder
+from support.stored import BANK
 
 SUMMARY = {"index", "videos", "ok", "failed", "extracted", "annotated", "pruned", "left", "expressions"}
 SUMMARY |= {"failures", "damaged", "postponed", "top_findings"}

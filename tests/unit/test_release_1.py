@@ -1,19 +1,20 @@
 """What release 1 offered and what it named things by. release_1.json lists its interface, and never changes."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import typer
 
 from pipelines.cli import app
-from tcam.presets import Asked, flatten
-from tcam.settings import Settings
-from tcam.tables.index import Index
-from tcam.tables.labelling import Labelling, choose_labelling
-from tcam.tables.schemas import SCHEMAS
+from tcam.config.presets import Overrides, flatten
+from tcam.config.settings import Settings
+from tcam.index.reader import Index
+from tcam.index.schemas import SCHEMAS
+from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
 
-from stored import STORED
+from support.stored import STORED
 
 RELEASED = json.loads(Path(__file__).with_name("release_1.json").read_text())
 
@@ -43,7 +44,7 @@ def test_no_setting_is_gone():
 
 
 def test_the_stored_index_keeps_its_ids():
-    config = Labelling.of(Index(str(STORED / "index")))
+    config = replace(AnnotationConfig.of(Index(str(STORED / "index"))), method_version=1)
     assert (config.annotation_id, config.movers_id) == ("aec82f0ab0bbe808", "b9496c2d6943cc48")
 
 
@@ -56,5 +57,5 @@ def test_the_stored_index_keeps_its_ids():
     ],
 )
 def test_a_new_index_gets_the_ids_of_release_1(tmp_path, preset, ids):
-    config = choose_labelling(Index(str(tmp_path)), Asked(preset).over(), None, None, None)
+    config = choose_annotation(Index(str(tmp_path)), Overrides(preset).over(), None, None, None)
     assert (config.annotation_id, config.movers_id) == ids

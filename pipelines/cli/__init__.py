@@ -1,0 +1,49 @@
+"""The `tcam` command."""
+
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+
+import typer
+
+from pipelines.cli.exploring import export, ground, render, report, search
+from pipelines.cli.indexing import annotate, extract, index, status
+from pipelines.cli.learning import ablate, bank, evaluate, train
+from pipelines.terminal import console, printable, show_warnings
+from tcam.errors import TcamError, UsageError
+from tcam.io.credentials import redacted
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Track and Caption Any Motion: tables of what moves in a video archive, how, when and where.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Index an archive": [index, extract, annotate, status],
+    "Explore an index": [search, ground, report, render, export],
+    "Models and banks": [train, evaluate, ablate, bank],
+}
+for _title, _commands in _GROUPS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_title)(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    show_warnings()
+    try:
+        app(arguments, prog_name="tcam")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            console.print("Interrupted. Indexing and training go on from here if you run the same command again.")
+        raise
+    except Exception as error:
+        if "--verbose" in arguments:
+            console.print(redacted(traceback.format_exc()))
+        expected = isinstance(error, TcamError | OSError)
+        message = str(error) if expected else f"{type(error).__name__}: {error} (--verbose shows more)"
+        console.print("\n".join(map(printable, f"Error: {redacted(message)}".split("\n"))))
+        sys.exit(2 if isinstance(error, UsageError) else 1)

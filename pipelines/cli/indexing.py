@@ -1,0 +1,116 @@
+"""The commands that make an index and keep it up."""
+
+from typing import Any
+
+import typer
+
+from pipelines.cli.options import (
+    AsJson,
+    Assignments,
+    Bank,
+    Config,
+    DryRun,
+    Force,
+    IndexPath,
+    Limit,
+    MaxHours,
+    Model,
+    Preset,
+    Prune,
+    Reextract,
+    RetryFailed,
+    Strict,
+    Verbose,
+    Videos,
+    lasting,
+    overrides_of,
+    show,
+)
+from tcam.errors import TcamError, UsageError
+
+
+def index(
+    videos: Videos,
+    index: IndexPath,
+    model: Model = None,
+    bank: Bank = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    retry_failed: RetryFailed = False,
+    prune: Prune = False,
+    reextract: Reextract = False,
+    dry_run: DryRun = False,
+    limit: Limit = None,
+    max_hours: MaxHours = None,
+    strict: Strict = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Extract, then annotate, the videos that are new or changed."""
+    _update_index(**locals())
+
+
+def extract(
+    videos: Videos,
+    index: IndexPath,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    retry_failed: RetryFailed = False,
+    prune: Prune = False,
+    reextract: Reextract = False,
+    dry_run: DryRun = False,
+    limit: Limit = None,
+    max_hours: MaxHours = None,
+    strict: Strict = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Decode videos into the tables of clips, tracks and features."""
+    _update_index(**locals(), annotates=False)
+
+
+def annotate(
+    index: IndexPath,
+    model: Model = None,
+    bank: Bank = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    force: Force = False,
+    dry_run: DryRun = False,
+    limit: Limit = None,
+    max_hours: MaxHours = None,
+    strict: Strict = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Find and caption what moves in an extracted index, without decoding again."""
+    _update_index(**locals())
+
+
+def _update_index(index: str, strict: bool, as_json: bool, **options: Any) -> None:
+    from pipelines.runs.indexing import run
+    from pipelines.runs.plan import Request
+    from pipelines.runs.summary import print_plan, print_summary
+
+    if (hours := options["max_hours"]) is not None and not hours > 0:
+        raise UsageError(f"--max-hours must be above 0, not {hours:g}.")
+    overrides = overrides_of(*(options.pop(name) for name in ("preset", "config", "assignments")))
+    summary = run(Request(index=lasting(index), overrides=overrides, **options))
+    show(summary, as_json, print_plan if options["dry_run"] else print_summary)
+    if options["dry_run"]:
+        return
+    if not (summary["ok"] or summary["left"]):
+        raise TcamError("No video could be indexed.")
+    if strict and (summary["failed"] or summary["postponed"]):
+        raise typer.Exit(1)
+
+
+def status(index: IndexPath, as_json: AsJson = False, verbose: Verbose = False) -> None:
+    """Show an index's counts, its failures by reason, its last runs and its settings."""
+    from pipelines.cli.status import print_status, status_of
+    from tcam.index.reader import Index
+
+    show(status_of(Index.at(index)), as_json, print_status)

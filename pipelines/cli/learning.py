@@ -1,0 +1,142 @@
+"""The commands that train and measure models, and build banks."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from pipelines.cli.options import (
+    AsJson,
+    Assignments,
+    Config,
+    DataSet,
+    Preset,
+    Tables,
+    TestSplit,
+    Verbose,
+    lasting,
+    overrides_of,
+    show,
+)
+
+SCORES = ("_iou", "_rank")  # the ends of the names of the figures that sum up a training run
+
+
+def train(
+    dataset: DataSet = "simulated",
+    run: Annotated[
+        str, typer.Argument(metavar="RUN", help="The folder of the model and its log. An unfinished run goes on.")
+    ] = "~/tcam/runs/latest",
+    split: Annotated[str, typer.Option(help="The split to train on.")] = "train",
+    tables: Tables = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Train Motion Field Attention."""
+    overrides = overrides_of(preset, config, assignments)
+
+    from pipelines.runs.training.train import Request, train
+
+    result = train(
+        Request(
+            dataset=dataset, run=lasting(run), overrides=overrides, split=split, tables=lasting(tables), verbose=verbose
+        )
+    )
+    scores = ", ".join(f"{name} {value:.3f}" for name, value in result["validation"].items() if name.endswith(SCORES))
+    summary = f"On held-out clips, at step {result['best_step']} of {result['steps']}: {scores}"
+    print(json.dumps(result) if as_json else f"{summary}\nModel: {result['model']}")
+
+
+def evaluate(
+    dataset: DataSet,
+    split: TestSplit = None,
+    model: Annotated[str, typer.Option(help="A model file, a run folder, or `starter`.")] = "starter",
+    bank: Annotated[str | None, typer.Option(help="What to discover from, if not the training sentences.")] = None,
+    export: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Write the predictions, as MeViS takes them.")
+    ] = None,
+    tables: Tables = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Measure grounding, retrieval and discovery on a labelled split."""
+    overrides = overrides_of(preset, config, assignments)
+
+    from pipelines.cli.figures import print_evaluation
+    from pipelines.runs.evaluate import Request, evaluate
+    from tcam.datasets.bank_sources import read_source
+
+    request = Request(
+        dataset=dataset,
+        overrides=overrides,
+        split=split,
+        model=model,
+        bank=read_source(bank) if bank else None,
+        bank_name=bank,
+        export=lasting(export),
+        tables=lasting(tables),
+        verbose=verbose,
+    )
+    show(evaluate(request), as_json, print_evaluation)
+
+
+def ablate(
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="Of the paper: 1 to 8, several as in 2,5, or `all`.")],
+    dataset: DataSet,
+    runs: Annotated[str, typer.Argument(metavar="RUNS", help="The folder of the models, which the tables share.")],
+    split: TestSplit = None,
+    sources: Annotated[
+        list[str] | None, typer.Option("--add", metavar="SOURCE", help="Sentences that Table 7 adds; up to twice.")
+    ] = None,
+    tables: Tables = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Train and evaluate the rows of a table of the paper."""
+    overrides = overrides_of(preset, config, assignments)
+
+    from pipelines.cli.figures import print_ablation
+    from pipelines.runs.training.ablate import Ablation
+
+    ablation = Ablation(
+        dataset=dataset,
+        runs=lasting(runs),
+        overrides=overrides,
+        split=split,
+        sources=sources or (),
+        tables=lasting(tables),
+        verbose=verbose,
+    )
+    show(ablation.run(table), as_json, print_ablation)
+
+
+def bank(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="SOURCE...", help="Text, CSV or JSON files, KIND:PATH, subjects:FILE, or banks."),
+    ],
+    bank: Annotated[str, typer.Argument(metavar="BANK", help="To write: Parquet for sentences, YAML for subjects.")],
+    column: Annotated[str | None, typer.Option(help="The column to take from CSV files.")] = None,
+    vary: Annotated[bool, typer.Option("--variations", help="Add reworded and mirrored sentences.")] = False,
+    embed: Annotated[bool, typer.Option(help="Store the embeddings, which ties the bank to one encoder.")] = True,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Merge sentences or subjects into a bank, each once."""
+    from pipelines.runs.banks import build_bank
+
+    result = build_bank(sources, lasting(bank), overrides_of(preset, config, assignments).over(), column, vary, embed)
+    counts = " and ".join(f"{value:,} {name}" for name, value in result.items() if isinstance(value, int))
+    print(json.dumps(result) if as_json else f"Wrote {result['bank']}: {counts}")

@@ -1,0 +1,66 @@
+"""The arguments that commands share."""
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from tcam.errors import UsageError
+
+if TYPE_CHECKING:
+    from tcam.config.presets import Overrides
+
+Location = TypeVar("Location", str, str | None)
+
+Videos = Annotated[str, typer.Argument(metavar="VIDEOS", help="A file, folder, glob, or list in text, CSV or Parquet.")]
+IndexPath = Annotated[str, typer.Argument(metavar="INDEX", help="The index folder, local or s3://.")]
+Model = Annotated[str | None, typer.Option(help="A model file, a run folder, or `starter`. The index remembers it.")]
+Bank = Annotated[str | None, typer.Option(help="A bank, a list of sentences, or `built-in`. The index remembers it.")]
+DataSet = Annotated[
+    str, typer.Argument(metavar="DATASET", help="`simulated`, `rendered`, or KIND:PATH as in mevis:data.")
+]
+TestSplit = Annotated[str | None, typer.Option(help="The split to evaluate on, if not the data set's usual one.")]
+Tables = Annotated[str | None, typer.Option(metavar="DIR", help="Where to keep what is extracted from the data set.")]
+Preset = Annotated[str | None, typer.Option(help="Settings to start from: light, full or paper.")]
+Config = Annotated[str | None, typer.Option(help="A YAML file of settings.")]
+Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; repeatable.")]
+RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Try failed videos again, changed or not.")]
+Prune = Annotated[bool, typer.Option("--prune", help="Drop the rows of videos that have left the archive.")]
+Reextract = Annotated[bool, typer.Option("--reextract", help="Allow new extraction settings, which drop all rows.")]
+Force = Annotated[bool, typer.Option("--force", help="Redo every video, first those that an older method labelled.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Take on only the N newest videos that need work.")]
+MaxHours = Annotated[float | None, typer.Option(metavar="H", help="Publish what is done by then, and end.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if any video failed or was postponed.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show the workers' logs, and tracebacks.")]
+Where = Annotated[str | None, typer.Option(metavar="SQL", help='A condition on findings, such as "score > 0.5".')]
+
+
+def overrides_of(preset: str | None, config: str | None, assignments: list[str] | None) -> "Overrides":
+    from tcam.config.presets import Overrides
+
+    overrides = Overrides(preset, config, assignments or ())
+    overrides.over()  # a mistake shows at once
+    return overrides
+
+
+def show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:
+    if as_json:
+        print(json.dumps(result))
+        return
+    for each in result if isinstance(result, list) else [result]:
+        print_one(each)
+
+
+def lasting(location: Location) -> Location:
+    """Ray deletes the working directory that it uploaded for a job, and would take the results with it."""
+    from tcam.io.storage import absolute, require_answer
+
+    if location is None:
+        return None
+    require_answer(uri := absolute(location))
+    if "/runtime_resources/working_dir_files/" in uri:
+        raise UsageError(f"{location} is inside the job's temporary folder. Give an absolute path or a URL.")
+    return uri

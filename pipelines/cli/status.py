@@ -1,0 +1,82 @@
+"""`tcam status`: how an index stands. It takes no lock."""
+
+from collections import defaultdict
+from datetime import timedelta
+from typing import Any
+
+from rich.table import Table
+
+from pipelines.terminal import printable, results
+from tcam.config.presets import flatten
+from tcam.index.reader import Index
+from tcam.index.runs import last_runs
+from tcam.stages.annotation_config import AnnotationConfig
+from tcam.types import Row
+
+RUNS_SHOWN = 10
+COUNTS = ("extracted", "failed", "annotated", "pruned", "postponed", "left")
+
+
+def status_of(index: Index) -> dict[str, Any]:
+    manifest = index.require()
+    files = manifest.get("labelling")
+    config = files and AnnotationConfig.of(index)
+    annotation_id, older_ids = (config.annotation_id, config.older_ids) if config else (None, set())
+    videos = index.video_table(["uri", "status", "error", "duration_s", "n_expressions", "annotation_id"]).to_pylist()
+    ok = [video for video in videos if video["status"] == "ok"]
+    older = sum(video["annotation_id"] in older_ids for video in ok)
+    return {
+        "index": index.root,
+        "format": manifest["format"],
+        "videos": len(videos),
+        "ok": len(ok),
+        "failed": len(videos) - len(ok),
+        "damaged": sum(video["error"] is not None for video in ok),
+        "to_annotate": sum(not annotation_id or video["annotation_id"] != annotation_id for video in ok) - older,
+        "older_method": older,
+        "hours": round(sum(video["duration_s"] for video in ok) / 3600, 4),
+        "expressions": sum(video["n_expressions"] or 0 for video in ok),
+        "failures": _by_reason([video for video in videos if video["status"] == "failed"]),
+        "runs": last_runs(index, RUNS_SHOWN),
+        "annotation_id": annotation_id,
+        "method_version": config and config.method_version,
+        "model": files and files["model"],
+        "bank": files and (files["sentences"] or files["subjects"]),
+        "settings": manifest["settings"],
+    }
+
+
+def _by_reason(failed: list[Row]) -> list[dict[str, Any]]:
+    """The commonest first. What is particular to one file stands in brackets, and is left out."""
+    uris = defaultdict(list)
+    for video in failed:
+        uris[video["error"].partition(" (")[0]].append(video["uri"])
+    reasons = sorted(uris, key=lambda reason: (-len(uris[reason]), reason))
+    return [{"reason": reason, "videos": len(uris[reason]), "example": min(uris[reason])} for reason in reasons]
+
+
+def print_status(status: dict[str, Any]) -> None:
+    out = results()
+    out.print(printable(f"Index: {status['index']}"))
+    counts = "Videos: {ok:,} ok, {failed:,} failed. Of those ok, {damaged:,} are damaged and {to_annotate:,} await "
+    out.print(f"{counts}annotation.\nFootage: {{hours:,.2f}} hours. Expressions: {{expressions:,}}.".format_map(status))
+    if older := status["older_method"]:
+        out.print(f"Labelled by an older method: {older:,}. `tcam annotate --force` redoes them.")
+    for failure in status["failures"]:
+        out.print(printable("Failed, {videos:,}: {reason}; such as {example}".format_map(failure)))
+
+    table = Table("started (UTC)", "command", "outcome", "took", "videos", "speed", box=None, pad_edge=False)
+    for run in status["runs"]:
+        done = ", ".join(f"{run['counts'][name]:,} {name}" for name in COUNTS if run["counts"][name])
+        speed = f"{max(run['footage_s'].values()) / run['wall_s']:.2f}x" if run["footage_s"] else ""
+        started, took = run["started_at"][:16].replace("T", " "), str(timedelta(seconds=round(run["wall_s"])))
+        table.add_row(started, run["command"], run["outcome"], took, done, speed)
+    out.print()
+    out.print(table, soft_wrap=False)
+    if failed := next((run for run in status["runs"] if run["error"]), None):
+        out.print(printable(f"Last error, at {failed['started_at']}: {failed['error']}"))
+
+    shown = {name: status[name] for name in ("model", "bank", "annotation_id", "method_version")}
+    shown |= flatten(status["settings"])
+    out.print()
+    out.print("\n".join(printable(f"{name}: {value}") for name, value in shown.items()))

@@ -1,0 +1,1 @@
+"""Plans a run, has an executor do its work, and records it."""

@@ -1,0 +1,88 @@
+"""What `tcam evaluate` does: extracts a labelled split, and scores a model on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pipelines.runs.executors.protocol import Executor
+from pipelines.runs.splits import Split, frame_rate_of
+from pipelines.runs.weights import store_embeddings
+from pipelines.terminal import console, progress
+from tcam.config.presets import Overrides
+from tcam.datasets.catalogue import Source, open_data_set
+from tcam.errors import UsageError
+from tcam.evaluation.totals import Totals
+from tcam.evaluation.video import Evaluate
+from tcam.io.storage import files_under, remove, require_writable, write_bytes
+from tcam.models.header import STARTER, ModelFile
+from tcam.stages.annotation_config import choose_annotation
+from tcam.text.bank import Bank
+from tcam.text.sentence_bank import SentenceBank
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    dataset: str
+    overrides: Overrides
+    split: str | None = None
+    model: str | None = None
+    bank: Bank | SentenceBank | None = None
+    bank_name: str | None = None
+    export: str | None = None
+    tables: str | None = None
+    verbose: bool = False
+
+
+def evaluate(request: Request) -> dict[str, Any]:
+    source, model = open_data_set(request.dataset, request.tables), ModelFile.at(request.model or STARTER)
+    settings = request.overrides.over(model.extraction, frame_rate_of(source))
+    bank = request.bank or (SentenceBank(model.sentences) if model.sentences else _training_sentences(source))
+    annotation = choose_annotation(Split.index_of(source, settings), settings, model, bank, request.bank_name)
+    if request.export:
+        if files_under(request.export):
+            raise UsageError(f"{request.export} is not empty, and a submission must hold nothing else.")
+        require_writable(request.export)
+    name = request.split or source.reader.test_split
+    split = Split.read(source, name, settings, masks=True)
+    texts = split.sentences()
+
+    totals = Totals(len(texts))
+    with split.executor(request.verbose) as executor:
+        if request.export:
+            _require_shared_folder(executor, request.export)
+        pairs = split.extracted(executor)
+        annotation.copy_in()
+        for each in annotation.to_embed(sentences_too=bank is not None):
+            store_embeddings(executor, settings, *each)
+        arguments = annotation, texts, split.embed(executor, texts), bank is not None, request.export
+        with progress("Evaluating", len(pairs)) as advance:
+            for result in executor.run(Evaluate, arguments, pairs):
+                totals.add(result)
+                advance(1)
+    return {
+        "dataset": source.name,
+        "split": name,
+        "model": model.name,
+        "tracker": settings.tracker,
+        "encoder": settings.encoder_name,
+        "videos": len(pairs),
+        "expressions": sum(len(video.expressions) for video in split.videos),
+        "bank_sentences": len(annotation.texts()) if bank else None,
+        **totals.figures(),
+        "export": request.export,
+    }
+
+
+def _training_sentences(source: Source) -> SentenceBank | None:
+    try:
+        return SentenceBank.of(source.reader.sentences("train"), "The training split")
+    except UsageError as error:
+        console.print(f"Discovery is not measured, as there is no --bank and no training split to make one of. {error}")
+        return None
+
+
+def _require_shared_folder(executor: Executor, folder: str) -> None:
+    write_bytes(trial := f"{folder}/trial", b"trial")
+    try:
+        executor.require_shared(trial, "Export to a folder or URL that every node can write to.")
+    finally:
+        remove(trial)

@@ -1,0 +1,47 @@
+"""The two executors, and the choice between them. Each is imported only when chosen, since Ray takes seconds."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+from pipelines.runs.executors.protocol import Executor
+from pipelines.terminal import detached_streams
+from tcam.config.settings import Settings
+
+# `executor=auto` keeps a run on this machine up to these sizes, where starting Ray is a large part of the time.
+LOCAL_VIDEOS, LOCAL_BYTES = 100, 2**30
+
+
+def choose_executor(settings: Settings, sizes_bytes: Sequence[int]) -> str:
+    """For a run over videos of these sizes."""
+    if settings.executor != "auto":
+        return settings.executor
+    is_small = len(sizes_bytes) <= LOCAL_VIDEOS and sum(sizes_bytes) <= LOCAL_BYTES
+    return "local" if is_small and not os.environ.get("RAY_ADDRESS") else "ray"
+
+
+@contextmanager
+def open_executor(settings: Settings, sizes_bytes: Sequence[int], verbose: bool) -> Iterator[Executor]:
+    if choose_executor(settings, sizes_bytes) == "local":
+        from pipelines.runs.executors.local import LocalExecutor
+
+        with detached_streams(verbose), closing(LocalExecutor(settings)) as executor:
+            yield executor
+    else:
+        from pipelines.runs.executors.cluster import ray_session
+        from pipelines.runs.executors.ray_data import RayExecutor
+
+        with ray_session(verbose):
+            yield RayExecutor()
+
+
+def has_gpu(settings: Settings, sessions: ExitStack, verbose: bool) -> bool:
+    """A cluster that is joined to find out stays joined: Ray deletes a job's folder as soon as its driver leaves."""
+    if os.environ.get("RAY_ADDRESS") and settings.executor != "local":
+        from pipelines.runs.executors.cluster import Resources, ray_session
+
+        sessions.enter_context(ray_session(verbose))
+        return Resources.of_cluster().gpus > 0
+    from tcam.devices import best_device  # imports torch
+
+    return best_device() == "cuda"

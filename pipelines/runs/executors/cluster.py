@@ -1,0 +1,139 @@
+"""Joins or starts Ray, and shares its cores among the stages."""
+
+import os
+import secrets
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ray
+import ray.data
+from ray.exceptions import RayError
+
+from pipelines.terminal import detached_streams, waiting
+from tcam.errors import TcamError
+
+RETRIES = 8  # of work whose actor has died. Ray's own default would try for ever
+
+
+@contextmanager
+def ray_session(verbose: bool) -> Iterator[None]:
+    """The cluster that RAY_ADDRESS names, or else a private one. Inside another session, it is that one."""
+    with ExitStack() as stack:
+        try:
+            if not ray.is_initialized():
+                stack.enter_context(detached_streams(verbose))
+                private_home = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcam-"))
+                stack.callback(ray.shutdown)
+                with waiting("Starting Ray"):
+                    if os.environ.get("RAY_ADDRESS"):
+                        _join(os.environ["RAY_ADDRESS"], verbose)
+                    else:
+                        _start(Path(private_home), verbose)
+                _configure_data()
+            yield
+        except RayError as error:
+            raise cause_of(error) from error
+
+
+def _join(address: str, verbose: bool) -> None:
+    try:
+        ray.init(address=address, log_to_driver=verbose)
+    except (ConnectionError, ValueError) as error:
+        raise TcamError(f"Cannot join the Ray cluster at RAY_ADDRESS={address}: {error}") from error
+
+
+def _start(private_home: Path, verbose: bool) -> None:
+    # Ray asks cloud metadata addresses where it is running, unless it finds this file in the home folder.
+    (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+    # By default a worker that idles for a second is ended, and its successor spends far longer on imports.
+    os.environ.setdefault("RAY_idle_worker_killing_time_threshold_ms", "120000")
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
+    home = str(Path.home())
+    # Workers get the real home back, for the model cache and credentials.
+    environment = {"HOME": home, "GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
+    os.environ["HOME"] = str(private_home)
+    try:
+        options: dict[str, Any] = {"runtime_env": {"env_vars": environment}, "num_cpus": _allotted_cores()}
+        ray.init(address="local", include_dashboard=False, log_to_driver=verbose, **options)
+    finally:
+        os.environ["HOME"] = home
+
+
+def _allotted_cores() -> int | None:
+    """Ray heeds a container's quota, but not the cores that `taskset` or Slurm allows."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else None
+    return None if cores == os.cpu_count() else cores
+
+
+def _configure_data() -> None:
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.target_max_block_size = 8 * 2**20  # about a clip, so that a segment streams on before it is all decoded
+
+
+def cause_of(error: BaseException) -> BaseException:
+    """What a worker raised, if it is a message for the user, from inside the errors that Ray wraps it in."""
+    inner: BaseException | None = error
+    while inner is not None:
+        if isinstance(inner, TcamError | OSError) and not isinstance(inner, RayError):
+            return inner
+        inner = getattr(inner, "cause", None) or inner.__cause__
+    return TcamError(f"A Ray worker failed: {str(error).strip().splitlines()[-1]} (--verbose shows more)")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The actors of one stage, and what each reserves."""
+
+    size: int
+    cpus: float
+    gpus: float = 0.0
+
+    def options(self) -> dict[str, Any]:
+        compute = ray.data.ActorPoolStrategy(size=self.size, max_tasks_in_flight_per_actor=2)
+        return {"compute": compute, "num_cpus": self.cpus, "num_gpus": self.gpus, "max_task_retries": RETRIES}
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Actors together reserve at most half of the cores, since pools that hold them all starve the tasks that feed
+    them. They still use them all: a reservation is bookkeeping, and the stages take turns at being busy."""
+
+    cpus: float
+    gpus: int
+
+    @classmethod
+    def of_cluster(cls) -> "Resources":
+        total = ray.cluster_resources()
+        if total.get("CPU", 0) < 1:
+            raise TcamError("The Ray cluster has no CPU for work. Start a worker node, or give the head --num-cpus.")
+        return cls(total["CPU"], int(total.get("GPU", 0)))
+
+    @property
+    def task_cpus(self) -> float:
+        return 0.5 if self.cpus < 4 else 1.0
+
+    def extractors(self, jobs: int, neural_tracker: bool) -> tuple[Pool, Pool]:
+        """The trackers and the encoders."""
+        on_cores, on_gpus = (max(1, min(jobs, int(self.cpus), limit)) for limit in (jobs, self.gpus))
+        if not self.gpus:
+            return Pool(on_cores, 0.25), self.feeders(jobs)
+        if not neural_tracker:
+            return Pool(on_cores, 0.25), Pool(on_gpus, 0.25, 1)
+        # A tracker's share is over half, so each gets a GPU of its own. All encoders fit beside any one of them.
+        encoders = max(1, on_gpus // 4)
+        return Pool(on_gpus, 0.25, 0.55), Pool(encoders, 0.25, round(0.4 / encoders, 4))
+
+    def feeders(self, jobs: int) -> Pool:
+        return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
+
+    def annotators(self, jobs: int) -> Pool:
+        size = max(1, min(jobs, int(self.cpus), 4 * self.gpus or jobs))
+        return Pool(size, 0.5, 0.25 if self.gpus else 0)

@@ -1,0 +1,121 @@
+"""Runs the stages on this machine with no Ray: a single job in this process, and more in a process for each core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
+from multiprocessing.connection import Connection
+from typing import Any
+
+import cv2
+import joblib
+import psutil
+import torch
+from threadpoolctl import threadpool_limits
+
+from pipelines.runs.executors.protocol import Stage, WorkersLostError
+from tcam.config.settings import Settings
+from tcam.devices import best_device
+from tcam.encoders import load_encoder
+from tcam.encoders.cache import save_embeddings
+from tcam.errors import TcamError
+from tcam.stages.extract import Extract, Receipt, SegmentJob, shared_decoder
+
+WORKER_BYTES = 3 * 2**30
+WORKERS_ON_A_GPU = 4  # with the flow tracker, which leaves the GPU mostly idle
+RESTARTS = 3
+
+_built: dict[int, Callable[[Any], Iterable[Any]]] = {}  # in a worker: its stage, by the number of the call to `run`
+
+
+def count_workers(settings: Settings, device: str) -> int:
+    on_gpu = WORKERS_ON_A_GPU if settings.tracker == "flow" else 1
+    limits = [joblib.cpu_count(), psutil.virtual_memory().available // WORKER_BYTES, *[on_gpu] * (device == "cuda")]
+    return max(1, min(limits))
+
+
+class LocalExecutor:
+    def __init__(self, settings: Settings) -> None:
+        self.device = best_device()
+        self.cpus = count_workers(settings, self.device)
+        self._pool: ProcessPoolExecutor | None = None
+        self._calls = self._restarts = 0
+
+    def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        return map(work, items)
+
+    def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
+        build, self._calls = partial(stage, *arguments, self.device), self._calls + 1
+        if self._pool is None and min(self.cpus, len(jobs)) == 1:
+            with _single_threaded():
+                yield from chain.from_iterable(map(build(), jobs))
+            return
+        try:
+            for done in as_completed([self._workers().submit(_work, self._calls, build, job) for job in jobs]):
+                yield from done.result()
+        except BrokenExecutor as error:
+            raise WorkersLostError("A worker process has died, perhaps for want of memory.") from error
+
+    def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
+        return self.run(Extract, (settings,), jobs)
+
+    def embed(self, settings: Settings, texts: Sequence[str], uri: str) -> None:
+        save_embeddings(load_encoder(settings, self.device), texts, uri)
+
+    def require_shared(self, uri: str, remedy: str) -> None:
+        """All workers are on this machine."""
+
+    def recover(self) -> None:
+        self.close()
+        self._restarts += 1
+        if self._restarts > RESTARTS:
+            raise TcamError(f"A worker process has died {self._restarts} times. Check the machine's free memory.")
+
+    def close(self) -> None:
+        shared_decoder().close()
+        if pool := self._pool:
+            self._pool = None
+            self._lifeline.close()
+            pool.shutdown(cancel_futures=True)
+
+    def _workers(self) -> ProcessPoolExecutor:
+        if self._pool is None:
+            context = multiprocessing.get_context("spawn")  # a fork would inherit threads, and perhaps CUDA
+            theirs, self._lifeline = context.Pipe(duplex=False)
+            self._pool = ProcessPoolExecutor(self.cpus, context, _start_worker, (theirs,))
+        return self._pool
+
+
+def _start_worker(lifeline: Connection) -> None:
+    """A worker ends at once when its driver closes the pipe, or dies."""
+
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _work(call: int, build: Callable[[], Callable[[Any], Iterable[Any]]], job: Any) -> list[Any]:
+    with _single_threaded():
+        if call not in _built:
+            _built.clear()
+            _built[call] = build()
+        return list(_built[call](job))
+
+
+@contextmanager
+def _single_threaded() -> Iterator[None]:
+    """As on Ray's workers. The last bits of a sum depend on how many threads share it."""
+    with ExitStack() as stack:
+        for read, write in ((cv2.getNumThreads, cv2.setNumThreads), (torch.get_num_threads, torch.set_num_threads)):
+            stack.callback(write, read())
+            write(1)
+        stack.enter_context(threadpool_limits(1))
+        yield

@@ -1,0 +1,38 @@
+"""Carries our own types between the stages of a Ray Data pipeline.
+
+Ray would flatten their arrays into columns. Each travels as one opaque row instead, and none is ever stored.
+"""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+import pyarrow as pa
+import ray.data
+
+Message = dict[str, Any]
+
+MAX_BLOCKS = 10_000
+
+
+def pack(value: object) -> Message:
+    return {"pickle": pickle.dumps(value, pickle.HIGHEST_PROTOCOL)}
+
+
+def unpack(message: Message) -> Any:
+    return pickle.loads(message["pickle"])
+
+
+def batch_of(values: Sequence[object]) -> pa.Table:
+    return pa.Table.from_pylist(list(map(pack, values)), pa.schema({"pickle": pa.binary()}))
+
+
+def send(values: Sequence[object]) -> ray.data.Dataset:
+    """A block is what a worker takes at a time."""
+    return ray.data.from_items([pack(value) for value in values], override_num_blocks=min(len(values), MAX_BLOCKS))
+
+
+def receive(dataset: ray.data.Dataset) -> Iterator[Any]:
+    """Each value as soon as it is ready."""
+    for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        yield from map(unpack, cast(pa.Table, batch).to_pylist())

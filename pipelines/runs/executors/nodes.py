@@ -1,0 +1,64 @@
+"""Notices when the loss of a node has stalled a pipeline.
+
+Ray redoes the lost work. But the actors were counted for the whole cluster, and on what is left of it they can wait
+for ever, or leave no core for the tasks that feed them.
+"""
+
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import ray
+import ray.data
+from ray.exceptions import RayError
+
+from pipelines.runs.executors.cluster import Resources
+from pipelines.runs.executors.messages import receive
+from pipelines.runs.executors.protocol import WorkersLostError
+from tcam.errors import TcamError
+
+STALLED_AFTER_S = 20.0
+REPLACEMENT_PATIENCE_S = 600.0
+
+
+def _dead_nodes() -> set[str]:
+    return {node["NodeID"] for node in ray.nodes() if not node["Alive"]}
+
+
+def watched(dataset: ray.data.Dataset) -> Iterator[Any]:
+    """Like `receive`."""
+    dead_before, heard = _dead_nodes(), time.monotonic()
+    ended, stalled = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(2):
+            if time.monotonic() - heard > STALLED_AFTER_S and _dead_nodes() != dead_before:
+                stalled.set()
+                if executor := dataset._current_executor:  # Ray has no public way to end a run from outside
+                    executor.shutdown(force=True)
+                    return
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        for value in receive(dataset):
+            heard = time.monotonic()
+            yield value
+    except Exception as error:
+        if not (stalled.is_set() or (isinstance(error, RayError) and _dead_nodes() != dead_before)):
+            raise
+        stalled.set()
+    finally:
+        ended.set()
+    if stalled.is_set():
+        raise WorkersLostError("A node was lost.")
+
+
+def wait_for_workers(before: Resources) -> None:
+    """Until the cluster again has some of each thing that it had."""
+    for _ in range(int(REPLACEMENT_PATIENCE_S)):
+        total = ray.cluster_resources()
+        if total.get("CPU", 0) >= 1 and total.get("GPU", 0) >= min(1, before.gpus):
+            return
+        time.sleep(1)
+    raise TcamError(f"No node has replaced the lost one in {REPLACEMENT_PATIENCE_S / 60:g} minutes.")

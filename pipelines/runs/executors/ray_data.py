@@ -1,0 +1,106 @@
+"""Runs the stages on Ray Data: decoding as tasks, and each stage that has a model as a pool of actors."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import cv2
+import pyarrow as pa
+import ray.data
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from pipelines.runs.executors.cluster import Pool, Resources
+from pipelines.runs.executors.messages import Message, batch_of, pack, send, unpack
+from pipelines.runs.executors.nodes import wait_for_workers, watched
+from pipelines.runs.executors.protocol import Stage
+from tcam.config.settings import Settings
+from tcam.encoders import load_encoder
+from tcam.encoders.cache import save_embeddings
+from tcam.errors import TcamError
+from tcam.io.storage import exists, is_local
+from tcam.stages.extract import Encode, Receipt, SegmentJob, Track, decode
+
+QUEUED_BYTES_PER_CPU = 64 * 2**20  # decoding outruns the models, and would fill Ray's object store with frames
+CLIPS_IN_A_GPU_BATCH = 8  # of any videos. A CPU gains little, and its last bits would depend on a clip's company
+
+
+class RayExecutor:
+    """Needs a `ray_session`."""
+
+    def __init__(self) -> None:
+        self._at_first = Resources.of_cluster()
+
+    @property
+    def cpus(self) -> float:
+        return Resources.of_cluster().cpus
+
+    def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        if items:
+            cpus = Resources.of_cluster().task_cpus
+            yield from watched(send(items).map(lambda message: pack(work(unpack(message))), num_cpus=cpus))
+
+    def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
+        pool = Resources.of_cluster().annotators(len(jobs))
+        return watched(send(jobs).flat_map(**_actors(stage, arguments, pool)))
+
+    def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
+        resources = Resources.of_cluster()
+        clips = int(sum(max(1, job.segment.expected_s / settings.clip_s) for job in jobs))
+        trackers, encoders = resources.extractors(clips, neural_tracker=settings.tracker != "flow")
+        batch_size = CLIPS_IN_A_GPU_BATCH if encoders.gpus else 1
+        receipts = (
+            send(jobs)
+            .flat_map(lambda message: map(pack, decode(unpack(message), settings)), num_cpus=resources.task_cpus)
+            .flat_map(**_actors(Track, (settings,), trackers))
+            .map_batches(**_actors(Encode, (settings,), encoders), batch_size=batch_size, batch_format="pyarrow")
+        )
+        options, queued_bytes = receipts.context.execution_options, QUEUED_BYTES_PER_CPU * resources.cpus
+        options.resource_limits = options.resource_limits.copy(object_store_memory=queued_bytes)
+        return watched(receipts)
+
+    def embed(self, settings: Settings, texts: Sequence[str], uri: str) -> None:
+        ray.get(_embed.options(num_gpus=min(1, Resources.of_cluster().gpus)).remote(settings, texts, uri))
+
+    def require_shared(self, uri: str, remedy: str) -> None:
+        if not is_local(uri) or len(nodes := [node for node in ray.nodes() if node["Alive"]]) == 1:
+            return
+        look = ray.remote(num_cpus=0)(exists)
+        for node in (node for node in nodes if node["Resources"].get("CPU")):
+            there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+            if not ray.get(look.options(scheduling_strategy=there).remote(uri)):
+                raise TcamError(f"The node {node['NodeManagerHostname']} does not see {uri}. {remedy}")
+
+    def recover(self) -> None:
+        wait_for_workers(self._at_first)
+
+
+class _Actor:
+    def __init__(self, stage: Stage, arguments: tuple[Any, ...]) -> None:
+        self.stage = stage(*arguments, _device())
+        cv2.setNumThreads(1)  # the workers share the cores
+        if torch := sys.modules.get("torch"):  # the flow tracker needs none
+            torch.set_num_threads(1)
+
+    def __call__(self, given: Message | pa.Table) -> Iterator[Message | pa.Table]:
+        if isinstance(given, pa.Table):
+            yield batch_of(list(self.stage(list(map(unpack, given.to_pylist())))))
+        else:
+            yield from map(pack, self.stage(unpack(given)))
+
+
+def _actors(stage: Stage, arguments: tuple[Any, ...], pool: Pool) -> dict[str, Any]:
+    """Ray's dashboard and the titles of its processes show the name of the class."""
+    return {"fn": type(stage.__name__, (_Actor,), {}), "fn_constructor_args": (stage, arguments), **pool.options()}
+
+
+@ray.remote(num_cpus=1, max_calls=1)
+def _embed(settings: Settings, texts: Sequence[str], uri: str) -> None:
+    import torch
+
+    torch.set_num_threads(min(8, os.cpu_count() or 1))  # nothing else of this run is at work
+    save_embeddings(load_encoder(settings, _device()), texts, uri)
+
+
+def _device() -> str:
+    return "cuda" if ray.get_gpu_ids() else "cpu"

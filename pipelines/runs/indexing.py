@@ -1,0 +1,123 @@
+"""What `index`, `extract` and `annotate` do: check all that can be checked, then start an executor if there is work."""
+
+import math
+import time
+from contextlib import ExitStack
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from pipelines.runs.executors import has_gpu, open_executor
+from pipelines.runs.plan import Request, RunPlan, plan_run, without_sam2
+from pipelines.runs.recording import recording
+from pipelines.runs.statistics import RunStatistics
+from pipelines.runs.summary import summarise
+from pipelines.runs.weights import fetch_models
+from pipelines.terminal import console
+from tcam.config.presets import PRESETS
+from tcam.config.settings import Settings
+from tcam.errors import TcamError
+from tcam.index.publishing import Publisher
+from tcam.index.reader import MANIFEST, Index
+from tcam.index.staging import discard_staged
+from tcam.index.writer import IndexWriter, writing
+from tcam.io.storage import absolute, require_writable
+from tcam.models.header import ModelFile
+
+
+def run(request: Request) -> dict[str, Any]:
+    index, deadline = Index(request.index), time.time() + 3600 * (request.max_hours or math.inf)
+    is_new = not (index.manifest() if request.videos else index.require())
+    with ExitStack() as stack:
+        if request.dry_run:
+            return {"index": index.root, "dry_run": True} | _plan(request, stack).dry_run(request.prune)
+        require_writable(index.root)
+        # A mistake on a first run should leave no folder behind. Any later plan is good only under the lock.
+        plan = _with_models(_plan(request, stack)) if is_new else None
+        writer = stack.enter_context(writing(index))
+        if plan and not index.manifest():
+            writer.record(settings=plan.settings.stored)
+        else:
+            plan = None
+        with recording(writer, request.command, request.videos and absolute(request.videos)) as statistics:
+            with statistics.timing("survey"):
+                plan = plan or _with_models(_plan(request, stack))
+            publisher = _begin(writer, plan, request, statistics)
+            if plan.queue or plan.sourceless:
+                _work(publisher, plan, statistics, deadline, request.verbose)
+            summary = summarise(index, publisher.videos, plan.changes.video_ids, statistics)
+            if faults := statistics.faults:
+                raise TcamError(
+                    f"{len(faults):,} videos met a fault that is not theirs, and wait for the next run. All else is "
+                    f"done. The first was {faults[0].uri!r}: {faults[0].reason} (--verbose shows more)"
+                )
+        return summary
+
+
+def _plan(request: Request, sessions: ExitStack) -> RunPlan:
+    manifest = Index(request.index).manifest()
+    model = ModelFile.at(request.model) if request.model else None
+    settings = request.overrides.over(manifest["settings"]) if manifest else _first_settings(request, model, sessions)
+    plan = plan_run(request, settings, model)
+    if plan.annotation and request.overrides.preset == "paper" and not plan.annotation.files.model_encoder:
+        console.print("The paper's model needs training. Until --model names one, this index has the starter.")
+    if request.reextract and plan.indexed:
+        console.print("The extraction settings are the index's own, so --reextract drops nothing.")
+    return plan
+
+
+def _first_settings(request: Request, model: ModelFile | None, sessions: ExitStack) -> Settings:
+    """Of a new index."""
+    if request.overrides.preset:
+        return request.overrides.over()
+    if model and model.extraction:
+        console.print(f"Settings: those that {model.name} was trained with")
+        return request.overrides.over(model.extraction)
+    preset = "light"
+    if find_spec("cotracker") and has_gpu(request.overrides.over(), sessions, request.verbose):
+        preset = "full"
+    console.print(f"Preset: {preset}")
+    return request.overrides.over(PRESETS[preset])
+
+
+def _with_models(plan: RunPlan) -> RunPlan:
+    if plan.queue or plan.sourceless:
+        tracks = any(staged.new_clips for staged in plan.queue)
+        fetch_models(plan.settings, tracks, masks=bool(plan.annotation and plan.queue))
+    return plan
+
+
+def _begin(writer: IndexWriter, plan: RunPlan, request: Request, statistics: RunStatistics) -> Publisher:
+    """Does all that needs no worker."""
+    statistics.note(plan.postponed)
+    statistics.waiting = {staged.video_id for staged in (*plan.queue, *plan.sourceless, *plan.beyond_limit)}
+    with statistics.timing("publish"):
+        if plan.dropped:
+            writer.clear(plan.settings.stored)
+        if plan.annotation:
+            plan.annotation.adopt(writer)
+        writer.record(settings=plan.settings.stored)
+        writer.update_tables()
+        publisher = Publisher(writer, plan.indexed)
+        publisher.publish(plan.at_once, plan.deleted)
+        if request.prune and plan.changes.present_ids:
+            discard_staged(writer, keep=plan.changes.video_ids | publisher.videos.keys())
+    statistics.count([staged for staged in plan.at_once if staged.new_clips])
+    statistics.pruned = len(plan.deleted)
+    statistics.report()
+    return publisher
+
+
+def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadline: float, verbose: bool) -> None:
+    from pipelines.runs.rounds import Rounds  # imports torch
+
+    sizes_bytes = [staged.row["size_bytes"] for staged in (*plan.queue, *plan.sourceless)]
+    with open_executor(plan.settings, sizes_bytes, verbose) as executor:
+        manifest = f"{publisher.writer.index.root}/{MANIFEST}"
+        executor.require_shared(manifest, "Put the index on S3, or on a shared disk.")
+        if first := next((staged for staged in plan.queue if staged.new_clips), None):
+            executor.require_shared(first.row["uri"], "Put the archive on S3, or on a shared disk.")
+        rounds = partial(Rounds, executor, publisher, plan.settings, statistics=statistics, deadline=deadline)
+        rounds(plan.annotation).work(plan.queue)
+        if plan.annotation and not (plan.queue and time.time() > deadline):
+            rounds(without_sam2(plan.annotation)).work(plan.sourceless)

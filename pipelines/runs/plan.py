@@ -1,0 +1,163 @@
+"""Works out what a run has to do. It changes nothing."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tcam.archive.changes import Changes, find_changes, find_deleted
+from tcam.archive.listing import list_archive
+from tcam.config.presets import Overrides
+from tcam.config.settings import Settings
+from tcam.datasets.bank_sources import read_source
+from tcam.errors import UsageError
+from tcam.index.reader import Index
+from tcam.index.staging import StagedVideo, extraction_id
+from tcam.io.storage import absolute, exists, in_parallel
+from tcam.models.header import ModelFile
+from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
+from tcam.stages.faults import RetryableError
+from tcam.types import Row
+
+NO_SOURCE = "the source is missing, so its masks come from the tracks and not from SAM 2"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    index: str
+    videos: str | None = None  # without it, nothing is extracted
+    annotates: bool = True
+    model: str | None = None
+    bank: str | None = None
+    retry_failed: bool = False
+    prune: bool = False
+    reextract: bool = False
+    force: bool = False
+    dry_run: bool = False
+    limit: int | None = None
+    max_hours: float | None = None
+    overrides: Overrides
+    verbose: bool = False
+
+    @property
+    def command(self) -> str:
+        return "annotate" if not self.videos else "index" if self.annotates else "extract"
+
+
+@dataclass(kw_only=True)
+class RunPlan:
+    settings: Settings
+    annotation: AnnotationConfig | None
+    indexed: list[Row]
+    changes: Changes
+    dropped: int = 0  # videos that were extracted with other settings, and are not among `indexed`
+    deleted: list[Row] = field(default_factory=list)
+    at_once: list[StagedVideo] = field(default_factory=list)  # these need no worker
+    queue: list[StagedVideo] = field(default_factory=list)
+    sourceless: list[StagedVideo] = field(default_factory=list)  # to be annotated without SAM 2
+    postponed: list[RetryableError] = field(default_factory=list)
+    beyond_limit: list[StagedVideo] = field(default_factory=list)
+
+    def dry_run(self, prune: bool) -> dict[str, Any]:
+        changes, queued = self.changes, [*self.queue, *self.sourceless]
+        return {
+            "videos": len(changes.video_ids),
+            **{name: len(getattr(changes, name)) for name in ("new", "changed", "retried", "amended")},
+            "deleted": len(self.deleted),
+            "dropped": self.dropped,
+            "left": len(self.beyond_limit),
+            "to_extract": [staged.row["uri"] for staged in (*self.queue, *self.at_once) if staged.new_clips],
+            "to_annotate": [staged.row["uri"] for staged in queued] if self.annotation else [],
+            "to_prune": [row["uri"] for row in self.deleted] if prune else [],
+        }
+
+
+def plan_run(request: Request, settings: Settings, model: ModelFile | None) -> RunPlan:
+    index = Index(request.index)
+    indexed = index.videos()
+    anew = any(video["status"] == "ok" for video in indexed) and _starts_anew(request, settings)
+    bank = read_source(request.bank) if request.bank else None
+    annotation = choose_annotation(index, settings, model, bank, request.bank) if request.annotates else None
+    plan = RunPlan(settings=settings, annotation=annotation, indexed=indexed, changes=Changes())
+    if request.videos:
+        archive, videos = absolute(request.videos), list_archive(request.videos, settings.path_pattern, index.root)
+        plan.changes = find_changes(archive, videos, indexed, request.retry_failed)
+        if anew:
+            _refuse_loss(indexed, plan.changes, request.prune)
+            plan.indexed, plan.changes, plan.dropped = [], find_changes(archive, videos, []), len(indexed)
+        elif request.prune or request.dry_run:
+            plan.deleted = find_deleted(archive, plan.changes, indexed)
+    else:
+        plan.changes.video_ids = {video["video_id"] for video in indexed}
+    _line_up(plan, request)
+    return plan
+
+
+def _line_up(plan: RunPlan, request: Request) -> None:
+    index, staged_as, changes = Index(request.index), extraction_id(plan.settings), plan.changes
+    plan.at_once = [StagedVideo(index, row, staged_as) for row in changes.amended]
+    for row in changes.to_extract:  # one that has a status already has failed in the listing
+        (plan.at_once if row["status"] else plan.queue).append(StagedVideo(index, row, staged_as, new_clips=True))
+
+    older = plan.annotation.older_ids if plan.annotation else set()
+    if annotation := plan.annotation:
+        amended = {row["video_id"]: row for row in changes.amended}
+        going = {row["video_id"] for row in (*changes.to_extract, *(plan.deleted if request.prune else ()))}
+        kept, afresh = _kept_ids(annotation, request.force), {"movers_id": None} if request.force else {}
+        stale = [
+            StagedVideo(index, amended.get(row["video_id"], row) | afresh, staged_as)
+            for row in plan.indexed
+            if row["status"] == "ok" and row["annotation_id"] not in kept and row["video_id"] not in going
+        ]
+        missing = _missing(stale, changes) if plan.settings.masks == "sam2" else {}
+        plan.queue += [staged for staged in stale if staged.video_id not in missing]
+        plan.postponed = [RetryableError.of(staged.row, NO_SOURCE) for staged in missing.values()]
+        makeshift = _kept_ids(without_sam2(annotation), request.force)
+        plan.sourceless = [staged for staged in missing.values() if staged.row["annotation_id"] not in makeshift]
+
+    room = request.limit or len(plan.queue) + len(plan.sourceless)
+    for videos in (plan.queue, plan.sourceless):
+        videos.sort(key=lambda staged: (request.force and staged.row["annotation_id"] not in older, staged.age))
+        plan.beyond_limit += videos[room:]
+        del videos[room:]
+        room -= len(videos)
+
+
+def _kept_ids(annotation: AnnotationConfig, force: bool) -> set[str]:
+    return set() if force else {annotation.annotation_id, *annotation.older_ids}
+
+
+def without_sam2(annotation: AnnotationConfig) -> AnnotationConfig:
+    """Its rows have an `annotation_id` of their own, so SAM 2 takes them up once their source is back."""
+    return replace(annotation, settings=annotation.settings.model_copy(update={"masks": "tracks"}))
+
+
+def _missing(videos: list[StagedVideo], changes: Changes) -> dict[str, StagedVideo]:
+    def is_there(staged: StagedVideo) -> bool:
+        try:
+            return exists(staged.row["uri"])
+        except PermissionError:
+            return False
+
+    unseen = [staged for staged in videos if staged.video_id not in changes.present_ids]
+    found = in_parallel(is_there, unseen)
+    return {staged.video_id: staged for staged, there in zip(unseen, found, strict=True) if not there}
+
+
+def _starts_anew(request: Request, settings: Settings) -> bool:
+    stored = Index(request.index).settings()
+    names = settings.extraction | stored.extraction
+    name = next((name for name in names if getattr(settings, name) != getattr(stored, name)), None)
+    if name and not request.reextract:
+        raise UsageError(
+            f"This index was extracted with {name}={getattr(stored, name)}, not {getattr(settings, name)}. Leave the "
+            "setting out, make a new index, or have `tcam index --reextract` drop all rows and decode the videos again."
+        )
+    return name is not None
+
+
+def _refuse_loss(indexed: list[Row], changes: Changes, prune: bool) -> None:
+    lost = [row for row in indexed if row["status"] == "ok" and row["video_id"] not in changes.present_ids]
+    if lost and not (prune and changes.present_ids):
+        raise UsageError(
+            f"{len(lost):,} indexed videos, such as {lost[0]['uri']}, are not among those given, so --reextract "
+            "could not bring their rows back. Give them all, or add --prune to give those up."
+        )

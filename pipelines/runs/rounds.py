@@ -1,0 +1,144 @@
+"""Takes a queue of videos through probing, extraction, annotation and publishing, a bounded round at a time.
+
+So the newest videos reach the tables long before a backfill ends, and neither the driver nor `staging/` grows with it.
+"""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice
+from typing import TypeVar
+
+from pipelines.runs.executors.protocol import Executor, WorkersLostError
+from pipelines.runs.statistics import RunStatistics
+from pipelines.runs.weights import store_embeddings
+from pipelines.terminal import console, progress
+from tcam.config.settings import Settings
+from tcam.errors import TcamError
+from tcam.index.chunks import Chunks
+from tcam.index.publishing import Publisher
+from tcam.index.staging import StagedVideo
+from tcam.io.storage import in_parallel
+from tcam.stages.annotate import Annotate
+from tcam.stages.annotation_config import AnnotationConfig
+from tcam.stages.extract import Probed, Receipt, assemble, probe
+from tcam.stages.faults import RetryableError, guarded
+
+# The most in a round, for each CPU. On Ray each round loads the models anew, so a smaller one would waste time.
+ROUND_VIDEOS, ROUND_BYTES, ROUND_FOOTAGE_S = 128, 4 * 2**30, 600.0
+HOPELESS_AFTER_FAULTS = 20
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Rounds:
+    executor: Executor
+    publisher: Publisher
+    settings: Settings
+    annotation: AnnotationConfig | None  # without it, videos are published as soon as they are extracted
+    statistics: RunStatistics
+    deadline: float = math.inf
+    _probed: dict[str, Probed] = field(default_factory=dict)  # the videos that did not fit their round
+    _postponed: set[str] = field(default_factory=set)
+
+    def work(self, videos: list[StagedVideo]) -> None:
+        queue = deque(videos)
+        while queue:
+            try:
+                self._round(queue)
+            except WorkersLostError as error:
+                console.print(f"{error} The work that it had in hand is done again.")
+                self.executor.recover()
+            self.statistics.report()
+            if len(faults := self.statistics.faults) >= HOPELESS_AFTER_FAULTS and not self.statistics.has_success:
+                raise TcamError(f"The first {len(faults)} videos all met a fault, such as {faults[0].reason}")
+            if time.time() > self.deadline:
+                return
+            if queue:
+                console.print(f"Videos left: {len(queue):,}")
+
+    def _round(self, queue: deque[StagedVideo]) -> None:
+        probed = self._probe(queue, self.executor.cpus)
+        extracted = self._extract(probed)
+        self.statistics.report()
+        finished = self._annotate(extracted, self.annotation) if self.annotation else extracted
+        with self.statistics.timing("publish"):
+            self.publisher.publish(finished, spread=self.executor.map)
+        self.statistics.count(finished)
+
+        taken, settled = [queue.popleft() for _ in probed], {each.video_id for each in finished} | self._postponed
+        unfinished = [each for each in taken if each.video_id not in settled]
+        if math.isinf(self.deadline):
+            self.statistics.note(RetryableError.of(each.row, "its staged work has gone", "lost") for each in unfinished)
+        else:
+            queue.extendleft(reversed(unfinished))
+
+    def _probe(self, queue: deque[StagedVideo], cpus: float) -> list[Probed]:
+        """The first videos in the queue, as many as make a round."""
+        videos = list(islice(queue, int(ROUND_VIDEOS * cpus)))
+        videos = videos[: _fitting((each.row["size_bytes"] * each.new_clips for each in videos), ROUND_BYTES * cpus)]
+        if unknown := [each for each in videos if each.new_clips and each.video_id not in self._probed]:
+            with self.statistics.timing("probe"), progress("Probing", len(unknown)) as advance:
+                for found in self._for_each(probe, unknown):
+                    self._probed[found.staged.video_id] = found
+                    advance(1)
+        probed = [self._probed.get(each.video_id) or Probed(each, each.row["duration_s"] or 0.0) for each in videos]
+        probed = probed[: _fitting((each.duration_s for each in probed), ROUND_FOOTAGE_S * cpus)]
+        for each in probed:
+            self._probed.pop(each.staged.video_id, None)
+        return probed
+
+    def _extract(self, probed: list[Probed]) -> list[StagedVideo]:
+        """Those whose clips are all there, staged or published, and those that have failed."""
+        deadline = (time.time() + self.deadline) / 2 if self.annotation else self.deadline
+        with self.statistics.timing("extract"):
+            if jobs := [replace(job, deadline=deadline) for each in probed for job in each.jobs]:
+                if jobs[0].segment.expected_s < 2 * self.settings.segment_s:  # even a short run gets something done
+                    jobs[0] = replace(jobs[0], deadline=math.inf)
+                total_s = sum(job.segment.expected_s for job in jobs)
+                self._follow("extract", "Extracting", total_s, self.executor.extract(self.settings, jobs))
+            videos = [each.staged for each in probed if each.staged.video_id not in self._postponed]
+            assembled = self._for_each(assemble, [each for each in videos if each.new_clips])
+            by_id = {each.video_id: each for each in assembled if each}
+        return [staged for each in videos if (staged := by_id.get(each.video_id, each)).row["status"]]
+
+    def _annotate(self, videos: list[StagedVideo], config: AnnotationConfig) -> list[StagedVideo]:
+        """Those that are finished, and those that have failed."""
+        ids = config.annotation_id, config.movers_id
+        chunked = [Chunks(each, *ids, self.settings.segment_s) for each in videos if each.row["status"] == "ok"]
+        with self.statistics.timing("annotate"):
+            if jobs := [job for left in in_parallel(Chunks.jobs, chunked) for job in left]:
+                for texts, uri in config.to_embed(sentences_too=config.uses_sentences):
+                    store_embeddings(self.executor, config.settings, texts, uri)
+                jobs[1:] = [replace(job, deadline=self.deadline) for job in jobs[1:]]  # the first is always done
+                total_s = sum(job.seconds for job in jobs)
+                self._follow("annotate", "Annotating", total_s, self.executor.run(Annotate, (config,), jobs))
+        failed = [each for each in videos if each.row["status"] == "failed"]
+        return [*filter(None, in_parallel(Chunks.outcome, chunked)), *failed]
+
+    def _for_each(self, step: Callable[[StagedVideo, Settings], Result], videos: list[StagedVideo]) -> Iterator[Result]:
+        settings = self.settings  # a worker must not be sent `self`
+        return self._sifted(self.executor.map(lambda each: guarded(each.row, step, each, settings), videos))
+
+    def _follow(self, stage: str, label: str, total_s: float, receipts: Iterator[Receipt]) -> None:
+        with progress(label, total_s) as advance:
+            for seconds in self._sifted(receipts):
+                self.statistics.footage_s[stage] += seconds
+                advance(seconds)
+
+    def _sifted(self, results: Iterable[Result | RetryableError]) -> Iterator[Result]:
+        for result in results:
+            if isinstance(result, RetryableError):
+                print(result.fault or "", end="")  # reaches the terminal only with --verbose
+                self._postponed.add(result.video_id)
+                self.statistics.note([result])
+            else:
+                yield result
+
+
+def _fitting(amounts: Iterable[float], room: float) -> int:
+    """How many of the first fit. One always does."""
+    return max(1, sum(total <= room for total in accumulate(amounts)))

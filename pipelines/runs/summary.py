@@ -1,0 +1,83 @@
+"""How a run ended, or what a dry run would do."""
+
+import heapq
+from collections.abc import Collection
+from typing import Any
+
+from pipelines.runs.statistics import RunStatistics
+from pipelines.terminal import print_findings, printable, results
+from tcam.index.parquet import row_groups
+from tcam.index.reader import Index
+from tcam.index.schemas import schema_of
+from tcam.types import Row
+
+SHOWN = 10
+SHARDS_READ = 3  # the newest, for the top findings; a run must not read a whole table to end
+
+
+def summarise(
+    index: Index, indexed: dict[str, Row], video_ids: Collection[str], statistics: RunStatistics
+) -> dict[str, Any]:
+    videos = {video_id: indexed[video_id] for video_id in video_ids if video_id in indexed}
+    errors = sorted((video for video in videos.values() if video["error"]), key=lambda video: video["uri"])
+    failures, damaged = (
+        [{key: video[key] for key in ("uri", "error")} for video in errors if video["status"] == status]
+        for status in ("failed", "ok")
+    )
+    return {
+        "index": index.root,
+        "videos": len(videos),
+        "ok": len(videos) - len(failures),
+        "failed": len(failures),
+        "extracted": statistics.extracted,
+        "annotated": statistics.annotated,
+        "pruned": statistics.pruned,
+        "left": len(statistics.waiting),
+        "expressions": sum(video["n_expressions"] or 0 for video in videos.values()),
+        "failures": failures,
+        "damaged": damaged,
+        "postponed": [{"uri": error.uri, "error": error.reason} for error in statistics.postponed.values()],
+        "top_findings": _top_findings(index, videos),
+    }
+
+
+def _top_findings(index: Index, videos: dict[str, Row]) -> list[Row]:
+    """The best of each video, so that one busy video does not fill the list."""
+    best: dict[str, Row] = {}
+    for shard in heapq.nlargest(SHARDS_READ, {video["shard"] for video in videos.values() if video["n_expressions"]}):
+        columns = ["video_id", "uri", "text", "start_s", "end_s", "score"]
+        for part in row_groups(index.shard_file("expressions", shard), schema_of("expressions", columns)):
+            for row in part.to_pylist():
+                if (video_id := row["video_id"]) in videos and row["score"] >= best.get(video_id, row)["score"]:
+                    best[video_id] = row | {"path": videos[video_id]["path"]}
+    return heapq.nlargest(SHOWN, best.values(), lambda row: row["score"])
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    counts = "Videos: {ok} done, {failed} failed. Expressions: {expressions}. "
+    counts += "This run extracted {extracted} and annotated {annotated}."
+    counts += " It pruned {pruned}." if summary["pruned"] else ""
+    counts += " It left {left} for the next run." if summary["left"] else ""
+    results().print(counts.format_map(summary))
+    for label, key in (("Failed", "failures"), ("Damaged", "damaged"), ("Postponed", "postponed")):
+        _print_some(label, [f"{video['uri']}: {video['error']}" for video in summary[key]])
+    if summary["top_findings"]:
+        print_findings("top finding", summary["top_findings"])
+    results().print(f"Index: {summary['index']}")
+
+
+def print_plan(plan: dict[str, Any]) -> None:
+    results().print("Videos: {videos}, of which {new} new and {changed} changed. Deleted: {deleted}.".format_map(plan))
+    extract, annotate, prune = (len(plan[key]) for key in ("to_extract", "to_annotate", "to_prune"))
+    results().print(f"A run would extract {extract}, annotate {annotate}, prune {prune} and leave {plan['left']}.")
+    if plan["dropped"]:
+        results().print(f"It would first drop all rows of the index's {plan['dropped']} videos.")
+    _print_some("Extract", plan["to_extract"])
+    _print_some("Prune", plan["to_prune"])
+
+
+def _print_some(label: str, lines: list[str]) -> None:
+    for line in lines[:SHOWN]:
+        results().print(f"{label}: {printable(line)}")
+    if len(lines) > SHOWN:
+        results().print(f"{label}: {len(lines) - SHOWN} more, which --json lists")

@@ -1,0 +1,1 @@
+"""Joins the tracklets of a video into entities."""

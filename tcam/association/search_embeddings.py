@@ -1,0 +1,32 @@
+"""What search compares a text with: one vector for each entity, of its appearance and its setting."""
+
+import numpy as np
+
+from tcam.association.tracklets import Tracklet
+from tcam.encoders import Encoder
+from tcam.instances.features import ClipFeatures
+from tcam.types import ExtractedClip, Row
+
+MAX_BACKGROUND_PROMPTS = 1000
+
+
+class SearchEmbedder:
+    def __init__(self, encoder: Encoder, prompts: np.ndarray) -> None:
+        """`prompts` (n, D) are embeddings of texts."""
+        self._encoder = encoder
+        self._background = prompts[:: 1 + len(prompts) // MAX_BACKGROUND_PROMPTS].astype(np.float32)
+
+    def embed(self, clip: ExtractedClip, tracklet: Tracklet) -> np.ndarray:
+        setting, own = np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0), tracklet.appearance
+        if own is None:
+            seen = {keyframe.position for keyframe in clip.keyframes}
+            masks = {each.position: each.region.decode() for each in tracklet.detections if each.position in seen}
+            own = ClipFeatures(clip, self._encoder).appearance(masks)
+        return setting if own is None else own / np.linalg.norm(own) + setting
+
+    def row(self, embedding: np.ndarray) -> Row:
+        """Some pictures are nearer to every text than others are. The baseline takes that out."""
+        unit = embedding / np.linalg.norm(embedding)
+        scale = float(np.abs(unit).max()) / 127
+        vector = np.round(unit / scale).astype(np.int8).tobytes()
+        return {"vector": vector, "scale": scale, "baseline": float((self._background @ unit).max())}

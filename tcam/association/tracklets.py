@@ -1,0 +1,96 @@
+"""What one clip shows of an object, frame by frame, and the events that are said of it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tcam.instances.classifier import ZeroShotClassifier
+from tcam.masks.colours import ColourHistogram
+from tcam.masks.regions import Refine, Region
+from tcam.points.camera import scene_steps_px
+from tcam.text.bank import Caption, Motion
+from tcam.types import ExtractedClip, Instance
+
+AT_REST = Motion(text="standing still")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    """An object on one tracked frame."""
+
+    position: int  # in its clip
+    frame: int
+    time_s: float
+    end_s: float  # the time of the next tracked frame
+    region: Region
+    track_ids: np.ndarray
+    in_scene_px_s: np.ndarray  # (2,) its velocity
+    in_picture_px_s: np.ndarray
+
+
+@dataclass(frozen=True)
+class Relation:
+    name: str
+    other_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    phrase: Motion | Caption | Relation
+    score: float
+    detections: list[Detection]  # in order, never empty
+    moving: bool = True
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tracklet:
+    shot: int
+    picture: tuple[int, int]
+    detections: list[Detection]  # in order, never empty
+    relevance: dict[int, float]  # by the id of each of its tracks
+    histogram: ColourHistogram
+    appearance: np.ndarray | None = None
+    search_embedding: np.ndarray | None = None
+    classes: dict[str, float] = field(default_factory=dict)  # the probabilities of what it may be, where known
+    confidence: float = 1.0  # that it is an object, and no stuff
+    events: list[Event] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, clip: ExtractedClip, instance: Instance, refine: Refine, classifier: ZeroShotClassifier | None = None
+    ) -> "Tracklet":
+        rows, appearance = instance.track_rows, instance.appearance
+        return cls(
+            shot=clip.shot,
+            picture=clip.field.size,
+            detections=_detections(clip, rows, refine(clip, instance.masks)),
+            relevance=dict(zip(clip.track_ids[rows].tolist(), instance.relevance.tolist(), strict=True)),
+            histogram=ColourHistogram.of(clip.preview.images, instance.masks),
+            appearance=appearance,
+            classes=classifier.classes(appearance) if classifier and appearance is not None else {},
+            confidence=instance.confidence,
+        )
+
+
+def _detections(clip: ExtractedClip, rows: np.ndarray, regions: dict[int, Region]) -> list[Detection]:
+    tracks, times_s = clip.field.tracks[rows], clip.field.times_s
+    ends_s, seen = [*times_s[1:].tolist(), clip.end_s], tracks.stepped
+    velocities = np.zeros((len(times_s), 4))
+    if len(known := np.flatnonzero(seen.any(axis=0))):
+        own = clip.field.during(range(len(times_s) - 1), rows)
+        steps_px = np.concatenate([scene_steps_px(own), np.diff(tracks.xy_px, axis=1) * seen[..., None]], axis=2)
+        by_step = steps_px.sum(axis=0)[known] / (seen.sum(axis=0) * np.diff(times_s))[known, None]
+        velocities = np.column_stack([np.interp(np.arange(len(times_s)), known, column) for column in by_step.T])
+    return [
+        Detection(
+            position=at,
+            frame=int(clip.frames[at]),
+            time_s=float(times_s[at]),
+            end_s=ends_s[at],
+            region=region,
+            track_ids=clip.track_ids[rows[tracks.visible[:, at]]],
+            in_scene_px_s=velocities[at, :2],
+            in_picture_px_s=velocities[at, 2:],
+        )
+        for at, region in regions.items()
+    ]

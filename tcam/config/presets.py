@@ -1,0 +1,123 @@
+"""The presets, and how the layers of settings lie on each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tcam.config.settings import DEFAULT_WEIGHTS, Settings
+from tcam.errors import UsageError
+from tcam.io.storage import absolute, existing, parse_yaml, read_text
+
+Layer = dict[str, Any]
+
+_LIGHT: Layer = {"tracker": "flow", "encoder": "siglip", "masks": "tracks"}
+_STACK = _LIGHT | {"tracker": "cotracker3", "encoder": "open_clip", "frame_pixels": 512 * 384}
+_FULL = _STACK | {"keyframe_s": 1.0, "masks": "sam2"}
+_PAPER = _STACK | {
+    # Clips of 16 frames, all of them encoded, with one grid of tracks.
+    "fps": 4.0,
+    "keyframe_s": 0.25,
+    "reseed_frames": 0,
+    "skip_still": False,
+    "discovery": {"strategy": "percentile"},
+    "model": {
+        "time_bins": 15,
+        "anchors": 576,
+        "temporal_width": 256,
+        "width": 256,
+        "heads": 16,
+        "temporal_layers": 2,
+        "spatial_layers": 2,
+        "camera": False,
+        "surroundings": False,
+        "track_appearance": False,
+        "shortcut": False,
+        "motion_words": False,
+    },
+    "train": {
+        "epochs": 500,
+        "learning_rate": 1e-4,
+        "spatial_weight": 0.1,
+        "mirror": False,
+        "start": "random",
+        "reports": 100,
+    },
+}
+PRESETS: dict[str, Layer] = {"light": _LIGHT, "full": _FULL, "paper": _PAPER}
+
+# The defaults of the settings are those of the simulator, which has no epochs and nothing to start from.
+LABELLED_TRAINING: Layer = {"train": {"epochs": 40, "learning_rate": 1e-3, "start": "starter", "reports": 10}}
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the user said of the settings."""
+
+    preset: str | None = None
+    config: str | None = None
+    assignments: Sequence[str] = ()
+
+    def over(self, *inherited: Layer) -> Settings:
+        """Lays the preset, then the file, then `key=value` pairs over what is inherited."""
+        values: Layer = {}
+        for layer in map(flatten, (*inherited, self._preset(), self._config(), self._assigned())):
+            if layer.get("encoder", values.get("encoder")) != values.get("encoder"):
+                values.pop("encoder_weights", None)
+            if "train.steps" in layer:
+                values.pop("train.epochs", None)
+            values |= layer
+        for key in ("tracker_weights", "encoder_weights", "mask_weights"):  # a worker may run in another folder
+            name = values.get(key)
+            if isinstance(name, str) and name not in DEFAULT_WEIGHTS.values() and Path(name).expanduser().exists():
+                values[key] = absolute(name)
+        return _validated(values)
+
+    def _preset(self) -> Layer:
+        if self.preset is not None and self.preset not in PRESETS:
+            raise UsageError(f"There is no preset {self.preset!r}. Choose from: {', '.join(PRESETS)}.")
+        return PRESETS.get(self.preset or "", {})
+
+    def _config(self) -> Layer:
+        if self.config is None:
+            return {}
+        values = parse_yaml(read_text(existing(self.config, "settings file")), self.config) or {}
+        if not isinstance(values, dict):
+            raise UsageError(f"{self.config} must hold lines of the form `key: value`.")
+        return values
+
+    def _assigned(self) -> Layer:
+        values = {}
+        for assignment in self.assignments:
+            key, equals, value = (part.strip() for part in assignment.partition("="))
+            if not equals:
+                raise UsageError(f"--set takes key=value, not {assignment!r}.")
+            values[key] = value or None
+        return values
+
+
+def _validated(values: Layer) -> Settings:
+    known = flatten(Settings().model_dump())
+    nested: Layer = {}
+    for key, value in values.items():
+        if key not in known:
+            hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(key, known, n=1))
+            raise UsageError(f"There is no setting {key!r}.{hint}")
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Settings(**nested)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise UsageError(f"Bad setting {key}={first['input']!r}: {first['msg']}.") from error
+
+
+def flatten(values: Layer, prefix: str = "") -> Layer:
+    flat: Layer = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

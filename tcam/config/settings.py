@@ -1,0 +1,160 @@
+"""Every setting, typed and validated in one place."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Alignment = Literal["ranking", "bce", "weighted_bce", "focal"]
+
+DEFAULT_WEIGHTS = {"siglip": "google/siglip-base-patch16-224", "open_clip": "openai"}
+
+# The settings that decide the rows. These two sets, and the fields of DiscoverySettings, must never change.
+_FORMAT_1_EXTRACTION = {"tracker", "tracker_weights", "track_grid", "reseed_frames", "max_tracks", "skip_still"}
+_FORMAT_1_EXTRACTION |= {"encoder", "encoder_model", "encoder_weights", "keyframe_s"}
+_FORMAT_1_EXTRACTION |= {"fps", "folder_fps", "frame_pixels", "clip_s", "segment_s"}
+_FORMAT_1_ANNOTATION = {"masks", "mask_weights", "mask_keyframe_s", "mask_input_px"}
+_FORMAT_1_ANNOTATION |= {"min_score", "max_expressions", "discovery"}
+# A new one goes here. Older indexes get its default, which therefore has to do what TCAM did without it.
+LATER_EXTRACTION: set[str] = set()
+LATER_ANNOTATION: set[str] = set()
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ModelSettings(_Section):
+    """The shape of the network. A model file records it."""
+
+    time_bins: Annotated[int, Field(ge=1, le=256)] = 12
+    anchors: Annotated[int, Field(ge=16, le=4096)] = 256
+    temporal_width: Annotated[int, Field(ge=8, le=1024)] = 48
+    width: Annotated[int, Field(ge=8, le=1024)] = 96
+    heads: Annotated[int, Field(ge=1, le=32)] = 4
+    temporal_layers: Annotated[int, Field(ge=0, le=12)] = 1
+    spatial_layers: Annotated[int, Field(ge=0, le=12)] = 3
+    velocity: bool = True
+    camera: bool = True
+    surroundings: bool = True
+
+    # The rest shape only a model that learns from labelled videos.
+    motion: bool = True
+    track_appearance: bool = True
+    shortcut: bool = True
+    motion_words: bool = True
+    grounding: Literal["multi_head", "single_head", "cosine"] = "multi_head"
+
+    @model_validator(mode="after")
+    def _heads_divide_widths(self) -> "ModelSettings":
+        if self.width % self.heads or self.temporal_width % self.heads:
+            raise ValueError("heads must divide width and temporal_width")
+        return self
+
+
+class TrainSettings(_Section):
+    steps: Annotated[int, Field(ge=1)] = 3600
+    epochs: Annotated[int, Field(ge=1)] | None = None
+    batch_clips: Annotated[int, Field(ge=1)] = 8
+    reuse: Annotated[int, Field(ge=1)] = 3
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-3
+    spatial_weight: Share = 0.5
+    alignment: Alignment = "ranking"
+    sparsity: Literal["mean", "sum"] = "mean"
+    multi_positive: bool = True
+    mirror: bool = True
+    start: str = "random"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+    validation_clips: Annotated[int, Field(ge=1)] = 200
+    reports: Annotated[int, Field(ge=1)] = 4
+    checkpoint_s: Annotated[float, Field(ge=0)] = 300.0
+    workers: Annotated[int, Field(ge=1)] | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class DiscoverySettings(_Section):
+    """How whole sentences are chosen from a bank."""
+
+    strategy: Literal["adaptive", "threshold", "percentile", "top_k", "random"] = "adaptive"
+    short_list: Annotated[int, Field(ge=1, le=100)] = 16
+    count: Annotated[int, Field(ge=1, le=100)] = 3
+    percentile: Annotated[float, Field(ge=0, le=100)] = 70.0
+    threshold: Share = 0.5
+
+
+class Settings(_Section):
+    tracker: Literal["flow", "cotracker3", "cotracker3_online"] = "flow"
+    tracker_weights: str = "facebook/cotracker3"
+    track_grid: Annotated[int, Field(ge=2, le=100)] = 24
+    reseed_frames: Annotated[int, Field(ge=0)] = 16
+    encoder: Literal["siglip", "open_clip"] = "siglip"
+    encoder_model: str = "ViT-B-32"
+    encoder_weights: str = DEFAULT_WEIGHTS["siglip"]
+    fps: Annotated[float, Field(gt=0, le=60)] = 12.0
+    folder_fps: Annotated[float, Field(gt=0, le=1000)] = 24.0
+    frame_pixels: Annotated[int, Field(ge=64 * 64, le=1280 * 720)] = 427 * 240
+    clip_s: Annotated[float, Field(ge=0.5, le=10)] = 4.0
+    segment_s: Annotated[float, Field(ge=1, le=3600)] = 60.0
+    keyframe_s: Annotated[float, Field(ge=0.1)] = 2.0
+    max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
+    skip_still: bool = True
+
+    masks: Literal["tracks", "sam2"] = "tracks"
+    mask_weights: str = "facebook/sam2.1-hiera-tiny"
+    mask_keyframe_s: Annotated[float, Field(ge=0, le=10)] = 0.33
+    mask_input_px: Annotated[int, Field(ge=256, le=1024, multiple_of=32)] = 512
+    min_score: Share = 0.15
+    max_expressions: Annotated[int, Field(ge=1, le=10)] = 3
+    discovery: DiscoverySettings = DiscoverySettings()
+
+    path_pattern: str | None = None
+    decode_timeout_s: Annotated[float, Field(ge=1)] = 60.0
+    precision: Literal["auto", "float32"] = "auto"
+    executor: Literal["auto", "local", "ray"] = "auto"
+
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+
+    @property
+    def extraction(self) -> dict[str, Any]:
+        return self._recorded(_FORMAT_1_EXTRACTION, LATER_EXTRACTION)
+
+    @property
+    def annotation(self) -> dict[str, Any]:
+        return self._recorded(_FORMAT_1_ANNOTATION, LATER_ANNOTATION)
+
+    def _recorded(self, first: set[str], later: set[str]) -> dict[str, Any]:
+        """What ids are made of. A later setting is left out at its default, so that adding one changes no id."""
+        values, defaults = self.model_dump(), type(self)().model_dump()
+        changed = {name for name in later if values[name] != defaults[name]}
+        return {name: value for name, value in values.items() if name in first | changed}
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """What an index keeps for later runs. Those may be on another machine, and choose their own executor."""
+        return self.model_dump(exclude={"executor", "model", "train"})
+
+    @property
+    def encoder_name(self) -> str:
+        """Embeddings, and models that read them, fit only the encoder of the same name."""
+        model = [self.encoder_model] if self.encoder == "open_clip" else []
+        return " ".join([self.encoder, *model, self.encoder_weights])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _weights_follow_the_encoder(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"encoder_weights": DEFAULT_WEIGHTS.get(str(values.get("encoder", "siglip")), "")} | values
+
+    @field_validator("path_pattern")
+    @classmethod
+    def _names_known_groups(cls, pattern: str | None) -> str | None:
+        if pattern is not None:
+            try:
+                groups = set(re.compile(pattern).groupindex)
+            except re.error as error:
+                raise ValueError(f"not a regular expression: {error}") from error
+            if not groups or groups - {"source", "recorded_at"}:
+                raise ValueError("name its groups (?P<source>...) or (?P<recorded_at>...)")
+        return pattern

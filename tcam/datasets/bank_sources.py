@@ -1,0 +1,94 @@
+"""Where the words of a bank come from: data sets, annotation files, people's own lists, and other banks."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tcam.datasets.catalogue import DATA_SETS, RENDERED, open_data_set
+from tcam.errors import UsageError
+from tcam.io.spreadsheet import Sheet, column_name
+from tcam.io.storage import existing, is_folder, open_binary, read_bytes, read_json, read_text
+from tcam.text.bank import BUILT_IN, UNRELATED, Bank, built_in_bank, parse_bank
+from tcam.text.sentence_bank import MAGIC, SentenceBank
+from tcam.text.sentences import singular, tidy
+
+SUBJECTS = "subjects"
+SHEETS = (".csv", ".tsv")
+LISTS = (".txt", ".json", *SHEETS)
+SENTENCE_COLUMNS = ("text", "sentence", "caption", "expression", "description", "phrase", "query", "exp", "ref_exp")
+SUBJECT_COLUMNS = ("subject", "species", "name", "common_name", "noun", "label")
+# In the files of MeViS and its kin, ActivityNet Captions, HC-STVG 1 and 2, and VidSTG.
+SENTENCE_FIELDS = ("exp", "sentences", "caption", "English", "description")
+UNKNOWN_CATEGORY = "other"
+MAX_SUBJECTS = 20_000
+
+
+def read_source(source: str, column: str | None = None) -> Bank | SentenceBank:
+    kind, _, path = source.partition(":")
+    if source == BUILT_IN:
+        return built_in_bank()
+    if kind in (*DATA_SETS, RENDERED):
+        return SentenceBank.of(open_data_set(source).reader.sentences("train"), source)
+    uri = existing(path if kind in (SUBJECTS, "activitynet") else source, "bank file")
+    if is_folder(uri):
+        raise UsageError(f"{uri} is a folder. Name a file, or a data set as KIND:PATH.")
+    if kind == SUBJECTS:
+        return _subjects(uri, column)
+    with open_binary(uri) as file:
+        if file.read(len(MAGIC)) == MAGIC:
+            return SentenceBank.parse(read_bytes(uri), source)
+    if uri.lower().endswith(".json"):
+        return SentenceBank.of(_sentences_in(read_json(uri)), source)
+    if uri.lower().endswith(LISTS):
+        return SentenceBank.of((text for text, _ in _entries(uri, column, SENTENCE_COLUMNS)), source)
+    return parse_bank(read_text(uri), source)
+
+
+def _sentences_in(value: Any, wanted: bool = False) -> Iterator[str]:
+    if isinstance(value, str) and wanted:
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _sentences_in(item, wanted)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key != "questions":  # VidSTG's questions describe nothing
+                yield from _sentences_in(item, key in SENTENCE_FIELDS)
+
+
+def _entries(uri: str, column: str | None, usual: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
+    """The text of each line or row, and the row's other cells."""
+    if not uri.lower().endswith(SHEETS):
+        # A spreadsheet that is saved as text puts quotes around a line with a comma.
+        lines = (re.fullmatch(r'\s*(?:"((?:[^"]|"")*)"\s*|(.*))', line) for line in read_text(uri).splitlines())
+        yield from ((line[2] or (line[1] or "").replace('""', '"'), {}) for line in lines if line)
+        return
+    keys = [column_name(column)] if column else [*usual, *(f"{name}s" for name in usual)]
+    sheet = Sheet.of_csv(uri, keys)
+    try:
+        found = sheet.columns(keys)
+    except UsageError as error:
+        raise UsageError(f"{error} --column names another; a plain list goes in a .txt file.") from error
+    if len(found) > 1:
+        raise UsageError(f"{uri} has the columns {' and '.join(map(repr, found))}. Choose one with --column.")
+    sheet.columns(["category"])
+    yield from ((cells[found[0]], cells) for _, cells in sheet.records())
+
+
+def _subjects(uri: str, column: str | None) -> Bank:
+    """The built-in motions, actions and scenery, with these subjects."""
+    usual = built_in_bank()
+    known = {subject.noun: subject.category for subject in usual.nouns}
+    categories: dict[str, str] = {}
+    for text, cells in _entries(uri, column, SUBJECT_COLUMNS):
+        if noun := tidy(text):
+            like = singular(noun, known) or singular(noun.split()[-1], known)
+            category = tidy(cells.get("category", "")) or known.get(like or "", UNKNOWN_CATEGORY)
+            if categories.setdefault(noun, category) != category:
+                raise UsageError(f"{uri} gives {noun!r} two categories: {categories[noun]} and {category}.")
+    if not 0 < len(categories) <= MAX_SUBJECTS:
+        raise UsageError(f"{uri} has {len(categories):,} subjects. A bank holds from 1 to {MAX_SUBJECTS:,}.")
+    subjects: dict[str, Any] = {}
+    for noun, category in sorted(categories.items()):
+        subjects.setdefault(category, {"common": {UNRELATED: []}})["common"][UNRELATED].append(noun)
+    return Bank(subjects=subjects, scenery=usual.scenery, actions=usual.actions, motions=usual.motions)

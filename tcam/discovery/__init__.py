@@ -1,1 +1,0 @@
-"""Text banks, movers and the choice of expressions."""

@@ -1,1 +1,0 @@
-"""Asking questions of an index, or of one video, without Ray."""

@@ -1,0 +1,78 @@
+"""How well a candidate fits a sentence, by its appearance, its motion, its place and its size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tcam.grounding.candidates import Candidate
+from tcam.grounding.config import GROUNDING
+from tcam.grounding.query import Query
+from tcam.instances.motion_encoder import MotionEncoder
+from tcam.text.motion import direction_in
+from tcam.text.scoring import GROUNDING_SCORER, LOGIT_SCALE, stance_of
+
+TOWARD = {"left": (-1, 0), "right": (1, 0), "top": (0, -1), "bottom": (0, 1), "front": (0, 0.5), "back": (0, -0.5)}
+
+
+@dataclass(frozen=True)
+class MatchScore:
+    evidence: float  # a logit, to choose between candidates
+    score: float  # that the sentence is true of it
+
+
+def match_score(candidate: Candidate, query: Query, encoder: MotionEncoder) -> MatchScore | None:
+    """None where the candidate cannot be meant."""
+    reference, motion = query.reference, _by_motion(candidate, query, encoder)
+    if motion is None:
+        return None
+    frames = sum(len(clip_instances.clip.frames) for clip_instances in candidate.window)
+    evidence = np.log(motion) + GROUNDING.confidence_weight * np.log(candidate.confidence)
+    evidence += GROUNDING.size_weight * reference.size * np.log(candidate.area)
+    evidence += GROUNDING.presence_weight * np.log(len(candidate.frames) / frames) if candidate.instances else 0
+    for place in reference.places:
+        nearness = candidate.place @ TOWARD[place] if place in TOWARD else -np.linalg.norm(candidate.place)
+        evidence += GROUNDING.place_weight * nearness
+    if reference.phrase is None:
+        return MatchScore(float(evidence), float(GROUNDING_SCORER.score(1.0, motion, candidate.confidence)))
+
+    own, other, stuff = query.logits(candidate.patches)
+    needed = GROUNDING.known_noun_logits if query.subject else GROUNDING.unknown_noun_logits
+    margin = _mean_of_best(own - np.maximum(other, stuff)) - needed
+    if margin < 0 or _has_other_colour(candidate, query):
+        return None
+    by_patches = _mean_of_best(LOGIT_SCALE * candidate.patches @ query.phrase)
+    evidence += (by_patches + LOGIT_SCALE * candidate.appearance @ query.embedding) / 2
+    if reference.colour:
+        evidence += GROUNDING.colour_weight * (candidate.histogram.share_of(reference.colour) or 0)
+    score = GROUNDING_SCORER.score(GROUNDING_SCORER.appearance(margin), motion, candidate.confidence)
+    return MatchScore(float(evidence), float(score))
+
+
+def _mean_of_best(values: np.ndarray) -> float:
+    return float(values[values >= np.quantile(values, 1 - GROUNDING.best_patch_share)].mean())
+
+
+def _by_motion(candidate: Candidate, query: Query, encoder: MotionEncoder) -> float | None:
+    stance, instances = stance_of(query.text), [each for own in candidate.instances.values() for each in own]
+    if not instances:
+        return None if stance > 0 and not query.reference.at_rest else 1.0
+    phases = [(each, phase) for each in instances for phase in encoder.phases(each)]
+    rest = np.average([not phase.moving for _, phase in phases], weights=[len(phase.steps) for _, phase in phases])
+    if query.reference.at_rest:
+        return float(rest) or None
+    embeddings = [encoder.embed(each, phase.steps) for each, phase in phases if phase.moving]
+    embeddings += [encoder.embed(each) for each in instances]
+    if (way := direction_in(query.text)) in ("left", "right"):
+        sideways = encoder.match(embeddings, encoder.embed_phrases([f"moving {way}"]))
+        if sideways.max() < GROUNDING.direction_probability:
+            return None
+    return float(GROUNDING_SCORER.motion(stance, float(encoder.match(embeddings, query.motion[None]).max()), rest))
+
+
+def _has_other_colour(candidate: Candidate, query: Query) -> bool:
+    """Light tints the pixels, and the encoder allows for that, so both have to object."""
+    said, seen, phrase = query.reference.colour, candidate.histogram.name, query.reference.phrase or ""
+    if not (said and seen and said in phrase) or (candidate.histogram.share_of(said) or 0) > GROUNDING.colour_share:
+        return False
+    difference = query.embed(phrase.replace(said, seen)) - query.phrase
+    return bool(LOGIT_SCALE * candidate.appearance @ difference > GROUNDING.other_colour_logits)

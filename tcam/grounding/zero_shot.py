@@ -1,0 +1,120 @@
+"""Scores sentences with a model that has seen no labelled video. It judges the motion, and the encoder the rest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from tcam.encoders import Encoder
+from tcam.grounding.candidates import ClipInstances
+from tcam.grounding.config import STILL_OBJECTS
+from tcam.grounding.grounder import Grounder
+from tcam.grounding.query import Query
+from tcam.grounding.scorer import Asked, EncodedClip, Grounding, Sentences, as_tensor
+from tcam.instances.classifier import ZeroShotClassifier
+from tcam.instances.features import ClipFeatures
+from tcam.instances.motion import without_stuff
+from tcam.instances.motion_encoder import MotionEncoder
+from tcam.models.appearance import patch_embeddings, patch_of_track
+from tcam.text.motion import without_places
+from tcam.text.scoring import FLAT_SCORER, LOGIT_SCALE
+from tcam.types import Instance
+
+
+class ZeroShotScorer:
+    def __init__(self, motion: MotionEncoder, classifier: ZeroShotClassifier, encoder: Encoder) -> None:
+        self.motion, self.classifier, self.encoder = motion, classifier, encoder
+
+    def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences:
+        phrases = self.motion.embed_phrases(list(map(without_places, texts)))
+        return Sentences(texts, as_tensor(embeddings, self.motion.device), phrases)
+
+    def encode(self, features: ClipFeatures, instances: list[Instance]) -> EncodedClip:
+        return _Objects(self, ClipInstances(features.clip, features, without_stuff(instances, self.classifier)))
+
+    def ground(self, window: Sequence[EncodedClip], asked: Asked) -> Iterator[list[Grounding | None]]:
+        grounder = Grounder([each.found for each in window if isinstance(each, _Objects)], self.motion, self.classifier)
+        for sentences, row in asked:
+            embeddings = sentences.embeddings[row].cpu().numpy(), sentences.queries[row]
+            yield grounder.ground(Query(sentences.texts[row], *embeddings, self.classifier, self.encoder))
+
+
+@dataclass(frozen=True)
+class _Objects:
+    """Meets a whole bank, so each object is no more than an appearance and a motion."""
+
+    scorer: ZeroShotScorer
+    found: ClipInstances
+
+    @cached_property
+    def objects(self) -> list[Instance]:
+        """Those that move, and then the still areas, which have no masks."""
+        return [*(each for each in self.found.instances if each.appearance is not None), *self._still_areas()]
+
+    def _still_areas(self) -> Iterator[Instance]:
+        from sklearn.cluster import AgglomerativeClustering  # slow to import, and only a flat bank needs it
+        from sklearn.feature_extraction.image import grid_to_graph
+
+        clip, areas = self.found.clip, STILL_OBJECTS.areas
+        keyframe = clip.keyframes[len(clip.keyframes) // 2]
+        rows, columns, _ = keyframe.tokens.shape
+        if not clip.field.tracks.stepped.any() or rows * columns < areas:
+            return
+        patches = patch_embeddings([keyframe], self.scorer.encoder)
+        area_of_patch = AgglomerativeClustering(areas, connectivity=grid_to_graph(rows, columns)).fit_predict(patches)
+        area_of_track = area_of_patch[patch_of_track(clip.field, [keyframe])]
+        moving = np.zeros(len(area_of_track), bool)
+        for each in self.found.instances:
+            moving[each.track_rows] = True
+        for area in range(areas):
+            tracks = np.flatnonzero((area_of_track == area) & ~moving)
+            appearance = patches[area_of_patch == area].mean(0)
+            if len(tracks) > (1 - STILL_OBJECTS.moving_share) * np.count_nonzero(area_of_track == area):
+                confidence = STILL_OBJECTS.confidence * (1 - self.scorer.classifier.stuff(appearance))
+                yield Instance.of(clip, tracks, {}, confidence=confidence, appearance=appearance)
+
+    def similarity(self, sentences: Sentences) -> np.ndarray:
+        whole = self._cosines(np.mean([each.embedding for each in self.found.clip.keyframes], axis=0), sentences)
+        if not self.objects:
+            return whole
+        logits, motion, confidence = self._evidence(sentences)
+        return (whole + (logits + np.log(motion * confidence)).max(axis=0) / LOGIT_SCALE) / 2
+
+    def fit(self, sentences: Sentences) -> np.ndarray:
+        return self.scores(sentences).max(axis=0, initial=0)
+
+    def scores(self, sentences: Sentences) -> np.ndarray:
+        if not self.objects:
+            return np.zeros((0, len(sentences.texts)))
+        logits, motion, confidence = self._evidence(sentences)
+        best_noun = self.scorer.classifier.logits_by_prompt(self._appearances)[0].max(axis=1, keepdims=True)
+        appearance = FLAT_SCORER.appearance(logits, best_noun)
+        # Every patch carries some of the whole picture, so grass looks like the cow on it. An area has to stand out.
+        still = [not each.masks for each in self.objects]
+        appearance[still] *= softmax(logits, axis=0)[still]
+        return FLAT_SCORER.score(appearance, motion, confidence)
+
+    def ground(self, sentences: Sentences, rows: np.ndarray, number: int) -> list[Grounding | None]:
+        one, positions = self.objects[number], np.arange(len(self.found.clip.frames))
+        shown = np.isin(positions, list(one.masks) or positions).astype(float)
+        return [Grounding(tracks=one.track_rows, relevance=one.relevance, shown=shown, masks=one.masks)] * len(rows)
+
+    @property
+    def _appearances(self) -> np.ndarray:
+        appearances = np.array([each.appearance for each in self.objects])
+        return appearances / np.linalg.norm(appearances, axis=1, keepdims=True)
+
+    def _cosines(self, embeddings: np.ndarray, sentences: Sentences) -> np.ndarray:
+        return (as_tensor(embeddings, self.scorer.motion.device) @ sentences.embeddings.T).cpu().numpy()
+
+    def _evidence(self, sentences: Sentences) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each object: logits of looking like each sentence, the chances of moving so, and its confidence."""
+        encoder, matches = self.scorer.motion, np.zeros((len(self.objects), len(sentences.texts)), np.float32)
+        if moving := [encoder.embed(each) for each in self.objects if each.masks]:
+            matches[: len(moving)] = encoder.match(moving, sentences.queries)
+        rests = np.array([[not each.masks] for each in self.objects], np.float32)
+        confidence = np.array([[max(each.confidence, 1e-6)] for each in self.objects], np.float32)
+        motion = FLAT_SCORER.motion(sentences.stances, matches, rests)
+        return LOGIT_SCALE * self._cosines(self._appearances, sentences), motion, confidence

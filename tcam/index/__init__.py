@@ -1,0 +1,1 @@
+"""The tables of an index: their schemas, reading, staging and publishing. It knows rows, and no perception."""

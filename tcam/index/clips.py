@@ -1,0 +1,131 @@
+"""An extracted clip to rows of `clips`, `tracks`, `features` and `previews`, and back."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tcam.index.parquet import conform, row_groups, rows_of_video
+from tcam.index.schemas import CLIP_TABLES, SCHEMAS
+from tcam.types import CameraMotion, ExtractedClip, Keyframe, MotionField, Preview, Row, Tracks
+
+
+def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
+    keys = {"video_id": video_id, "clip_id": clip.clip_id}
+    camera = clip.camera_motion
+    row = keys | {
+        "shot": clip.shot,
+        "start_s": clip.field.times_s[0],
+        "end_s": clip.end_s,
+        "frames": clip.frames.tolist(),
+        "times_s": clip.field.times_s,
+        "camera_motion": camera.words,
+        "camera_pan_px_s": camera.pan_px_s,
+        "camera_tilt_px_s": camera.tilt_px_s,
+        "camera_zoom_per_s": camera.zoom_per_s,
+        "camera_homographies": clip.field.camera.ravel(),
+    }
+    features = [
+        keys
+        | {
+            "frame": int(clip.frames[keyframe.position]),
+            "embedding": keyframe.embedding,
+            "patch_tokens": keyframe.tokens.tobytes(),
+            "patch_scales": keyframe.token_scales,
+            "patch_rows": keyframe.tokens.shape[0],
+            "patch_columns": keyframe.tokens.shape[1],
+        }
+        for keyframe in clip.keyframes
+    ]
+    return {
+        "clips": pa.Table.from_pylist([row], SCHEMAS["clips"]),
+        "tracks": _track_table(keys, clip),
+        "features": pa.Table.from_pylist(features, SCHEMAS["features"]),
+        "previews": pa.Table.from_pylist([keys | {"h264": clip.preview.h264}], SCHEMAS["previews"]),
+    }
+
+
+def _track_table(keys: dict[str, Any], clip: ExtractedClip) -> pa.Table:
+    """A track's lists run from the first frame on which it is visible to the last."""
+    xy, visible = clip.field.tracks.xy_px, clip.field.tracks.visible
+    alive = (visible.cumsum(axis=1) > 0) & (visible[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
+    offsets = np.concatenate([[0], alive.sum(axis=1).cumsum()]).astype(np.int32)
+    values = {
+        "frames": clip.frames.astype(np.int32)[np.nonzero(alive)[1]],
+        "x": xy[..., 0][alive],
+        "y": xy[..., 1][alive],
+        "visible": visible[alive],
+    }
+    columns = {name: pa.repeat(value, len(xy)) for name, value in keys.items()} | {"track_id": clip.track_ids}
+    columns |= {name: pa.ListArray.from_arrays(offsets, flat) for name, flat in values.items()}
+    return conform(pa.table(columns), SCHEMAS["tracks"])
+
+
+def clip_from_tables(row: dict[str, Any], tables: dict[str, pa.Table], size: tuple[int, int]) -> ExtractedClip:
+    """`tables` has the clip's rows of each of the other tables."""
+    frames, tracks = np.array(row["frames"]), tables["tracks"]
+    lists = {name: tracks[name].combine_chunks() for name in ("frames", "x", "y", "visible")}
+    flat = {name: values.flatten().to_numpy(zero_copy_only=False) for name, values in lists.items()}
+    where = lists["frames"].value_parent_indices().to_numpy(), np.searchsorted(frames, flat["frames"])
+    xy, visible = np.zeros((len(tracks), len(frames), 2), np.float32), np.zeros((len(tracks), len(frames)), bool)
+    xy[where], visible[where] = np.column_stack([flat["x"], flat["y"]]), flat["visible"]
+    field = MotionField(
+        tracks=Tracks(xy, visible),
+        times_s=np.array(row["times_s"]),
+        camera=np.array(row["camera_homographies"], np.float32).reshape(-1, 3, 3),
+        width=size[0],
+        height=size[1],
+    )
+    keyframes = [
+        Keyframe(
+            position=int(np.searchsorted(frames, each["frame"])),
+            embedding=np.array(each["embedding"], np.float32),
+            tokens=np.frombuffer(each["patch_tokens"], np.int8).reshape(each["patch_rows"], each["patch_columns"], -1),
+            token_scales=np.array(each["patch_scales"], np.float32),
+        )
+        for each in tables["features"].to_pylist()
+    ]
+    return ExtractedClip(
+        clip_id=row["clip_id"],
+        shot=row["shot"],
+        frames=frames,
+        end_s=row["end_s"],
+        track_ids=tracks["track_id"].to_numpy(),
+        field=field,
+        camera_motion=CameraMotion(
+            *(row[f"camera_{name}"] for name in ("pan_px_s", "tilt_px_s", "zoom_per_s", "motion"))
+        ),
+        keyframes=keyframes,
+        preview=Preview(tables["previews"]["h264"][0].as_py()),
+    )
+
+
+def read_clips(
+    file_of: Callable[[str, Row], str], video: Row, start_s: float = 0.0, end_s: float = math.inf
+) -> Iterator[ExtractedClip]:
+    """Streams the video's clips that start in this span, in order."""
+    readers: dict[str, _ByClip] = {}
+    for part in rows_of_video(file_of("clips", video), SCHEMAS["clips"], video["video_id"], start_s=(start_s, end_s)):
+        for batch in part.filter((pc.field("start_s") >= start_s) & (pc.field("start_s") < end_s)).to_batches(64):
+            for row in batch.to_pylist():
+                readers = readers or {
+                    table: _ByClip(table, file_of(table, video), row["clip_id"]) for table in CLIP_TABLES[1:]
+                }
+                tables = {table: reader.take(row["clip_id"]) for table, reader in readers.items()}
+                yield clip_from_tables(row, tables, (video["width"], video["height"]))
+
+
+class _ByClip:
+    """Reads a file that is sorted by clip, where no clip spans two row groups."""
+
+    def __init__(self, table: str, uri: str, first_clip: int) -> None:
+        self._groups = row_groups(uri, SCHEMAS[table], clip_id=(first_clip, math.inf))
+        self._group = SCHEMAS[table].empty_table()
+
+    def take(self, clip_id: int) -> pa.Table:
+        if not len(self._group) or self._group["clip_id"][-1].as_py() < clip_id:
+            self._group = next(self._groups, self._group)
+        return self._group.filter(pc.field("clip_id") == clip_id)

@@ -1,0 +1,77 @@
+"""A video on its way into the tables. What is done of it lies in a folder that outlasts the run.
+
+Every file there comes whole or not at all, so its being there says that its piece of work is done.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from tcam.config.settings import Settings
+from tcam.index.reader import Index
+from tcam.index.schemas import ANNOTATION_TABLES
+from tcam.index.writer import STAGED_VIDEOS, IndexWriter
+from tcam.io.storage import digest, files_under, in_parallel, read_json, remove, replace_bytes
+from tcam.types import Row
+
+LAYOUT = 2  # of the folder. Work that is staged in another layout is done again
+
+
+def extraction_id(settings: Settings) -> str:
+    return digest(json.dumps([LAYOUT, settings.extraction], sort_keys=True).encode())
+
+
+@dataclass(frozen=True, slots=True)
+class StagedVideo:
+    index: Index
+    row: Row  # of `videos`. Its status is None until it is extracted
+    extraction_id: str
+    new_clips: bool = False  # whether those tables of the video are staged, or published
+    new_findings: bool = False
+
+    @property
+    def video_id(self) -> str:
+        return self.row["video_id"]
+
+    @property
+    def home(self) -> str:
+        """Of all versions of the video."""
+        return f"{self.index.root}/{STAGED_VIDEOS}/{self.video_id}"
+
+    @property
+    def folder(self) -> str:
+        return f"{self.home}/{self.row['fingerprint']}-{self.extraction_id}"
+
+    @property
+    def age(self) -> float:
+        """Sorts the newest first. A backfill has just been copied, so the time of recording tells more."""
+        time: datetime = self.row["recorded_at"] or self.row["modified_at"] or datetime.fromtimestamp(0, UTC)
+        return -time.timestamp()
+
+    def file_of(self, table: str, video: Row) -> str:
+        if table in ANNOTATION_TABLES and self.new_findings:
+            return f"{self.folder}/{video['annotation_id']}/{table}"
+        is_staged = self.new_clips and table not in ANNOTATION_TABLES
+        return f"{self.folder}/{table}" if is_staged else self.index.file_of(table, video)
+
+    def knowing(self, **facts: Any) -> "StagedVideo":
+        return replace(self, row=self.row | facts)
+
+    def names(self, folder: str) -> set[str]:
+        return {uri.removeprefix(f"{self.folder}/{folder}/") for uri in files_under(f"{self.folder}/{folder}")}
+
+    def note(self, name: str, value: Any) -> None:
+        replace_bytes(f"{self.folder}/{name}", json.dumps(value).encode())
+
+    def noted(self, name: str) -> Any:
+        try:
+            return read_json(f"{self.folder}/{name}")
+        except FileNotFoundError:
+            return None
+
+
+def discard_staged(writer: IndexWriter, keep: set[str]) -> None:
+    folder = f"{writer.index.root}/{STAGED_VIDEOS}"
+    found = {uri.removeprefix(f"{folder}/").partition("/")[0] for uri in files_under(folder)}
+    in_parallel(remove, [f"{folder}/{video_id}" for video_id in found - keep])

@@ -1,0 +1,123 @@
+"""Changes an index so that a reader never meets a partial file or a row twice, and a crash loses nothing.
+
+New files are first written whole under `staging/`. The moves that put them in place go into a journal, and whoever
+next holds the lock finishes a journal that was left.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+import pyarrow as pa
+
+from tcam.errors import TcamError, UsageError
+from tcam.index.lock import Lock, locked
+from tcam.index.parquet import read_schema, row_groups, write_table
+from tcam.index.reader import INDEX_FORMAT, MANIFEST, SCHEMA_FILE, Index
+from tcam.index.schemas import SCHEMAS
+from tcam.io.storage import exists, in_parallel, move, read_json, remove, replace_bytes
+
+STAGING = "staging"
+STAGED_VIDEOS, SCRATCH, JOURNAL = f"{STAGING}/videos", f"{STAGING}/scratch", f"{STAGING}/journal.json"
+
+Step = tuple[str | None, str]  # a staged file and the one that it replaces; with no staged file, a removal
+Waves = list[list[Step]]  # the steps of a wave may be taken in any order
+
+
+@dataclass(frozen=True)
+class IndexWriter:
+    index: Index
+    lock: Lock
+
+    @property
+    def scratch(self) -> str:
+        """For files that are of no use to a later run, unless a journal names them."""
+        return self._uri(f"{SCRATCH}/{self.lock.holder.run_id}")
+
+    def record(self, **entries: Any) -> None:
+        manifest = self.index.manifest()
+        if (updated := manifest | {"format": INDEX_FORMAT} | entries) != manifest:
+            self.lock.confirm()
+            replace_bytes(self._uri(MANIFEST), json.dumps(updated, indent=2).encode())
+
+    def commit(self, waves: Waves) -> None:
+        def inside(uri: str | None) -> str | None:
+            return uri and uri.removeprefix(f"{self.index.root}/")  # the index may be moved before it is repaired
+
+        self.lock.confirm()
+        journal = [[list(map(inside, step)) for step in wave] for wave in waves if wave]
+        replace_bytes(self._uri(JOURNAL), json.dumps(journal).encode())
+        self._finish_journal(again=False)
+
+    def clear(self, settings: dict[str, Any]) -> None:
+        """Drops every video, and takes on new settings in the same journal."""
+        manifest = self.index.manifest() | {"settings": settings}
+        replace_bytes(staged := f"{self.scratch}/{MANIFEST}", json.dumps(manifest, indent=2).encode())
+        removals: Waves = [[(None, uri) for uri in self.index.files(table)] for table in SCHEMAS]
+        self.commit([*removals, [(None, self._uri(STAGED_VIDEOS))], [(staged, self._uri(MANIFEST))]])
+
+    def repair(self) -> None:
+        """Finishes and tidies what a dead run has left."""
+        if exists(self._uri(JOURNAL)):
+            self._finish_journal(again=True)
+        remove(self._uri(SCRATCH))
+
+    def update_tables(self) -> None:
+        """Adds the tables and the columns that the index lacks. A table's schema file says which it has."""
+        files = {table: self._uri(f"{table}/{SCHEMA_FILE}") for table in SCHEMAS}
+        stored = {table: set(read_schema(uri).names) for table, uri in files.items() if exists(uri)}
+        if newer := [table for table in stored if stored[table] - set(SCHEMAS[table].names)]:
+            raise TcamError(f"`{newer[0]}` in {self.index.root} has columns that need a newer TCAM.")
+        for table, schema in SCHEMAS.items():
+            if stored.get(table) != set(schema.names):
+                self._add_columns(files[table], self.index.files(table), schema)
+
+    def _add_columns(self, schema_file: str, files: list[str], schema: pa.Schema) -> None:
+        """DuckDB wants the columns of the first file in all others, so the files change from the last to the first."""
+
+        def rewritten(uri: str) -> list[Step]:
+            staged = f"{self.scratch}/{uuid4().hex}"
+            write_table(staged, schema, row_groups(uri, schema) if uri in old else ())
+            return [(staged, uri)]
+
+        schemas = in_parallel(read_schema, files)
+        old = {uri for uri, found in zip(files, schemas, strict=True) if found.names != schema.names}
+        for uri in filter(old.__contains__, files[:0:-1]):
+            self.commit([rewritten(uri)])
+        self.commit([rewritten(uri) for uri in sorted({schema_file, *old.intersection(files[:1])}, reverse=True)])
+
+    def _finish_journal(self, again: bool) -> None:
+        def take(step: Step) -> None:
+            staged, target = step
+            if staged is None:
+                remove(self._uri(target))
+            elif not again or exists(self._uri(staged)):
+                move(self._uri(staged), self._uri(target))
+
+        for wave in read_json(self._uri(JOURNAL)):
+            self.lock.confirm()
+            in_parallel(take, wave)
+        remove(self._uri(JOURNAL))
+
+    def _uri(self, name: str) -> str:
+        return f"{self.index.root}/{name}"
+
+
+@contextmanager
+def writing(index: Index) -> Iterator[IndexWriter]:
+    """Takes the lock, and gives an index whose tables agree. Staged videos outlast the run, however it ends."""
+    ours = (*SCHEMAS, STAGING, "runs")
+    if (taken := [name for name in ours if exists(f"{index.root}/{name}")]) and not index.manifest():
+        raise UsageError(f"{index.root} is no index, and already has a `{taken[0]}` folder. Name a new folder.")
+    with locked(index) as lock:
+        writer = IndexWriter(index, lock)
+        writer.repair()
+        try:
+            yield writer
+        finally:
+            with suppress(TcamError, OSError):  # the next run tidies up
+                if not exists(f"{index.root}/{JOURNAL}"):
+                    remove(writer.scratch)

@@ -1,0 +1,52 @@
+"""Embeds how an instance moves, in the space of the motion phrases, and says when it moves."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tcam.instances.phases import Phase, phases_of
+from tcam.models.inputs import Kinematics
+from tcam.models.network import MotionModel
+from tcam.types import Instance, MotionField
+
+
+class MotionEncoder:
+    def __init__(self, model: MotionModel, device: str = "cpu") -> None:
+        self.model, self.device = model.to(device), device
+        self._known: WeakKeyDictionary[MotionField, tuple[Tensor, list[Phase]]] = WeakKeyDictionary()
+
+    def phases(self, instance: Instance) -> list[Phase]:
+        """In order and without gaps. There are none unless it moves for long enough."""
+        return self._whole(instance)[1] if (instance.field.tracks.stepped.sum(axis=0) >= 2).any() else []
+
+    def embed(self, instance: Instance, steps: range | None = None) -> Tensor:
+        """(width,) of its motion over these steps, or over the whole clip."""
+        (whole, phases), field = self._whole(instance), instance.field
+        if steps is None or len(phases) == 1 or not field.tracks.stepped[:, steps].any():
+            return whole
+        return self._encode(instance, Kinematics(field.during(steps, np.arange(len(field.tracks)))))[0]
+
+    @torch.inference_mode()
+    def embed_phrases(self, phrases: Sequence[str]) -> Tensor:
+        return self.model.text(phrases)
+
+    @torch.inference_mode()
+    def match(self, embeddings: Sequence[Tensor], phrases: Tensor) -> np.ndarray:
+        """(embeddings, phrases): the probability that each is true."""
+        return self.model.match(torch.stack(list(embeddings)), phrases).sigmoid().cpu().numpy()
+
+    def _whole(self, instance: Instance) -> tuple[Tensor, list[Phase]]:
+        if instance.field not in self._known:
+            embedding, activity = self._encode(instance, kinematics := Kinematics(instance.field))
+            self._known[instance.field] = embedding, phases_of(kinematics, activity.cpu().numpy())
+        return self._known[instance.field]
+
+    @torch.inference_mode()
+    def _encode(self, instance: Instance, kinematics: Kinematics) -> tuple[Tensor, Tensor]:
+        timeline, descriptor = kinematics.timeline(np.arange(len(instance.track_rows))), instance.descriptor
+        inputs = timeline, np.zeros(self.model.settings.width, np.float32) if descriptor is None else descriptor
+        embeddings, activity = self.model.mover(*(torch.tensor(each[None], device=self.device) for each in inputs))
+        return embeddings[0], activity[0]

@@ -1,0 +1,1 @@
+"""Files on any storage, and what people write in them."""

@@ -1,0 +1,230 @@
+"""Local paths and URLs, handled alike through fsspec."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import fsspec
+import numpy as np
+import yaml
+from fsspec import AbstractFileSystem
+
+from tcam.errors import TcamError, UsageError
+from tcam.io.credentials import refuse_credentials
+
+PATIENCE_S, FIRST_PATIENCE_S = 600.0, 30.0
+REQUESTS_AT_ONCE = 10  # botocore keeps no more connections
+
+Details = dict[str, Any]
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+def is_local(uri: str) -> bool:
+    return "://" not in uri
+
+
+def absolute(location: str, folder: str | None = None) -> str:
+    """The same place, named so that a worker in another directory finds it. A relative path starts at `folder`."""
+    if folder and is_local(location) and not location.startswith(("/", "~")):
+        location = f"{folder}/{location.removeprefix('./')}"
+    if is_local(location := location.removeprefix("file://")):
+        return os.path.normpath(Path(location).expanduser().absolute())
+    refuse_credentials(location)
+    return location.rstrip("/")
+
+
+def locate(uri: str, patience_s: float = PATIENCE_S) -> tuple[AbstractFileSystem, str]:
+    """The file system and the path in it. Unlike in `fsspec.open`, `*`, `[` and `::` are ordinary characters."""
+    protocol, path = ("file", uri) if is_local(uri) else uri.split("://", 1)
+    try:
+        return _filesystem(protocol, patience_s), path
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"Cannot open {uri}: {error}") from error
+
+
+@cache
+def _filesystem(protocol: str, patience_s: float) -> AbstractFileSystem:
+    if protocol in ("s3", "s3a"):
+        from tcam.io.s3 import RetryingS3  # slow to import
+
+        return RetryingS3(patience_s)
+    if protocol == "file":
+        return fsspec.filesystem(protocol, auto_mkdir=True)
+    return fsspec.filesystem(protocol, use_listings_cache=False)
+
+
+def require_answer(uri: str) -> None:
+    """Before any work, a server that is silent is more likely misnamed than away, and gets little patience."""
+    filesystem, path = locate(uri, FIRST_PATIENCE_S)
+    with suppress(OSError):
+        filesystem.info(path)
+
+
+def in_parallel(request: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    """For requests that mostly wait on the storage."""
+    threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+    try:
+        batches = (items[first : first + 1000] for first in range(0, len(items), 1000))  # a future weighs 2 kB
+        return [answer for batch in batches for answer in threads.map(request, batch)]
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def open_binary(uri: str, mode: str = "rb") -> Iterator[IO[bytes]]:
+    filesystem, path = locate(uri)
+    with filesystem.open(path, mode) as file:
+        yield file
+
+
+def read_bytes(uri: str) -> bytes:
+    """In one request, since on S3 the file may be replaced between two."""
+    filesystem, path = locate(uri)
+    return filesystem.cat_file(path, max_concurrency=1)
+
+
+def write_bytes(uri: str, data: bytes) -> None:
+    with open_binary(uri, "wb") as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(uri: str) -> Iterator[IO[bytes]]:
+    """A reader sees the old file or the whole new one, even if this process or its machine dies."""
+    filesystem, path = locate(uri)
+    if is_local(uri):
+        partial = f"{uri}.{uuid.uuid4().hex[:8]}.partial"
+        try:
+            with filesystem.open(partial, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            move(partial, uri)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+        return
+    upload = filesystem.open(path, "wb")
+    try:
+        yield upload
+    except BaseException:
+        upload.closed = True  # closing would publish what there is so far
+        upload.discard()
+        raise
+    upload.close()
+
+
+def replace_bytes(uri: str, data: bytes) -> None:
+    with replacing(uri) as file:
+        file.write(data)
+
+
+def read_text(uri: str) -> str:
+    try:
+        return read_bytes(uri).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{uri} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_json(uri: str) -> Any:
+    try:
+        return json.loads(read_text(uri))
+    except ValueError as error:
+        raise UsageError(f"{uri} is not valid JSON: {error}") from error
+
+
+def read_array(uri: str) -> np.ndarray:
+    return np.load(BytesIO(read_bytes(uri)))
+
+
+def parse_yaml(text: str, name: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UsageError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tcam"
+
+
+def digest(data: bytes) -> str:
+    """A short name that follows from the content."""
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def details_of(uri: str) -> Details | None:
+    """None only where the storage says that nothing is there. fsspec's `exists` takes any error for a no."""
+    filesystem, path = locate(uri)
+    try:
+        return filesystem.info(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def exists(uri: str) -> bool:
+    return details_of(uri) is not None
+
+
+def existing(location: str, kind: str) -> str:
+    if not exists(uri := absolute(location)):
+        raise UsageError(f"There is no {kind} {uri}.")
+    return uri
+
+
+def is_folder(uri: str) -> bool:
+    return (details_of(uri) or {}).get("type") == "directory"
+
+
+def require_writable(folder: str) -> None:
+    """Tries a write, and leaves nothing behind."""
+    try:
+        if is_local(folder):
+            nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+        else:
+            write_bytes(trial := f"{folder}/{uuid.uuid4().hex}", b"trial")
+            remove(trial)
+    except OSError as error:
+        raise TcamError(f"Cannot write to {folder}: {error.strerror or error}") from error
+
+
+def files_under(uri: str) -> list[str]:
+    filesystem, path = locate(uri)
+    if is_local(uri) and not exists(uri):
+        return []
+    found = filesystem.find(path, on_error="raise") if is_local(uri) else filesystem.find(path)
+    names = (name.removeprefix(path) for name in found)
+    return sorted(uri + name for name in names if name and not name.endswith("/"))  # some S3 servers list folders too
+
+
+def move(source: str, target: str) -> None:
+    """Replaces `target` in one step: a reader sees the old file or the new one."""
+    filesystem, path = locate(source)
+    if is_local(source):
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        Path(source).replace(target)
+    else:
+        filesystem.cp_file(path, locate(target)[1])
+        filesystem.rm_file(path)
+
+
+def remove(uri: str) -> None:
+    """A file, or a folder with all that is in it, if it is there."""
+    filesystem, path = locate(uri)
+    if not is_local(uri):
+        in_parallel(filesystem.rm_file, filesystem.find(path))
+    elif is_folder(uri):
+        shutil.rmtree(path)
+    else:
+        Path(path).unlink(missing_ok=True)

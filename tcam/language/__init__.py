@@ -1,1 +1,0 @@
-"""What can be told of an English sentence from its words alone."""

@@ -1,0 +1,1 @@
+"""Masks: from tracks, from SAM 2, and propagated between frames."""

@@ -1,0 +1,89 @@
+"""The thresholds of this package. Pixels are the preview's, and a side is that of a square as large as the mask."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class OutlineConfig:
+    """Making masks from tracks, and snapping them to colours."""
+
+    reach_px: int = 9  # how far a track speaks for the picture around it, if tracks are dense
+    rough_smoothing_px: float = 2.5
+    smoothing_px: float = 1.2
+    rough_speck_share: float = 0.15  # of the largest piece; smaller ones are dropped
+    speck_share: float = 0.05
+    trace_share: float = 0.15  # of the largest mask within `trace_s`; smaller ones at either end are dropped
+    trace_s: float = 0.5
+    max_logits: float = 3.0  # the most that colour, or depth inside the rough mask, can count
+    slack_sides: float = 0.2  # how far off a rough outline is likely to be,
+    slack_px: tuple[float, float] = (2.0, 10.0)  # within these bounds
+    rounds: int = 2
+    min_kept_share: float = 0.2  # of a rough mask; an object that loses more has no colours of its own
+
+
+@dataclass(frozen=True)
+class BackgroundConfig:
+    """The background model of a fixed camera."""
+
+    fixed_within_px: float = 1.5
+    frames: int = 12
+    min_frames: int = 2  # on which a pixel has to be uncovered
+    margin_px: int = 5
+    min_difference_levels: float = 3.0  # a pixel differs if it does so by this much,
+    range_share: float = 0.07  # by this share of the scene's range,
+    noise_factor: float = 4.0  # and by this multiple of the noise
+    shadow_light_share: float = 0.5  # the least that a shadow leaves of the light
+    shadow_tint_share: float = 0.08  # how far the channels may differ in that
+    matches_logits: float = -4.0
+    shaded_logits: float = -0.5
+    differs_logits: float = 2.0
+
+
+@dataclass(frozen=True)
+class PropagationConfig:
+    """Propagating masks along the optical flow, and labels of pixels to other frames."""
+
+    slack_px: float = 1.5  # how far off a propagated outline is likely to be
+    between_weight: float = 1.0  # of colour, beside the flow
+    onward_weight: float = 0.5  # less, since going onward its errors add up
+    margin_px: int = 24
+    lost_area_share: float = 0.25  # of the area that the mask started with
+    colour_frames: int = 12
+    neighbours: int = 7  # labelled pixels that vote on another
+    labelled_pixels: int = 600  # for each frame, like the next
+    queried_pixels: int = 1500
+    place_sides: float = 0.25  # this difference and the next two count as much as each other
+    colour_lab_levels: tuple[float, float, float] = (60.0, 20.0, 20.0)
+    time_s: float = 3.0
+
+
+@dataclass(frozen=True)
+class Sam2Config:
+    """Prompting SAM 2, and choosing among its answers."""
+
+    margin_sides: float = 0.35
+    margin_px: int = 16
+    reuse_area_share: float = 0.3  # of an encoded crop, which a mask's own crop must fill
+    points: int = 6
+    point_depth_share: float = 0.35  # of the mask's greatest depth
+    max_pieces: int = 4
+    min_gain_iou: float = 0.01
+    spill_weight: float = 0.8  # below one, since tracks miss thin and quick parts
+    tracked_logits: float = 0.5  # the most that the mask from the tracks counts between keyframes
+    tracked_slack_px: float = 4.0
+    changed_levels: float = 25.0  # the mean difference from the preview at which the source is another video
+
+
+@dataclass(frozen=True)
+class ColourConfig:
+    """Naming an object's colour."""
+
+    vivid_share: float = 0.3  # of the area. It is low, since windows, wheels and shade are dark whatever the paint
+    plain_share: float = 0.5
+    neutral_share: float = 0.85
+    monochrome_levels: float = 2.0  # the mean difference between a picture's channels
+    frames: int = 8
+
+
+OUTLINE, BACKGROUND, PROPAGATION = OutlineConfig(), BackgroundConfig(), PropagationConfig()
+SAM2, COLOUR = Sam2Config(), ColourConfig()

@@ -1,0 +1,66 @@
+"""Finds a model file and reads what it says of itself, without torch."""
+
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+from tcam.errors import TcamError, UsageError
+from tcam.io.storage import absolute, existing, is_folder, read_bytes
+
+MODEL_FORMAT = 1
+MODEL_FILE = "model.safetensors"  # in the folder of a training run
+STARTER, STARTER_MODEL = "starter", files("tcam") / "assets" / "starter.safetensors"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A safetensors file whose header holds all that is needed to rebuild the network, and how it was trained."""
+
+    name: str
+    data: bytes
+    header: dict[str, Any]
+
+    @classmethod
+    def at(cls, location: str) -> "ModelFile":
+        """`starter`, a file, or the folder of a run."""
+        if location == STARTER:
+            return cls.of(location, STARTER_MODEL.read_bytes())
+        uri = absolute(location)
+        return cls.of(location, read_bytes(existing(f"{uri}/{MODEL_FILE}" if is_folder(uri) else uri, "model file")))
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> "ModelFile":
+        try:
+            # safetensors gives the metadata of local files only. It is JSON, after eight bytes that hold its length.
+            header = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["tcam"])
+            newer = header["format"] > MODEL_FORMAT
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged(name) from error
+        if newer:
+            raise TcamError(f"{name} has model format {header['format']}, which needs a newer TCAM.")
+        return cls(name, data, header)
+
+    @property
+    def encoder(self) -> str | None:
+        """The one that it fits. A model from the simulator fits all."""
+        return self.header.get("encoder")
+
+    @property
+    def sentences(self) -> list[str]:
+        """Those of the split that it was trained on."""
+        return self.header.get("sentences", [])
+
+    @property
+    def extraction(self) -> dict[str, Any]:
+        """The settings of the tables that it was trained on, but for the frame rate of that data set."""
+        return {key: value for key, value in self.header.get("extraction", {}).items() if key != "folder_fps"}
+
+
+def damaged(name: str) -> TcamError:
+    return TcamError(f"{name} is not a model file from `tcam train`, or it is damaged.")
+
+
+def require_fit(what: str, made_with: str | None, encoder: str) -> None:
+    if made_with not in (None, encoder):
+        raise UsageError(f"{what} was made for the encoder `{made_with}`, but these tables have `{encoder}`.")

@@ -1,0 +1,1 @@
+"""Asks questions of an index: SQL, search and grounding."""

@@ -1,0 +1,69 @@
+"""Finds what any sentence refers to in one indexed video."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tcam.devices import best_device
+from tcam.errors import UsageError
+from tcam.index.reader import Index, require_annotated
+from tcam.io.storage import exists
+from tcam.masks.heads import best_span
+from tcam.masks.refiners import as_tracked
+from tcam.stages.annotate import ground
+from tcam.stages.annotation_config import AnnotationConfig
+from tcam.stages.components import Components
+from tcam.text.sentences import tidy
+from tcam.types import Row
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    score: float
+    start_s: float
+    end_s: float
+    track_ids: list[int]
+    regions: list[Row]
+
+
+@dataclass(frozen=True)
+class _Moment:
+    likelihood: float
+    end_s: float
+    region: Row | None = None
+    track_ids: np.ndarray | None = None
+
+
+def ground_text(index: Index, video: Row, text: str, advance: Callable[[float], None] = lambda _: None) -> Found | None:
+    """The one span in which it holds best."""
+    if not (text := tidy(text)):
+        raise UsageError("Say what to look for, such as 'the dog on the left'.")
+    require_annotated(video)
+    parts, moments = Components(AnnotationConfig.of(index), best_device()), []
+    refine = parts.refiner.for_video(video["uri"]) if exists(video["uri"]) else as_tracked
+    sentences = parts.scorer.sentences([text], parts.encoder.encode_texts([text]))
+    for clip, [grounding] in ground(parts, index.clips_of(video), [(sentences, 0)], {}):
+        times_s = [*clip.field.times_s.tolist(), clip.end_s]
+        advance(times_s[-1] - times_s[0])
+        if grounding is None:
+            moments += [_Moment(0.0, end_s) for end_s in times_s[1:]]
+            continue
+        regions = refine(clip, grounding.masks_in(clip))
+        for at, frame in enumerate(clip.frames.tolist()):
+            row = {"frame": frame, "time_s": times_s[at]} | regions[at].columns() if at in regions else None
+            track_ids = clip.track_ids[grounding.tracks[clip.field.tracks.visible[grounding.tracks, at]]]
+            likelihood = float(grounding.weight * grounding.shown[at]) if row else 0.0
+            moments.append(_Moment(likelihood, times_s[at + 1], row, track_ids))
+    likelihoods = np.array([moment.likelihood for moment in moments])
+    if not likelihoods.any():
+        return None
+    span = [moments[place] for place in best_span(likelihoods)]
+    rows = [moment.region for moment in span if moment.region]
+    return Found(
+        score=float(np.mean([moment.likelihood for moment in span])),
+        start_s=rows[0]["time_s"],
+        end_s=span[-1].end_s,
+        track_ids=np.unique(np.concatenate([each.track_ids for each in span if each.track_ids is not None])).tolist(),
+        regions=rows,
+    )

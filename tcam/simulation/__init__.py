@@ -1,0 +1,1 @@
+"""A simulator of point tracks, with the truth about each."""

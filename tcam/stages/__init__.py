@@ -1,0 +1,1 @@
+"""The one flow that every command goes through: extract.py, then annotate.py."""

@@ -1,0 +1,149 @@
+"""What labels an index: a model, a bank and settings. The index keeps them, so that an upgrade relabels nothing."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from io import BytesIO
+
+import numpy as np
+
+from tcam.config.settings import Settings
+from tcam.index.reader import Index
+from tcam.index.writer import IndexWriter
+from tcam.io.storage import digest, exists, read_array, read_bytes, read_text, replace_bytes
+from tcam.models.header import STARTER, ModelFile, require_fit
+from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Bank, dump_bank, parse_bank
+from tcam.text.sentence_bank import SentenceBank
+
+METHOD_VERSION = 1  # goes up with each release whose annotation gives other rows. CONTRIBUTING.md has the steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnnotationFiles:
+    """As `index.json` records them. Paths are inside the index, and the names of the fields never change."""
+
+    model: str
+    model_encoder: str | None  # set where the model has learnt from labelled videos
+    subjects: str  # a factored bank: the one in force, or else the built-in one, to name things by
+    sentences: str | None  # a flat bank
+    outlining: str  # the built-in bank, which tells an object from its wake whatever bank names it
+    bank_was_named: bool  # if not, the bank follows the model
+
+
+@dataclass(frozen=True)
+class AnnotationConfig:
+    index: Index
+    files: AnnotationFiles
+    settings: Settings
+    new_files: dict[str, bytes] = field(default_factory=dict, compare=False)
+    method_version: int = field(default_factory=lambda: METHOD_VERSION)
+
+    @classmethod
+    def of(cls, index: Index) -> "AnnotationConfig":
+        """The one in force, in an index that has been annotated."""
+        return cls(index, AnnotationFiles(**index.require()["labelling"]), index.settings())
+
+    @property
+    def annotation_id(self) -> str:
+        used = [self.movers_id, self.files.subjects, self.files.sentences]
+        return digest(json.dumps([used, self.settings.annotation]).encode())
+
+    @property
+    def movers_id(self) -> str:
+        used, version = [self.files.model, self.files.outlining, self.settings.encoder_name], self.method_version
+        return digest(json.dumps(used if version == 1 else [*used, version]).encode())
+
+    @property
+    def older_ids(self) -> set[str]:
+        """Of the same model, bank and settings under earlier methods. Their rows stay until the user says otherwise."""
+        return {replace(self, method_version=version).annotation_id for version in range(1, self.method_version)}
+
+    @property
+    def uses_sentences(self) -> bool:
+        """A model that has learnt from sentences reads a factored bank spelt out."""
+        return bool(self.files.sentences or self.files.model_encoder)
+
+    def copy_in(self) -> None:
+        """The names follow from the content, so this needs no lock."""
+        while self.new_files:
+            name, data = self.new_files.popitem()
+            if not exists(self._uri(name)):
+                replace_bytes(self._uri(name), data)
+
+    def adopt(self, writer: IndexWriter) -> None:
+        """Later runs inherit it."""
+        self.copy_in()
+        writer.record(labelling=asdict(self.files))
+
+    def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
+        """Texts whose embeddings are not there yet, and where they go."""
+        for name in () if self.files.model_encoder else {self.files.outlining, self.files.subjects}:
+            if not exists(uri := self._uri(self._embeddings_name("prompts", name))):
+                yield self.read_lexicon(name).prompts, uri
+        if sentences_too and not exists(uri := self._uri(self.sentences_name)):
+            yield self.texts(), uri
+
+    def read_model(self) -> ModelFile:
+        return ModelFile.at(self._uri(self.files.model))
+
+    def read_lexicon(self, name: str | None = None) -> Bank:
+        return parse_bank(read_text(self._uri(name := name or self.files.subjects)), name)
+
+    def read_subjects(self, name: str | None = None) -> tuple[Bank, np.ndarray]:
+        embeddings = read_array(self._uri(self._embeddings_name("prompts", name or self.files.subjects)))
+        return self.read_lexicon(name), embeddings.astype(np.float32)
+
+    def read_sentences(self) -> tuple[list[str], np.ndarray]:
+        return self.texts(), read_array(self._uri(self.sentences_name))
+
+    @property
+    def sentences_name(self) -> str:
+        return self._embeddings_name("sentences", self.files.sentences or self.files.subjects)
+
+    def _embeddings_name(self, kind: str, bank: str) -> str:
+        return f"banks/{digest(json.dumps([kind, bank, self.settings.encoder_name]).encode())}.npy"
+
+    def texts(self) -> list[str]:
+        if name := self.files.sentences:
+            return SentenceBank.parse(read_bytes(self._uri(name)), name).texts
+        return SentenceBank.of(self.read_lexicon().sentences(), "The bank").texts
+
+    def _uri(self, name: str) -> str:
+        return f"{self.index.root}/{name}"
+
+
+def choose_annotation(
+    index: Index, settings: Settings, model: ModelFile | None, bank: Bank | SentenceBank | None, bank_name: str | None
+) -> AnnotationConfig:
+    """What was asked for, else what the index has, else the starter and the model's own bank."""
+    values, files = dict(index.manifest().get("labelling", {})), {}
+
+    def copy(folder: str, data: bytes, suffix: str) -> str:
+        files[name := f"{folder}/{digest(data)}.{suffix}"] = data
+        return name
+
+    if model or not values:
+        model = model or ModelFile.at(STARTER)
+        if (name := copy("models", model.data, "safetensors")) != values.get("model") and model.name != STARTER:
+            from tcam.models.files import load_model  # a run with nothing to do needs no torch
+
+            load_model(model)
+        values |= {"model": name, "model_encoder": model.encoder}
+    require_fit(f"The model {model.name if model else values['model']}", values["model_encoder"], settings.encoder_name)
+
+    if "outlining" not in values or bank_name == BUILT_IN:
+        values["outlining"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
+    values["bank_was_named"] = bank is not None or values.get("bank_was_named", False)
+    if isinstance(bank, Bank):
+        values |= {"subjects": copy("banks", dump_bank(bank), "yaml"), "sentences": None}
+    elif bank or (model and not values["bank_was_named"]):
+        texts = bank.texts if bank else model.sentences if model else []
+        if bank or "subjects" not in values:
+            values["subjects"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
+        values["sentences"] = copy("banks", SentenceBank(texts).dump(), "parquet") if texts else None
+    config = AnnotationConfig(index, AnnotationFiles(**values), settings, files)
+    if isinstance(bank, SentenceBank) and bank.embeddings is not None:
+        require_fit(f"The bank {bank_name}", bank.encoder, settings.encoder_name)
+        np.save(buffer := BytesIO(), bank.embeddings)
+        files[config.sentences_name] = buffer.getvalue()
+    return config

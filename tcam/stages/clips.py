@@ -1,0 +1,82 @@
+"""What extraction makes of one clip's pixels: tracks, the camera's motion, a preview and encoded keyframes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tcam.config.settings import Settings
+from tcam.encoders import Encoder
+from tcam.points import Tracker
+from tcam.points.camera import estimate_camera
+from tcam.points.camera_motion import describe_camera
+from tcam.points.landmarks import Landmarks
+from tcam.points.seeds import SeedGrid
+from tcam.types import ExtractedClip, Keyframe, MotionField, Tracks
+from tcam.video.preview import encode_preview
+from tcam.video.types import Clip, VideoInfo
+
+SUBPIXELS = 64  # of a tracked pixel, at least. The zero bits compress; any coarser, slow movers fall apart
+
+
+@dataclass(frozen=True)
+class TrackedClip:
+    """All but the keyframes' tokens. Of the full pictures, it keeps only theirs."""
+
+    clip: ExtractedClip
+    positions: np.ndarray
+    images: np.ndarray
+
+
+def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo, settings: Settings, number: int) -> TrackedClip:
+    """Tracks count from zero, and `shot` is 1 if a cut comes just before the clip."""
+    field, chosen = _motion_field(tracker, clip, video), _keyframe_images(clip, settings)
+    extracted = ExtractedClip(
+        clip_id=number,
+        shot=int(clip.after_cut),
+        frames=clip.frames,
+        end_s=clip.end_s,
+        track_ids=np.arange(len(field.tracks)),
+        field=field,
+        camera_motion=describe_camera(field),
+        keyframes=[],
+        preview=encode_preview([clip.images[each] for each in clip.nearest_images]),
+    )
+    return TrackedClip(extracted, clip.pictured.start + chosen, clip.images[chosen])
+
+
+def encode_keyframes(encoder: Encoder, clips: Sequence[TrackedClip]) -> list[ExtractedClip]:
+    """In one batch."""
+    encoded = zip(*encoder.encode_images([image for each in clips for image in each.images]), strict=True)
+    return [
+        replace(each.clip, keyframes=[Keyframe.quantised(at, *next(encoded)) for at in each.positions.tolist()])
+        for each in clips
+    ]
+
+
+def _motion_field(tracker: Tracker, clip: Clip, video: VideoInfo) -> MotionField:
+    _, height, width, _ = clip.images.shape
+    scale = np.array([video.width / width, video.height / height])
+    found = _still_grid(width, height) if clip.is_still else tracker.track(clip.images)
+    step_px = 2 ** np.floor(np.log2(scale.min() / SUBPIXELS) + 0.1)
+    tracks = Tracks((np.floor(found.xy_px * (scale / step_px)) * step_px).astype(np.float32), found.visible)
+    camera = np.tile(np.eye(3, dtype=np.float32), (len(clip.frames) - 1, 1, 1))
+    if not clip.is_still:
+        landmarks = Landmarks.of(clip.images)
+        for step, homography in enumerate(estimate_camera(tracks, video.width, video.height)):
+            camera[clip.pictured.start + step] = landmarks.settle(step, homography, scale)
+    # What is in sight at either end of the pictures stays where it is.
+    tracks = Tracks(tracks.xy_px[:, clip.nearest_images], tracks.visible[:, clip.nearest_images])
+    return MotionField(tracks=tracks, times_s=clip.times_s, camera=camera, width=video.width, height=video.height)
+
+
+def _still_grid(width: int, height: int) -> Tracks:
+    xy = SeedGrid(width, height).coarse
+    return Tracks(xy[:, None], np.ones((len(xy), 1), bool))
+
+
+def _keyframe_images(clip: Clip, settings: Settings) -> np.ndarray:
+    """Indices of the middles of equal parts of the pictures, none longer than about `keyframe_s`."""
+    length_s = [*clip.times_s, clip.end_s][clip.pictured.stop] - clip.times_s[clip.pictured.start]
+    count = max(1, int(np.ceil(length_s / settings.keyframe_s - 0.1)))
+    return np.unique(((np.arange(count) + 0.5) / count * len(clip.images)).astype(int))

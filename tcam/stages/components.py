@@ -1,0 +1,70 @@
+"""Builds the components of annotation from an index's model, bank and settings, each when it is first needed."""
+
+from functools import cached_property
+from typing import cast
+
+from tcam.association.search_embeddings import SearchEmbedder
+from tcam.captions import Captioner
+from tcam.captions.factored import FactoredCaptioner
+from tcam.captions.flat import FlatCaptioner
+from tcam.encoders import load_encoder
+from tcam.grounding.scorer import Sentences, SentenceScorer
+from tcam.grounding.trained import TrainedScorer
+from tcam.grounding.zero_shot import ZeroShotScorer
+from tcam.instances import InstanceSource
+from tcam.instances.classifier import ZeroShotClassifier
+from tcam.instances.motion import MotionSource
+from tcam.instances.motion_encoder import MotionEncoder
+from tcam.masks.refiners import MASK_REFINERS
+from tcam.models.aligned import AlignedModel
+from tcam.models.files import Network, load_model
+from tcam.models.network import MotionModel
+from tcam.stages.annotation_config import AnnotationConfig
+
+
+class Components:
+    def __init__(self, config: AnnotationConfig, device: str) -> None:
+        self.config, self.settings, self.device = config, config.settings, device
+        self.encoder = load_encoder(self.settings, device)
+        self.refiner = MASK_REFINERS[self.settings.masks](self.settings, device)
+
+    @cached_property
+    def sources(self) -> list[InstanceSource]:
+        """They use the built-in bank, so that no other changes the objects. A trained model takes a clip whole."""
+        if self.config.files.model_encoder:
+            return []
+        return [MotionSource(self._motion, self._classifier(self.config.files.outlining))]
+
+    @cached_property
+    def captioner(self) -> Captioner:
+        if not self.config.uses_sentences:
+            return FactoredCaptioner(self._motion, self._classifier(self.config.files.subjects), self.settings)
+        return FlatCaptioner(self.scorer, self.sentences, self.config.read_lexicon(), self.settings)
+
+    @cached_property
+    def scorer(self) -> SentenceScorer:
+        if isinstance(self._model, AlignedModel):
+            return TrainedScorer(self._model, self.encoder, self.device)
+        return ZeroShotScorer(self._motion, self._classifier(self.config.files.subjects), self.encoder)
+
+    @cached_property
+    def sentences(self) -> Sentences:
+        """The bank, spelt out."""
+        return self.scorer.sentences(*self.config.read_sentences())
+
+    @cached_property
+    def search_embedder(self) -> SearchEmbedder:
+        files = self.config.files
+        _, prompts = self.config.read_sentences() if files.model_encoder else self.config.read_subjects(files.outlining)
+        return SearchEmbedder(self.encoder, prompts)
+
+    @cached_property
+    def _model(self) -> Network:
+        return load_model(self.config.read_model())
+
+    @cached_property
+    def _motion(self) -> MotionEncoder:
+        return MotionEncoder(cast(MotionModel, self._model), self.device)
+
+    def _classifier(self, bank: str) -> ZeroShotClassifier:
+        return ZeroShotClassifier(*self.config.read_subjects(bank))

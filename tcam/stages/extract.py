@@ -1,0 +1,135 @@
+"""Extraction, from a video's pixels to its staged tables.
+
+    video ─ probe ─▶ segments ─ decode ─▶ clips ─ Track ─ Encode ─▶ staged clips ─ assemble ─▶ staged tables
+
+Each step skips what is staged already, and hands on a `RetryableError` in place of a result.
+"""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from tcam.config.settings import Settings
+from tcam.encoders import load_encoder
+from tcam.errors import BadVideoError, UnreadableError
+from tcam.index.assembly import Assembly, SegmentEnd
+from tcam.index.staging import StagedVideo
+from tcam.points import TRACKERS
+from tcam.stages.clips import TrackedClip, encode_keyframes, track_clip
+from tcam.stages.faults import RetryableError, guarded
+from tcam.video.clips import Segment
+from tcam.video.isolated import DecoderProcess
+from tcam.video.serving import Damage
+from tcam.video.types import Clip
+
+Receipt = float | RetryableError  # seconds of video that are done
+
+shared_decoder = cache(DecoderProcess)
+
+
+@dataclass(frozen=True)
+class SegmentJob:
+    staged: StagedVideo
+    segment: Segment
+    deadline: float = math.inf
+
+    @property
+    def is_late(self) -> bool:
+        return time.time() > self.deadline
+
+
+@dataclass(frozen=True)
+class Probed:
+    staged: StagedVideo
+    duration_s: float = 0.0
+    jobs: list[SegmentJob] = field(default_factory=list)  # what is left to do
+
+
+Decoded = tuple[SegmentJob, int, Clip] | RetryableError  # with the clip's number in its segment
+Tracked = tuple[SegmentJob, TrackedClip] | RetryableError
+
+
+def probe(staged: StagedVideo, settings: Settings, decoder: DecoderProcess | None = None) -> Probed:
+    assembly = Assembly(staged)
+    if outcome := assembly.outcome():
+        return Probed(staged, outcome.row["duration_s"] or 0.0)
+    if (video := assembly.probed()) is None:
+        try:
+            assembly.note_probe(video := (decoder or shared_decoder()).probe(staged.row["uri"], settings))
+        except BadVideoError as error:
+            assembly.fail(str(error))
+            return Probed(staged)
+    return Probed(staged, video.duration_s, [SegmentJob(staged, each) for each in assembly.to_do(video, settings)])
+
+
+def decode(job: SegmentJob, settings: Settings, decoder: DecoderProcess | None = None) -> Iterator[Decoded]:
+    assembly = Assembly(job.staged)
+    if job.is_late or assembly.outcome():  # a file that has hung one decoder gets no other
+        return
+    done, clips, frames, damaged_at_s = assembly.clips_done(job.segment.number), 0, 0, None
+    try:
+        for item in (decoder or shared_decoder()).clips(job.segment, settings):
+            if job.is_late:
+                return
+            if isinstance(item, Damage):
+                damaged_at_s = item.first_s
+                continue
+            if clips not in done:
+                yield job, clips, item
+            clips, frames = clips + 1, item.stop_frame
+    except BadVideoError as error:
+        assembly.fail(str(error))
+    except UnreadableError as error:
+        yield RetryableError.of(job.staged.row, str(error))
+    else:
+        assembly.end_segment(job.segment.number, SegmentEnd(clips=clips, frames=frames, damaged_at_s=damaged_at_s))
+
+
+class Track:
+    def __init__(self, settings: Settings, device: str) -> None:
+        self.tracker, self.settings = TRACKERS[settings.tracker](settings, device), settings
+
+    def __call__(self, decoded: Decoded) -> Iterator[Tracked]:
+        if isinstance(decoded, RetryableError):
+            yield decoded
+        elif not decoded[0].is_late:
+            job, number, clip = decoded
+            tracked = guarded(job.staged.row, track_clip, self.tracker, clip, job.segment.video, self.settings, number)
+            yield tracked if isinstance(tracked, RetryableError) else (job, tracked)
+
+
+class Encode:
+    """Takes a batch, which may be of several videos, and stages each finished clip."""
+
+    def __init__(self, settings: Settings, device: str) -> None:
+        self.encoder = load_encoder(settings, device)
+
+    def __call__(self, batch: Sequence[Tracked]) -> Iterator[Receipt]:
+        yield from (each for each in batch if isinstance(each, RetryableError))
+        if not (due := [each for each in batch if not (isinstance(each, RetryableError) or each[0].is_late)]):
+            return
+        clips = guarded(due[0][0].staged.row, encode_keyframes, self.encoder, [clip for _, clip in due])
+        if isinstance(clips, RetryableError):  # one by one, the fault falls on the right video
+            yield from [clips] if len(due) == 1 else (receipt for each in due for receipt in self([each]))
+            return
+        for (job, _), clip in zip(due, clips, strict=True):
+            error = guarded(job.staged.row, Assembly(job.staged).add_clip, job.segment.number, clip)
+            yield error or float(clip.end_s - clip.field.times_s[0])
+
+
+class Extract:
+    """Decodes, tracks and encodes a segment in one worker. Ray Data gives each of those steps workers of its own."""
+
+    def __init__(self, settings: Settings, device: str) -> None:
+        self.settings, self.track, self.encode = settings, Track(settings, device), Encode(settings, device)
+
+    def __call__(self, job: SegmentJob, decoder: DecoderProcess | None = None) -> Iterator[Receipt]:
+        for decoded in decode(job, self.settings, decoder):
+            yield from self.encode(list(self.track(decoded)))
+
+
+def assemble(staged: StagedVideo, settings: Settings) -> StagedVideo | None:
+    """None while a clip is missing."""
+    return Assembly(staged).assemble(settings)

@@ -1,0 +1,57 @@
+"""Entities and their expressions as rows of the tables."""
+
+import math
+
+from tcam.association.entities import Entity, Expression, Extension
+from tcam.instances.classifier import Name
+from tcam.types import Row
+
+
+def region_rows(video_id: str, extensions: list[Extension]) -> list[Row]:
+    return [
+        {
+            "video_id": video_id,
+            "expression_id": expression.expression_id,
+            "frame": detection.frame,
+            "time_s": detection.time_s,
+            **detection.region.columns(),
+        }
+        for expression, detections in extensions
+        for detection in detections
+    ]
+
+
+def entity_row(entity: Entity, name: Name) -> Row:
+    (first_x, first_y), (last_x, last_y) = entity.first_detection.region.centre_px, entity.recent[-1].region.centre_px
+    right_px, down_px = entity.displacement_px
+    return {
+        "subject": name.subject,
+        "category": name.category,
+        "colour": entity.histogram.name,
+        "subject_score": name.probability,
+        "score": max(expression.score for expression in entity.expressions),
+        "shot": entity.first_shot,
+        "start_s": min(expression.start_s for expression in entity.expressions),
+        "end_s": max(expression.end_s for expression in entity.expressions),
+        "heading_deg": round(math.degrees(math.atan2(-down_px, right_px)), 1) % 360,
+        "speed_px_s": entity.distance_px / entity.seen_s,
+        "displacement_px": math.hypot(right_px, down_px),
+        "area_share": entity.area_s / entity.seen_s,
+        "first_x": first_x,
+        "first_y": first_y,
+        "last_x": last_x,
+        "last_y": last_y,
+    }
+
+
+def expression_row(expression: Expression) -> Row:
+    return {
+        "expression_id": expression.expression_id,
+        "other_entity_ids": [expression.other.entity_id] if expression.other else [],
+        "moving": expression.moving,
+        "score": expression.score,
+        "start_s": expression.start_s,
+        "end_s": expression.end_s,
+        "track_ids": list(expression.relevance),
+        "relevance": list(expression.relevance.values()),
+    }

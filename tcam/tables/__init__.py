@@ -1,1 +1,0 @@
-"""Arrow schemas, and the index on any fsspec file system."""

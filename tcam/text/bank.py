@@ -1,0 +1,139 @@
+"""The factored text bank: subjects times motions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Annotated, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from tcam.errors import UsageError
+from tcam.io.storage import parse_yaml
+
+MADE_HERE = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"
+BUILT_IN, BUILT_IN_BANK = "built-in", files("tcam") / "assets" / "bank.yaml"
+UNRELATED = "others"  # heads a list of subjects that have no general word
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Motion(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    text: Text
+    direction: Literal["left", "right", "up", "down", "toward", "away"] | None = None
+    tells: frozenset[Text] = frozenset()  # two motions that tell the same aspect are never said together
+    worded_for: dict[Text, Text] = {}  # other words for some subjects, or families of them
+
+    def said_of(self, *nouns: str) -> str:
+        return next((self.worded_for[noun] for noun in nouns if noun in self.worded_for), self.text)
+
+
+class Action(BaseModel):
+    """A verb that may take the place of "moving"."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    text: Text
+    of: list[Text]  # subjects, families or categories
+    looks: list[Text] = []  # pictures of it; without any, it needs no sign in the picture
+    slowest: float = 0.0  # in sides of the mover's box a second
+    fastest: float | None = None
+
+
+@dataclass(frozen=True)
+class Caption:
+    """A whole sentence, where a motion is only half of one."""
+
+    text: str
+    subject: str | None
+    category: str | None
+    motion: str
+    direction: str | None
+
+
+@dataclass(frozen=True)
+class Subject:
+    noun: str
+    category: str
+    general: str  # the word to fall back on; the noun itself where there is none
+    common: bool
+
+
+class Bank(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    subjects: dict[Text, dict[Literal["common", "rare"], dict[Text, list[Text] | None]]]
+    scenery: list[Text] = []
+    actions: list[Action] = []
+    motions: Annotated[list[Motion], Field(min_length=1)]
+
+    @cached_property
+    def nouns(self) -> list[Subject]:
+        found = []
+        for category, tiers in self.subjects.items():
+            for tier, families in tiers.items():
+                for general, members in families.items():
+                    related = general != UNRELATED
+                    for noun in [general] * related + (members or []):
+                        found.append(Subject(noun, category, general if related else noun, tier == "common"))
+        return found
+
+    @model_validator(mode="after")
+    def _says_each_thing_once(self) -> "Bank":
+        if not self.nouns:
+            raise ValueError("it has no subject")
+        for texts in ([subject.noun for subject in self.nouns], [motion.text for motion in self.motions]):
+            seen = set()
+            for text in texts:
+                if text.casefold() in seen:
+                    raise ValueError(f"{text!r} is listed twice")
+                seen.add(text.casefold())
+        return self
+
+    def sentences(self) -> list[str]:
+        return [
+            f"{each.noun} {motion.said_of(each.noun, each.general)}" for each in self.nouns for motion in self.motions
+        ]
+
+    @property
+    def prompts(self) -> list[str]:
+        """What the image-text encoder embeds: the subjects, the scenery, then the looks of the actions."""
+        things = [*(with_article(each.noun) for each in self.nouns), *self.scenery, *self.doings]
+        return list(map(prompt_for, things))
+
+    @cached_property
+    def doings(self) -> list[str]:
+        return list(dict.fromkeys(look for action in self.actions for look in action.looks))
+
+    def actions_of(self, *words: str | None) -> list[Action]:
+        """Those for the first of these words that has any."""
+        return next((found for word in words if (found := [each for each in self.actions if word in each.of])), [])
+
+
+def prompt_for(thing: str) -> str:
+    return f"a photo of {thing}."
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0].lower() in 'aeiou' else 'a'} {noun}"
+
+
+def built_in_bank() -> Bank:
+    return parse_bank(BUILT_IN_BANK.read_text("utf-8"), BUILT_IN)
+
+
+def parse_bank(text: str, name: str) -> Bank:
+    try:
+        return Bank.model_validate(parse_yaml(text, name))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{name} is not a bank: {'.'.join(map(str, first['loc']))} {first['msg']}.") from error
+
+
+def dump_bank(bank: Bank) -> bytes:
+    values = bank.model_dump(mode="json", exclude_defaults=True)
+    for motion in values["motions"]:
+        motion.get("tells", []).sort()
+    return MADE_HERE + yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None).encode()

@@ -1,0 +1,39 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tcam.captions.strategies import short_list
+from tcam.config.settings import Settings
+from tcam.datasets.drawn import FPS, Sprite, car, film
+from tcam.encoders.siglip import Siglip
+from tcam.grounding.scorer import Sentences, as_tensor
+
+from support.commands import tcam_json
+from support.served import DEVICES
+
+
+@pytest.mark.needs("SigLIP")
+@pytest.mark.parametrize("device", DEVICES)
+def test_siglip_in_16_bits_and_in_a_mixed_batch_agrees_with_32(device, monkeypatch):
+    [frame] = film([Sprite(car(), lambda t: (240, 210))], 1 / FPS)
+    pictures, exact = [frame.image, frame.image[150:, 150:330]], Siglip(Settings().encoder_weights, "cpu", "float32")
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True)
+    embeddings, tokens = (fast := Siglip(Settings().encoder_weights, device)).encode_images(pictures)
+    for picture, embedding, own in zip(pictures, embeddings, tokens, strict=True):
+        [expected], _ = exact.encode_images([picture])
+        assert embedding @ expected > 0.999
+        assert fast.pool(own, np.ones((1, 14, 14)))[0] @ expected > 0.999
+
+
+@pytest.mark.needs("SigLIP")
+def test_the_command_stores_real_embeddings_that_tell_a_paraphrase(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    texts = ["a boat sailing", "a dog running left", "a dog running right", "a tree", "the dog runs to the left"]
+    texts += ["the elephant bathing", "the harbour at night", "the red car", "two birds", "waves"]
+    (tmp_path / "a.txt").write_text("\n".join(texts))
+    assert texts == sorted(texts)
+    result = tcam_json("bank", "a.txt", "bank.parquet")
+    assert (result["sentences"], result["encoder"]) == (10, Settings().encoder_name)
+    embeddings = as_tensor(np.stack(pd.read_parquet("bank.parquet").embedding), "cpu")
+    kept = short_list(np.array([0.1, 0.9, 0.7, 0.2, 0.8, *[0] * 5]), Sentences(texts, embeddings, embeddings), 4)
+    assert kept.tolist() == [1, 2, 3, 0]

@@ -1,0 +1,63 @@
+"""Which published weights the model hub gives this machine."""
+
+from contextlib import suppress
+from functools import cache
+
+import open_clip
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+
+from tcam.config.settings import Settings
+from tcam.encoders import siglip
+from tcam.masks import sam2_model
+
+
+def _snapshot(repository, files):
+    with suppress(OSError):
+        return snapshot_download(repository, allow_patterns=files, local_files_only=True)
+    return snapshot_download(repository, allow_patterns=files)
+
+
+# None goes through TCAM's own loading, so that a fault there fails the tests and does not skip them.
+DOWNLOADS = {
+    "SigLIP": lambda: _snapshot(Settings().encoder_weights, siglip.FILES),
+    "SAM 2": lambda: _snapshot(Settings().mask_weights, sam2_model.FILES),
+    "CLIP": lambda: open_clip.download_pretrained(open_clip.get_pretrained_cfg("ViT-B-32", "openai")),
+}
+
+
+@cache
+def is_served(model):
+    with suppress(OSError):
+        return bool(DOWNLOADS[model]())
+    return False
+
+
+def require(model):
+    if not is_served(model):
+        pytest.skip(f"the hub does not give {model}'s weights")
+
+
+def with_siglip(*values):
+    """A case that CLIP is known to fail."""
+    return pytest.param(*values, marks=pytest.mark.needs("SigLIP"))
+
+
+def encoder():
+    """For tests that need a real encoder, and hold for either."""
+    if is_served("SigLIP"):
+        return "siglip"
+    assert is_served("CLIP"), "the hub gives neither SigLIP's weights nor CLIP's"
+    return "open_clip"
+
+
+def encoder_option():
+    return f"--set=encoder={encoder()}"
+
+
+def encoder_settings(**more):
+    return Settings(encoder=encoder(), **more)
+
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]

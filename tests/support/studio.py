@@ -1,0 +1,104 @@
+"""Drawn scenes, and extraction and annotation of one video in this process, with the real models."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from tcam.datasets.drawn import FPS, Sprite
+from tcam.encoders import load_encoder
+from tcam.encoders.cache import embed_texts, save_embeddings
+from tcam.index.clips import read_clips
+from tcam.index.reader import Index
+from tcam.index.staging import StagedVideo
+from tcam.stages.annotate import ground
+from tcam.stages.annotation_config import choose_annotation
+from tcam.stages.components import Components
+from tcam.stages.describe import annotate_video, extract_video
+from tcam.stages.extract import shared_decoder
+from tcam.video.types import Frame
+from tcam.video.writing import write_mp4
+
+from support.served import encoder_settings
+
+RED, BLUE, YELLOW = (205, 30, 35), (40, 80, 200), (235, 190, 30)
+
+
+@dataclass
+class Video:
+    staged: StagedVideo
+
+    @classmethod
+    def of(cls, folder, *shots):
+        images = [frame.image for shot in shots for frame in shot]
+        write_mp4(path := folder / "video.mp4", (Frame(at / FPS, image) for at, image in enumerate(images)), FPS)
+        return cls(extract_video(str(path), Index(f"{folder}/index"), encoder_settings(), shared_decoder()))
+
+    @cached_property
+    def clips(self):
+        return list(read_clips(self.staged.file_of, self.staged.row))
+
+    @property
+    def camera(self):
+        return [clip.camera_motion.words for clip in self.clips]
+
+    def config(self, **settings):
+        (config := choose_annotation(self.staged.index, encoder_settings(**settings), None, None, None)).copy_in()
+        for texts, uri in config.to_embed(sentences_too=False):
+            save_embeddings(load_encoder(config.settings, "cpu"), texts, uri)
+        return config
+
+    def tables(self, **settings):
+        return {name: rows.to_pandas() for name, rows in annotate_video(self.staged, self.config(**settings)).items()}
+
+    def expressions(self):
+        return self.tables()["expressions"].sort_values("start_s", kind="stable")
+
+    def ground(self, *texts):
+        """For each text: its groundings, clip by clip."""
+        parts = Components(self.config(), "cpu")
+        sentences = parts.scorer.sentences(list(texts), embed_texts(parts.encoder, texts))
+        found = list(ground(parts, iter(self.clips), [(sentences, row) for row in range(len(texts))], {}))
+        return {text: [groundings[row] for _, groundings in found] for row, text in enumerate(texts)}
+
+
+def along(picture, *stops):
+    """A sprite that goes straight from one (seconds, x, y) to the next."""
+    times_s, xs, ys = np.transpose(stops)
+    return Sprite(picture, lambda t: (np.interp(t, times_s, xs), np.interp(t, times_s, ys)))
+
+
+def shrunk(picture, scale):
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def wall(width, height):
+    rng = np.random.default_rng(0)
+    bricks = rng.integers(120, 190, (height // 10, width // 20, 1)).repeat(10, 0).repeat(20, 1) * (1, 0.9, 0.75)
+    return np.dstack([bricks, np.full((height, width), 255)]).astype(np.uint8)
+
+
+def altered(frames, change):
+    """`change` takes a time and a picture of floats."""
+    for frame in frames:
+        yield replace(frame, image=change(frame.time_s, frame.image.astype(np.float32)).clip(0, 255).astype(np.uint8))
+
+
+def at_night(frames):
+    rng = np.random.default_rng(0)
+    return altered(
+        frames,
+        lambda t, image: (15 + 0.35 * image.mean(axis=2) + rng.normal(0, 5, image.shape[:2]))[..., None].repeat(3, 2),
+    )
+
+
+def through_camera(frames, pose):
+    """`pose` gives the camera's x, y and zoom at a time. The view stays inside the picture."""
+
+    def view(time_s, image):
+        (x, y, zoom), (height, width, _) = pose(time_s), image.shape
+        matrix = cv2.getRotationMatrix2D((width / 2 + x, height / 2 + y), 0, 1.4 * zoom) - [[0, 0, x], [0, 0, y]]
+        return cv2.warpAffine(image, matrix, (width, height), flags=cv2.INTER_CUBIC)
+
+    return altered(frames, view)

@@ -1,0 +1,170 @@
+"""Runs the commands of infra/ as plain processes on loopback. No image is built, and no container started."""
+
+import json
+import os
+import re
+import secrets
+import shlex
+import shutil
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+import pytest
+import ray
+import s3fs
+import yaml
+from mlflow import MlflowClient
+from packaging.version import Version
+
+from tcam.datasets.drawn import FPS, Sprite, car, film
+from tcam.io.storage import PATIENCE_S
+from tcam.video.writing import write_mp4
+
+from support.processes import BIN, ROOT, free_ports, running, wait_until_listening
+from support.served import encoder_option
+
+DOCKERFILE = (ROOT / "infra/Dockerfile").read_text().replace("\\\n", " ")
+COMPOSE = (ROOT / "infra/compose.yaml").read_text()
+SECRETS = {name: secrets.token_hex(16) for name in re.findall(r"\$\{(\w+):\?", COMPOSE)}
+
+
+def instructions(name):
+    return [shlex.split(line) for line in re.findall(rf"^{name} (.*)", DOCKERFILE, re.MULTILINE)]
+
+
+def manifest(name):
+    return yaml.safe_load((ROOT / f"infra/kubernetes/{name}.yaml").read_text())
+
+
+@dataclass
+class Stack:
+    urls: dict
+    environment: dict  # the image's
+    home: Path
+
+    @property
+    def storage(self):
+        keys = {"key": SECRETS["AWS_ACCESS_KEY_ID"], "secret": SECRETS["AWS_SECRET_ACCESS_KEY"]}
+        return s3fs.S3FileSystem(endpoint_url=self.urls["s3"], use_listings_cache=False, **keys)
+
+    def run_job(self, name, *more, token=SECRETS["RAY_AUTH_TOKEN"], **values):
+        """`more` makes the job small enough for two cores."""
+        [container] = manifest(name)["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+        [settings] = manifest("kustomization")["configMapGenerator"]
+        assert container["envFrom"] == [{"configMapRef": {"name": settings["name"]}}]
+        values = dict(line.split("=", 1) for line in settings["literals"]) | values
+        values |= {"RAY_ADDRESS": self.urls["ray"], container["env"][0]["name"]: token}
+        words = [re.sub(r"\$\((\w+)\)", lambda found: values[found[1]], word) for word in container["args"]]
+        command = [*container["command"], *(word.replace("/opt/tcam", str(ROOT)) for word in words), *more]
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": PATIENCE_S}
+        return subprocess.run(command, env=self.environment | values, cwd=self.home, **options)
+
+
+@pytest.fixture(scope="module")
+def stack(weed, tmp_path_factory):
+    home, spare = tmp_path_factory.mktemp("home"), iter(free_ports(16))
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    environment |= dict(pair.split("=", 1) for pairs in instructions("ENV") for pair in pairs)
+    environment |= {"HOME": str(home), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "GLOO_SOCKET_IFNAME": "lo"}
+    environment |= {"XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))}
+    environment |= {"AWS_EC2_METADATA_DISABLED": "true"}
+
+    ports = {"s3": next(spare), "mlflow": next(spare), "ray": next(spare)}
+    text = re.sub(r"//(s3|mlflow):", "//127.0.0.1:", COMPOSE).replace("0.0.0.0", "127.0.0.1")
+    usual = {"8333": ports["s3"], "5000": ports["mlflow"], "8265": ports["ray"]}
+    text = re.sub("|".join(usual), lambda found: str(usual[found[0]]), text).replace("/data", ".")
+    services = yaml.safe_load(re.sub(r"\$\{(\w+):\?.*}", lambda found: f"'{SECRETS[found[1]]}'", text))["services"]
+
+    def launch(name, *more, program=()):
+        options = {"env": environment | services[name]["environment"], "cwd": tmp_path_factory.mktemp(name)}
+        log = stack.enter_context((home / f"{name}.log").open("a"))
+        command = [*program, *services[name]["command"], *more]
+        return stack.enter_context(running(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options))
+
+    with ExitStack() as stack:
+        sessions = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))  # sockets need it short
+        inner = [f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+        launch("s3", *(f"-{name}={next(spare)}" for name in (*inner, "s3.port.grpc")), program=[weed])
+        launch("mlflow")
+        own = {name: next(spare) for name in ("port", "dashboard-agent-listen-port", "ray-client-server-port")}
+        launch("ray", f"--temp-dir={sessions}", *(f"--{name}={port}" for name, port in own.items()))
+        for _ in range(2):  # every `docker compose up` runs it
+            assert launch("buckets").wait(200) == 0, (home / "buckets.log").read_text()
+        for port in (*ports.values(), own["dashboard-agent-listen-port"]):
+            wait_until_listening(port)
+        yield Stack({name: f"http://127.0.0.1:{port}" for name, port in ports.items()}, environment, home)
+
+
+@pytest.fixture
+def mlflow(stack, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "admin")
+    monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", SECRETS["MLFLOW_TRACKING_PASSWORD"])
+    client = MlflowClient(stack.urls["mlflow"])
+    return lambda experiment: client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
+
+
+@pytest.mark.parametrize(
+    ("service", "path"), [("s3", "archive"), ("mlflow", "api/2.0/mlflow/experiments/search"), ("ray", "api/jobs/")]
+)
+def test_no_service_answers_without_credentials(stack, service, path):
+    with pytest.raises(HTTPError) as refusal:
+        urlopen(f"{stack.urls[service]}/{path}")
+    assert refusal.value.code in (401, 403)
+
+
+def test_the_nightly_job_indexes_and_is_recorded_and_no_secret_is_stored(stack, mlflow, tmp_path):
+    write_mp4(tmp_path / "v.mp4", film([Sprite(car(), lambda t: (100 + 100 * t, 210))], 2), FPS)
+    stack.storage.put_file(tmp_path / "v.mp4", "archive/v.mp4")
+    assert stack.run_job("nightly", token="another").returncode
+    assert not stack.storage.find("index")
+
+    job = stack.run_job("nightly", "--preset=light", encoder_option(), "--verbose")
+    assert job.returncode == 0, job.stdout
+    assert "1 done, 0 failed" in job.stdout
+    [run] = mlflow("tcam-index")
+    assert (run.info.status, run.data.params["outcome"], run.data.params["fps"]) == ("FINISHED", "finished", "12.0")
+    assert (run.data.metrics["counts.annotated"], run.data.metrics["footage_s.extract"]) == (1, 2)
+    assert run.data.metrics["stage_s.extract"] > 0
+
+    stored = b"".join(stack.storage.cat(stack.storage.find("index")).values()).decode(errors="replace")
+    said = [job.stdout, stored, json.dumps(run.to_dictionary()), *(log.read_text() for log in stack.home.glob("*.log"))]
+    secret = [value for name, value in SECRETS.items() if name != "AWS_ACCESS_KEY_ID"]
+    assert not [value for value in secret for text in said if value in text]
+
+
+def test_the_training_job_leaves_a_model_and_a_curve(stack, mlflow):
+    small = ["steps=2", "batch_clips=2", "validation_clips=1", "reports=1", "workers=1"]
+    job = stack.run_job("train", *(f"--set=train.{pair}" for pair in small), DATASET="simulated")
+    assert job.returncode == 0, job.stdout
+    assert stack.storage.exists("runs/full/model.safetensors")
+    [run] = mlflow("tcam")
+    assert (run.info.status, run.data.params["train.steps"]) == ("FINISHED", "2")
+
+
+def test_the_image_copies_all_that_its_installs_and_jobs_need(tmp_path):
+    allowed = (ROOT / "infra/Dockerfile.dockerignore").read_text().split()
+    for *sources, target in instructions("COPY"):
+        for source in sources:
+            assert f"!{source}" in allowed
+            (shutil.copytree if (ROOT / source).is_dir() else shutil.copy)(ROOT / source, tmp_path / target)
+    for *command, project in (words for words in instructions("RUN") if words[-1].startswith(".[")):
+        options = ["--dry-run", "--no-deps", "--no-index", "--no-build-isolation", "--quiet", "--report=-"]
+        report = subprocess.check_output([BIN / command[0], *command[1:], project, *options], cwd=tmp_path)
+        [install] = json.loads(report)["install"]
+        assert set(install["requested_extras"]) <= set(install["metadata"]["provides_extra"])
+    assert os.access(tmp_path / "jobs/index.py", os.X_OK)
+
+
+def test_nothing_is_published_beyond_localhost_and_nights_cannot_overlap():
+    published = [port for service in yaml.safe_load(COMPOSE)["services"].values() for port in service.get("ports", ())]
+    assert {port.split(":")[0] for port in published} == {"127.0.0.1"}
+    cluster = manifest("cluster")["spec"]
+    assert (cluster["headGroupSpec"]["serviceType"], cluster["authOptions"]["mode"]) == ("ClusterIP", "token")
+    assert Version(cluster["rayVersion"]).release[:2] == Version(ray.__version__).release[:2]
+    assert manifest("nightly")["spec"]["concurrencyPolicy"] == "Forbid"

@@ -1,0 +1,24 @@
+"""What is decided from a cluster's size. The clusters here are only numbers."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipelines.runs.executors.cluster import Resources
+from pipelines.runs.training import train
+from tcam.config.settings import Settings
+
+
+@given(st.integers(1, 64), st.integers(1, 500))
+def test_each_neural_tracker_has_its_own_gpu_and_the_encoders_fit_beside_any(gpus, jobs):
+    trackers, encoders = Resources(8 * gpus, gpus).extractors(jobs, neural_tracker=True)
+    assert trackers.size == min(gpus, jobs)
+    assert 0.5 < trackers.gpus < trackers.gpus + encoders.size * encoders.gpus <= 1
+
+
+@pytest.mark.parametrize(
+    ("cpus", "gpus", "batch_so_far", "workers"), [(32, 3, None, 3), (64, 16, None, 16), (6, 0, None, 4), (24, 3, 8, 2)]
+)
+def test_training_takes_all_gpus_unless_a_resumed_batch_forbids_it(monkeypatch, cpus, gpus, batch_so_far, workers):
+    monkeypatch.setattr(Resources, "of_cluster", lambda: Resources(cpus, gpus))
+    assert train._count_workers(Settings(), batch_so_far) == workers

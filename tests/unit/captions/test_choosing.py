@@ -1,0 +1,49 @@
+"""What is chosen from a factored bank, and from a flat one."""
+
+import numpy as np
+import pytest
+
+from tcam.captions.factored import select_motions
+from tcam.captions.strategies import discover
+from tcam.config.settings import DiscoverySettings
+from tcam.grounding.scorer import Sentences, as_tensor
+from tcam.text.bank import built_in_bank
+
+from support.labelled import unit_vectors
+
+BANK = built_in_bank()
+
+
+def said(**probabilities):
+    scores = np.array([probabilities.get(motion.text.replace(" ", "_"), 0.01) for motion in BANK.motions])
+    return [BANK.motions[row].text for row in select_motions(BANK.motions, scores, 3)]
+
+
+def test_selection_prefers_the_telling_phrase_and_drops_its_paraphrases():
+    assert said(moving=1, moving_left=0.99, moving_quickly_to_the_left=0.8, jumping=0.9) == [
+        "jumping",
+        "moving quickly to the left",
+    ]
+    assert said(moving=1, moving_left=0.99, moving_quickly_to_the_left=0.55) == ["moving left"]
+    assert said(moving=1, moving_left=0.2) == ["moving"]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "expected"),
+    # The scores have a mean of 0.45 and a standard deviation of 0.26.
+    [("top_k", [7, 6, 5]), ("percentile", [7, 6, 5]), ("threshold", [7, 6, 5, 4]), ("adaptive", [7, 6])],
+)
+def test_strategies(strategy, expected):
+    embeddings = as_tensor(unit_vectors(8, 64), "cpu")
+    bank, scores = (
+        Sentences(list("abcdefgh"), embeddings, embeddings),
+        np.array([0.1, 0.2, 0.2, 0.4, 0.5, 0.55, 0.8, 0.85]),
+    )
+    assert discover(scores, bank, DiscoverySettings(strategy=strategy), 0).tolist() == expected
+
+
+def test_the_random_strategy_draws_from_the_short_list():
+    embeddings = as_tensor(unit_vectors(50, 64), "cpu")
+    bank, plan = Sentences(list(map(str, range(50))), embeddings, embeddings), DiscoverySettings(strategy="random")
+    draws = np.array([discover(np.arange(50) / 50, bank, plan, seed) for seed in range(60)])
+    assert (draws.shape, set(draws.ravel())) == ((60, 3), set(range(34, 50)))

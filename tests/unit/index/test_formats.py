@@ -1,0 +1,51 @@
+"""tests/formats holds what a release has stored. Those files never change, and every later release must open them."""
+
+import numpy as np
+
+import tcam
+from tcam.datasets.bank_sources import read_source
+from tcam.encoders.open_clip import OpenClip
+from tcam.grounding.trained import TrainedScorer
+from tcam.index.reader import Index
+from tcam.instances.features import ClipFeatures
+from tcam.models.files import load_model
+from tcam.models.header import ModelFile
+
+from support.commands import tcam_json
+from support.labelled import SQUARE_TRACKS, square_clip, unit_vectors
+from support.stored import STORED
+
+
+def test_every_row_of_the_stored_index_is_read():
+    index, opened = Index(str(STORED / "index")), tcam.open_index(STORED / "index")
+    videos = [video for video in index.videos() if video["status"] == "ok"]
+    clips = [clip for video in videos for clip in index.clips_of(video)]
+    assert sum(len(clip.track_ids) for clip in clips) == len(opened.table("tracks")) > 0
+    assert sum(len(clip.keyframes) for clip in clips) == len(opened.table("features"))
+    assert [len(clip.preview.images) for clip in clips] == [len(clip.frames) for clip in clips]
+    status = tcam_json("status", index.root)
+    assert (status["ok"], status["failed"], status["to_annotate"]) == (3, 1, 0)
+    assert status["expressions"] == len(opened.table("findings"))
+
+
+def test_the_stored_trained_model_grounds_its_sentences():
+    """It learnt from the drawn square, with synthetic embeddings. A real encoder's width would make it megabytes."""
+    file = ModelFile.at(str(STORED / "trained.safetensors"))
+    assert file.sentences == ["a square moving left", "a square moving right", "a wall"]
+    assert (file.encoder, file.extraction["fps"]) == ("synthetic", 12)
+    scorer = TrainedScorer(load_model(file), OpenClip("", "", "cpu"), "cpu")
+    sentences = scorer.sentences(file.sentences, unit_vectors(3, 16))
+    encoded = scorer.encode(ClipFeatures(square_clip(range(0, 24, 4)), scorer.encoder), [])
+    [(left, right, _)] = encoded.scores(sentences)
+    assert right > left
+    square, wall = encoded.ground(sentences, np.array([1, 2]), 0)
+    assert set(SQUARE_TRACKS) <= set(square.tracks)
+    assert set(SQUARE_TRACKS).isdisjoint(wall.tracks)
+    assert len(wall.tracks) > 10 * len(square.tracks)
+
+
+def test_the_stored_model_and_bank_load():
+    model = load_model(file := ModelFile.at(str(STORED / "model.safetensors")))
+    assert (file.header["format"], model.text(["moving left"]).shape) == (1, (1, 8))
+    bank = read_source(str(STORED / "bank.parquet"))
+    assert (bank.texts, bank.embeddings.shape) == (["a ball rolls left", "a car drives right"], (2, 768))

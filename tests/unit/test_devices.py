@@ -1,0 +1,40 @@
+"""What makes a model quick has to leave its results as they are."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tcam.devices import Batching, speed_up_linears
+
+
+@given(st.integers(1, 40), st.integers(1, 16), st.integers(1, 16))
+def test_a_batch_shrinks_until_it_fits_and_loses_nothing(count, size, room):
+    refusals = []
+
+    def work(batch):
+        if len(batch) > room:
+            refusals.append(batch)
+            raise torch.OutOfMemoryError
+        return batch
+
+    assert [item for batch in Batching(size).map(work, range(count)) for item in batch] == list(range(count))
+    assert len(refusals) <= 4
+
+
+def test_one_item_that_does_not_fit_is_an_error():
+    def work(batch):
+        raise torch.OutOfMemoryError
+
+    with pytest.raises(torch.OutOfMemoryError):
+        list(Batching(4).map(work, range(9)))
+
+
+@given(st.lists(st.integers(0, 5), max_size=3), st.integers(1, 40), st.integers(1, 40), st.booleans())
+@torch.inference_mode()
+def test_a_quicker_linear_layer_gives_the_same_for_any_shape(batch, inputs, outputs, bias):
+    torch.manual_seed(0)
+    layer, values = torch.nn.Linear(inputs, outputs, bias), torch.randn(inputs, *batch).movedim(0, -1)
+    expected = layer(values)
+    speed_up_linears(layer, "cpu")
+    torch.testing.assert_close(layer(values), expected)
