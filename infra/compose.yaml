@@ -37,7 +37,7 @@ services:
       - python
       - -c
       - |
-        from tcam.storage import exists, locate
+        from tcam.io.storage import exists, locate
         for name in ("archive", "index", "runs"):
             if not exists(f"s3://{name}"):
                 locate("s3://")[0].mkdir(name)

@@ -5,15 +5,24 @@ import secrets
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import tempfile
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from tcam.io.storage import PATIENCE_S
-
-from support.processes import BIN, ROOT, free_ports, kill_tree, newest, running, wait_for, wait_until_listening
+from support.processes import (
+    BIN,
+    PATIENCE_S,
+    ROOT,
+    free_ports,
+    kill_tree,
+    newest,
+    running,
+    wait_for,
+    wait_until_listening,
+)
 
 
 @dataclass
@@ -57,7 +66,11 @@ def two_nodes(home, more_environment=()):
     environment.update(more_environment)
     ports = free_ports(3)
     command = [sys.executable, "-m", __name__, *map(str, ports)]
-    with running(command, env=environment, cwd=ROOT / "tests", stdout=subprocess.PIPE, text=True) as process:
+    with ExitStack() as stack:
+        # A job joins the latest cluster in this folder, so each has its own. Sockets need the path to be short.
+        environment["RAY_TMPDIR"] = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        options = {"env": environment, "cwd": ROOT / "tests", "stdout": subprocess.PIPE, "text": True}
+        process = stack.enter_context(running(command, **options))
         assert any(line == "ready\n" for line in process.stdout)
         for port in ports:
             wait_until_listening(port)

@@ -22,10 +22,9 @@ from mlflow import MlflowClient
 from packaging.version import Version
 
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.io.storage import PATIENCE_S
 from tcam.video.writing import write_mp4
 
-from support.processes import BIN, ROOT, free_ports, running, wait_until_listening
+from support.processes import BIN, PATIENCE_S, ROOT, free_ports, running, wait_until_listening
 from support.served import encoder_option
 
 DOCKERFILE = (ROOT / "infra/Dockerfile").read_text().replace("\\\n", " ")

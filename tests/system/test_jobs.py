@@ -16,7 +16,7 @@ from pipelines.runs.training.preparation import prepare
 from pipelines.runs.training.train import Request
 from tcam.config.presets import Overrides
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.io.storage import PATIENCE_S, exists, files_under, read_bytes, remove, write_bytes
+from tcam.io.storage import exists, files_under, read_bytes, remove, write_bytes
 from tcam.models.files import load_model, load_optimiser
 from tcam.models.header import ModelFile
 from tcam.training.labelled import held_out_videos
@@ -26,7 +26,7 @@ from tcam.video.writing import write_mp4
 
 from support.commands import tcam
 from support.labelled import write_mevis
-from support.processes import ROOT
+from support.processes import PATIENCE_S, ROOT
 from support.served import encoder, encoder_option
 from support.stored import BANK
 from support.two_nodes import two_nodes

@@ -18,12 +18,12 @@ from tcam.config.settings import Settings
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
-from tcam.io.storage import PATIENCE_S, details_of, files_under, read_bytes, remove, write_bytes
+from tcam.io.storage import details_of, files_under, read_bytes, remove, write_bytes
 from tcam.video.writing import write_mp4
 
 from support.commands import tcam, tcam_json
 from support.gateway import gateway_to
-from support.processes import BIN, ROOT, assert_all_end, newest, running, wait_for
+from support.processes import BIN, PATIENCE_S, ROOT, assert_all_end, newest, running, wait_for
 from support.served import encoder_option
 from support.staged import rows
 from support.two_nodes import two_nodes
