@@ -1,7 +1,7 @@
 """The factored text bank: subjects times motions."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from typing import Annotated, Literal
 
@@ -124,6 +124,7 @@ def built_in_bank() -> Bank:
     return parse_bank(BUILT_IN_BANK.read_text("utf-8"), BUILT_IN)
 
 
+@lru_cache(maxsize=4)  # YAML is slow to read, and several components need the same bank
 def parse_bank(text: str, name: str) -> Bank:
     try:
         return Bank.model_validate(parse_yaml(text, name))

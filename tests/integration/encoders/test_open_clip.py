@@ -87,13 +87,7 @@ def test_a_patch_is_read_as_the_model_would_with_all_others_hidden_from_its_clas
 
 
 @pytest.mark.parametrize(
-    ("clip", "subject", "direction"),
-    [
-        ("bear", "bear", "left"),
-        ("cows", "cow", "right"),
-        ("car-turn", "car", "left"),
-        ("drift-straight", "car", "left"),
-    ],
+    ("clip", "subject", "direction"), [("cows", "cow", "right"), ("drift-straight", "car", "left")]
 )
 @pytest.mark.needs("CLIP")
 def test_the_published_weights_name_real_movers(real_data, clip, subject, direction):

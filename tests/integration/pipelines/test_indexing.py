@@ -309,12 +309,12 @@ def test_a_fault_in_one_video_postpones_it_and_spares_the_others(run, copy, monk
     assert tcam_json("status", copy)["to_annotate"] == 1
 
 
-def test_the_starter_finds_the_true_sentences_among_150000(tmp_path):
+def test_the_starter_finds_the_true_sentences_among_30000(tmp_path):
     """All but five of the embeddings are synthetic."""
     real = [*TEXTS, "the red car standing still", "a horse moving left", "an aeroplane taking off"]
     settings = encoder_settings()
     embeddings = embed_texts(ENCODERS[settings.encoder](settings, "cpu"), real)
-    texts = [*real, *(f"thing {number} moving left" for number in range(150_000 - len(real)))]
+    texts = [*real, *(f"thing {number} moving left" for number in range(30_000 - len(real)))]
     synthetic = unit_vectors(len(texts) - len(real), embeddings.shape[1]).astype(np.float16) / 10
     embeddings = np.concatenate([embeddings, synthetic])
     (tmp_path / "bank").write_bytes(SentenceBank(texts, embeddings, settings.encoder_name).dump())

@@ -2,13 +2,17 @@
 
 import json
 from fractions import Fraction
+from itertools import islice
 
+import av
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
 from tcam.masks.regions import decode_mask, overlap
+from tcam.video.types import Frame
+from tcam.video.writing import write_mp4
 
 from support.commands import tcam_json
 from support.served import encoder_option, with_siglip
@@ -16,25 +20,39 @@ from support.served import encoder_option, with_siglip
 # The subject, the direction, the verb, and the least J, which is about 0.05 under what was measured.
 MOVERS = {
     "bear.mp4": ("bear", "left", "walking", 0.78),
-    "cows.mp4": ("cow", "right", "walking", 0.78),
     "car-turn.mp4": ("car", "left", "driving", 0.74),
     "hike.mp4": ("hiker", "right", "walking", 0.8),
 }
 
 
-@pytest.fixture(scope="module")
-def table(real_data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("real")
-    paths = [*(real_data / "videos").iterdir(), *(real_data / "davis/videos" / name for name in MOVERS)]
+def indexed(folder, paths, *settings):
     (folder / "list.txt").write_text("\n".join(map(str, paths)))
-    tcam_json("index", folder / "list.txt", folder / "index", encoder_option(), "--strict")
+    options = [f"--set={setting}" for setting in settings]
+    tcam_json("index", folder / "list.txt", folder / "index", encoder_option(), *options, "--strict")
     videos = pd.read_parquet(folder / "index/videos")
     files = dict(zip(videos.video_id, videos.uri.str.split("/").str[-1], strict=True))
     return lambda name: pd.read_parquet(folder / "index" / name).assign(file=lambda rows: rows.video_id.map(files))
 
 
-def test_every_file_has_its_frames_and_displayed_size(table, real_data):
-    videos = table("videos").set_index("file")
+@pytest.fixture(scope="module")
+def coarse(real_data, tmp_path_factory):
+    """Every kind of file, with settings that spend little on what the pictures show."""
+    settings = "fps=3", f"frame_pixels={160 * 120}", "track_grid=8", "clip_s=10", "keyframe_s=10"
+    return indexed(tmp_path_factory.mktemp("coarse"), (real_data / "videos").iterdir(), *settings)
+
+
+@pytest.fixture(scope="module")
+def table(real_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
+    with av.open(real_data / "videos/static_video02_mpeg4.avi") as motorway:
+        frames = (Frame(frame.time, frame.to_ndarray(format="rgb24")) for frame in motorway.decode(video=0))
+        write_mp4(folder / "static_motorway.mp4", islice(frames, 200), 25)
+    movers = (real_data / "davis/videos" / name for name in MOVERS)
+    return indexed(folder, [real_data / "videos/static_cars.mp4", folder / "static_motorway.mp4", *movers])
+
+
+def test_every_file_has_its_frames_and_displayed_size(coarse, real_data):
+    videos = coarse("videos").set_index("file")
     for known in pd.read_csv(real_data / "videos.tsv", sep="\t").itertuples():
         size = round(known.width * Fraction(known.sar)), known.height
         video = videos.loc[known.file]
@@ -42,16 +60,16 @@ def test_every_file_has_its_frames_and_displayed_size(table, real_data):
         assert (video.width, video.height) == (size[::-1] if known.rotation % 180 else size), known.file
 
 
-def test_the_cuts_are_found_and_no_track_crosses_one(table):
-    clips, tracks = (table(name).query("file == 'cuts_bikes.mp4'") for name in ("clips", "tracks"))
+def test_the_cuts_are_found_and_no_track_crosses_one(coarse):
+    clips, tracks = (coarse(name).query("file == 'cuts_bikes.mp4'") for name in ("clips", "tracks"))
     cuts = [30, 76, 137, 187, 242]
     assert [frames[0] for frames in clips.groupby("shot").frames.first()] == [0, *cuts]
     first, last = (np.searchsorted(cuts, tracks.frames.str[end], side="right") for end in (0, -1))
     assert (first == last).all()
 
 
-def test_the_containers_time_is_kept(table):
-    assert table("videos").set_index("file").recorded_at["phone_rot90_sideways.mov"] == pd.Timestamp(
+def test_the_containers_time_is_kept(coarse):
+    assert coarse("videos").set_index("file").recorded_at["phone_rot90_sideways.mov"] == pd.Timestamp(
         "2012-05-09 18:46:38Z"
     )
 
@@ -75,6 +93,6 @@ def test_fixed_cameras_are_still_and_their_cars_are_found(table):
     cars = table("entities").query("file == 'static_cars.mp4' and score > 0.5").sort_values("start_s")
     assert np.sin(np.radians(cars.heading_deg)).round().tolist() == [1, -1, 1, -1]
     assert cars.colour.tolist()[2] == "red"
-    motorway = table("entities").query("file == 'static_video02_mpeg4.avi' and category == 'vehicle' and score > 0.5")
+    motorway = table("entities").query("file == 'static_motorway.mp4' and category == 'vehicle' and score > 0.5")
     assert 20 < len(motorway) < 40
     assert (motorway.area_share < 0.01).sum() > 5

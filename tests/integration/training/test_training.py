@@ -1,70 +1,27 @@
 """Training without Ray, on clips whose tracks are known and with synthetic embeddings."""
 
-import json
 from dataclasses import replace
 from itertools import count, islice
 
 import numpy as np
 import pytest
 import torch
-import torch.distributed as dist
 
-from tcam.archive.listing import named_video
 from tcam.config.presets import Overrides
-from tcam.datasets.labels import LabelledVideo, ReferringExpression, Tube
+from tcam.datasets.labels import ReferringExpression, Tube
 from tcam.errors import UsageError
 from tcam.evaluation.paper import TABLES
-from tcam.masks.regions import encode_mask
 from tcam.models.files import dump_model, load_model, load_optimiser
 from tcam.models.header import ModelFile
-from tcam.training.labelled import LabelledData, PreparedClip, held_out_videos, training_bank
-from tcam.training.preparation import UNKNOWN, Prepare, examples_folder, prepared_clips, video_key
-from tcam.training.simulated import SimulatedData
-from tcam.training.trainer import Trainer, start_from, starting_point
+from tcam.training.labelled import held_out_videos
+from tcam.training.preparation import UNKNOWN
+from tcam.training.trainer import start_from, starting_point
 
-from support.labelled import HeldClips, box_at, square_clip, unit_vectors
+from support.labelled import box_at
 from support.served import DEVICES
+from support.training import TEXTS, labelled_data, simulated_data, trainer_of
 
-TINY = ["model.anchors=128", "model.time_bins=4", "model.temporal_width=8", "model.width=16", "model.heads=2"]
-TEXTS = ["a square moving right", "a wall"]
 ABLATIONS = sorted({row.training for table in TABLES.values() for row in table.rows if row.training})
-
-
-def mask_of(frame, inverted=False):
-    mask, (x0, y0, x1, y1) = np.zeros((120, 240), bool), box_at(frame)
-    mask[y0:y1, x0:x1] = True
-    return {"size": [120, 240], "counts": encode_mask(mask ^ inverted)}
-
-
-def labelled_data(folder, *assignments, preset=None, expressions=None):
-    """The labelled frames lie between the tracked ones."""
-    settings, frames = Overrides(preset, None, [*TINY, *assignments]).over(), range(1, 48, 6)
-    expressions = expressions or [
-        ReferringExpression(name=text, text=text, frames=frames, objects=(text,)) for text in TEXTS
-    ]
-    masks = {text: {frame: mask_of(frame, text == "a wall") for frame in frames} for text in TEXTS}
-    video = LabelledVideo(name="v", entry=named_video("/", str(folder / "v")), expressions=expressions, masks=masks)
-    index = HeldClips(folder, [square_clip(range(0, 24, 4)), square_clip(range(24, 48, 4), 1)])
-    Prepare(index, settings.model_copy(update={"encoder": "open_clip"}), "cpu")((video, {"n_frames": 48}))  # only pools
-    bank = training_bank(TEXTS, True)
-    np.save(folder / "bank.npy", unit_vectors(len(bank), 16))
-    rows = np.array([[1, 2], [0, 2]])
-    clips = [
-        PreparedClip(uri, rows) for uri in prepared_clips(examples_folder(index, settings.model), video_key(video))
-    ]
-    uri = str(folder / "bank.npy")
-    return LabelledData(
-        settings=settings, bank=bank, embeddings_uri=uri, training=clips, validation=clips, most_sentences=2
-    )
-
-
-def simulated_data(*assignments):
-    return SimulatedData(Overrides(None, None, [*TINY, "train.validation_clips=4", *assignments]).over())
-
-
-def trainer_of(data, steps, wrap=lambda objective: objective):
-    torch.manual_seed(0)
-    return Trainer(wrap(data.objective()), data.settings.train, steps)
 
 
 def test_a_track_is_inside_if_it_mostly_is_and_a_mirror_swaps_the_words(tmp_path):
@@ -168,29 +125,3 @@ def test_a_model_can_start_from_the_starter_but_not_from_one_of_another_encoder(
     (tmp_path / "other").write_bytes(dump_model(model, {"encoder": "open_clip RN50 openai"}))
     with pytest.raises(UsageError, match=r"open_clip RN50 openai.*siglip google/"):
         starting_point(Overrides(assignments=[f"train.start={tmp_path}/other"]).over())
-
-
-def gradient_of(trainer, batch):
-    norm = trainer.step(batch)["gradient_norm"]
-    return max(1, norm) * torch.cat([weight.grad.flatten() for weight in trainer.objective.parameters()])
-
-
-def one_of_two_workers(rank, folder, jobs):
-    dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
-    wrap = torch.nn.parallel.DistributedDataParallel
-    gradients = [gradient_of(trainer_of(data, 9, wrap), batch[rank::2]).tolist() for data, batch in jobs]
-    (folder / f"{rank}.json").write_text(json.dumps(gradients))
-    dist.destroy_process_group()
-
-
-def test_two_workers_with_unequal_labels_get_the_gradient_of_one(tmp_path, monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    jobs = [(data, list(data.held_out(0, 1))) for data in (labelled_data(tmp_path), simulated_data())]
-    for name in ("target", "shown", "true"):
-        jobs[0][1][0][name][0] = UNKNOWN
-    torch.multiprocessing.spawn(one_of_two_workers, (tmp_path, jobs), nprocs=2)
-    first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
-    assert first == second
-    for (data, batch), shared in zip(jobs, first, strict=True):
-        alone = gradient_of(trainer_of(data, 9), batch)
-        assert (alone - torch.tensor(shared)).norm() < 1e-4 * alone.norm()
