@@ -178,6 +178,7 @@ def reader_of(index):
     with ThreadPoolExecutor(1) as thread:
         reading = thread.submit(read)
         try:
+            wait_for(lambda: seen or reading.done())
             yield seen
         finally:
             done.set()
