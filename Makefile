@@ -43,4 +43,5 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -e '.[dev]'
+	$(BIN)/pip install --no-deps 'trackeval>=1.3,<2'  # its own requirements would add a second OpenCV
 	touch $@ .venv/installed

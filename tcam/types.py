@@ -1,5 +1,6 @@
 """The data that passes between stages. Nothing here holds a network."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,8 +12,10 @@ import numpy as np
 Row = dict[str, Any]  # of a table
 Images = Sequence[np.ndarray] | np.ndarray  # each (height, width, 3) RGB bytes, of any size
 Masks = dict[int, np.ndarray]  # by position in a clip, in order: (height, width) bytes of 0 and 1, never all 0
+Boxes = dict[int, np.ndarray]  # by position likewise: (4,) x0, y0, x1, y1 in the picture
 Window = tuple[slice, slice]
 
+SPARSE_STEP_S = 0.3
 TOKEN_LEVELS = 15  # either side of zero. Pooling averages the error away, and the unused bits compress
 
 
@@ -63,6 +66,11 @@ class MotionField:
     @property
     def size(self) -> tuple[int, int]:
         return self.width, self.height
+
+    @property
+    def is_sparse(self) -> bool:
+        """Its frames are so far apart that a tracker loses most of what moves."""
+        return bool(np.ptp(self.times_s) > SPARSE_STEP_S * len(self.camera))
 
     @property
     def unit_px(self) -> float:
@@ -117,6 +125,31 @@ class Preview:
         return self.images.shape[2], self.images.shape[1]
 
 
+@dataclass(frozen=True)
+class Detections:
+    """N boxes that a detector has found in one picture."""
+
+    boxes_px: np.ndarray  # (N, 4) x0, y0, x1, y1
+    labels: np.ndarray  # (N,) of strings
+    scores: np.ndarray  # (N,)
+
+    def __post_init__(self) -> None:
+        if not self.boxes_px.shape == (len(self.labels), 4) == (len(self.scores), 4):
+            raise ValueError(f"boxes of shape {self.boxes_px.shape}, {len(self.labels)} labels, {len(self)} scores")
+
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+        return cls(
+            *map(np.concatenate, zip(*((each.boxes_px, each.labels, each.scores) for each in parts), strict=True))
+        )
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: np.ndarray | list[int]) -> "Detections":
+        return Detections(self.boxes_px[chosen], self.labels[chosen], self.scores[chosen])
+
+
 @dataclass(frozen=True, kw_only=True)
 class ExtractedClip:
     """A clip as the tables hold it."""
@@ -130,6 +163,7 @@ class ExtractedClip:
     camera_motion: CameraMotion = CameraMotion()
     keyframes: list[Keyframe]
     preview: Preview
+    detections: dict[int, Detections] = dataclasses.field(default_factory=dict)  # by each position that was searched
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -143,6 +177,10 @@ class Instance:
     masks: Masks  # of the preview's size
     appearance: np.ndarray | None = None  # (D,) from the image-text encoder
     descriptor: np.ndarray | None = None  # (width,) the mean of its tracks' descriptors from Motion Field Attention
+    # Only a detected object has the next two. Any other goes by its masks, and is there because it moves.
+    boxes_px: Boxes = dataclasses.field(default_factory=dict)  # on consecutive positions
+    labels: dict[str, float] = dataclasses.field(default_factory=dict)  # the sum of its detections' scores for each
+    moves: bool = True  # if not, it has masks on only a few positions
 
     @classmethod
     def of(cls, clip: ExtractedClip, rows: np.ndarray, masks: Masks, **known: Any) -> "Instance":

@@ -114,13 +114,13 @@ def report(
 
 def export(
     index: IndexPath,
-    out: Annotated[str, typer.Argument(metavar="OUT", help="A file for csv and coco, and a folder for vtt and clips.")],
-    kind: Annotated[Literal["vtt", "coco", "csv", "clips"], typer.Option("--format", help="What to write.")],
+    out: Annotated[str, typer.Argument(metavar="OUT", help="A file for csv and coco, and a folder for the others.")],
+    kind: Annotated[Literal["vtt", "coco", "csv", "clips", "mot"], typer.Option("--format", help="What to write.")],
     where: Where = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Write the findings as WebVTT captions, COCO JSON, CSV or cut-out clips."""
+    """Write the findings as WebVTT captions, COCO JSON, CSV, cut-out clips or MOTChallenge tracks."""
     from tcam.export import EXPORTERS
     from tcam.export.targets import require_harmless
     from tcam.query.selection import Selection

@@ -29,6 +29,14 @@ def print_evaluation(result: dict[str, Any]) -> None:
         _console().print(f"\nPredictions: {result['export']}", soft_wrap=True)
 
 
+def print_tracking(result: dict[str, Any]) -> None:
+    _console().print("{dataset}, findings where {where}".format_map(result), soft_wrap=True)
+    names, combined = list(result["sequences"][0]), result | {"sequence": "combined"}
+    _print(names, [[row.get(name) for name in names] for row in (*result["sequences"], combined)])
+    if result["export"]:
+        _console().print(f"\nPredictions: {result['export']}", soft_wrap=True)
+
+
 def print_ablation(table: dict[str, Any]) -> None:
     simulated = " (simulated)" if table["dataset"].startswith("rendered") else ""
     _console().print(

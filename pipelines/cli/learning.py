@@ -18,6 +18,7 @@ from pipelines.cli.options import (
     overrides_of,
     show,
 )
+from tcam.errors import UsageError
 
 SCORES = ("_iou", "_rank")  # the ends of the names of the figures that sum up a training run
 
@@ -56,8 +57,9 @@ def evaluate(
     model: Annotated[str, typer.Option(help="A model file, a run folder, or `starter`.")] = "starter",
     bank: Annotated[str | None, typer.Option(help="What to discover from, if not the training sentences.")] = None,
     export: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Write the predictions, as MeViS takes them.")
+        str | None, typer.Option(metavar="DIR", help="Write the predictions, as the benchmark takes them.")
     ] = None,
+    where: Annotated[str | None, typer.Option(help="For mot:PATH, the findings to score, if not people.")] = None,
     tables: Tables = None,
     preset: Preset = None,
     config: Config = None,
@@ -65,10 +67,10 @@ def evaluate(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Measure grounding, retrieval and discovery on a labelled split."""
+    """Measure grounding, retrieval and discovery on a labelled split, or tracking on mot:PATH."""
     overrides = overrides_of(preset, config, assignments)
 
-    from pipelines.cli.figures import print_evaluation
+    from pipelines.cli.figures import print_evaluation, print_tracking
     from pipelines.runs.evaluate import Request, evaluate
     from tcam.datasets.bank_sources import read_source
 
@@ -83,7 +85,14 @@ def evaluate(
         tables=lasting(tables),
         verbose=verbose,
     )
-    show(evaluate(request), as_json, print_evaluation)
+    if dataset.partition(":")[0] == "mot":
+        from pipelines.runs.evaluate_tracks import evaluate_tracks
+
+        show(evaluate_tracks(request, where), as_json, print_tracking)
+    elif where:
+        raise UsageError("--where applies only to mot:PATH.")
+    else:
+        show(evaluate(request), as_json, print_evaluation)
 
 
 def ablate(

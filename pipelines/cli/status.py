@@ -22,7 +22,9 @@ def status_of(index: Index) -> dict[str, Any]:
     files = manifest.get("labelling")
     config = files and AnnotationConfig.of(index)
     annotation_id, older_ids = (config.annotation_id, config.older_ids) if config else (None, set())
-    videos = index.video_table(["uri", "status", "error", "duration_s", "n_expressions", "annotation_id"]).to_pylist()
+    videos = index.video_table(
+        ["uri", "status", "error", "warning", "duration_s", "n_expressions", "annotation_id"]
+    ).to_pylist()
     ok = [video for video in videos if video["status"] == "ok"]
     older = sum(video["annotation_id"] in older_ids for video in ok)
     return {
@@ -32,6 +34,7 @@ def status_of(index: Index) -> dict[str, Any]:
         "ok": len(ok),
         "failed": len(videos) - len(ok),
         "damaged": sum(video["error"] is not None for video in ok),
+        "warned": sum(video["warning"] is not None for video in ok),
         "to_annotate": sum(not annotation_id or video["annotation_id"] != annotation_id for video in ok) - older,
         "older_method": older,
         "hours": round(sum(video["duration_s"] for video in ok) / 3600, 4),
@@ -60,6 +63,8 @@ def print_status(status: dict[str, Any]) -> None:
     out.print(printable(f"Index: {status['index']}"))
     counts = "Videos: {ok:,} ok, {failed:,} failed. Of those ok, {damaged:,} are damaged and {to_annotate:,} await "
     out.print(f"{counts}annotation.\nFootage: {{hours:,.2f}} hours. Expressions: {{expressions:,}}.".format_map(status))
+    if warned := status["warned"]:
+        out.print(f"Past a limit: {warned:,}. The column `warning` of `videos` says which.")
     if older := status["older_method"]:
         out.print(f"Labelled by an older method: {older:,}. `tcam annotate --force` redoes them.")
     for failure in status["failures"]:

@@ -7,7 +7,7 @@ from pipelines.runs.executors.protocol import Executor
 from pipelines.runs.splits import Split, frame_rate_of
 from pipelines.runs.weights import store_embeddings
 from pipelines.terminal import console, progress
-from tcam.config.presets import Overrides
+from tcam.config.presets import NO_DETECTOR, PRESETS, Overrides
 from tcam.datasets.catalogue import Source, open_data_set
 from tcam.errors import UsageError
 from tcam.evaluation.totals import Totals
@@ -34,7 +34,8 @@ class Request:
 
 def evaluate(request: Request) -> dict[str, Any]:
     source, model = open_data_set(request.dataset, request.tables), ModelFile.at(request.model or STARTER)
-    settings = request.overrides.over(model.extraction, frame_rate_of(source))
+    inherited = model.extraction or PRESETS["light"], frame_rate_of(source)
+    settings = request.overrides.over(*inherited, kept=NO_DETECTOR if model.encoder else None)
     bank = request.bank or (SentenceBank(model.sentences) if model.sentences else _training_sentences(source))
     annotation = choose_annotation(Split.index_of(source, settings), settings, model, bank, request.bank_name)
     if request.export:

@@ -14,7 +14,7 @@ from pipelines.runs.statistics import RunStatistics
 from pipelines.runs.summary import summarise
 from pipelines.runs.weights import fetch_models
 from pipelines.terminal import console
-from tcam.config.presets import PRESETS
+from tcam.config.presets import NO_DETECTOR, PRESETS
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
 from tcam.index.publishing import Publisher
@@ -57,7 +57,7 @@ def run(request: Request) -> dict[str, Any]:
 def _plan(request: Request, sessions: ExitStack) -> RunPlan:
     manifest = Index(request.index).manifest()
     model = ModelFile.at(request.model) if request.model else None
-    settings = request.overrides.over(manifest["settings"]) if manifest else _first_settings(request, model, sessions)
+    settings = _later_settings(request, manifest["settings"]) if manifest else _first_settings(request, model, sessions)
     plan = plan_run(request, settings, model)
     if plan.annotation and request.overrides.preset == "paper" and not plan.annotation.files.model_encoder:
         console.print("The paper's model needs training. Until --model names one, this index has the starter.")
@@ -66,10 +66,16 @@ def _plan(request: Request, sessions: ExitStack) -> RunPlan:
     return plan
 
 
+def _later_settings(request: Request, stored: dict[str, Any]) -> Settings:
+    """A nightly job that names its preset must not decode an old archive again for the preset's new detector."""
+    kept = {} if request.reextract else {"detector": stored.get("detector", "none")}
+    return request.overrides.over(stored, kept=kept)
+
+
 def _first_settings(request: Request, model: ModelFile | None, sessions: ExitStack) -> Settings:
     """Of a new index."""
     if request.overrides.preset:
-        return request.overrides.over()
+        return request.overrides.over(kept=NO_DETECTOR if model and model.encoder else None)
     if model and model.extraction:
         console.print(f"Settings: those that {model.name} was trained with")
         return request.overrides.over(model.extraction)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tcam.archive.changes import Changes, find_changes, find_deleted
+from tcam.archive.changes import Changes, add_undetected, find_changes, find_deleted
 from tcam.archive.listing import list_archive
 from tcam.config.presets import Overrides
-from tcam.config.settings import Settings
+from tcam.config.settings import DETECTOR_SETTINGS, Settings
 from tcam.datasets.bank_sources import read_source
 from tcam.errors import UsageError
 from tcam.index.reader import Index
@@ -85,6 +85,8 @@ def plan_run(request: Request, settings: Settings, model: ModelFile | None) -> R
             plan.indexed, plan.changes, plan.dropped = [], find_changes(archive, videos, []), len(indexed)
         elif request.prune or request.dry_run:
             plan.deleted = find_deleted(archive, plan.changes, indexed)
+        if settings.detector != "none":
+            add_undetected(plan.changes, plan.indexed)
     else:
         plan.changes.video_ids = {video["video_id"] for video in indexed}
     _line_up(plan, request)
@@ -144,7 +146,8 @@ def _missing(videos: list[StagedVideo], changes: Changes) -> dict[str, StagedVid
 
 def _starts_anew(request: Request, settings: Settings) -> bool:
     stored = Index(request.index).settings()
-    names = settings.extraction | stored.extraction
+    may_gain = DETECTOR_SETTINGS if request.videos and stored.detector == "none" else set()
+    names = [name for name in settings.extraction | stored.extraction if name not in may_gain]
     name = next((name for name in names if getattr(settings, name) != getattr(stored, name)), None)
     if name and not request.reextract:
         raise UsageError(

@@ -36,6 +36,7 @@ def summarise(
         "expressions": sum(video["n_expressions"] or 0 for video in videos.values()),
         "failures": failures,
         "damaged": damaged,
+        "warnings": [{"uri": each["uri"], "warning": each["warning"]} for each in videos.values() if each["warning"]],
         "postponed": [{"uri": error.uri, "error": error.reason} for error in statistics.postponed.values()],
         "top_findings": _top_findings(index, videos),
     }
@@ -61,6 +62,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     results().print(counts.format_map(summary))
     for label, key in (("Failed", "failures"), ("Damaged", "damaged"), ("Postponed", "postponed")):
         _print_some(label, [f"{video['uri']}: {video['error']}" for video in summary[key]])
+    _print_some("Warning", ["{uri}: {warning}".format_map(video) for video in summary["warnings"]])
     if summary["top_findings"]:
         print_findings("top finding", summary["top_findings"])
     results().print(f"Index: {summary['index']}")

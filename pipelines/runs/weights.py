@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pipelines.runs.executors.protocol import Executor
 from pipelines.terminal import console, waiting
 from tcam.config.settings import Settings
+from tcam.detectors import DETECTORS
 from tcam.encoders import ENCODERS
 from tcam.io.storage import exists
 from tcam.masks.refiners import MASK_REFINERS
@@ -21,6 +22,9 @@ def fetch_models(settings: Settings, tracks: bool, masks: bool) -> None:
             from tcam.points.cotracker3 import LICENCE
 
             console.print(LICENCE)
+        if settings.detector != "none":
+            with waiting(f"Fetching {settings.detector_weights}"):
+                DETECTORS[settings.detector](settings, "cpu").fetch()
     with waiting(f"Fetching {settings.encoder_name}"):
         ENCODERS[settings.encoder](settings, "cpu").fetch()
     if masks:

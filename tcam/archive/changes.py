@@ -10,6 +10,7 @@ from tcam.io.storage import digest, exists, in_parallel, is_local
 from tcam.types import Row
 
 _LISTED = ("video_id", "uri", "path", "size_bytes", "fingerprint", "modified_at", "source", "recorded_at")
+_OUTCOME = ("status", "error", "warning", "n_expressions", "annotation_id", "movers_id")
 _BLANK = dict.fromkeys(SCHEMAS["videos"].names)
 
 
@@ -20,13 +21,14 @@ class Changes:
     new: list[Row] = field(default_factory=list)
     changed: list[Row] = field(default_factory=list)
     retried: list[Row] = field(default_factory=list)
+    undetected: list[Row] = field(default_factory=list)  # extracted before the index had a detector
     amended: list[Row] = field(default_factory=list)  # the same pictures, with a new place, source or time
     video_ids: set[str] = field(default_factory=set)
     present_ids: set[str] = field(default_factory=set)  # without those that a list names in vain
 
     @property
     def to_extract(self) -> list[Row]:
-        return [*self.new, *self.changed, *self.retried]
+        return [*self.new, *self.changed, *self.retried, *self.undetected]
 
 
 def find_changes(archive: str, videos: list[ArchiveVideo], indexed: list[Row], retry_failed: bool = False) -> Changes:
@@ -53,6 +55,14 @@ def find_changes(archive: str, videos: list[ArchiveVideo], indexed: list[Row], r
         elif news := _news(video, archive, row):
             changes.amended.append(row | news)
     return changes
+
+
+def add_undetected(changes: Changes, indexed: list[Row]) -> None:
+    """Those that are in the archive are extracted again. Each keeps its rows until the new ones are ready."""
+    unchanged = changes.present_ids - {row["video_id"] for row in changes.to_extract}
+    amended, undone = {row["video_id"]: row for row in changes.amended}, dict.fromkeys(_OUTCOME)
+    lacking = (row for row in indexed if row["video_id"] in unchanged and row["status"] == "ok" and not row["detector"])
+    changes.undetected = [amended.get(row["video_id"], row) | undone for row in lacking]
 
 
 def find_deleted(archive: str, changes: Changes, indexed: list[Row]) -> list[Row]:

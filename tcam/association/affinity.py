@@ -4,17 +4,18 @@ import numpy as np
 
 from tcam.association.config import ASSOCIATION
 from tcam.association.entities import Entity
-from tcam.association.tracklets import Detection, Tracklet
+from tcam.association.tracklets import Observation, Tracklet
 from tcam.instances.config import PHASES
+from tcam.instances.detected.trajectories import State, trajectory_affinity
 
 
 def continuity(entity: Entity, tracklet: Tracklet) -> float:
     """From 0 to 1: how well the tracklet starts where this object was heading, or where it stopped."""
-    found = tracklet.detections
+    found = tracklet.observations
     gap_s = found[0].time_s - entity.end_s
     at_rest = entity.end_s - entity.moved_until_s >= PHASES.min_rest_s
     longest_s = ASSOCIATION.look_back_s if at_rest else ASSOCIATION.hidden_s
-    if tracklet.shot != entity.last.shot or not _comes_after(entity, tracklet) or gap_s > longest_s:
+    if tracklet.shot != entity.last.shot or not comes_after(entity, tracklet) or gap_s > longest_s:
         return 0.0
     colours = entity.histogram.similarity(tracklet.histogram)
     if gap_s > ASSOCIATION.blink_s and colours < ASSOCIATION.plausible_similarity:
@@ -37,15 +38,35 @@ def continuity(entity: Entity, tracklet: Tracklet) -> float:
     return float(np.exp(-misfit) * colours)
 
 
+def detected_continuity(entity: Entity, end: State, tracklet: Tracklet, start: State) -> float:
+    """The same where either was detected, and so has boxes to go by."""
+    follows = tracklet.shot == entity.last.shot and comes_after(entity, tracklet)
+    return trajectory_affinity(end, start, tracklet.picture) if follows else 0.0
+
+
+def start_of(tracklet: Tracklet) -> State:
+    label = max(tracklet.labels, key=tracklet.labels.__getitem__, default=None)
+    return State.at(*_times_and_boxes(tracklet.observations), label, tracklet.histogram)
+
+
+def end_of(entity: Entity) -> State:
+    return State.at(*_times_and_boxes(entity.recent[::-1]), entity.label, entity.histogram, entity.last.histogram)
+
+
+def _times_and_boxes(observations: list[Observation]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([each.time_s for each in observations]), np.array([each.box_px for each in observations])
+
+
 def reidentify(tracklet: Tracklet, known: list[Entity], competitors: list[Tracklet]) -> Entity | None:
     """The entity that this is by looks alone. Among look-alikes, such as cars on a road, that is none."""
-    if not known or max(detection.region.area for detection in tracklet.detections) < ASSOCIATION.min_area_share:
+    area = max(each.region.area if each.region else 0.0 for each in tracklet.observations)
+    if not known or area < ASSOCIATION.min_area_share:
         return None
     similarity = np.array([_similarity(entity, tracklet) for entity in known])
     entity, best = known[int(similarity.argmax())], similarity.max()
     others = [*np.sort(similarity)[:-1], *(_similarity(entity, competitor) for competitor in competitors)]
     needed = max(ASSOCIATION.same_similarity, max(others, default=0) + ASSOCIATION.similarity_lead)
-    if best < needed or not _comes_after(entity, tracklet):
+    if best < needed or not comes_after(entity, tracklet):
         return None
     if tracklet.shot != entity.last.shot:
         return entity
@@ -54,8 +75,8 @@ def reidentify(tracklet: Tracklet, known: list[Entity], competitors: list[Trackl
     return entity if telling and _could_return(entity, tracklet) else None
 
 
-def _comes_after(entity: Entity, tracklet: Tracklet) -> bool:
-    first_s, last_s, end_s = tracklet.detections[0].time_s, tracklet.detections[-1].time_s, entity.end_s
+def comes_after(entity: Entity, tracklet: Tracklet) -> bool:
+    first_s, last_s, end_s = tracklet.observations[0].time_s, tracklet.observations[-1].time_s, entity.end_s
     return end_s - ASSOCIATION.overlap_s < first_s < end_s + ASSOCIATION.look_back_s and last_s >= end_s
 
 
@@ -68,19 +89,19 @@ def _similarity(entity: Entity, tracklet: Tracklet) -> float:
 
 def _could_return(entity: Entity, tracklet: Tracklet) -> bool:
     """What leaves on the right and then enters on the left is the next one of its kind."""
-    gone, back = entity.recent[-1].region, tracklet.detections[0].region
+    gone, back = entity.recent[-1], tracklet.observations[0]
     reach_px = ASSOCIATION.return_picture_share * np.array(tracklet.picture)
-    reach_px += ASSOCIATION.return_sides * _size(tracklet.detections) / 2
+    reach_px += ASSOCIATION.return_sides * _size(tracklet.observations) / 2
     return bool((np.abs(gone.centre_px - back.centre_px) < reach_px).all())
 
 
-def _trajectory(detections: list[Detection]) -> tuple[float, np.ndarray, np.ndarray]:
-    states = [(each.time_s, each.region.centre_px, each.in_picture_px_s) for each in detections]
+def _trajectory(observations: list[Observation]) -> tuple[float, np.ndarray, np.ndarray]:
+    states = [(each.time_s, each.centre_px, each.in_picture_px_s) for each in observations]
     time_s, place, velocity = (np.mean(values, axis=0) for values in zip(*states, strict=True))
     return float(time_s), place, velocity
 
 
-def _size(detections: list[Detection]) -> np.ndarray:
-    """Width and height, of the fuller detections."""
-    boxes = np.array([detection.region.box_px for detection in detections])
+def _size(observations: list[Observation]) -> np.ndarray:
+    """Width and height, of the fuller observations."""
+    boxes = np.array([observation.box_px for observation in observations])
     return np.quantile(boxes[:, 2:] - boxes[:, :2], 0.75, axis=0)

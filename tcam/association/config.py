@@ -27,7 +27,10 @@ class AssociationConfig:
     return_picture_share: float = 0.35  # how near to where it left an object comes back,
     return_sides: float = 1.0  # with half of this added
     resting_iou: float = 0.05  # with a moving tracklet, which then stands for a resting object
-    recent_s: float = 8.0  # of detections that are kept, so that an object that stays for hours holds few masks
+    standing_iou: float = 0.3  # the same, with the box of a detected object that stands still
+    rest_score_share: float = 0.6  # of a detection's score, since any motion is the better caption
+    still_total_score: float = 0.9  # of its detections, for an object that never moves to be worth a row
+    recent_s: float = 8.0  # of observations that are kept, so that an object that stays for hours holds few masks
     bridged_s: float = 1.0  # an expression goes on over a gap of this length
     max_expression_s: float = 60.0  # bounds the list of tracks in a row
 

@@ -20,7 +20,8 @@ class SearchEmbedder:
         setting, own = np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0), tracklet.appearance
         if own is None:
             seen = {keyframe.position for keyframe in clip.keyframes}
-            masks = {each.position: each.region.decode() for each in tracklet.detections if each.position in seen}
+            shown = (each for each in tracklet.observations if each.position in seen)
+            masks = {each.position: each.region.decode() for each in shown if each.region}
             own = ClipFeatures(clip, self._encoder).appearance(masks)
         return setting if own is None else own / np.linalg.norm(own) + setting
 

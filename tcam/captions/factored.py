@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from tcam.association.entities import Entity, Expression
-from tcam.association.tracklets import AT_REST, Event, Tracklet
+from tcam.association.tracklets import Event, Tracklet
 from tcam.captions.config import CAPTIONS
 from tcam.captions.relations import relations_among
 from tcam.config.settings import Settings
@@ -15,7 +15,7 @@ from tcam.instances.classifier import Name, ZeroShotClassifier
 from tcam.instances.motion import without_stuff
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.masks.regions import Refine
-from tcam.text.bank import Motion
+from tcam.text.bank import AT_REST, Motion
 from tcam.text.scoring import FACTORED_SCORER
 from tcam.types import ExtractedClip, Instance
 
@@ -31,8 +31,7 @@ class FactoredCaptioner:
     def caption(self, clip: ExtractedClip, instances: list[Instance], refine: Refine) -> list[Tracklet]:
         tracklets = []
         for instance in without_stuff(instances, self.classifier):
-            certainty = 0.0 if instance.appearance is None else self.classifier.certainty(instance.appearance)
-            appearance = max(certainty, CAPTIONS.unnamed_probability) ** 0.5
+            appearance = max(self._certainty(instance), CAPTIONS.unnamed_probability) ** 0.5
             said = [
                 (phrase, score, positions)
                 for phrase, match, positions in self._motions(instance)
@@ -42,22 +41,34 @@ class FactoredCaptioner:
             if any(phrase is not AT_REST for phrase, _, _ in said):
                 tracklet = Tracklet.of(clip, instance, refine, self.classifier)
                 events = [
-                    Event(phrase=phrase, score=float(score), detections=detections, moving=phrase is not AT_REST)
+                    Event(phrase=phrase, score=float(score), observations=observations, moving=phrase is not AT_REST)
                     for phrase, score, positions in said
-                    if (detections := [each for each in tracklet.detections if each.position in positions])
+                    if (observations := [each for each in tracklet.observations if each.position in positions])
                 ]
                 tracklets.append(replace(tracklet, events=events))
+            elif instance.labels:  # it may have moved before, or do so later
+                tracklets.append(Tracklet.of(clip, replace(instance, moves=False), refine, self.classifier))
         return tracklets
 
     def relations(self, entities: list[Entity], from_s: float) -> Iterable[tuple[Entity, Event]]:
         return (pair for pair in relations_among(entities, from_s) if pair[1].score >= self.settings.min_score)
 
     def name(self, entity: Entity) -> Name:
-        return self.classifier.name(entity.appearance)
+        if entity.label is None:
+            return self.classifier.name(entity.appearance)
+        label = self.classifier.choose_label(entity.labels)
+        agreement = entity.labels[label] / entity.labels.total()
+        is_clear = entity.area_s > CAPTIONS.clear_area_share * entity.seen_s
+        return self.classifier.name_detected(label, agreement, entity.appearance, is_clear)
 
     def action(self, entity: Entity, name: Name, expression: Expression) -> str | None:
         appearance = entity.appearance
         return None if appearance is None else self.classifier.action(name, appearance, expression.sides_per_s)
+
+    def _certainty(self, instance: Instance) -> float:
+        if instance.labels:
+            return max(instance.labels.values()) / sum(instance.labels.values())
+        return 0.0 if instance.appearance is None else self.classifier.certainty(instance.appearance)
 
     def _motions(self, instance: Instance) -> Iterator[tuple[Motion, float, range]]:
         """Each with its probability, and the positions on which it holds."""

@@ -60,7 +60,13 @@ class FlatCaptioner:
     def name(self, entity: Entity) -> Name:
         for expression in sorted(entity.expressions, key=lambda each: -each.score):
             if isinstance(best := expression.phrase, Caption) and best.subject:
-                return Name(best.subject, best.subject, best.category, expression.score)
+                return Name(
+                    best.subject,
+                    best.subject,
+                    best.category,
+                    expression.score,
+                    entity.label or self._general(best.subject),
+                )
         return Name()
 
     def action(self, entity: Entity, name: Name, expression: Expression) -> str | None:
@@ -71,15 +77,20 @@ class FlatCaptioner:
         best, shown = group[0].grounding, np.array([each.grounding.shown > 0.5 for each in group])
         if not (masks := best.masks or outline(clip, best.tracks, np.flatnonzero(shown.any(axis=0)))):
             return None
-        instance = Instance.of(clip, best.tracks, masks, relevance=best.relevance)
+        instance = Instance.of(
+            clip, best.tracks, masks, relevance=best.relevance, boxes_px=best.boxes_px, labels=best.labels
+        )
         tracklet = Tracklet.of(clip, instance, refine)
         events = [
-            Event(phrase=self._parsed(each.text), score=each.score, detections=own, moving=_is_moving(instance.field))
+            Event(phrase=self._parsed(each.text), score=each.score, observations=own, moving=_is_moving(instance.field))
             for each, holds in zip(group, shown, strict=True)
-            if (own := [detection for detection in tracklet.detections if holds[detection.position]])
+            if (own := [observation for observation in tracklet.observations if holds[observation.position]])
         ]
         subjects = (each.phrase.subject for each in events if isinstance(each.phrase, Caption))
         return replace(tracklet, classes=dict.fromkeys(filter(None, subjects), 1.0), events=events)
+
+    def _general(self, noun: str) -> str:
+        return self._subjects[noun].general if noun in self._subjects else noun
 
     def _parsed(self, text: str) -> Caption:
         parts = parts_of(text, self._subjects)

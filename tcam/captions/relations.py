@@ -15,7 +15,8 @@ FOLLOWING, OVERTAKING, MEETING, TOGETHER = "following", "overtaking", "meeting",
 
 def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Entity, Event]]:
     """For the clip that starts at `from_s`. Each entity gets one partner for each relation, the nearest."""
-    scores = {entity: max(each.score for each in entity.last.events) for entity in entities if entity.end_s > from_s}
+    seen = (each for each in entities if each.end_s > from_s and each.last.events)
+    scores = {entity: max(each.score for each in entity.last.events) for entity in seen}
     sure = [entity for entity, score in scores.items() if score >= RELATIONS.min_score]
     pairs = [pair for both in permutations(sure, 2) if (pair := _Pair.of(*both, from_s - RELATIONS.look_back_s))]
     taken = set()
@@ -29,7 +30,7 @@ def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Ent
         event = Event(
             phrase=Relation(name, pair.other.entity_id),
             score=RELATIONS.score_share * min(scores[pair.subject], scores[pair.other]),
-            detections=[detection for detection in pair.subject.recent if detection.time_s in times_s],
+            observations=[observation for observation in pair.subject.recent if observation.time_s in times_s],
         )
         yield pair.subject, event
 
@@ -44,16 +45,18 @@ class _Pair:
 
     @classmethod
     def of(cls, subject: Entity, other: Entity, from_s: float) -> "_Pair | None":
-        theirs = {detection.time_s: detection for detection in other.recent if detection.time_s >= from_s}
-        both = [(detection, theirs[detection.time_s]) for detection in subject.recent if detection.time_s in theirs]
+        theirs = {observation.time_s: observation for observation in other.recent if observation.time_s >= from_s}
+        both = [
+            (observation, theirs[observation.time_s]) for observation in subject.recent if observation.time_s in theirs
+        ]
         if not both or both[-1][0].time_s - both[0][0].time_s < RELATIONS.min_shared_s:
             return None
-        sides = np.median([[detection.region.side_px for detection in detections] for detections in both], axis=0)
+        sides = np.median([[observation.side_px for observation in observations] for observations in both], axis=0)
         if sides.max() > RELATIONS.max_size_ratio * sides.min():  # one is far behind the other, or a part of it
             return None
-        offsets = np.array([second.region.centre_px - first.region.centre_px for first, second in both])
+        offsets = np.array([second.centre_px - first.centre_px for first, second in both])
         velocities = np.array([[each.in_scene_px_s for each in pair] for pair in both]).swapaxes(0, 1)
-        times_s = np.array([detection.time_s for detection, _ in both])
+        times_s = np.array([observation.time_s for observation, _ in both])
         return cls(subject, other, times_s, offsets / sides.mean(), velocities / sides.mean())
 
     @property

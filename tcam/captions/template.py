@@ -75,7 +75,7 @@ class CaptionTemplate:
         if colour is None or name.category is None or (name.category == "person" and colour in SKIN_LIKE):
             return None
         for other in self._known.values():
-            gap_s = max(other.first_detection.time_s - entity.end_s, entity.first_detection.time_s - other.end_s)
+            gap_s = max(other.first_observation.time_s - entity.end_s, entity.first_observation.time_s - other.end_s)
             differs = other is not entity and (other.histogram.share_of(colour) or 0) < CAPTIONS.telling_colour_share
             if gap_s < ASSOCIATION.look_back_s and differs and self._name(other).general == name.general:
                 return colour

@@ -14,7 +14,7 @@ from tcam.io.storage import absolute, existing, parse_yaml, read_text
 
 Layer = dict[str, Any]
 
-_LIGHT: Layer = {"tracker": "flow", "encoder": "siglip", "masks": "tracks"}
+_LIGHT: Layer = {"tracker": "flow", "encoder": "siglip", "detector": "transformers", "masks": "tracks"}
 _STACK = _LIGHT | {"tracker": "cotracker3", "encoder": "open_clip", "frame_pixels": 512 * 384}
 _FULL = _STACK | {"keyframe_s": 1.0, "masks": "sam2"}
 _PAPER = _STACK | {
@@ -23,6 +23,7 @@ _PAPER = _STACK | {
     "keyframe_s": 0.25,
     "reseed_frames": 0,
     "skip_still": False,
+    "detector": "none",
     "discovery": {"strategy": "percentile"},
     "model": {
         "time_bins": 15,
@@ -49,6 +50,8 @@ _PAPER = _STACK | {
 }
 PRESETS: dict[str, Layer] = {"light": _LIGHT, "full": _FULL, "paper": _PAPER}
 
+NO_DETECTOR: Layer = {"detector": "none"}  # for a model that learns from labelled videos, which reads no detections
+
 # The defaults of the settings are those of the simulator, which has no epochs and nothing to start from.
 LABELLED_TRAINING: Layer = {"train": {"epochs": 40, "learning_rate": 1e-3, "start": "starter", "reports": 10}}
 
@@ -61,17 +64,17 @@ class Overrides:
     config: str | None = None
     assignments: Sequence[str] = ()
 
-    def over(self, *inherited: Layer) -> Settings:
-        """Lays the preset, then the file, then `key=value` pairs over what is inherited."""
+    def over(self, *inherited: Layer, kept: Layer | None = None) -> Settings:
+        """Lays the preset, then the file, then `key=value` pairs over what is inherited. No preset changes `kept`."""
         values: Layer = {}
-        for layer in map(flatten, (*inherited, self._preset(), self._config(), self._assigned())):
+        for layer in map(flatten, (*inherited, self._preset(), kept or {}, self._config(), self._assigned())):
             if layer.get("encoder", values.get("encoder")) != values.get("encoder"):
                 values.pop("encoder_weights", None)
             if "train.steps" in layer:
                 values.pop("train.epochs", None)
             values |= layer
-        for key in ("tracker_weights", "encoder_weights", "mask_weights"):  # a worker may run in another folder
-            name = values.get(key)
+        for key in ("tracker_weights", "encoder_weights", "detector_weights", "mask_weights"):
+            name = values.get(key)  # made absolute, since a worker may run in another folder
             if isinstance(name, str) and name not in DEFAULT_WEIGHTS.values() and Path(name).expanduser().exists():
                 values[key] = absolute(name)
         return _validated(values)

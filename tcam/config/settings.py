@@ -16,8 +16,9 @@ _FORMAT_1_EXTRACTION |= {"encoder", "encoder_model", "encoder_weights", "keyfram
 _FORMAT_1_EXTRACTION |= {"fps", "folder_fps", "frame_pixels", "clip_s", "segment_s"}
 _FORMAT_1_ANNOTATION = {"masks", "mask_weights", "mask_keyframe_s", "mask_input_px"}
 _FORMAT_1_ANNOTATION |= {"min_score", "max_expressions", "discovery"}
+DETECTOR_SETTINGS = {"detector", "detector_weights", "detector_s", "detector_pixels"}
 # A new one goes here. Older indexes get its default, which therefore has to do what TCAM did without it.
-LATER_EXTRACTION: set[str] = set()
+LATER_EXTRACTION = set(DETECTOR_SETTINGS)
 LATER_ANNOTATION: set[str] = set()
 
 
@@ -100,6 +101,10 @@ class Settings(_Section):
     keyframe_s: Annotated[float, Field(ge=0.1)] = 2.0
     max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
     skip_still: bool = True
+    detector: Literal["none", "transformers"] = "none"
+    detector_weights: str = "facebook/detr-resnet-50"
+    detector_s: Annotated[float, Field(ge=0.1, le=2)] = 0.5
+    detector_pixels: Annotated[int, Field(ge=128 * 128, le=1920 * 1080)] = 640 * 480
 
     masks: Literal["tracks", "sam2"] = "tracks"
     mask_weights: str = "facebook/sam2.1-hiera-tiny"

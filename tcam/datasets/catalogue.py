@@ -41,7 +41,7 @@ def open_data_set(name: str, tables: str | None = None) -> Source:
         folder, count = absolute(tables or str(cache_folder() / RENDERED)), int(argument or TEST_VIDEOS)
         return Source(RENDERED, f"{RENDERED}:{count}", Rendered(folder, count), folder)
     if kind not in DATA_SETS or not argument:
-        choices = ", ".join([SIMULATED, RENDERED, *(f"{each}:PATH" for each in DATA_SETS)])
+        choices = ", ".join([SIMULATED, RENDERED, *(f"{each}:PATH" for each in DATA_SETS), "mot:PATH (to evaluate)"])
         raise UsageError(f"There is no data set {name!r}. Choose from: {choices}.")
     root = existing(argument, "folder")
     return Source(kind, f"{kind}:{root}", DATA_SETS[kind](root), absolute(tables or f"{root}/{TABLES_FOLDER}"))

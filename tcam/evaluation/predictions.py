@@ -32,7 +32,7 @@ class Outlined:
 
     @classmethod
     def of(cls, clip: ExtractedClip, grounding: Grounding, refine: Refine) -> "Outlined":
-        return cls(clip, grounding, refine(clip, grounding.masks_in(clip)))
+        return cls(clip, grounding, refine(clip, grounding.masks_in(clip), grounding.boxes_px))
 
     def on(self, frames: np.ndarray) -> dict[int, Region]:
         found = {frame: region_on(self.clip, self.grounding.tracks, self.regions, frame) for frame in frames.tolist()}

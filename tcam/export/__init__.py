@@ -5,10 +5,17 @@ from collections.abc import Callable
 from tcam.export.captions import write_captions
 from tcam.export.coco import write_coco
 from tcam.export.cuts import write_cuts
+from tcam.export.mot import write_mot
 from tcam.export.sheet import write_sheet
 from tcam.query.selection import Selection
 
 # Each takes where to write and a function that counts the videos done, and returns the files that it wrote.
 Exporter = Callable[[Selection, str, Callable[[float], None]], list[str]]
 
-EXPORTERS: dict[str, Exporter] = {"vtt": write_captions, "coco": write_coco, "csv": write_sheet, "clips": write_cuts}
+EXPORTERS: dict[str, Exporter] = {
+    "vtt": write_captions,
+    "coco": write_coco,
+    "csv": write_sheet,
+    "clips": write_cuts,
+    "mot": write_mot,
+}

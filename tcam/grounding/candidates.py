@@ -1,4 +1,4 @@
-"""What a sentence can refer to in a window of clips: each moving object, followed from clip to clip."""
+"""What a sentence can refer to in a window of clips: each object, followed from clip to clip."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -54,11 +54,18 @@ class Candidate:
     masks: dict[int, Masks]  # by the number of the clip in the window
     histogram: ColourHistogram
     confidence: float
-    instances: dict[int, list[Instance]] = field(default_factory=dict)  # none for what stands still
+    instances: dict[int, list[Instance]] = field(default_factory=dict)  # none for what only the sentence has found
+    label: str | None = None  # the detector's
 
     @cached_property
     def frames(self) -> list[tuple[int, int]]:
         return [(number, at) for number, masks in self.masks.items() for at in masks]
+
+    @cached_property
+    def presence(self) -> float:
+        """The share of the window's frames on which it is seen."""
+        seen = {(number, at) for number, own in self.instances.items() for each in own for at in each.boxes_px}
+        return len(seen.union(self.frames)) / sum(len(each.clip.frames) for each in self.window)
 
     @cached_property
     def crops(self) -> list[tuple[PatchFeatures, np.ndarray]]:
@@ -99,18 +106,18 @@ class Candidate:
         return float(np.median([self.masks[number][at].mean() for number, at in self.frames]))
 
 
-def moving_candidates(window: Sequence[ClipInstances], classifier: ZeroShotClassifier) -> list[Candidate]:
-    """The surest and longest seen."""
+def found_candidates(window: Sequence[ClipInstances], classifier: ZeroShotClassifier) -> list[Candidate]:
     associator = Associator("")
     by_entity: dict[Entity, dict[int, list[Instance]]] = defaultdict(lambda: defaultdict(list))
     for number, found in enumerate(window):
         tracklets = {Tracklet.of(found.clip, each, as_tracked, classifier): each for each in found.instances}
-        for tracklet, entity, _ in associator.associate(list(tracklets)):
+        for tracklet, entity in associator.assign(list(tracklets)):
+            associator.add(entity, tracklet)
             by_entity[entity][number].append(tracklets[tracklet])
     candidates = []
     for entity, instances in by_entity.items():
         masks = {number: merged([each.masks for each in own]) for number, own in instances.items()}
         flat = [each for own in instances.values() for each in own]
         confidence = float(np.average([each.confidence for each in flat], weights=[len(each.masks) for each in flat]))
-        candidates.append(Candidate(window, masks, entity.histogram, confidence, dict(instances)))
-    return sorted(candidates, key=lambda each: -each.confidence * len(each.frames))[: GROUNDING.max_candidates]
+        candidates.append(Candidate(window, masks, entity.histogram, confidence, dict(instances), entity.label))
+    return sorted(candidates, key=lambda each: -each.confidence * each.presence)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 class GroundingConfig:
     """Choosing the object that a sentence means."""
 
-    max_candidates: int = 10
+    short_list: int = 10  # of the candidates that fit a sentence best on the keyframes, which then get crops
     crops: int = 3  # for each candidate
     best_patch_share: float = 0.25  # of a candidate's patches, since the sentence may mean a part of it
     known_noun_logits: float = 0.0  # the lead over other nouns that the subject needs, with its whole family to go by
     unknown_noun_logits: float = -1.5  # the same, for a noun that the bank lacks
+    label_logits: float = 2.0  # for a candidate that the detector calls what the sentence does
     colour_share: float = 0.1
     other_colour_logits: float = 4.0
     direction_probability: float = 0.1

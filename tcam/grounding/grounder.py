@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from tcam.grounding.candidates import Candidate, ClipInstances, Shot, moving_candidates
+from tcam.grounding.candidates import Candidate, ClipInstances, Shot, found_candidates
 from tcam.grounding.config import GROUNDING
-from tcam.grounding.matching import MatchScore, match_score
+from tcam.grounding.matching import MatchScore, match_score, short_list
 from tcam.grounding.members import members_of
 from tcam.grounding.query import Query
 from tcam.grounding.scorer import Grounding
 from tcam.grounding.still import still_candidates
 from tcam.instances.classifier import ZeroShotClassifier
 from tcam.instances.motion_encoder import MotionEncoder
+from tcam.masks.from_boxes import outline_boxes
 from tcam.masks.from_tracks import tracks_under
 from tcam.masks.parts import part_of
 from tcam.masks.regions import merged
@@ -24,7 +25,7 @@ from tcam.types import Masks
 class Grounder:
     def __init__(self, window: Sequence[ClipInstances], motion: MotionEncoder, classifier: ZeroShotClassifier) -> None:
         self._window, self._motion = window, motion
-        self._moving = moving_candidates(window, classifier)
+        self._found = found_candidates(window, classifier)
         self._shots = [Shot(window, shot) for shot in sorted({each.clip.shot for each in window})]
 
     def ground(self, query: Query) -> list[Grounding | None]:
@@ -35,12 +36,14 @@ class Grounder:
         for number, found in enumerate(self._window):
             masks = merged([each.get(number, {}) for each in outlines])
             rows, shown = tracks_under(found.clip, masks), self._shown(number, meant, masks, query)
+            alone = meant[0].instances.get(number, []) if len(meant) == 1 else []
+            boxes_px = {at: box for each in alone for at, box in each.boxes_px.items()}
             grounding = Grounding(tracks=rows, relevance=np.ones(len(rows)), shown=shown, weight=score, masks=masks)
-            groundings.append(grounding if masks else None)
+            groundings.append(replace(grounding, boxes_px=boxes_px) if masks else None)
         return groundings
 
     def _choose(self, query: Query) -> tuple[list[Candidate], float]:
-        candidates, reference = list(self._moving), query.reference
+        candidates, reference = short_list(self._found, query, self._motion), query.reference
         if reference.phrase and (reference.at_rest or not says_moving(query.text)):
             candidates += still_candidates(self._window, query)
         if not (ranked := self._ranked(candidates, query)):
@@ -49,6 +52,8 @@ class Grounder:
         if reference.several:
             meant = [one for one, each in ranked if each.evidence >= match.evidence - GROUNDING.plural_logits]
             return [self._meant_part(candidate, query) for candidate in meant], match.score
+        if best.label:
+            return [best], match.score
         part = self._meant_part(best, query)
         # One animal can be thin in the middle too, and a rider cuts a bicycle in two. So there has to be a reason.
         if part.instances and (reference.places or reference.size or (part is not best and query.is_of_person)):
@@ -63,7 +68,7 @@ class Grounder:
 
     def _meant_part(self, candidate: Candidate, query: Query) -> Candidate:
         """A rider and a horse move as one, and a sentence is about one of them."""
-        if not (candidate.instances and query.reference.phrase):
+        if candidate.label or not (candidate.instances and query.reference.phrase):
             return candidate
         logits = query.against_companions(candidate.patches, candidate.patches)
         if min(np.mean(logits < -GROUNDING.companion_logits), np.mean(logits > 0)) < GROUNDING.companion_share:
@@ -83,8 +88,12 @@ class Grounder:
     def _throughout(self, candidate: Candidate) -> dict[int, Masks]:
         """Also while it stands still, or was lost among the tracks."""
         whole: dict[int, Masks] = {}
+        masks = dict(candidate.masks)
+        for number, instances in candidate.instances.items():
+            for still in (each for each in instances if not each.moves):
+                masks[number] = merged([masks[number], outline_boxes(self._window[number].clip, still.boxes_px, {})])
         for shot in self._shots:
-            known = shot.by_place(candidate.masks)
+            known = shot.by_place(masks)
             whole |= shot.by_clip(shot.propagator.onward(known) if 0 < len(known) < len(shot.frames) else known)
         return whole
 

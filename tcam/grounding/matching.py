@@ -25,19 +25,15 @@ def match_score(candidate: Candidate, query: Query, encoder: MotionEncoder) -> M
     reference, motion = query.reference, _by_motion(candidate, query, encoder)
     if motion is None:
         return None
-    frames = sum(len(clip_instances.clip.frames) for clip_instances in candidate.window)
-    evidence = np.log(motion) + GROUNDING.confidence_weight * np.log(candidate.confidence)
-    evidence += GROUNDING.size_weight * reference.size * np.log(candidate.area)
-    evidence += GROUNDING.presence_weight * np.log(len(candidate.frames) / frames) if candidate.instances else 0
-    for place in reference.places:
-        nearness = candidate.place @ TOWARD[place] if place in TOWARD else -np.linalg.norm(candidate.place)
-        evidence += GROUNDING.place_weight * nearness
+    evidence = np.log(motion) + _by_place(candidate, query)
     if reference.phrase is None:
         return MatchScore(float(evidence), float(GROUNDING_SCORER.score(1.0, motion, candidate.confidence)))
 
     own, other, stuff = query.logits(candidate.patches)
     needed = GROUNDING.known_noun_logits if query.subject else GROUNDING.unknown_noun_logits
     margin = _mean_of_best(own - np.maximum(other, stuff)) - needed
+    if candidate.label and query.names(candidate.label):  # the detector sees small things better than the patches do
+        margin, evidence = max(margin, 0), evidence + GROUNDING.label_logits
     if margin < 0 or _has_other_colour(candidate, query):
         return None
     by_patches = _mean_of_best(LOGIT_SCALE * candidate.patches @ query.phrase)
@@ -48,20 +44,44 @@ def match_score(candidate: Candidate, query: Query, encoder: MotionEncoder) -> M
     return MatchScore(float(evidence), float(score))
 
 
+def short_list(candidates: list[Candidate], query: Query, encoder: MotionEncoder) -> list[Candidate]:
+    """Those that are worth the crops of `match_score`, going by what is known of them already."""
+
+    def evidence(candidate: Candidate) -> float:
+        looks = [each.appearance for own in candidate.instances.values() for each in own if each.appearance is not None]
+        likeness = max((each @ query.embedding / np.linalg.norm(each) for each in looks), default=0.0)
+        return float(LOGIT_SCALE * likeness + _by_place(candidate, query))
+
+    possible = [each for each in candidates if _by_motion(each, query, encoder) is not None]
+    if len(possible) <= GROUNDING.short_list or query.reference.several:
+        return possible
+    return sorted(possible, key=evidence, reverse=True)[: GROUNDING.short_list]
+
+
+def _by_place(candidate: Candidate, query: Query) -> float:
+    """The evidence that needs no picture: its confidence, size, presence and place."""
+    evidence = GROUNDING.confidence_weight * np.log(candidate.confidence)
+    evidence += GROUNDING.size_weight * query.reference.size * np.log(candidate.area)
+    evidence += GROUNDING.presence_weight * np.log(candidate.presence) if candidate.instances else 0
+    for place in query.reference.places:
+        nearness = candidate.place @ TOWARD[place] if place in TOWARD else -np.linalg.norm(candidate.place)
+        evidence += GROUNDING.place_weight * nearness
+    return float(evidence)
+
+
 def _mean_of_best(values: np.ndarray) -> float:
     return float(values[values >= np.quantile(values, 1 - GROUNDING.best_patch_share)].mean())
 
 
 def _by_motion(candidate: Candidate, query: Query, encoder: MotionEncoder) -> float | None:
     stance, instances = stance_of(query.text), [each for own in candidate.instances.values() for each in own]
-    if not instances:
+    if not (phases := [(each, phase) for each in instances for phase in encoder.phases(each)]):
         return None if stance > 0 and not query.reference.at_rest else 1.0
-    phases = [(each, phase) for each in instances for phase in encoder.phases(each)]
     rest = np.average([not phase.moving for _, phase in phases], weights=[len(phase.steps) for _, phase in phases])
     if query.reference.at_rest:
         return float(rest) or None
     embeddings = [encoder.embed(each, phase.steps) for each, phase in phases if phase.moving]
-    embeddings += [encoder.embed(each) for each in instances]
+    embeddings += [encoder.embed(each) for each in instances if encoder.phases(each)]
     if (way := direction_in(query.text)) in ("left", "right"):
         sideways = encoder.match(embeddings, encoder.embed_phrases([f"moving {way}"]))
         if sideways.max() < GROUNDING.direction_probability:

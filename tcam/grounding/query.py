@@ -1,5 +1,6 @@
 """A sentence, ready to be held against what the encoder sees."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +39,11 @@ class Query:
     @cached_property
     def phrase(self) -> np.ndarray:
         return self.embed(self.reference.phrase or "something")
+
+    def names(self, label: str) -> bool:
+        """Whether its subject is of this class of a detector, however either is hyphenated."""
+        words = re.findall(r"\w+", self.subject.general if self.subject else self.reference.phrase or "")
+        return label.replace(" ", "") in ("".join(words[-1:]), "".join(words[-2:]))
 
     def embed(self, phrase: str) -> np.ndarray:
         return self.encoder.encode_texts([prompt_for(phrase)])[0]

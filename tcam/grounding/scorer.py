@@ -1,7 +1,7 @@
 """Scores whole sentences against a clip, and grounds them. A flat bank, `ground` and `evaluate` build on this."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from tcam.instances.features import ClipFeatures
 from tcam.masks.from_tracks import outline
 from tcam.text.paraphrase import ALIKE_ABOVE, is_paraphrase
 from tcam.text.scoring import stance_of
-from tcam.types import ExtractedClip, Instance, Masks
+from tcam.types import Boxes, ExtractedClip, Instance, Masks
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,8 @@ class Grounding:
     shown: np.ndarray  # (T,) the probability that the sentence holds on each tracked frame, if it is true at all
     weight: float = 1.0  # of this clip against the others of its video
     masks: Masks | None = None  # where the scorer has outlined the object itself
+    boxes_px: Boxes = field(default_factory=dict)  # these two are those of a detected object
+    labels: dict[str, float] = field(default_factory=dict)
 
     def masks_in(self, clip: ExtractedClip) -> Masks:
         return self.masks or outline(clip, self.tracks, np.arange(len(clip.frames)))

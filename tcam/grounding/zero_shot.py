@@ -51,7 +51,8 @@ class _Objects:
     @cached_property
     def objects(self) -> list[Instance]:
         """Those that move, and then the still areas, which have no masks."""
-        return [*(each for each in self.found.instances if each.appearance is not None), *self._still_areas()]
+        moving = (each for each in self.found.instances if each.moves and each.appearance is not None)
+        return [*moving, *self._still_areas()]
 
     def _still_areas(self) -> Iterator[Instance]:
         from sklearn.cluster import AgglomerativeClustering  # slow to import, and only a flat bank needs it
@@ -67,7 +68,7 @@ class _Objects:
         area_of_track = area_of_patch[patch_of_track(clip.field, [keyframe])]
         moving = np.zeros(len(area_of_track), bool)
         for each in self.found.instances:
-            moving[each.track_rows] = True
+            moving[each.track_rows] |= each.moves
         for area in range(areas):
             tracks = np.flatnonzero((area_of_track == area) & ~moving)
             appearance = patches[area_of_patch == area].mean(0)
@@ -99,7 +100,8 @@ class _Objects:
     def ground(self, sentences: Sentences, rows: np.ndarray, number: int) -> list[Grounding | None]:
         one, positions = self.objects[number], np.arange(len(self.found.clip.frames))
         shown = np.isin(positions, list(one.masks) or positions).astype(float)
-        return [Grounding(tracks=one.track_rows, relevance=one.relevance, shown=shown, masks=one.masks)] * len(rows)
+        known = {name: getattr(one, name) for name in ("relevance", "masks", "boxes_px", "labels")}
+        return [Grounding(tracks=one.track_rows, shown=shown, **known)] * len(rows)
 
     @property
     def _appearances(self) -> np.ndarray:

@@ -4,6 +4,7 @@ A segment counts its frames, clips and tracks from zero, because it cannot know 
 """
 
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
@@ -20,11 +21,12 @@ from tcam.index.schemas import CLIP_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.io.storage import read_bytes, remove, replace_bytes
 from tcam.io.times import parse_time
-from tcam.types import ExtractedClip
+from tcam.types import ExtractedClip, Row
 from tcam.video.clips import Segment, plan_segments
 from tcam.video.types import VideoInfo
 
 PROBED, EXTRACTED, SEGMENTS = "probed.json", "extracted.json", "segments"
+MAX_OBJECTS = 150  # in a picture. Even its quarters are then a crowd to the detector
 
 _INFO = TypeAdapter(VideoInfo)
 
@@ -86,8 +88,9 @@ class Assembly:
         if video is None or len(ends) < len(plan_segments(video, settings.segment_s)):
             return None
         if n_frames := sum(end.frames for end in ends.values()):
-            facts = {"status": "ok", "duration_s": self._write_tables(ends), "n_frames": n_frames}
+            facts = {"status": "ok", "n_frames": n_frames} | self._write_tables(ends, settings)
             facts |= {"width": video.width, "height": video.height, "error": _damage(ends)}
+            facts |= {"detector": None if settings.detector == "none" else settings.detector_weights}
             self.staged.note(EXTRACTED, facts | {"recorded_at": video.recorded_at and video.recorded_at.isoformat()})
         else:
             self.fail("no frame of the video can be decoded")
@@ -102,8 +105,9 @@ class Assembly:
                 ends[segment] = end
         return ends
 
-    def _write_tables(self, ends: dict[int, SegmentEnd]) -> float:
-        """Returns the video's duration."""
+    def _write_tables(self, ends: dict[int, SegmentEnd], settings: Settings) -> Row:
+        """Returns what that shows of the video."""
+        limits: dict[str, float] = {}
         with ExitStack() as stack:
             append = {
                 table: stack.enter_context(table_writer(self.staged.file_of(table, self.staged.row), SCHEMAS[table]))
@@ -112,10 +116,13 @@ class Assembly:
             for tables in self._numbered(ends):
                 for table, rows in tables.items():
                     append[table](rows)
-        return tables["clips"]["end_s"][0].as_py()
+                for limit in _limits_reached(tables, settings):
+                    limits.setdefault(limit, tables["clips"]["start_s"][0].as_py())
+        warning = "; ".join(f"{limit} (first at {start_s:.0f} s)" for limit, start_s in limits.items())
+        return {"duration_s": tables["clips"]["end_s"][0].as_py(), "warning": warning or None}
 
     def _numbered(self, ends: dict[int, SegmentEnd]) -> Iterator[dict[str, pa.Table]]:
-        before = {"clip_id": 0, "shot": 0, "track_id": 0, "frame": 0, "frames": 0}
+        before = {"clip_id": 0, "shot": 0, "track_id": 0, "frame": 0}
         for segment, end in ends.items():
             for number in range(end.clips):
                 data = read_bytes(f"{self.staged.folder}/{SEGMENTS}/{segment}/{number}")
@@ -125,10 +132,11 @@ class Assembly:
                 before["shot"] = tables["clips"]["shot"][0].as_py()
                 before["track_id"] += len(tables["tracks"])
             before["clip_id"] += end.clips
-            before["frames"] = before["frame"] = before["frame"] + end.frames
+            before["frame"] += end.frames
 
 
 def _shifted(rows: pa.Table, amounts: dict[str, int]) -> pa.Table:
+    amounts = amounts | dict.fromkeys(("frames", "detected_frames"), amounts["frame"])
     for name in amounts.keys() & set(rows.column_names):
         column = rows[name].combine_chunks()
         if pa.types.is_list(column.type):
@@ -137,6 +145,13 @@ def _shifted(rows: pa.Table, amounts: dict[str, int]) -> pa.Table:
             shifted = pc.add(column, amounts[name])
         rows = rows.set_column(rows.schema.get_field_index(name), name, shifted.cast(column.type))
     return rows
+
+
+def _limits_reached(tables: dict[str, pa.Table], settings: Settings) -> Iterator[str]:
+    if max(Counter(tables["detections"]["frame"].to_pylist()).values(), default=0) > MAX_OBJECTS:
+        yield f"more than {MAX_OBJECTS} objects are in view, so some may be missed"
+    if len(tables["tracks"]) >= settings.max_tracks:
+        yield f"a clip has reached max_tracks={settings.max_tracks}, so some of its tracks were dropped"
 
 
 def _damage(ends: dict[int, SegmentEnd]) -> str | None:

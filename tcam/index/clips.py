@@ -1,4 +1,4 @@
-"""An extracted clip to rows of `clips`, `tracks`, `features` and `previews`, and back."""
+"""An extracted clip to rows of `clips`, `tracks`, `features`, `previews` and `detections`, and back."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.index.parquet import conform, row_groups, rows_of_video
-from tcam.index.schemas import CLIP_TABLES, SCHEMAS
-from tcam.types import CameraMotion, ExtractedClip, Keyframe, MotionField, Preview, Row, Tracks
+from tcam.index.parquet import conform, rows_of_video
+from tcam.index.schemas import BOX_COLUMNS, CLIP_TABLES, SCHEMAS
+from tcam.io.storage import exists
+from tcam.types import CameraMotion, Detections, ExtractedClip, Keyframe, MotionField, Preview, Row, Tracks
 
 
 def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
@@ -27,6 +28,7 @@ def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
         "camera_tilt_px_s": camera.tilt_px_s,
         "camera_zoom_per_s": camera.zoom_per_s,
         "camera_homographies": clip.field.camera.ravel(),
+        "detected_frames": clip.frames[list(clip.detections)].tolist(),
     }
     features = [
         keys
@@ -40,11 +42,19 @@ def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
         }
         for keyframe in clip.keyframes
     ]
+    detections = [
+        keys
+        | {"frame": int(clip.frames[at]), "time_s": clip.field.times_s[at], "label": label, "score": score}
+        | dict(zip(BOX_COLUMNS, box, strict=True))
+        for at, found in clip.detections.items()
+        for box, label, score in zip(found.boxes_px.tolist(), found.labels.tolist(), found.scores.tolist(), strict=True)
+    ]
     return {
         "clips": pa.Table.from_pylist([row], SCHEMAS["clips"]),
         "tracks": _track_table(keys, clip),
         "features": pa.Table.from_pylist(features, SCHEMAS["features"]),
         "previews": pa.Table.from_pylist([keys | {"h264": clip.preview.h264}], SCHEMAS["previews"]),
+        "detections": pa.Table.from_pylist(detections, SCHEMAS["detections"]),
     }
 
 
@@ -100,7 +110,17 @@ def clip_from_tables(row: dict[str, Any], tables: dict[str, pa.Table], size: tup
         ),
         keyframes=keyframes,
         preview=Preview(tables["previews"]["h264"][0].as_py()),
+        detections={
+            int(np.searchsorted(frames, frame)): _detections_on(frame, tables["detections"])
+            for frame in row["detected_frames"] or ()
+        },
     )
+
+
+def _detections_on(frame: int, rows: pa.Table) -> Detections:
+    rows = rows.filter(pc.equal(rows["frame"], frame))
+    boxes_px = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS])
+    return Detections(boxes_px, np.array(rows["label"].to_pylist(), str), rows["score"].to_numpy())
 
 
 def read_clips(
@@ -112,7 +132,7 @@ def read_clips(
         for batch in part.filter((pc.field("start_s") >= start_s) & (pc.field("start_s") < end_s)).to_batches(64):
             for row in batch.to_pylist():
                 readers = readers or {
-                    table: _ByClip(table, file_of(table, video), row["clip_id"]) for table in CLIP_TABLES[1:]
+                    table: _ByClip(table, file_of(table, video), video, row["clip_id"]) for table in CLIP_TABLES[1:]
                 }
                 tables = {table: reader.take(row["clip_id"]) for table, reader in readers.items()}
                 yield clip_from_tables(row, tables, (video["width"], video["height"]))
@@ -121,11 +141,14 @@ def read_clips(
 class _ByClip:
     """Reads a file that is sorted by clip, where no clip spans two row groups."""
 
-    def __init__(self, table: str, uri: str, first_clip: int) -> None:
-        self._groups = row_groups(uri, SCHEMAS[table], clip_id=(first_clip, math.inf))
+    def __init__(self, table: str, uri: str, video: Row, first_clip: int) -> None:
+        self._groups = rows_of_video(uri, SCHEMAS[table], video["video_id"], clip_id=(first_clip, math.inf))
+        if table == "detections" and not (video["detector"] and exists(uri)):  # a shard with no row has no file
+            self._groups = iter(())
         self._group = SCHEMAS[table].empty_table()
 
     def take(self, clip_id: int) -> pa.Table:
         if not len(self._group) or self._group["clip_id"][-1].as_py() < clip_id:
-            self._group = next(self._groups, self._group)
+            later = (each for each in self._groups if len(each) and each["clip_id"][-1].as_py() >= clip_id)
+            self._group = next(later, self._group)
         return self._group.filter(pc.field("clip_id") == clip_id)

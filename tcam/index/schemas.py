@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 _TEXT, _SECONDS, _INT, _ID, _REAL = pa.string(), pa.float64(), pa.int32(), pa.int64(), pa.float32()
+BOX_COLUMNS = ("x0", "y0", "x1", "y1")
+_BOX = dict.fromkeys(BOX_COLUMNS, _REAL)
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
@@ -31,6 +33,8 @@ SCHEMAS = {
         shard=_INT,
         annotation_id=_TEXT,
         movers_id=_TEXT,
+        detector=_TEXT,
+        warning=_TEXT,
     ),
     "clips": _schema(
         clip_id=_INT,
@@ -44,6 +48,7 @@ SCHEMAS = {
         camera_tilt_px_s=_REAL,
         camera_zoom_per_s=_REAL,
         camera_homographies=pa.list_(_REAL),
+        detected_frames=pa.list_(_INT),
     ),
     "tracks": _schema(
         clip_id=_INT,
@@ -74,6 +79,11 @@ SCHEMAS = {
         appearance=pa.list_(_REAL),
         positions=pa.list_(_INT),
         masks=pa.list_(_TEXT),
+        first_box=_INT,
+        boxes=pa.list_(pa.float64()),
+        labels=pa.list_(_TEXT),
+        label_scores=pa.list_(pa.float64()),
+        moves=pa.bool_(),
     ),
     "entities": _schema(
         entity_id=_TEXT,
@@ -94,6 +104,7 @@ SCHEMAS = {
         last_x=_REAL,
         last_y=_REAL,
         annotation_id=_TEXT,
+        label=_TEXT,
     ),
     "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(
@@ -119,23 +130,34 @@ SCHEMAS = {
         expression_id=_TEXT,
         frame=_INT,
         time_s=_SECONDS,
-        x0=_REAL,
-        y0=_REAL,
-        x1=_REAL,
-        y1=_REAL,
+        **_BOX,
         mask=_TEXT,
         mask_height=_INT,
         mask_width=_INT,
         mask_source=_TEXT,
     ),
+    "detections": _schema(clip_id=_INT, frame=_INT, time_s=_SECONDS, **_BOX, label=_TEXT, score=_REAL),
+    "boxes": _schema(entity_id=_TEXT, frame=_INT, time_s=_SECONDS, **_BOX),
+    "still_objects": _schema(
+        uri=_TEXT,
+        label=_TEXT,
+        score=_REAL,
+        start_s=_SECONDS,
+        end_s=_SECONDS,
+        **_BOX,
+        vector=pa.binary(),
+        scale=_REAL,
+        baseline=_REAL,
+    ),
 }
 
-CLIP_TABLES = ("clips", "tracks", "features", "previews")
-FINDING_TABLES = ("regions", "appearances", "expressions", "entities")
+CLIP_TABLES = ("clips", "tracks", "features", "previews", "detections")
+FINDING_TABLES = ("regions", "boxes", "still_objects", "appearances", "expressions", "entities")
 ANNOTATION_TABLES = ("movers", *FINDING_TABLES)
 # These hold nearly all of the bytes. With a file for each video, a change to one rewrites no other's.
 PER_VIDEO_TABLES = ("tracks", "features", "previews", "movers")
-LONG_VIDEO_TABLES = ("clips", "regions")  # these grow with every second, so a long video has its own file of each
+# These grow with every second, so a long video has its own file of each.
+LONG_VIDEO_TABLES = ("clips", "detections", "regions", "boxes")
 FORMAT_1_TABLES = tuple(SCHEMAS)[:10]  # every index has these. A later table comes with the next run
 
 

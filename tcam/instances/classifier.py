@@ -1,6 +1,7 @@
 """Names an object, and its way of getting about, by comparing its appearance with a bank's prompts."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -16,6 +17,7 @@ class Name:
     general: str = "something"
     category: str | None = None
     probability: float = 0.0
+    label: str | None = None  # one plain class to count by
 
 
 class ZeroShotClassifier:
@@ -23,7 +25,7 @@ class ZeroShotClassifier:
         """`embeddings` has a row for each of `bank.prompts`."""
         self.bank, self._nouns = bank, bank.nouns
         self._embeddings, self._doings = np.split(embeddings, [len(bank.nouns) + len(bank.scenery)])
-        rows = {subject.noun: row for row, subject in enumerate(self._nouns)}
+        rows = self._rows = {subject.noun: row for row, subject in enumerate(self._nouns)}
         self._family = np.array([rows[subject.general] for subject in self._nouns])
         self._people = [row for row, subject in enumerate(self._nouns) if subject.noun == "person"]
         # A family should not win just by having many words.
@@ -72,7 +74,61 @@ class ZeroShotClassifier:
         word = int(np.where(self._family == family, words, 0).argmax())
         row = word if words[word] > APPEARANCE.specific_probability else family
         subject, probability = self._nouns[row], families[family] if row == family else words[word]
-        return Name(subject.noun, subject.general, subject.category, float(min(probability, 1)))
+        return Name(subject.noun, subject.general, subject.category, float(min(probability, 1)), subject.general)
+
+    def moves_by_itself(self, label: str) -> bool:
+        """A handbag or a skateboard does not."""
+        if (row := self._row_of(label)) is None:
+            return False
+        return self._nouns[row].category == "animal" or (
+            self._nouns[row].common and self._nouns[row].category != "thing"
+        )
+
+    def category(self, label: str) -> str | None:
+        return None if (row := self._row_of(label)) is None else self._nouns[row].category
+
+    def choose_label(self, labels: Mapping[str, float]) -> str:
+        """For a moving object, from the sums of its scores. Seen from above, a person is as often an umbrella."""
+
+        def weight(label: str) -> float:
+            prior = (
+                APPEARANCE.person_odds
+                if label == "person"
+                else 1
+                if self.moves_by_itself(label)
+                else APPEARANCE.thing_odds
+            )
+            return prior * labels[label]
+
+        return max(labels, key=weight, default="")
+
+    def name_detected(self, label: str, score: float, appearance: np.ndarray | None, is_clear: bool) -> Name:
+        """The detector's label, unless a clear view gives strong evidence for a finer word or for another class.
+
+        A detector calls whatever it has no class for by the nearest that it has: a goat a sheep, or a fish a kite.
+        """
+        row = self._row_of(label)
+        if row is None:
+            name = self.name(appearance if is_clear else None)
+            if name.probability > APPEARANCE.overruling_probability:
+                return name
+            return replace(name, label=label) if name.category else Name(label, label, None, score, label)
+        known = self._nouns[row]
+        if appearance is not None and is_clear:
+            words = self._words(appearance)
+            families = np.bincount(self._family, words)
+            other, is_refuted = self.name(appearance), families[self._family[row]] < APPEARANCE.refuting_probability
+            needed = APPEARANCE.sure_probability if is_refuted else APPEARANCE.overruling_probability
+            if "person" not in (known.category, other.category) and other.general != known.general:
+                if families.max() > needed:
+                    return other
+                if is_refuted and known.category != "vehicle":
+                    return Name()
+            own = np.where(self._family == self._family[row], words, 0)
+            if own.max() > APPEARANCE.finer_probability:
+                finer = self._nouns[int(own.argmax())]
+                return Name(finer.noun, known.general, known.category, float(min(own.max(), 1)), known.general)
+        return Name(known.noun, known.general, known.category, score, known.general)
 
     def action(self, name: Name, appearance: np.ndarray, sides_per_s: float) -> str | None:
         """The verb for its travel, where the picture and the speed both bear it out."""
@@ -86,6 +142,9 @@ class ZeroShotClassifier:
             if shown and action.text != "moving" and action.slowest <= sides_per_s <= (action.fastest or np.inf):
                 return action.text
         return None
+
+    def _row_of(self, label: str) -> int | None:
+        return self._rows.get(label, self._rows.get(label.rpartition(" ")[2]))
 
     def _words(self, appearance: np.ndarray) -> np.ndarray:
         return softmax(self._logits(appearance)[: len(self._nouns)])

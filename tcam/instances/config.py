@@ -15,7 +15,6 @@ class SegmenterConfig:
     grouping_logits: float = 1.0  # toward joining: real bodies bend more than simulated ones
     min_relevance: float = 0.1  # low, since grouping has already put these tracks on the object
     min_tracks: int = 4
-    max_groups: int = 32
     half_support_s: float = 10.0  # of track, summed, at which an instance gets half of its confidence
     min_confidence: float = 0.15
     resting_area_share: float = 0.4  # of its area in motion, which an object keeps at rest
@@ -63,6 +62,11 @@ class AppearanceConfig:
     unknown_probability: float = 0.22  # below this, the object is "something"
     sure_probability: float = 0.6  # above this, it needs no crop
     specific_probability: float = 0.75  # above this, it is "swan" and not "bird"
+    finer_probability: float = 0.9  # the same, for what a detector has named
+    overruling_probability: float = 0.9  # that another family needs, against a detector
+    refuting_probability: float = 0.05  # of the detector's class, below which the encoder has ruled it out
+    person_odds: float = 2.0  # that a moving object is a person, against an animal or a vehicle,
+    thing_odds: float = 0.25  # and that it is something that cannot move by itself
     action_probability: float = 0.55
     stuff_probability: float = 0.85
     own_nouns: int = 5  # that a patch of an object may look like

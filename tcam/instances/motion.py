@@ -1,5 +1,6 @@
 """The source that finds whatever moves, by Motion Field Attention, and the filter that keeps stuff out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,7 @@ from tcam.instances.config import APPEARANCE, SEGMENTER
 from tcam.instances.features import ClipFeatures, clearest
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.outlining import outline_groups
-from tcam.instances.segmenter import MotionSegmenter
+from tcam.instances.segmenter import DescribedTracks, MotionSegmenter
 from tcam.masks.parts import label_tracks
 from tcam.models.inputs import Kinematics
 from tcam.types import ExtractedClip, Instance, Masks
@@ -21,13 +22,19 @@ class MotionSource:
         self.motion, self.segmenter, self.classifier = motion, MotionSegmenter(motion), classifier
 
     def find(self, clip: ExtractedClip, features: ClipFeatures) -> list[Instance]:
-        if (groups := self.segmenter.segment(clip.field)) is None:
-            return []
-        outlined = outline_groups(clip, groups, self.motion, partial(self._without_wake, features))
-        ranked = sorted(outlined, key=lambda instance: -instance.confidence)
-        return [replace(each, appearance=self._appearance(each.masks, features)) for each in ranked]
+        tracks = self.segmenter.describe(clip.field)
+        return self.instances_of(tracks, self.segmenter.group(tracks), features) if tracks else []
 
-    def _appearance(self, masks: Masks, features: ClipFeatures) -> np.ndarray | None:
+    def instances_of(
+        self, tracks: DescribedTracks, groups: list[np.ndarray], features: ClipFeatures, others: Sequence[Masks] = ()
+    ) -> list[Instance]:
+        """`others` cover the moving objects that are known already."""
+        trim = partial(self._without_wake, features)
+        outlined = outline_groups(features.clip, tracks, groups, self.motion, trim, others)
+        ranked = sorted(outlined, key=lambda instance: -instance.confidence)
+        return [replace(each, appearance=self.appearance(each.masks, features)) for each in ranked]
+
+    def appearance(self, masks: Masks, features: ClipFeatures) -> np.ndarray | None:
         """With a crop where the keyframes leave doubt."""
         appearance = features.appearance(masks)
         if len(features.crops) >= APPEARANCE.crops_per_clip or features.crops_of(masks):
@@ -39,7 +46,7 @@ class MotionSource:
 
     def _without_wake(self, features: ClipFeatures, rows: np.ndarray, rough: Masks) -> np.ndarray:
         """Ripples, spray and smoke move with what makes them, but do not look like it."""
-        if not rough or (appearance := self._appearance(rough, features)) is None:
+        if not rough or (appearance := self.appearance(rough, features)) is None:
             return rows
         clip, (least, most) = features.clip, APPEARANCE.wake_shares
         logits = {
@@ -54,9 +61,12 @@ class MotionSource:
 
 
 def without_stuff(instances: list[Instance], classifier: ZeroShotClassifier) -> list[Instance]:
-    """Water and leaves move too. What is kept loses confidence for looking like them."""
+    """Water and leaves move too. What is kept loses confidence for looking like them, unless it was detected."""
     kept = []
     for each in instances:
+        if each.labels:
+            kept.append(each)
+            continue
         stuff = 0.0 if each.appearance is None else classifier.stuff(each.appearance)
         sure = each.appearance is not None and classifier.is_sure(each.appearance)
         if stuff < APPEARANCE.stuff_probability and (sure or not _could_be_parallax(each)):

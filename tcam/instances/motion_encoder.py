@@ -20,7 +20,8 @@ class MotionEncoder:
 
     def phases(self, instance: Instance) -> list[Phase]:
         """In order and without gaps. There are none unless it moves for long enough."""
-        return self._whole(instance)[1] if (instance.field.tracks.stepped.sum(axis=0) >= 2).any() else []
+        followed = instance.moves and (instance.field.tracks.stepped.sum(axis=0) >= 2).any()
+        return self._whole(instance)[1] if followed else []
 
     def embed(self, instance: Instance, steps: range | None = None) -> Tensor:
         """(width,) of its motion over these steps, or over the whole clip."""
@@ -41,12 +42,15 @@ class MotionEncoder:
     def _whole(self, instance: Instance) -> tuple[Tensor, list[Phase]]:
         if instance.field not in self._known:
             embedding, activity = self._encode(instance, kinematics := Kinematics(instance.field))
-            self._known[instance.field] = embedding, phases_of(kinematics, activity.cpu().numpy())
+            phases = phases_of(kinematics, activity.cpu().numpy())
+            if instance.boxes_px and not phases:  # its boxes show a motion that is too slow for the model
+                phases = phases_of(kinematics, np.ones(1))
+            self._known[instance.field] = embedding, phases
         return self._known[instance.field]
 
     @torch.inference_mode()
     def _encode(self, instance: Instance, kinematics: Kinematics) -> tuple[Tensor, Tensor]:
-        timeline, descriptor = kinematics.timeline(np.arange(len(instance.track_rows))), instance.descriptor
+        timeline, descriptor = kinematics.timeline(np.arange(len(instance.field.tracks))), instance.descriptor
         inputs = timeline, np.zeros(self.model.settings.width, np.float32) if descriptor is None else descriptor
         embeddings, activity = self.model.mover(*(torch.tensor(each[None], device=self.device) for each in inputs))
         return embeddings[0], activity[0]

@@ -1,6 +1,6 @@
 """From groups of tracks to instances with masks. The masks show where the grouping went wrong."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from tcam.instances.config import SEGMENTER
 from tcam.instances.grouping import is_part_of, split_pieces
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.phases import Phase
-from tcam.instances.segmenter import TrackGroups
+from tcam.instances.segmenter import DescribedTracks
 from tcam.masks.background import BackgroundModel
 from tcam.masks.from_tracks import rough_masks, values_under
 from tcam.masks.regions import without_traces
@@ -21,9 +21,14 @@ Piece = tuple[np.ndarray, Masks]  # the rows of tracks, and their masks
 
 
 def outline_groups(
-    clip: ExtractedClip, found: TrackGroups, motion: MotionEncoder, trim: Callable[[np.ndarray, Masks], np.ndarray]
+    clip: ExtractedClip,
+    found: DescribedTracks,
+    groups: list[np.ndarray],
+    motion: MotionEncoder,
+    trim: Callable[[np.ndarray, Masks], np.ndarray],
+    others: Sequence[Masks],
 ) -> Iterator[Instance]:
-    """`trim` is given a group's rows and rough masks, and says which rows stay."""
+    """`trim` is given a group's rows and rough masks, and says which rows stay. `others` move in the clip too."""
 
     def is_likely(instance: Instance) -> bool:
         return instance.confidence >= SEGMENTER.min_confidence and bool(motion.phases(instance))
@@ -35,9 +40,9 @@ def outline_groups(
     def outline(rows: np.ndarray) -> Masks:
         return snap_to_colours(clip.preview.images, roughly(rows), background)
 
-    groups = [each.track_rows for each in map(found.instance, found.groups) if is_likely(each) and not _is_logo(each)]
+    groups = [each.track_rows for each in map(found.instance, groups) if is_likely(each) and not _is_logo(each)]
     rough = list(map(roughly, groups))
-    background = BackgroundModel.of(clip, rough) if groups else None
+    background = BackgroundModel.of(clip, [*rough, *others], may_sway=bool(clip.detections)) if groups else None
     pieces: list[Piece] = []
     for group, masks in zip(groups, rough, strict=True):
         rows = trim(group, masks)
@@ -46,7 +51,8 @@ def outline_groups(
         pieces += [(rows, masks)] if len(parts) == 1 else [(part, outline(part)) for part in parts]
 
     for rows, whole in _joined(pieces, outline):
-        for masks in _appearances(whole, clip.field.times_s):
+        uncovered = {at: mask for at, mask in whole.items() if not _is_covered(at, mask, others)}
+        for masks in _appearances(uncovered, clip.field.times_s) if uncovered else ():
             has_mask = np.isin(range(len(clip.frames)), list(masks))
             present = values_under(clip, rows, masks) > 0 if background else has_mask
             instance = found.instance(rows, present)
@@ -63,6 +69,12 @@ def _joined(pieces: list[Piece], outline: Callable[[np.ndarray], Masks]) -> list
         elif masks:
             bodies.append((rows, masks))
     return bodies
+
+
+def _is_covered(at: int, mask: np.ndarray, others: Sequence[Masks]) -> bool:
+    """The detector may see an object for only a part of its time."""
+    inside = (np.count_nonzero(mask & each[at]) for each in others if at in each)
+    return bool(sum(inside) > SEGMENTER.inside_share * np.count_nonzero(mask))
 
 
 def _appearances(masks: Masks, times_s: np.ndarray) -> list[Masks]:

@@ -14,12 +14,17 @@ from tcam.types import Instance, MotionField
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrackGroups:
+class DescribedTracks:
+    """What the model has made of each track of a clip."""
+
     field: MotionField
-    groups: list[np.ndarray]  # the rows of tracks that move as one, largest first
+    kinematics: Kinematics
+    inputs: Tensor  # the tracks as the model reads them
     descriptors: Tensor
-    moving: np.ndarray
-    relevance: np.ndarray
+    anchors: Tensor
+    moving: np.ndarray  # the probability of each
+    relevance: np.ndarray  # of each to its group, once it has one
+    rng: np.random.Generator
 
     def instance(self, rows: np.ndarray, when: np.ndarray | None = None) -> Instance:
         """Without masks as yet. `when`, (rows, T), hides each track while it is off the object."""
@@ -42,33 +47,51 @@ class MotionSegmenter:
         self.model, self.device, self._any_motion = motion.model, motion.device, motion.embed_phrases(["moving"])
 
     @torch.inference_mode()
-    def segment(self, field: MotionField) -> TrackGroups | None:
+    def describe(self, field: MotionField) -> DescribedTracks | None:
+        """None where nothing moves at all."""
         steps_px = np.diff(field.tracks.xy_px, axis=1)[field.tracks.stepped]
         if len(field.tracks) < SEGMENTER.min_tracks or not steps_px.any():
             return None
-        model, rng, kinematics = self.model, np.random.default_rng(0), Kinematics(field)
-        tracks, descriptors, anchors, moving = self._describe(kinematics, rng)
+        rng, kinematics = np.random.default_rng(0), Kinematics(field)
+        inputs, descriptors, anchors, moving = self._describe(kinematics, rng)
         if (speed_up := _speed_up(kinematics, moving)) > 1:
             faster = Kinematics(replace(field, times_s=field.times_s / speed_up))
-            tracks, descriptors, anchors, moving = self._describe(faster, rng)
+            inputs, descriptors, anchors, moving = self._describe(faster, rng)
+        return DescribedTracks(
+            field=field,
+            kinematics=kinematics,
+            inputs=inputs,
+            descriptors=descriptors,
+            anchors=anchors,
+            moving=moving,
+            relevance=np.zeros(len(moving), np.float32),
+            rng=rng,
+        )
 
-        candidates = np.flatnonzero((moving > SEGMENTER.moving_probability) & kinematics.seen.any(axis=1))
-        pairs, near = candidate_pairs(field.tracks[candidates], SEGMENTER.near_units * field.unit_px, rng)
-        evidence = model.same_mover(descriptors, tracks, self._tensor(candidates[pairs])).cpu().numpy()
+    @torch.inference_mode()
+    def group(self, tracks: DescribedTracks, free: np.ndarray | bool = True) -> list[np.ndarray]:
+        """The rows of those free tracks that move as one, largest group first."""
+        field, seen = tracks.field, tracks.kinematics.seen
+        candidates = np.flatnonzero((tracks.moving > SEGMENTER.moving_probability) & seen.any(axis=1) & free)
+        pairs, near = candidate_pairs(field.tracks[candidates], SEGMENTER.near_units * field.unit_px, tracks.rng)
+        evidence = self.model.same_mover(tracks.descriptors, tracks.inputs, self._tensor(candidates[pairs]))
         # Distant tracks can part two objects but never join them: cars in one lane move alike.
-        evidence = np.minimum(evidence + SEGMENTER.grouping_logits, np.where(near, np.inf, 0))
+        evidence = np.minimum(evidence.cpu().numpy() + SEGMENTER.grouping_logits, np.where(near, np.inf, 0))
         labels = contract(len(candidates), pairs, evidence)
         groups = [candidates[labels == label] for label in np.flatnonzero(np.bincount(labels) >= SEGMENTER.min_tracks)]
-        groups = sorted(groups, key=lambda group: -kinematics.seen[group].sum())[: SEGMENTER.max_groups]
-
-        relevance = np.zeros(len(moving), np.float32)
+        groups = sorted(groups, key=lambda group: -seen[group].sum())
         for group in groups:
-            hint = _pooled(descriptors[group], kinematics.seen[group])[None]
-            logits = model.cross_attention(self._any_motion[None], hint, anchors, None, descriptors[group][None])
-            relevance[group] = logits[0, 0].sigmoid().cpu().numpy().round(2)  # so that it compresses
-        relevant = (group[relevance[group] > SEGMENTER.min_relevance] for group in groups)
-        groups = [group for group in relevant if len(group) >= SEGMENTER.min_tracks]
-        return TrackGroups(field=field, groups=groups, descriptors=descriptors, moving=moving, relevance=relevance)
+            tracks.relevance[group] = self.relevance(tracks, group)
+        relevant = (group[tracks.relevance[group] > SEGMENTER.min_relevance] for group in groups)
+        return [group for group in relevant if len(group) >= SEGMENTER.min_tracks]
+
+    @torch.inference_mode()
+    def relevance(self, tracks: DescribedTracks, rows: np.ndarray) -> np.ndarray:
+        """Of each of these tracks to the motion of all of them."""
+        own = tracks.descriptors[rows]
+        hint = _pooled(own, tracks.kinematics.seen[rows])[None]
+        logits = self.model.cross_attention(self._any_motion[None], hint, tracks.anchors, None, own[None])
+        return logits[0, 0].sigmoid().cpu().numpy().round(2)  # so that it compresses
 
     def _describe(self, kinematics: Kinematics, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor, np.ndarray]:
         """The tracks as the model reads them, their descriptors, the anchors', and each one's chance of moving."""

@@ -22,10 +22,23 @@ class OutlineConfig:
 
 
 @dataclass(frozen=True)
+class BoxOutlineConfig:
+    """Making masks from boxes."""
+
+    margin_sides: float = 0.25  # around a box, where the colours of the surroundings are learnt
+    centre_logits: float = 0.4  # little, since limbs and necks reach to the sides
+    even_radius: float = 0.85  # of the way from a box's centre to its edge, where the odds are even
+    untracked_logits: float = 1.3  # against a pixel that is far from the object's moving tracks
+    rounds: int = 3
+    min_fill_share: float = 0.1  # of a box; a smaller mask has failed
+
+
+@dataclass(frozen=True)
 class BackgroundConfig:
     """The background model of a fixed camera."""
 
     fixed_within_px: float = 1.5
+    sway_px: float = 15.0  # that can be undone, as of a camera on a pole or in a steady hand
     frames: int = 12
     min_frames: int = 2  # on which a pixel has to be uncovered
     margin_px: int = 5
@@ -65,6 +78,7 @@ class Sam2Config:
     margin_px: int = 16
     reuse_area_share: float = 0.3  # of an encoded crop, which a mask's own crop must fill
     points: int = 6
+    box_points: int = 4  # beside a box, which alone is often off between two detections
     point_depth_share: float = 0.35  # of the mask's greatest depth
     max_pieces: int = 4
     min_gain_iou: float = 0.01
@@ -86,4 +100,4 @@ class ColourConfig:
 
 
 OUTLINE, BACKGROUND, PROPAGATION = OutlineConfig(), BackgroundConfig(), PropagationConfig()
-SAM2, COLOUR = Sam2Config(), ColourConfig()
+BOX_OUTLINE, SAM2, COLOUR = BoxOutlineConfig(), Sam2Config(), ColourConfig()

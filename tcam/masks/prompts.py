@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
+from tcam import boxes
 from tcam.masks.config import SAM2
+from tcam.masks.regions import corners_of, overlap
 
 
 def spread_points(mask: np.ndarray, count: int) -> np.ndarray:
@@ -33,3 +35,11 @@ def assemble(rough: np.ndarray, proposals: list[np.ndarray]) -> np.ndarray:
             break
         whole, worth, best = unions[piece], worths[piece], scores[piece]
     return whole.reshape(rough.shape).astype(np.uint8)
+
+
+def best_in_box(rough: np.ndarray, corners: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """The answer that is crisp, reaches the sides of the box, and agrees with the rough mask."""
+    masks = (logits > 0).astype(np.uint8)
+    crispness = (logits > 1).sum(axis=(1, 2)) / (logits > -1).sum(axis=(1, 2)).clip(1)
+    fits = [boxes.iou(corners_of(mask).ravel(), corners.ravel()) * (1 + overlap(mask, rough)) for mask in masks]
+    return masks[np.argmax(crispness * fits)]

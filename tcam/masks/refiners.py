@@ -5,7 +5,7 @@ from typing import Protocol
 
 from tcam.config.settings import Settings
 from tcam.masks.regions import Refine, Region
-from tcam.types import ExtractedClip, Masks
+from tcam.types import Boxes, ExtractedClip, Masks
 
 
 class MaskRefiner(Protocol):
@@ -24,7 +24,7 @@ class AsTracked:
         return as_tracked
 
 
-def as_tracked(clip: ExtractedClip, masks: Masks) -> dict[int, Region]:
+def as_tracked(clip: ExtractedClip, masks: Masks, boxes_px: Boxes) -> dict[int, Region]:
     return {at: Region.of(mask, clip.field.size) for at, mask in masks.items()}
 
 

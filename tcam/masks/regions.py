@@ -8,7 +8,7 @@ import numpy as np
 from pycocotools import mask as rle
 
 from tcam.masks.config import OUTLINE
-from tcam.types import ExtractedClip, Masks, Row, Window
+from tcam.types import Boxes, ExtractedClip, Masks, Row, Window
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,6 @@ class Region:
         x0, y0, x1, y1 = (corners_of(mask) / mask.shape[::-1] * picture).ravel().tolist()
         height, width = mask.shape
         return cls(encode_mask(mask), height, width, (x0, y0, x1, y1), cv2.countNonZero(mask) / mask.size, source)
-
-    @property
-    def centre_px(self) -> np.ndarray:
-        return np.reshape(self.box_px, (2, 2)).mean(axis=0)
-
-    @property
-    def side_px(self) -> float:
-        """Of a square as large as the box."""
-        x0, y0, x1, y1 = self.box_px
-        return ((x1 - x0) * (y1 - y0)) ** 0.5
 
     def columns(self) -> dict[str, float | str]:
         """As `regions` has them."""
@@ -109,4 +99,5 @@ def merged(parts: list[Masks]) -> Masks:
     return dict(sorted(whole.items()))
 
 
-Refine = Callable[[ExtractedClip, Masks], dict[int, Region]]  # gives a region for each mask
+# Gives a region for each mask. Only a detected object has boxes.
+Refine = Callable[[ExtractedClip, Masks, Boxes], dict[int, Region]]

@@ -10,12 +10,13 @@ from torch import Tensor
 from tcam.config.settings import Settings
 from tcam.errors import BadVideoError
 from tcam.masks.config import OUTLINE, SAM2
-from tcam.masks.prompts import assemble, spread_points
+from tcam.masks.from_boxes import box_masks
+from tcam.masks.prompts import assemble, best_in_box, spread_points
 from tcam.masks.propagation import MaskPropagator
 from tcam.masks.regions import Refine, Region, corners_of, depth_inside, window_around, without_specks
 from tcam.masks.sam2_model import Sam2Model
 from tcam.masks.snapping import decide
-from tcam.types import ExtractedClip, Masks, Window
+from tcam.types import Boxes, ExtractedClip, Masks, Window
 from tcam.video.isolated import DecoderProcess
 from tcam.video.stills import read_stills
 
@@ -31,11 +32,11 @@ class Sam2Masks:
     def for_video(self, uri: str) -> Refine:
         current: _Clip | None = None
 
-        def refine(clip: ExtractedClip, masks: Masks) -> dict[int, Region]:
+        def refine(clip: ExtractedClip, masks: Masks, boxes_px: Boxes) -> dict[int, Region]:
             nonlocal current
             if current is None or current.clip is not clip:
                 current = _Clip(self, uri, clip)
-            return current.refine(masks)
+            return current.refine(masks, boxes_px)
 
         return refine
 
@@ -51,8 +52,10 @@ class _Clip:
         self._propagator = MaskPropagator(list(clip.preview.images))
         self._encoded: dict[int, list[tuple[Window, list[Tensor]]]] = {at: [] for at in self._keyframes}
 
-    def refine(self, masks: Masks) -> dict[int, Region]:
-        known = {at: mask for at in self._keyframes if at in masks and (mask := self._segment(at, masks[at])).any()}
+    def refine(self, masks: Masks, boxes_px: Boxes) -> dict[int, Region]:
+        boxed = box_masks(self.clip, {at: boxes_px[at] for at in self._keyframes if at in boxes_px})
+        found = {at: self._segment(at, masks[at], boxed.get(at)) for at in self._keyframes if at in masks}
+        known = {at: mask for at, mask in found.items() if mask.any()}
         if known and (wanted := [at for at in masks if at not in known]):
             for at, logits in self._propagator.between(known, wanted).items():
                 tracked = SAM2.tracked_logits * (depth_inside(masks[at]) / SAM2.tracked_slack_px).clip(-1, 1)
@@ -61,16 +64,22 @@ class _Clip:
         size = self.clip.field.size
         return {at: Region.of(known[at], size, "sam2") if at in known else Region.of(masks[at], size) for at in masks}
 
-    def _segment(self, at: int, rough: np.ndarray) -> np.ndarray:
-        window, encoded = self._encode(at, rough)
+    def _segment(self, at: int, rough: np.ndarray, box: np.ndarray | None) -> np.ndarray:
+        """`box` is the detector's, as a mask."""
+        window, encoded = self._encode(at, rough if box is None else box)
         mask, rough = np.zeros_like(rough), np.ascontiguousarray(rough[window])
-        mask[window] = assemble(rough, list(self._propose(encoded, rough)))
+        if box is None:
+            mask[window] = assemble(rough, list(self._propose(encoded, rough)))
+        else:
+            corners, points = corners_of(np.ascontiguousarray(box[window])), spread_points(rough, SAM2.box_points)
+            logits = self._refiner.model.propose(encoded, rough.shape[::-1], points[None], corners)
+            mask[window] = best_in_box(rough, corners, logits)
         return mask
 
     def _propose(self, encoded: list[Tensor], rough: np.ndarray) -> Iterator[np.ndarray]:
         """For the whole, and for each piece that it may be made of."""
         points, size, propose = spread_points(rough, SAM2.points), rough.shape[::-1], self._refiner.model.propose
-        yield propose(encoded, size, points[None, :4], corners_of(rough))
+        yield propose(encoded, size, points[None, : SAM2.box_points], corners_of(rough))
         yield propose(encoded, size, points[None], None)
         yield propose(encoded, size, points[:, None], None)
 

@@ -1,10 +1,14 @@
 """Separates the camera's motion from the scene's."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
+from tcam import boxes
 from tcam.points.config import CAMERA
-from tcam.types import MotionField, Tracks
+from tcam.types import Detections, MotionField, Tracks
 
 
 def fit_step(before: np.ndarray, after: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -36,6 +40,20 @@ def estimate_camera(tracks: Tracks, width: int, height: int) -> np.ndarray:
         for step, seen in enumerate(tracks.stepped.T)
     ]
     return np.array(steps, np.float32).reshape(-1, 3, 3)
+
+
+def without_objects(field: MotionField, detections: Mapping[int, Detections]) -> MotionField:
+    """With the camera fitted again to the tracks that are on no object. A close bus can outvote the street."""
+    tracks, on_object = field.tracks, np.zeros(len(field.tracks), bool)
+    for at, found in detections.items():
+        sure = found.boxes_px[found.scores > CAMERA.object_score]
+        on_object |= tracks.visible[:, at] & boxes.contains(sure[:, None], tracks.xy_px[:, at]).any(axis=0)
+    camera, stepped = field.camera.copy(), tracks.stepped
+    for step in np.flatnonzero((camera != np.eye(3)).any(axis=(1, 2))):  # landmarks have shown that the others stand
+        free = stepped[:, step] & ~on_object
+        if CAMERA.min_free_share * stepped[:, step].sum() < free.sum() < stepped[:, step].sum():
+            camera[step] = fit_step(tracks.xy_px[free, step], tracks.xy_px[free, step + 1], *field.size)
+    return replace(field, camera=camera)
 
 
 def carry(homography: np.ndarray, xy: np.ndarray) -> np.ndarray:

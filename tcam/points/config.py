@@ -26,8 +26,13 @@ class CameraConfig:
     inlier_side_share: float = 0.002
     inlier_shift_share: float = 0.02
     max_warp_share: float = 0.25  # of the picture's longer side, at a corner
+    object_score: float = 0.5  # of a detection whose tracks get no vote,
+    min_free_share: float = 0.15  # unless less than this of the tracks would be left
     landmark_cell_px: int = 16
     landmark_frames: int = 9
+    weather_frames: int = 2  # either side of each of those
+    speck_levels: int = 25
+    speck_cell_share: float = 0.2
     landmark_noise_factor: float = 1.5  # the contrast that a landmark needs
     min_noise_share: float = 0.002  # of the picture's brightness
     steady_change_share: float = 0.4  # of a landmark's contrast
@@ -43,4 +48,26 @@ class CameraConfig:
     shake_share: float = 0.25  # of the steady motion's step
 
 
-FLOW, CAMERA = FlowConfig(), CameraConfig()
+@dataclass(frozen=True)
+class BoxConfig:
+    """Carrying a box by the tracks in it."""
+
+    core_share: float = 0.7  # of its width and height. Its corners are mostly background
+    moving_share: float = 0.25  # of its tracks, above which only the moving ones count
+    lasting_share: float = 0.35  # of its tracks, with which it is followed where the detector misses it
+    lost_share: float = 0.25  # of the tracks of the step before
+    few_tracks: int = 2
+    scale_tracks: int = 8  # that it takes to see it grow
+    max_growth: float = 0.15  # in a step
+    fixed_within_units: float = 0.08  # that a fixed camera may sway in a clip
+
+
+@dataclass(frozen=True)
+class TextureConfig:
+    """Checking that the picture moves with a track. Pixels are the preview's."""
+
+    frames: int = 3  # between two patches that are compared
+    apart_px: float = 1.5  # how far the track has to get from the scene in that time
+
+
+FLOW, CAMERA, BOXES, TEXTURE = FlowConfig(), CameraConfig(), BoxConfig(), TextureConfig()

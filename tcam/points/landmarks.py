@@ -19,12 +19,21 @@ class Landmarks:
     @classmethod
     def of(cls, images: np.ndarray) -> "Landmarks":
         none, (height, width) = cls(images, np.zeros((0, *PATCH.shape), np.float32)), images.shape[1:3]
-        rows, columns = height // CAMERA.landmark_cell_px, width // CAMERA.landmark_cell_px
-        if min(rows, columns, len(images)) < 3:
+        if min(height // CAMERA.landmark_cell_px, width // CAMERA.landmark_cell_px, len(images)) < 3:
             return none
         positions = np.unique(np.linspace(0, len(images) - 1, CAMERA.landmark_frames).astype(int))
-        details = np.stack([_detail(images[at]) for at in positions])
-        usual = np.median(details, axis=0)
+        centres = cls._steady_centres([images[at] for at in positions])
+        if centres is None and (cleared := _without_snow(images, positions)):
+            centres = cls._steady_centres(cleared)
+        return (
+            none if centres is None else cls(images, ((centres * (width, height))[:, None] + PATCH).astype(np.float32))
+        )
+
+    @staticmethod
+    def _steady_centres(images: list[np.ndarray]) -> np.ndarray | None:
+        """As shares of the picture."""
+        rows, columns = (side // CAMERA.landmark_cell_px for side in images[0].shape[:2])
+        usual = np.median(details := np.stack(list(map(_detail, images))), axis=0)
 
         def by_cell(values: np.ndarray) -> np.ndarray:
             return np.sqrt(cv2.resize(values**2, (columns, rows), interpolation=cv2.INTER_AREA))
@@ -37,9 +46,7 @@ class Landmarks:
         centres = (np.argwhere(steady)[:, ::-1] + 0.5) / (columns, rows)
         # What a camera follows stays put too, but in one place, while the scene around it changes.
         too_few = len(centres) < max(CAMERA.min_landmarks, restless.sum())
-        if too_few or np.ptp(centres, axis=0).min() < CAMERA.min_spread_share:
-            return none
-        return cls(images, ((centres * (width, height))[:, None] + PATCH).astype(np.float32))
+        return None if too_few or np.ptp(centres, axis=0).min() < CAMERA.min_spread_share else centres
 
     def settle(self, step: int, homography: np.ndarray, scale: float | np.ndarray = 1.0) -> np.ndarray:
         """No motion, unless the marks bear this one out. It works on the picture's pixels times `scale`."""
@@ -51,6 +58,19 @@ class Landmarks:
         if_still, if_moved = (np.abs(seen - _sample(after, xy)).mean(axis=1) + 1e-6 for xy in (self.xy, moved))
         is_better = np.median(if_moved / if_still) < CAMERA.max_error_ratio
         return homography if is_better else np.eye(3, dtype=homography.dtype)
+
+
+def _without_snow(images: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
+    """Flakes and drops are bright and quick, so the darkest of a few frames has none. Empty where none fall."""
+    reach, cell = CAMERA.weather_frames, CAMERA.landmark_cell_px
+    rows, columns = (side // cell for side in images.shape[1:3])
+    around, snowy = [images[max(0, at - reach) : at + reach + 1] for at in positions], []
+    for at, near in zip(positions, around, strict=True):
+        changes = (images[at, ..., 1] - np.median(near[..., 1], axis=0))[: rows * cell, : columns * cell]
+        by_cell = changes.reshape(rows, cell, columns, cell)
+        # A scene that passes has as many dark specks as bright ones.
+        snowy.append(by_cell.max(axis=(1, 3)) > np.maximum(CAMERA.speck_levels, -2 * by_cell.min(axis=(1, 3))))
+    return [near.min(axis=0) for near in around] if np.mean(snowy) > CAMERA.speck_cell_share else []
 
 
 def _detail(image: np.ndarray) -> np.ndarray:

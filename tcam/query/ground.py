@@ -49,7 +49,7 @@ def ground_text(index: Index, video: Row, text: str, advance: Callable[[float], 
         if grounding is None:
             moments += [_Moment(0.0, end_s) for end_s in times_s[1:]]
             continue
-        regions = refine(clip, grounding.masks_in(clip))
+        regions = refine(clip, grounding.masks_in(clip), grounding.boxes_px)
         for at, frame in enumerate(clip.frames.tolist()):
             row = {"frame": frame, "time_s": times_s[at]} | regions[at].columns() if at in regions else None
             track_ids = clip.track_ids[grounding.tracks[clip.field.tracks.visible[grounding.tracks, at]]]

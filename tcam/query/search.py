@@ -1,4 +1,4 @@
-"""Ranks an index's findings against a sentence: their looks by the encoder, and their motion by their words."""
+"""Ranks findings and still objects against a sentence: their looks by the encoder, and their motion by words."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,15 +12,16 @@ from tcam.encoders import load_encoder
 from tcam.errors import UsageError
 from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
-from tcam.index.schemas import schema_of
+from tcam.index.schemas import SCHEMAS, schema_of
 from tcam.io.storage import in_parallel
 from tcam.query.sql import FINDINGS, select
-from tcam.text.bank import prompt_for
+from tcam.text.bank import AT_REST, built_in_bank, prompt_for
 from tcam.text.references import reference_in
 from tcam.text.scoring import LOGIT_SCALE, SEARCH_SCORER, motion_by_caption
 from tcam.text.sentences import tidy
 
 HITS = 20
+OTHER_CATEGORY_ODDS = 0.05
 ROWS_AT_ONCE = 256  # as floats, these stay in the cache
 
 _SHOWN = ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id"]
@@ -51,6 +52,8 @@ def search(index: Index, text: str, limit: int, where: str | None) -> pa.Table:
         [embedding] = load_encoder(index.settings(), best_device()).encode_texts([prompt_for(text)])
     query = _Query(embedding, cache(partial(motion_by_caption, text)))
     parts = in_parallel(lambda shard: _best_of(index, shard, query, limit, allowed[shard]), list(allowed))
+    if embedding is not None and not where:
+        parts += in_parallel(lambda uri: _best_stills(uri, text, embedding, limit), index.files("still_objects"))
     hits = pa.concat_tables([schema_of("expressions", _SHOWN).empty_table(), *parts])
     return hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
 
@@ -72,6 +75,30 @@ def _best_of(index: Index, shard: int, query: _Query, limit: int, allowed: pa.Ar
     best = order[np.sort(np.unique(entities[order], return_index=True)[1])[:limit]]
     hits = rows.take(best).select(_SHOWN)
     return hits.set_column(_SHOWN.index("score"), "score", pa.array(scores[best], pa.float32()))
+
+
+def _best_stills(uri: str, text: str, embedding: np.ndarray, limit: int) -> pa.Table:
+    """They have no entity and no expression. A driver looks like his car, so one of another category ranks lower."""
+    rows, categories = read_columns(uri, SCHEMAS["still_objects"]), _categories()
+    asked, labels = (
+        categories.get(reference_in(text, categories).noun or ""),
+        rows["label"].combine_chunks().dictionary_encode(),
+    )
+    differs = [asked is not None and categories.get(each, asked) != asked for each in labels.dictionary.to_pylist()]
+    odds = np.where(differs, OTHER_CATEGORY_ODDS, 1)[labels.indices.to_numpy()]
+    motion = motion_by_caption(text, AT_REST.text)
+    scores = SEARCH_SCORER.score(odds * _appearance(rows, embedding), motion, rows["score"].to_numpy())
+    best = np.argsort(-scores, kind="stable")[:limit]
+    hits = [
+        row | {"text": f"{row['label']} {AT_REST.text}", "score": score}
+        for row, score in zip(rows.take(best).to_pylist(), scores[best].tolist(), strict=True)
+    ]
+    return pa.Table.from_pylist(hits, schema_of("expressions", _SHOWN))
+
+
+@cache
+def _categories() -> dict[str, str]:
+    return {subject.noun: subject.category for subject in built_in_bank().nouns}
 
 
 def _appearance(stored: pa.Table, embedding: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ FINDINGS, JOINED = "findings", ("expressions", "entities", "videos")
 _FINDINGS_VIEW = """
     CREATE VIEW findings AS
     SELECT expressions.*, path, source, recorded_at, width, height, shard,
-           category, colour, heading_deg, speed_px_s, displacement_px, area_share
+           category, colour, heading_deg, speed_px_s, displacement_px, area_share, label
     FROM expressions JOIN entities USING (video_id, entity_id) JOIN videos USING (video_id)
     WHERE status = 'ok'
 """

@@ -1,6 +1,6 @@
 """Annotation, from a video's extracted tables to its findings.
 
-    clip ─ sources ─▶ instances ─┬─ captioner ─▶ tracklets ─ associator ─▶ entities, expressions, regions
+    clip ─ sources ─▶ instances ─┬─ captioner ─▶ tracklets ─ associator ─▶ entities, boxes, expressions, regions
                                  └─ scorer ─▶ what a given sentence refers to
 
 Up to the tracklets, any worker can take any chunk of a video. Only association, which is cheap, sees all of it.
@@ -13,7 +13,9 @@ from dataclasses import replace
 from itertools import islice
 
 from tcam.association.associator import Associator
-from tcam.association.resting import resting_tracklet
+from tcam.association.config import ASSOCIATION
+from tcam.association.paths import Paths
+from tcam.association.resting import at_rest, resting_tracklet
 from tcam.association.serialisation import dump_tracklet, load_tracklet
 from tcam.association.tracklets import Tracklet
 from tcam.captions.template import CaptionTemplate
@@ -26,7 +28,7 @@ from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
 from tcam.stages.extract import Receipt
 from tcam.stages.faults import guarded
-from tcam.stages.rows import entity_row, expression_row, region_rows
+from tcam.stages.rows import box_rows, entity_row, expression_row, region_rows, still_row
 from tcam.types import ExtractedClip, Instance, Row
 
 WINDOW_CLIPS = 12  # are held at once for grounding, and an object is followed through them
@@ -74,10 +76,14 @@ def associate(
     video_id, uri, embedder = video["video_id"], video["uri"], parts.search_embedder
     associator, template, refine = Associator(video_id), CaptionTemplate(parts.captioner), parts.refiner.for_video(uri)
 
-    shared = {"video_id": video_id, "uri": uri, "annotation_id": parts.config.annotation_id}
+    shared, paths = {"video_id": video_id, "uri": uri, "annotation_id": parts.config.annotation_id}, Paths()
 
     def ended(now_s: float) -> Iterator[tuple[str, list[Row]]]:
         for entity in associator.close(now_s):
+            if not entity.entity_id:
+                if entity.labels.total() > ASSOCIATION.still_total_score:
+                    yield "still_objects", [shared | still_row(entity) | embedder.row(entity.search_embedding)]
+                continue
             ids = shared | {"entity_id": entity.entity_id}
             yield "entities", [ids | entity_row(entity, template.label(entity).name)]
             yield "appearances", [ids | embedder.row(entity.search_embedding)]
@@ -86,13 +92,20 @@ def associate(
             entity.drop_expressions()
 
     for clip, tracklets in captioned:
-        moving = [replace(each, search_embedding=embedder.embed(clip, each)) for each in tracklets]
-        resting = [found for entity in associator.open if (found := resting_tracklet(clip, entity, moving, refine))]
-        extensions = [each for *_, gained in associator.associate([*resting, *moving]) for each in gained]
-        for entity, event in parts.captioner.relations(associator.open, clip.field.times_s[0]):
+        extensions = []
+        for entity in associator.entities:
+            if resting := resting_tracklet(clip, entity, tracklets, refine):
+                extensions += entity.add(resting)
+        for tracklet, entity in associator.assign(tracklets):
+            if entity.entity_id and tracklet.observations[0].region is None:
+                tracklet = at_rest(clip, tracklet, refine)
+            extensions += associator.add(entity, replace(tracklet, search_embedding=embedder.embed(clip, tracklet)))
+        for entity, event in parts.captioner.relations(associator.entities, clip.field.times_s[0]):
             extensions += entity.add_event(event)
+        paths.add_clip(clip)
         yield "regions", region_rows(video_id, extensions)
-        template.remember(associator.open, clip.end_s)
+        yield "boxes", [row for entity in associator.entities for row in box_rows(video_id, entity, paths)]
+        template.remember(associator.entities, clip.end_s)
         yield from ended(clip.end_s)
     yield from ended(math.inf)
 

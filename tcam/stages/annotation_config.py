@@ -15,7 +15,7 @@ from tcam.models.header import STARTER, ModelFile, require_fit
 from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Bank, dump_bank, parse_bank
 from tcam.text.sentence_bank import SentenceBank
 
-METHOD_VERSION = 1  # goes up with each release whose annotation gives other rows. CONTRIBUTING.md has the steps
+METHOD_VERSION = 2  # goes up with each release whose annotation gives other rows. CONTRIBUTING.md has the steps
 
 
 @dataclass(frozen=True, kw_only=True)

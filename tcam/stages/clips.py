@@ -1,4 +1,4 @@
-"""What extraction makes of one clip's pixels: tracks, the camera's motion, a preview and encoded keyframes."""
+"""What extraction makes of one clip's pixels: tracks, the camera's motion, a preview, detections and keyframes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tcam.config.settings import Settings
+from tcam.detectors import Detector
+from tcam.detectors.windows import detect_in_clip
 from tcam.encoders import Encoder
 from tcam.points import Tracker
-from tcam.points.camera import estimate_camera
+from tcam.points.camera import estimate_camera, without_objects
 from tcam.points.camera_motion import describe_camera
 from tcam.points.landmarks import Landmarks
 from tcam.points.seeds import SeedGrid
@@ -21,11 +23,12 @@ SUBPIXELS = 64  # of a tracked pixel, at least. The zero bits compress; any coar
 
 @dataclass(frozen=True)
 class TrackedClip:
-    """All but the keyframes' tokens. Of the full pictures, it keeps only theirs."""
+    """A clip that waits for the detector and the encoder, with the pictures that they need."""
 
     clip: ExtractedClip
     positions: np.ndarray
     images: np.ndarray
+    stills: dict[int, np.ndarray]
 
 
 def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo, settings: Settings, number: int) -> TrackedClip:
@@ -42,7 +45,14 @@ def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo, settings: Setting
         keyframes=[],
         preview=encode_preview([clip.images[each] for each in clip.nearest_images]),
     )
-    return TrackedClip(extracted, clip.pictured.start + chosen, clip.images[chosen])
+    return TrackedClip(extracted, clip.pictured.start + chosen, clip.images[chosen], clip.stills)
+
+
+def detect_objects(detector: Detector, tracked: TrackedClip) -> TrackedClip:
+    detections = detect_in_clip(detector, tracked.clip.field, tracked.stills)
+    field = without_objects(tracked.clip.field, detections)
+    clip = replace(tracked.clip, detections=detections, field=field, camera_motion=describe_camera(field))
+    return replace(tracked, clip=clip, stills={})
 
 
 def encode_keyframes(encoder: Encoder, clips: Sequence[TrackedClip]) -> list[ExtractedClip]:

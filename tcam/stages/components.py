@@ -13,6 +13,7 @@ from tcam.grounding.trained import TrainedScorer
 from tcam.grounding.zero_shot import ZeroShotScorer
 from tcam.instances import InstanceSource
 from tcam.instances.classifier import ZeroShotClassifier
+from tcam.instances.detected.source import DetectionSource
 from tcam.instances.motion import MotionSource
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.masks.refiners import MASK_REFINERS
@@ -33,7 +34,7 @@ class Components:
         """They use the built-in bank, so that no other changes the objects. A trained model takes a clip whole."""
         if self.config.files.model_encoder:
             return []
-        return [MotionSource(self._motion, self._classifier(self.config.files.outlining))]
+        return [DetectionSource(MotionSource(self._motion, self._classifier(self.config.files.outlining)))]
 
     @cached_property
     def captioner(self) -> Captioner:

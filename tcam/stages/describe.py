@@ -50,6 +50,8 @@ def extract_video(uri: str, index: Index, settings: Settings, decoder: DecoderPr
         raise BadVideoError(staged.row["error"])
     if staged.row["error"]:
         logging.getLogger(__name__).warning("%s is %s", uri, staged.row["error"])
+    if staged.row["warning"]:
+        logging.getLogger(__name__).warning("In %s, %s", uri, staged.row["warning"])
     return staged
 
 

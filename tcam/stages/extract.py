@@ -1,6 +1,6 @@
 """Extraction, from a video's pixels to its staged tables.
 
-    video ─ probe ─▶ segments ─ decode ─▶ clips ─ Track ─ Encode ─▶ staged clips ─ assemble ─▶ staged tables
+    video ─ probe ─▶ segments ─ decode ─▶ clips ─ Track ─ Detect ─ Encode ─▶ staged clips ─ assemble ─▶ staged tables
 
 Each step skips what is staged already, and hands on a `RetryableError` in place of a result.
 """
@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from tcam.config.settings import Settings
+from tcam.detectors import load_detector
 from tcam.encoders import load_encoder
 from tcam.errors import BadVideoError, UnreadableError
 from tcam.index.assembly import Assembly, SegmentEnd
 from tcam.index.staging import StagedVideo
 from tcam.points import TRACKERS
-from tcam.stages.clips import TrackedClip, encode_keyframes, track_clip
+from tcam.stages.clips import TrackedClip, detect_objects, encode_keyframes, track_clip
 from tcam.stages.faults import RetryableError, guarded
 from tcam.video.clips import Segment
 from tcam.video.isolated import DecoderProcess
@@ -100,6 +101,18 @@ class Track:
             yield tracked if isinstance(tracked, RetryableError) else (job, tracked)
 
 
+class Detect:
+    def __init__(self, settings: Settings, device: str) -> None:
+        self.detector = None if settings.detector == "none" else load_detector(settings, device)
+
+    def __call__(self, tracked: Tracked) -> Iterator[Tracked]:
+        if isinstance(tracked, RetryableError) or self.detector is None:
+            yield tracked
+        elif not (job := tracked[0]).is_late:
+            detected = guarded(job.staged.row, detect_objects, self.detector, tracked[1])
+            yield detected if isinstance(detected, RetryableError) else (job, detected)
+
+
 class Encode:
     """Takes a batch, which may be of several videos, and stages each finished clip."""
 
@@ -120,14 +133,19 @@ class Encode:
 
 
 class Extract:
-    """Decodes, tracks and encodes a segment in one worker. Ray Data gives each of those steps workers of its own."""
+    """Takes a segment through all steps in one worker. Ray Data gives each step workers of its own."""
 
     def __init__(self, settings: Settings, device: str) -> None:
-        self.settings, self.track, self.encode = settings, Track(settings, device), Encode(settings, device)
+        self.settings = settings
+        self.track, self.detect, self.encode = (
+            Track(settings, device),
+            Detect(settings, device),
+            Encode(settings, device),
+        )
 
     def __call__(self, job: SegmentJob, decoder: DecoderProcess | None = None) -> Iterator[Receipt]:
         for decoded in decode(job, self.settings, decoder):
-            yield from self.encode(list(self.track(decoded)))
+            yield from self.encode([each for tracked in self.track(decoded) for each in self.detect(tracked)])
 
 
 def assemble(staged: StagedVideo, settings: Settings) -> StagedVideo | None:

@@ -2,7 +2,10 @@
 
 import math
 
+from tcam.association.config import ASSOCIATION
 from tcam.association.entities import Entity, Expression, Extension
+from tcam.association.paths import Paths
+from tcam.index.schemas import BOX_COLUMNS
 from tcam.instances.classifier import Name
 from tcam.types import Row
 
@@ -12,20 +15,30 @@ def region_rows(video_id: str, extensions: list[Extension]) -> list[Row]:
         {
             "video_id": video_id,
             "expression_id": expression.expression_id,
-            "frame": detection.frame,
-            "time_s": detection.time_s,
-            **detection.region.columns(),
+            "frame": observation.frame,
+            "time_s": observation.time_s,
+            **observation.region.columns(),
         }
-        for expression, detections in extensions
-        for detection in detections
+        for expression, observations in extensions
+        for observation in observations
+        if observation.region
+    ]
+
+
+def box_rows(video_id: str, entity: Entity, paths: Paths) -> list[Row]:
+    ids = {"video_id": video_id, "entity_id": entity.entity_id}
+    return [
+        ids | {"frame": frame, "time_s": time_s} | dict(zip(BOX_COLUMNS, box_px.tolist(), strict=True))
+        for frame, time_s, box_px in paths.take(entity)
     ]
 
 
 def entity_row(entity: Entity, name: Name) -> Row:
-    (first_x, first_y), (last_x, last_y) = entity.first_detection.region.centre_px, entity.recent[-1].region.centre_px
+    (first_x, first_y), (last_x, last_y) = entity.first_observation.centre_px, entity.recent[-1].centre_px
     right_px, down_px = entity.displacement_px
     return {
         "subject": name.subject,
+        "label": name.label,
         "category": name.category,
         "colour": entity.histogram.name,
         "subject_score": name.probability,
@@ -42,6 +55,13 @@ def entity_row(entity: Entity, name: Name) -> Row:
         "last_x": last_x,
         "last_y": last_y,
     }
+
+
+def still_row(entity: Entity) -> Row:
+    """Its score is that which it would have as an entity at rest."""
+    span = {"start_s": entity.first_observation.time_s, "end_s": entity.end_s}
+    box = dict(zip(BOX_COLUMNS, entity.recent[-1].box_px.tolist(), strict=True))
+    return {"label": entity.label, "score": ASSOCIATION.rest_score_share * entity.last.confidence} | span | box
 
 
 def expression_row(expression: Expression) -> Row:

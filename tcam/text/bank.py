@@ -30,6 +30,9 @@ class Motion(BaseModel):
         return next((self.worded_for[noun] for noun in nouns if noun in self.worded_for), self.text)
 
 
+AT_REST = Motion(text="standing still")
+
+
 class Action(BaseModel):
     """A verb that may take the place of "moving"."""
 

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from tcam.config.settings import Settings
@@ -17,6 +18,7 @@ from tcam.video.types import Clip, Frame, VideoInfo
 
 LOOK_BACK_FRAMES = CUTS.flash_frames + 4  # enough to judge a cut on a segment's first frame
 MIN_CLIP_FRAMES = 4  # a time-lapse gets longer clips, not clips with nothing to track
+STILL_PIXELS = 1920 * 1080  # the most that the detector can magnify from
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,18 @@ def read_frames(segment: Segment, settings: Settings, on_damage: Callable[[float
             on_damage(latest_s)
 
     look_back_s = max(0.0, segment.start_s - LOOK_BACK_FRAMES * video.frame_interval_s)
-    for frame in DECODERS[video.decoder](video, video.shrunk_to(settings.frame_pixels), look_back_s, note_damage):
+    size, detects = video.shrunk_to(settings.frame_pixels), settings.detector != "none"
+    decoded_size = video.shrunk_to(STILL_PIXELS) if detects else size
+    for frame in DECODERS[video.decoder](video, decoded_size, look_back_s, note_damage):
         require_duration(latest_s := frame.time_s)
-        yield frame
+        yield Frame(frame.time_s, _shrunk(frame.image, size), frame.image) if detects else frame
+
+
+def _shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """By halves first, since OpenCV averages areas quickly only at a whole factor."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 def read_clips(
@@ -68,7 +79,7 @@ def read_clips(
 def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[float], None]) -> Iterator[Clip]:
     """The last one of a shot lasts from half to one and a half times `clip_s`."""
     sampled: list[tuple[int, Frame]] = []
-    number, last_tick, after_cut, end_s = 0, -1, False, 0.0
+    number, last_tick, last_still, after_cut, end_s = 0, -1, -1, False, 0.0
     for frame, is_cut in mark_cuts(read_frames(segment, settings, on_damage)):
         if frame.time_s < segment.start_s:
             continue
@@ -82,8 +93,9 @@ def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[floa
         # The quarter keeps timestamps that were rounded down on the right side of a tick.
         tick = math.floor(frame.time_s * settings.fps + 0.25)
         if tick > last_tick or not sampled:
-            sampled.append((number, frame))
-            last_tick = tick
+            still = math.floor((frame.time_s + 0.25 / settings.fps) / settings.detector_s)
+            sampled.append((number, frame if still > last_still or not sampled else replace(frame, still=None)))
+            last_tick, last_still = tick, still
             if split := _split_point([frame.time_s for _, frame in sampled], settings.clip_s):
                 next_number, next_frame = sampled[split]
                 yield _clip(sampled[:split], next_number, next_frame.time_s, after_cut)
@@ -110,4 +122,5 @@ def _clip(sampled: list[tuple[int, Frame]], stop_frame: int, end_s: float, after
         stop_frame=stop_frame,
         end_s=end_s,
         after_cut=after_cut,
+        stills={at: frame.still for at, (_, frame) in enumerate(sampled) if frame.still is not None},
     )

@@ -30,7 +30,12 @@ def _trimmed(clip: Clip) -> Clip:
     kept = active_frames(clip.images, clip.times_s) or range(middle, middle + 1)
     if kept == clip.pictured:
         return clip
-    return replace(clip, pictured=kept, images=clip.images[kept.start : kept.stop].copy())  # a view would hold all
+    images = clip.images[kept.start : kept.stop].copy()  # a view would hold all
+    stills = {at: still for at, still in clip.stills.items() if at in kept}
+    if clip.stills and not stills:
+        nearest = min(clip.stills, key=lambda at: abs(at - kept.start))
+        stills = {nearest: clip.stills[nearest]}
+    return replace(clip, pictured=kept, images=images, stills=stills)
 
 
 def _can_join(still: Clip, later: Clip) -> bool:

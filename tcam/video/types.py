@@ -1,7 +1,7 @@
 """What decoders take and give."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
@@ -32,6 +32,7 @@ class VideoInfo:
 class Frame:
     time_s: float
     image: np.ndarray  # (height, width, 3) RGB bytes, upright
+    still: np.ndarray | None = None  # the same with more pixels, for the detector
 
 
 OnDamage = Callable[[], None]  # called between frames, where something is missing or had to be made up
@@ -59,6 +60,7 @@ class Clip:
     stop_frame: int  # the number after the window's last source frame, sampled or not
     end_s: float
     after_cut: bool
+    stills: dict[int, np.ndarray] = field(default_factory=dict)  # for the detector, by position
 
     def __post_init__(self) -> None:
         if len(self.frames) != len(self.times_s):

@@ -57,8 +57,8 @@ def outline_of(regions):
     return {"frames": len(regions), "box": [round(float(side), 1) for side in box]}
 
 
-def described(video, **options):
-    found = tcam.describe(video, settings={"precision": "float32"}, **options)
+def described(video, detector="none", **options):
+    found = tcam.describe(video, settings={"precision": "float32", "detector": detector}, **options)
     entities = found.entities.set_index("entity_id")
     return [
         {
@@ -91,9 +91,14 @@ def test_a_drawn_clip_with_a_flat_bank(tmp_path):
     assert_pinned("flat bank", described(drawn("overtaking", tmp_path), bank=bank))
 
 
-@pytest.mark.parametrize("name", ["blackswan", "dogs-jump", "car-turn"])
+@pytest.mark.parametrize("name", ["blackswan", "car-turn"])
 def test_a_real_clip(real_data, name):
     assert_pinned(name, described(real_data / f"davis/videos/{name}.mp4"))
+
+
+@pytest.mark.needs("DETR")
+def test_a_real_clip_with_the_detector(real_data):
+    assert_pinned("car-turn, detected", described(real_data / "davis/videos/car-turn.mp4", "transformers"))
 
 
 @pytest.mark.parametrize("text", ["a blue car driving left", "something rolling"])

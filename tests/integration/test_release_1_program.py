@@ -39,6 +39,9 @@ def settings(folder):
     return ["--preset", "light", "--config", folder / "settings.yaml", "--set", f"encoder={encoder()}"]
 
 
+pytestmark = pytest.mark.needs("DETR")
+
+
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")

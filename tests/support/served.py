@@ -9,6 +9,7 @@ import torch
 from huggingface_hub import snapshot_download
 
 from tcam.config.settings import Settings
+from tcam.detectors import transformers
 from tcam.encoders import siglip
 from tcam.masks import sam2_model
 
@@ -23,6 +24,7 @@ def _snapshot(repository, files):
 DOWNLOADS = {
     "SigLIP": lambda: _snapshot(Settings().encoder_weights, siglip.FILES),
     "SAM 2": lambda: _snapshot(Settings().mask_weights, sam2_model.FILES),
+    "DETR": lambda: _snapshot(Settings().detector_weights, transformers.FILES),
     "CLIP": lambda: open_clip.download_pretrained(open_clip.get_pretrained_cfg("ViT-B-32", "openai")),
 }
 
@@ -52,8 +54,9 @@ def encoder():
     return "open_clip"
 
 
-def encoder_option():
-    return f"--set=encoder={encoder()}"
+def quick_options():
+    """For tests to which a detector would add only time."""
+    return [f"--set=encoder={encoder()}", "--set=detector=none"]
 
 
 def encoder_settings(**more):

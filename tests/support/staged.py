@@ -15,13 +15,13 @@ from tcam.index.publishing import Publisher
 from tcam.index.schemas import CLIP_TABLES, FINDING_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.index.writer import writing
-from tcam.types import ExtractedClip, Keyframe, MotionField, Preview, Tracks
+from tcam.types import Detections, ExtractedClip, Keyframe, MotionField, Preview, Tracks
 from tcam.video.types import VideoInfo
 
 CLIP_S = 60.0  # so three clips make a long video, which has files of its own
 
 
-def random_clip(count, frames, clip_id=0, after_cut=False, start_s=0.0):
+def random_clip(count, frames, clip_id=0, after_cut=False, start_s=0.0, objects=1):
     rng = np.random.default_rng([count, frames])
     visible = rng.random((count, frames)) < 0.6
     tracks = Tracks(rng.random((count, frames, 2), np.float32) * visible[..., None], visible)
@@ -35,10 +35,13 @@ def random_clip(count, frames, clip_id=0, after_cut=False, start_s=0.0):
         field=MotionField(tracks=tracks, times_s=start_s + np.arange(frames) / 12, camera=camera, width=64, height=48),
         keyframes=[Keyframe.quantised(frames // 2, np.ones(3, np.float32), rng.normal(size=(2, 4, 3)))],
         preview=Preview(rng.bytes(50)),
+        detections={
+            frames - 1: Detections(rng.random((objects, 4), np.float32), np.full(objects, "dog"), np.ones(objects))
+        },
     )
 
 
-def extracted(staged, segments):
+def extracted(staged, segments, settings=None):
     """`segments` has a list of clips for each. With none, the video fails."""
     assembly, length_s = Assembly(staged), Settings().segment_s * len(segments)
     video = VideoInfo(
@@ -50,7 +53,7 @@ def extracted(staged, segments):
             for clip in (clips := segments[segment.number] if segments else []):
                 assembly.add_clip(segment.number, clip)
             assembly.end_segment(segment.number, SegmentEnd(clips=len(clips), frames=10 * len(clips)))
-    return assembly.assemble(Settings())
+    return assembly.assemble(settings or Settings())
 
 
 def annotated(staged, annotation_id):
@@ -61,6 +64,7 @@ def annotated(staged, annotation_id):
             name = f"{staged.video_id} {clip.clip_id}"
             row = {"video_id": staged.video_id, "uri": staged.row["uri"], "entity_id": name, "expression_id": name}
             row |= {"score": 0.5, "annotation_id": annotation_id, "text": "dog running", "start_s": 0.0, "end_s": 1.0}
+            row |= {"label": name}
             yield from ((table, [row]) for table in FINDING_TABLES)
 
     if not (chunks := Chunks(staged, annotation_id, "model", 1000)).outcome():
@@ -111,7 +115,7 @@ def assert_readable(index):
     for table in (*CLIP_TABLES, *FINDING_TABLES):
         found, key = (
             rows(index, table),
-            next(name for name in ("clip_id", "expression_id", "entity_id") if name in SCHEMAS[table].names),
+            next(name for name in ("clip_id", "expression_id", "entity_id", "label") if name in SCHEMAS[table].names),
         )
         assert len({(row["video_id"], row[key]) for row in found}) == len(found), table
         counts = Counter(row["video_id"] for row in found)

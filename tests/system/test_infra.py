@@ -25,7 +25,7 @@ from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.video.writing import write_mp4
 
 from support.processes import BIN, PATIENCE_S, ROOT, free_ports, running, wait_until_listening
-from support.served import encoder_option
+from support.served import quick_options
 
 DOCKERFILE = (ROOT / "infra/Dockerfile").read_text().replace("\\\n", " ")
 COMPOSE = (ROOT / "infra/compose.yaml").read_text()
@@ -123,7 +123,7 @@ def test_the_nightly_job_indexes_and_is_recorded_and_no_secret_is_stored(stack, 
     assert stack.run_job("nightly", token="another").returncode
     assert not stack.storage.find("index")
 
-    job = stack.run_job("nightly", "--preset=light", encoder_option(), "--verbose")
+    job = stack.run_job("nightly", "--preset=light", *quick_options(), "--verbose")
     assert job.returncode == 0, job.stdout
     assert "1 done, 0 failed" in job.stdout
     [run] = mlflow("tcam-index")

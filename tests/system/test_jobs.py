@@ -27,7 +27,7 @@ from tcam.video.writing import write_mp4
 from support.commands import tcam
 from support.labelled import write_mevis
 from support.processes import PATIENCE_S, ROOT
-from support.served import encoder, encoder_option
+from support.served import encoder, quick_options
 from support.stored import BANK
 from support.two_nodes import two_nodes
 
@@ -46,7 +46,7 @@ def mevis(bucket):
 
 
 def settings(*pairs):
-    return [encoder_option(), *(f"--set={pair}" for pair in pairs)]
+    return [*quick_options(), *(f"--set={pair}" for pair in pairs)]
 
 
 def last_checkpoint(run):

@@ -18,7 +18,7 @@ from tcam.video.writing import write_mp4
 
 from support.labelled import two_cars
 from support.processes import BIN, PATIENCE_S, assert_all_end, running, wait_for
-from support.served import encoder_option
+from support.served import quick_options
 
 PROGRESS = "Preset|Probing|Extracting|Annotating"
 
@@ -28,7 +28,7 @@ def command(tmp_path):
     (tmp_path / "videos").mkdir()
     for number in range(2):
         write_mp4(tmp_path / f"videos/{number}.mp4", film(two_cars(number), 1), FPS)
-    return [BIN / "tcam", "index", tmp_path / "videos", tmp_path / "index", encoder_option()]
+    return [BIN / "tcam", "index", tmp_path / "videos", tmp_path / "index", *quick_options()]
 
 
 @pytest.mark.parametrize("executor", ["auto", "ray"])

@@ -9,11 +9,18 @@ from pipelines.runs.training import train
 from tcam.config.settings import Settings
 
 
-@given(st.integers(1, 64), st.integers(1, 500))
-def test_each_neural_tracker_has_its_own_gpu_and_the_encoders_fit_beside_any(gpus, jobs):
-    trackers, encoders = Resources(8 * gpus, gpus).extractors(jobs, neural_tracker=True)
+@given(st.integers(1, 64), st.integers(1, 500), st.booleans())
+def test_each_neural_tracker_has_its_own_gpu_and_the_other_models_fit_beside_any(gpus, jobs, detects):
+    trackers, detectors, encoders = Resources(8 * gpus, gpus).extractors(jobs, neural_tracker=True, detects=detects)
+    others = encoders.size * encoders.gpus + detects * detectors.size * detectors.gpus
     assert trackers.size == min(gpus, jobs)
-    assert 0.5 < trackers.gpus < trackers.gpus + encoders.size * encoders.gpus <= 1
+    assert 0.5 < trackers.gpus < trackers.gpus + others <= 1
+
+
+@given(st.integers(1, 64), st.integers(1, 500))
+def test_with_the_flow_tracker_a_detector_and_an_encoder_share_each_gpu(gpus, jobs):
+    _, detectors, encoders = Resources(8 * gpus, gpus).extractors(jobs, neural_tracker=False, detects=True)
+    assert (detectors.size, encoders.size, detectors.gpus, encoders.gpus) == (*[min(gpus, jobs)] * 2, 0.5, 0.5)
 
 
 @pytest.mark.parametrize(

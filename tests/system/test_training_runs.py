@@ -14,7 +14,7 @@ from support.commands import tcam, tcam_json, tcam_process
 from support.labelled import TEXTS, two_cars, write_mevis
 from support.processes import ROOT
 from support.random_weights import clip_weights, cotracker_weights
-from support.served import encoder_option
+from support.served import quick_options
 
 
 def test_look_alikes_are_told_apart_by_their_motion_and_the_model_labels_an_archive(tmp_path, capsys):
@@ -23,7 +23,7 @@ def test_look_alikes_are_told_apart_by_their_motion_and_the_model_labels_an_arch
     options += ["--set=train.alignment=bce", "--set=train.workers=1", "--set=train.reports=1"]
     options += ["--preset=light", "--split=test", "--add=built-in", "--json", "--verbose"]
     [table] = json.loads(
-        tcam_process("ablate", "3", "rendered:10", tmp_path / "runs", encoder_option(), *options).stdout
+        tcam_process("ablate", "3", "rendered:10", tmp_path / "runs", *quick_options(), *options).stdout
     )
     assert table["rows"][0]["measured"]["pick"] >= 80
     print_ablation(table)

@@ -56,6 +56,8 @@ def test_the_stored_index_keeps_its_ids():
         ("paper", ("3a52317c827f2006", "8d2b5cbd78f05601")),
     ],
 )
-def test_a_new_index_gets_the_ids_of_release_1(tmp_path, preset, ids):
-    config = choose_annotation(Index(str(tmp_path)), Overrides(preset).over(), None, None, None)
+def test_under_its_method_a_new_index_gets_the_ids_of_release_1(tmp_path, preset, ids):
+    config = replace(
+        choose_annotation(Index(str(tmp_path)), Overrides(preset).over(), None, None, None), method_version=1
+    )
     assert (config.annotation_id, config.movers_id) == ids

@@ -120,16 +120,17 @@ class Resources:
     def task_cpus(self) -> float:
         return 0.5 if self.cpus < 4 else 1.0
 
-    def extractors(self, jobs: int, neural_tracker: bool) -> tuple[Pool, Pool]:
-        """The trackers and the encoders."""
+    def extractors(self, jobs: int, neural_tracker: bool, detects: bool) -> tuple[Pool, Pool, Pool]:
+        """The trackers, the detectors and the encoders. The last two share what the encoders would have alone."""
         on_cores, on_gpus = (max(1, min(jobs, int(self.cpus), limit)) for limit in (jobs, self.gpus))
+        share = 0.5 if detects else 1.0
         if not self.gpus:
-            return Pool(on_cores, 0.25), self.feeders(jobs)
+            return Pool(on_cores, 0.25), Pool(on_cores, 0.125), self.feeders(jobs)
         if not neural_tracker:
-            return Pool(on_cores, 0.25), Pool(on_gpus, 0.25, 1)
-        # A tracker's share is over half, so each gets a GPU of its own. All encoders fit beside any one of them.
-        encoders = max(1, on_gpus // 4)
-        return Pool(on_gpus, 0.25, 0.55), Pool(encoders, 0.25, round(0.4 / encoders, 4))
+            return Pool(on_cores, 0.25), (pool := Pool(on_gpus, 0.25 * share, share)), pool
+        # A tracker's share is over half, so each gets a GPU of its own. All the others fit beside any one of them.
+        count = max(1, on_gpus // 4)
+        return Pool(on_gpus, 0.25, 0.55), (pool := Pool(count, 0.25 * share, round(0.4 * share / count, 4))), pool
 
     def feeders(self, jobs: int) -> Pool:
         return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)

@@ -24,7 +24,7 @@ from pipelines.runs.training.experiment import Experiment, mlflow_run
 from pipelines.runs.training.preparation import prepare
 from pipelines.runs.training.worker import Assignment, train_worker
 from pipelines.terminal import console, progress
-from tcam.config.presets import LABELLED_TRAINING, Overrides, flatten
+from tcam.config.presets import LABELLED_TRAINING, NO_DETECTOR, Overrides, flatten
 from tcam.config.settings import Settings
 from tcam.datasets.catalogue import SIMULATED, Source, open_data_set
 from tcam.errors import TcamError, UsageError
@@ -54,7 +54,7 @@ class Request:
     def resolve(self) -> tuple[Source | None, Settings]:
         if self.dataset != SIMULATED:
             source = open_data_set(self.dataset, self.tables)
-            return source, self.overrides.over(LABELLED_TRAINING, frame_rate_of(source))
+            return source, self.overrides.over(LABELLED_TRAINING, frame_rate_of(source), kept=NO_DETECTOR)
         settings = self.overrides.over()
         chosen, defaults = flatten(settings.model_dump()), flatten(Settings().model_dump())
         if changed := [key for key in ONLY_FOR_LABELS if chosen[key] != defaults[key]]:

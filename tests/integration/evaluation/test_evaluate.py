@@ -13,7 +13,7 @@ from tcam.video.writing import write_mp4
 
 from support.commands import tcam, tcam_json
 from support.labelled import TEXTS, two_cars, write_picture
-from support.served import encoder_option
+from support.served import quick_options
 
 
 def test_own_boxes_are_scored_as_tubes_and_a_label_past_the_end_is_named(tmp_path):
@@ -25,12 +25,12 @@ def test_own_boxes_are_scored_as_tubes_and_a_label_past_the_end_is_named(tmp_pat
                 x, y = sprite.centre_px(frame / FPS)
                 rows.append(f"{number}.mp4,{text},{frame},{x - 70},{y - 32},{x + 70},{y + 32}")
     (tmp_path / "train.csv").write_text("\n".join(rows))
-    figures = tcam_json("evaluate", f"clips:{tmp_path}", "--split=train", encoder_option())
+    figures = tcam_json("evaluate", f"clips:{tmp_path}", "--split=train", *quick_options())
     assert (figures["JF"], figures["vIoU@0.3"]) == (None, 100)
     assert figures["m_tIoU"] > 80
 
     (tmp_path / "train.csv").write_text("\n".join([*rows, "1.mp4,a late one,48,0,0,9,9"]))
-    refusal = tcam("evaluate", f"clips:{tmp_path}", "--split=train", encoder_option(), status=2)
+    refusal = tcam("evaluate", f"clips:{tmp_path}", "--split=train", *quick_options(), status=2)
     assert "1.mp4 has 48 frames" in refusal.stderr
 
 
@@ -51,7 +51,7 @@ def test_real_footage_with_every_fourth_frame(real_data, tmp_path, capsys):
     write_bytes(f"{tmp_path}/valid_u/mask_dict.json", json.dumps(codes).encode())
     (tmp_path / "bank.txt").write_text("a bear walking\na dog\na ship sailing\na man jumping")
 
-    command = ["evaluate", f"mevis:{tmp_path}", "--export", tmp_path / "out", encoder_option()]
+    command = ["evaluate", f"mevis:{tmp_path}", "--export", tmp_path / "out", *quick_options()]
     figures = tcam_json(*command, "--bank", tmp_path / "bank.txt")
     assert figures["J"] > 35
     assert figures["JF"] == pytest.approx((figures["J"] + figures["F"]) / 2, abs=1e-3)

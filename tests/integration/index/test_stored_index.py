@@ -14,7 +14,7 @@ from tcam.video.writing import write_mp4
 from support.commands import tcam_json
 from support.labelled import two_cars
 from support.staged import rows
-from support.stored import BANK, STORED, sql
+from support.stored import BANK, STORED, copy_of_index, sql
 
 pytestmark = pytest.mark.needs("SigLIP")
 
@@ -36,8 +36,8 @@ def test_the_stored_index_takes_a_new_video_and_keeps_its_rows(tmp_path):
     for table in SCHEMAS:
         assert [row for row in rows(after, table) if row["video_id"] != new_id] == rows(before, table)
         assert set(sql(f"FROM '{copy}/{table}/**/*.parquet'").video_id) == set(pd.read_parquet(copy / table).video_id)
-    assert (copy / "index.json").read_bytes() == (STORED / "index/index.json").read_bytes()
-    assert len(set(pd.read_parquet(copy / "expressions").annotation_id)) == 1
+    assert (after.settings(), after.manifest()["labelling"]) == (before.settings(), before.manifest()["labelling"])
+    assert tcam_json("status", copy)["older_method"] == 3
 
 
 def test_forced_annotation_says_what_release_1_said(tmp_path):
@@ -48,3 +48,17 @@ def test_forced_annotation_says_what_release_1_said(tmp_path):
     )
     columns = ["text", "start_s", "end_s", "score"]
     pd.testing.assert_frame_equal(before[columns].sort_index(), after[columns].sort_index(), atol=0.03)
+
+
+@pytest.mark.needs("DETR")
+def test_the_stored_index_gains_detections_on_request(tmp_path):
+    index = copy_of_index(tmp_path)
+    shutil.rmtree(tmp_path / "archive/yard")
+    options = tmp_path / "archive", index.root, "--preset=light"
+    tcam_json("index", *options)
+    assert rows(index, "detections") == []
+    assert tcam_json("index", *options, "--set=detector=transformers", "--set=detector_s=1")["extracted"] == 1
+    cars = sql(
+        f"FROM '{tmp_path}/day=1/*/entities/*.parquet' JOIN '{tmp_path}/day=1/*/boxes/*.parquet' USING (entity_id)"
+    )
+    assert (len(rows(index, "detections")) > 0, cars.query("label == 'car'").entity_id.nunique()) == (True, 2)

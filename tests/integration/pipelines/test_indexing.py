@@ -34,7 +34,7 @@ from tcam.video.writing import write_mp4
 from support.commands import tcam, tcam_json
 from support.labelled import TEXTS, two_cars, unit_vectors
 from support.processes import ROOT
-from support.served import encoder, encoder_option, encoder_settings
+from support.served import encoder, encoder_settings, quick_options
 from support.stored import BANK, rewrite
 
 RIGHTWARD = Sprite(car(), lambda t: (90 + 100 * t, 225))
@@ -89,7 +89,7 @@ class Run:
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pipeline")
     write_archive(folder / "videos")
-    options = ["--set=segment_s=6", encoder_option()]
+    options = ["--set=segment_s=6", *quick_options()]
     return Run(folder, tcam_json("index", folder / "videos/list.csv", folder / "index", *options))
 
 
@@ -207,7 +207,7 @@ def test_status_tells_of_the_first_run(run):
 
 def test_a_run_that_is_out_of_time_ends_cleanly_and_the_next_goes_on(run, tmp_path):
     video, index = run.folder / "videos/gate/0930 followed.mp4", tmp_path / "index"
-    summary = tcam_json("extract", video, index, encoder_option(), "--set=segment_s=6", "--max-hours=0.0001")
+    summary = tcam_json("extract", video, index, *quick_options(), "--set=segment_s=6", "--max-hours=0.0001")
     assert (summary["extracted"], summary["left"]) == (0, 1)
     assert tcam_json("extract", video, index)["extracted"] == 1
     runs = tcam_json("status", index)["runs"]
@@ -283,7 +283,9 @@ def test_a_new_bank_needs_no_source_and_sam2_reports_each_as_missing(copy, tmp_p
 
 
 def test_describe_gives_the_rows_of_the_index(run):
-    found = describe(run.folder / "videos/yard/0810 two.mp4", settings={"encoder": encoder(), "segment_s": 6})
+    found = describe(
+        run.folder / "videos/yard/0810 two.mp4", settings={"encoder": encoder(), "detector": "none", "segment_s": 6}
+    )
     for name in ("entities", "expressions", "regions"):
         ours, theirs = getattr(found, name), run.table(name, "two").reset_index(drop=True)
         columns = [column for column in ours if not column.endswith(("_id", "entity_ids"))]
@@ -294,10 +296,10 @@ def test_describe_warns_of_a_truncated_file_and_refuses_a_broken_one(run, tmp_pa
     monkeypatch.setattr(logging.getLogger("tcam"), "handlers", [logging.StreamHandler(warnings := StringIO())])
     data = (run.folder / "videos/gate/0810 right.mp4").read_bytes()
     (tmp_path / "short.mp4").write_bytes(data[: 9 * len(data) // 10])
-    assert len(describe(tmp_path / "short.mp4", settings={"encoder": encoder()}).entities) == 1
+    assert len(describe(tmp_path / "short.mp4", settings={"encoder": encoder(), "detector": "none"}).entities) == 1
     assert "short.mp4 is damaged or cut short" in warnings.getvalue()
     with pytest.raises(TcamError, match="not a video"):
-        describe(run.folder / "videos/yard/0900 broken.mp4", settings={"encoder": encoder()})
+        describe(run.folder / "videos/yard/0900 broken.mp4", settings={"encoder": encoder(), "detector": "none"})
 
 
 def test_a_fault_in_one_video_postpones_it_and_spares_the_others(run, copy, monkeypatch):
@@ -319,7 +321,7 @@ def test_the_starter_finds_the_true_sentences_among_30000(tmp_path):
     embeddings = np.concatenate([embeddings, synthetic])
     (tmp_path / "bank").write_bytes(SentenceBank(texts, embeddings, settings.encoder_name).dump())
     write_mp4(tmp_path / "v.mp4", film(two_cars(0), 2), FPS)
-    tcam("index", tmp_path / "v.mp4", tmp_path / "index", "--bank", tmp_path / "bank", encoder_option())
+    tcam("index", tmp_path / "v.mp4", tmp_path / "index", "--bank", tmp_path / "bank", *quick_options())
 
     found = pd.read_parquet(tmp_path / "index/expressions").query("moving")
     found = found.merge(pd.read_parquet(tmp_path / "index/entities"), on=["entity_id", "subject"])

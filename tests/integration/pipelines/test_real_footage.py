@@ -15,7 +15,7 @@ from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
 from support.commands import tcam_json
-from support.served import encoder_option, with_siglip
+from support.served import quick_options, with_siglip
 
 # The subject, the direction, the verb, and the least J, which is about 0.05 under what was measured.
 MOVERS = {
@@ -25,10 +25,10 @@ MOVERS = {
 }
 
 
-def indexed(folder, paths, *settings):
+def indexed(folder, paths, *settings, command="index"):
     (folder / "list.txt").write_text("\n".join(map(str, paths)))
     options = [f"--set={setting}" for setting in settings]
-    tcam_json("index", folder / "list.txt", folder / "index", encoder_option(), *options, "--strict")
+    tcam_json(command, folder / "list.txt", folder / "index", *quick_options(), *options, "--strict")
     videos = pd.read_parquet(folder / "index/videos")
     files = dict(zip(videos.video_id, videos.uri.str.split("/").str[-1], strict=True))
     return lambda name: pd.read_parquet(folder / "index" / name).assign(file=lambda rows: rows.video_id.map(files))
@@ -38,7 +38,7 @@ def indexed(folder, paths, *settings):
 def coarse(real_data, tmp_path_factory):
     """Every kind of file, with settings that spend little on what the pictures show."""
     settings = "fps=3", f"frame_pixels={160 * 120}", "track_grid=8", "clip_s=10", "keyframe_s=10"
-    return indexed(tmp_path_factory.mktemp("coarse"), (real_data / "videos").iterdir(), *settings)
+    return indexed(tmp_path_factory.mktemp("coarse"), (real_data / "videos").iterdir(), *settings, command="extract")
 
 
 @pytest.fixture(scope="module")
@@ -94,5 +94,5 @@ def test_fixed_cameras_are_still_and_their_cars_are_found(table):
     assert np.sin(np.radians(cars.heading_deg)).round().tolist() == [1, -1, 1, -1]
     assert cars.colour.tolist()[2] == "red"
     motorway = table("entities").query("file == 'static_motorway.mp4' and category == 'vehicle' and score > 0.5")
-    assert 20 < len(motorway) < 40
+    assert 11 <= len(motorway) <= 19  # 16 vehicles come near, and three more stay far off
     assert (motorway.area_share < 0.01).sum() > 5

@@ -14,7 +14,7 @@ from formats.archive import FILMS, LEFTWARD, RIGHTWARD, write_archive
 from support.commands import tcam as run_tcam
 from support.commands import tcam_json
 from support.processes import ROOT
-from support.served import encoder_option, is_served
+from support.served import is_served, quick_options
 from support.stored import copy_of_index
 
 
@@ -26,7 +26,7 @@ def stored(tmp_path_factory):
         return copy_of_index(folder)
     write_archive(folder / "archive")
     root = folder / "day=1/my index [1]"
-    run_tcam("index", folder / "archive", root, r"--set=path_pattern=^(?P<source>\w+)/", encoder_option())
+    run_tcam("index", folder / "archive", root, r"--set=path_pattern=^(?P<source>\w+)/", *quick_options())
     return Index(str(root))
 
 

@@ -74,6 +74,13 @@ def test_left_then_still_then_right_has_its_times(tmp_path, stop_s, start_s):
     assert found.query(f"moving and start_s < {start_s - 0.5} and end_s > {stop_s + 0.5}").empty
 
 
+def test_a_resting_object_stays_its_entity_even_where_association_would_refuse_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("tcam.association.associator.continuity", lambda entity, tracklet: 0.0)
+    monkeypatch.setattr("tcam.association.associator.reidentify", lambda *_: None)
+    found = Video.of(tmp_path, film([along(car(), (0, 380, 200), (2.5, 150, 200))], 6.5)).expressions()
+    assert (found.entity_id.nunique(), found.query("not moving").end_s.max()) == (1, pytest.approx(6.5))
+
+
 def test_a_turn_back_gives_consecutive_expressions(tmp_path):
     found = Video.of(tmp_path, film([along(car(), (0, 100, 200), (2.2, 380, 200), (4, 150, 200))], 4)).expressions()
     legs = found.query("direction in ('left', 'right')")

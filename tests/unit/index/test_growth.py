@@ -79,18 +79,19 @@ def test_a_new_video_fills_a_new_column_beside_the_old_rows(index, later_release
 def test_readers_get_every_row_after_each_step_of_the_update_and_a_next_run_finishes_it(
     index, later_release, monkeypatch
 ):
-    counts, steps = {table: len(rows(index, table)) for table in GROWN}, []
+    counts, steps = {table: len(rows(index, table)) for table in SCHEMAS}, []
 
     def move_and_die(source, target):
         move(source, target)
         steps.append(table := Path(target).parent.name)
-        assert [len(each) for each in plain_readings(index, table)] == [counts.get(table, 0)] * 2
+        assert [len(each) for each in plain_readings(index, table)] == [counts[table]] * 2
         raise SystemExit
 
     monkeypatch.setattr("tcam.index.writer.move", move_and_die)
-    while Counter(steps) != {"videos": 2, "entities": 2, "regions": 2, "tracks": 4, "sounds": 1}:
+    while not Counter(steps) >= Counter(videos=2, entities=2, regions=2, tracks=4, sounds=1):
         with pytest.raises(SystemExit):
             update(index)
+    monkeypatch.setattr("tcam.index.writer.move", move)
     update(index)
     assert all("tags" in each for table in GROWN for each in plain_readings(index, table))
 

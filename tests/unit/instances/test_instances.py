@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -90,4 +91,26 @@ def test_a_bounce_and_a_moments_hesitation_are_one_motion():
 def test_a_clip_with_no_tracks_has_no_movers():
     tracks = Tracks(np.zeros((0, 1, 2), np.float32), np.zeros((0, 1), bool))
     field = MotionField(tracks=tracks, times_s=np.zeros(1), camera=np.zeros((0, 3, 3)), width=9, height=9)
-    assert MotionSegmenter(MotionEncoder(load_model(ModelFile.at("starter")))).segment(field) is None
+    assert MotionSegmenter(MotionEncoder(load_model(ModelFile.at("starter")))).describe(field) is None
+
+
+@pytest.mark.parametrize(
+    ("label", "looks", "expected"),
+    [
+        ("person", ["worker"], ("worker", "person")),
+        ("person", ["worker", "pedestrian"], ("person", "person")),
+        ("person", ["dog"], ("person", "person")),
+        ("car", ["police car"], ("police car", "car")),
+        ("car", ["police car", "taxi"], ("car", "car")),
+        ("sheep", ["goat"], ("goat", "goat")),
+        ("sheep", ["goat", "sheep"], ("sheep", "sheep")),
+        ("bird", ["shoe", "boat", "worm"], ("something", None)),
+        ("sports ball", ["ball", "football"], ("ball", "ball")),
+    ],
+)
+def test_a_detectors_label_yields_only_to_strong_evidence(label, looks, expected):
+    classifier = ZeroShotClassifier(BANK, np.eye(len(BANK.prompts)))
+    appearance = np.isin([subject.noun for subject in BANK.nouns] + BANK.scenery + BANK.doings, looks).astype(float)
+    name = classifier.name_detected(label, 1.0, appearance, is_clear=True)
+    assert (name.subject, name.label) == expected
+    assert classifier.name_detected(label, 1.0, appearance, is_clear=False).subject == label.split()[-1]

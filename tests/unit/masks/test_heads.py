@@ -34,7 +34,7 @@ def test_tracks_run_on_between_and_after_the_tracked_frames():
 
 def test_a_mask_runs_on_between_and_after_the_tracked_frames():
     clip = square_clip([0, 4, 8])
-    regions = as_tracked(clip, outline(clip, SQUARE_TRACKS, np.arange(3)))
+    regions = as_tracked(clip, outline(clip, SQUARE_TRACKS, np.arange(3)), {})
     for frame in range(12):
         assert region_on(clip, SQUARE_TRACKS, regions, frame).box_px == pytest.approx(box_at(frame), abs=1)
 

@@ -27,7 +27,7 @@ AGES = {"b.mp4": 1, "c.mp4": 2, "a.mp4": 3}
 def made_up_work(publisher, plan, statistics, *_):
     for staged in plan.queue:
         if staged.new_clips:
-            staged = extracted(staged, [[random_clip(1, 2)]] if staged.row["size_bytes"] else [])
+            staged = extracted(staged, [[random_clip(1, 2)]] if staged.row["size_bytes"] else [], plan.settings)
         if staged.row["status"] == "ok":
             staged = annotated(staged, plan.annotation.annotation_id)
         publisher.publish([staged])
@@ -68,6 +68,25 @@ def held(index):
 
 def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*.*") if path.parent.name != "runs"}
+
+
+def test_an_index_without_a_detector_gains_one_only_on_request_and_keeps_its_rows_meanwhile(run, index):
+    run("detector=none")
+    assert run()["extracted"] == 0
+    assert (run("detector=transformers", limit=1)["left"], len(held(index))) == (2, 3)
+    assert [run()["extracted"] for _ in range(2)] == [2, 0]
+    assert {video["detector"] for video in index.videos()} == {"facebook/detr-resnet-50"}
+    with pytest.raises(UsageError, match="--reextract"):
+        run("detector_s=1")
+
+
+def test_a_video_that_reaches_a_limit_says_so_in_its_row_and_in_the_summary(run, index, monkeypatch):
+    assert run(limit=1)["warnings"] == []
+    monkeypatch.setitem(globals(), "random_clip", lambda *_, make=random_clip: make(12_000, 2, objects=151))
+    [warned] = run(limit=1)["warnings"]
+    assert "more than 150 objects" in warned["warning"]
+    assert "max_tracks=12000" in index.find_video("c.mp4")["warning"]
+    assert "Past a limit: 1." in tcam("status", index.root).stdout
 
 
 def test_the_newest_go_first_and_a_limit_leaves_the_rest(run, index):

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from tcam.config.settings import Settings
+from tcam.datasets.drawn import Sprite, car, film
+from tcam.detectors.config import DETECTION
+from tcam.detectors.transformers import TransformersDetector
+from tcam.errors import TcamError
+
+from support.served import DEVICES
+
+PICTURE = next(film([Sprite(car(), lambda t: (240, 200))], 1)).image
+
+
+@pytest.mark.needs("DETR")
+@pytest.mark.parametrize("device", DEVICES)
+def test_detr_gives_the_boxes_that_transformers_alone_gives(device):
+    detector = TransformersDetector(Settings().detector_weights, PICTURE[..., 0].size, device)
+    [found] = detector.detect([PICTURE])
+    processor = transformers.AutoImageProcessor.from_pretrained(detector.fetch(), do_resize=False)
+    model = transformers.AutoModelForObjectDetection.from_pretrained(detector.fetch())
+    with torch.inference_mode():
+        output = model(**processor(images=[PICTURE], return_tensors="pt"))
+    [plain] = processor.post_process_object_detection(output, DETECTION.softmax_min_score, [PICTURE.shape[:2]])
+    assert len(found) > 0
+    np.testing.assert_allclose(found.boxes_px, plain["boxes"], atol=0.5)
+    np.testing.assert_allclose(found.scores, plain["scores"] ** DETECTION.softmax_power, atol=0.02)
+
+
+@pytest.mark.parametrize("family", ["RTDetrV2", "DFine"])
+def test_another_family_loads_from_a_folder_with_its_own_labels_and_scores(tmp_path, family):
+    """With random weights, so this shows the plumbing and nothing of the quality."""
+    torch.manual_seed(0)
+    config = getattr(transformers, f"{family}Config")(id2label={0: "Forklift"}, decoder_layers=2, num_queries=20)
+    config.initializer_bias_prior_prob = 0.6
+    (model := transformers.AutoModelForObjectDetection.from_config(config).eval()).save_pretrained(tmp_path)
+    (processor := transformers.RTDetrImageProcessor(size={"height": 128, "width": 128})).save_pretrained(tmp_path)
+    [found] = TransformersDetector(str(tmp_path), 640 * 480, "cpu").detect([PICTURE])
+    with torch.inference_mode():
+        scores = model(**processor(images=[PICTURE], return_tensors="pt")).logits.sigmoid().ravel()
+    assert set(found.labels) == {"forklift"}
+    np.testing.assert_allclose(np.sort(found.scores), np.sort(scores[scores > DETECTION.min_score]), atol=0.01)
+
+
+def test_a_model_of_another_kind_is_refused_by_name(tmp_path):
+    (tmp_path / "config.json").write_text('{"architectures": ["ResNetForImageClassification"]}')
+    for name in ("model.safetensors", "preprocessor_config.json"):
+        (tmp_path / name).write_text("{}")
+    with pytest.raises(TcamError, match="no object detection model, but ResNetForImageClassification"):
+        TransformersDetector(str(tmp_path), 640 * 480, "cpu").fetch()

@@ -1,0 +1,75 @@
+"""Where the detector is made to look. It is played by a search for white squares, which records what it is shown."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tcam import boxes
+from tcam.detectors.config import DETECTION
+from tcam.detectors.windows import detect_in_clip, without_duplicates
+from tcam.types import Detections, MotionField, Tracks
+
+SIZE = 1600, 900
+
+
+class SquareFinder:
+    def __init__(self):
+        self.shown = []
+
+    def detect(self, images):
+        self.shown += [image.shape[1::-1] for image in images]
+        stats = [cv2.connectedComponentsWithStats(image[..., 0].copy())[2][1:101] for image in images]
+        corners = [np.column_stack([each[:, :2], each[:, :2] + each[:, 2:4]]).astype(float) for each in stats]
+        return [Detections(each, np.full(len(each), "square"), np.ones(len(each))) for each in corners]
+
+
+def searched(squares, moving=(), fps=12, shrink=1):
+    """`moving` are boxes in which the tracks move. The stills have `shrink` times fewer pixels each way."""
+    start = np.mgrid[5 : SIZE[0] : 10, 5 : SIZE[1] : 10].reshape(2, -1).T
+    moves = boxes.contains(np.reshape(moving, (-1, 1, 4)), start).any(axis=0)
+    xy = start[:, None] + moves[:, None, None] * np.arange(13)[:, None] * (2.0, 0)
+    tracks, camera = Tracks(xy, np.ones(xy.shape[:2], bool)), np.tile(np.eye(3), (12, 1, 1))
+    field = MotionField(tracks=tracks, times_s=np.arange(13) / fps, camera=camera, width=SIZE[0], height=SIZE[1])
+    picture, finder = np.zeros((SIZE[1] // shrink, SIZE[0] // shrink, 3), np.uint8), SquareFinder()
+    for x0, y0, x1, y1 in np.array(squares) // shrink:
+        picture[y0:y1, x0:x1] = 255
+    found = detect_in_clip(finder, field, dict.fromkeys([0, 6, 12], picture))
+    return {at: sorted(each.boxes_px.round().tolist()) for at, each in found.items()}, finder.shown
+
+
+def test_a_still_clip_costs_one_look():
+    assert searched([[100, 100, 160, 200]]) == ({6: [[100, 100, 160, 200]]}, [SIZE])
+
+
+@pytest.mark.parametrize("shrink", [1, 2])
+def test_a_small_area_of_motion_is_magnified_and_what_stands_elsewhere_is_seen_once(shrink):
+    parked, walker = [100, 100, 160, 200], [1200, 600, 1240, 680]
+    found, shown = searched([parked, walker], [walker], shrink=shrink)
+    assert found == {0: [walker], 6: [parked, walker], 12: [walker]}
+    assert [width * shrink < SIZE[0] / 4 for width, _ in shown] == [True, True, True, False]
+
+
+def test_an_object_of_which_only_a_part_moves_is_seen_whole():
+    found, _ = searched([[400, 100, 1000, 850]], [[680, 400, 720, 440]])
+    assert list(found.values()) == [[[400, 100, 1000, 850]]] * 3
+
+
+def test_at_a_low_frame_rate_every_still_is_searched_whatever_the_tracks_say():
+    assert searched([[100, 100, 160, 200]], fps=1)[1] == [SIZE] * 3
+
+
+def test_a_crowd_is_searched_in_parts():
+    crowd = [[40 + 100 * x, 40 + 80 * y, 80 + 100 * x, 90 + 80 * y] for x, y in np.ndindex(14, 10)]
+    assert searched(crowd)[0] == {6: crowd}
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6), st.floats(0.01, 1)), max_size=12))
+def test_of_boxes_that_overlap_the_surest_stays(places):
+    corners = np.reshape([[x, y, x + 10, y + 10] for x, y, _ in places], (-1, 4))
+    found = Detections(corners, np.full(len(places), "car"), np.array([score for *_, score in places]))
+    kept = without_duplicates(found)
+    assert (boxes.iou(kept.boxes_px[:, None], kept.boxes_px) > DETECTION.duplicate_iou).sum() == len(kept)
+    stands_for = boxes.iou(corners[:, None], kept.boxes_px) > DETECTION.duplicate_iou
+    assert (stands_for & (kept.scores >= found.scores[:, None])).any(axis=1).all()
