@@ -180,7 +180,7 @@ class Instance:
     # Only a detected object has the next two. Any other goes by its masks, and is there because it moves.
     boxes_px: Boxes = dataclasses.field(default_factory=dict)  # on consecutive positions
     labels: dict[str, float] = dataclasses.field(default_factory=dict)  # the sum of its detections' scores for each
-    moves: bool = True  # if not, it has masks on only a few positions
+    moves: bool = True  # by itself. If not, it may have masks on only a few positions
 
     @classmethod
     def of(cls, clip: ExtractedClip, rows: np.ndarray, masks: Masks, **known: Any) -> "Instance":

@@ -54,6 +54,7 @@ class _Clip:
 
     def refine(self, masks: Masks, boxes_px: Boxes) -> dict[int, Region]:
         boxed = box_masks(self.clip, {at: boxes_px[at] for at in self._keyframes if at in boxes_px})
+        boxed = {at: box | masks.get(at, 0) for at, box in boxed.items()}  # with whatever the object carries
         found = {at: self._segment(at, masks[at], boxed.get(at)) for at in self._keyframes if at in masks}
         known = {at: mask for at, mask in found.items() if mask.any()}
         if known and (wanted := [at for at in masks if at not in known]):

@@ -117,7 +117,13 @@ class Movement:
             moves = not self._is_passed_over
         else:
             is_clear = self.propagator.camera_is_fixed or self._certain_detections >= MOVEMENT.slow_detections
-            moves = is_clear and least > max(MOVEMENT.travel_sides, MOVEMENT.slow_agreement_share * most)
+            # Most tracks on a bicycle are on the scene behind it, so some that move are enough to confirm its boxes.
+            agreement = (
+                MOVEMENT.agreement_share
+                if self.moving_share > MOVEMENT.moving_share / 2
+                else MOVEMENT.slow_agreement_share
+            )
+            moves = is_clear and least > max(MOVEMENT.travel_sides, agreement * most)
         return moves and (self.propagator.camera_is_fixed or not self._is_parallax(is_rigid))
 
     @property

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tcam import boxes
 from tcam.instances.config import SEGMENTER
+from tcam.instances.detected.carrying import carrier_of
 from tcam.instances.detected.config import SOURCE
 from tcam.instances.detected.foreground import with_foreground
 from tcam.instances.detected.linking import link_detections
@@ -20,7 +20,7 @@ from tcam.masks.from_boxes import box_masks, outline_boxes
 from tcam.masks.from_tracks import rough_masks
 from tcam.points.boxes import BoxPropagator, field_of_boxes
 from tcam.points.texture import texture_correlations
-from tcam.types import Boxes, ExtractedClip, Instance
+from tcam.types import Boxes, ExtractedClip, Instance, Masks
 
 
 class DetectionSource:
@@ -37,13 +37,19 @@ class DetectionSource:
         propagator = BoxPropagator(field, moving)
         objects = link_detections(replace(clip, detections=with_foreground(clip)), propagator)
         found = [self._instance(clip, tracks, each) for each in movements_of(objects, moving, propagator)]
-        found = [self._as_still(clip, each) if self._is_carried(each, found) else each for each in found]
+        shown = dict(zip(found, (each.shown for each in objects), strict=True))
+        carriers = {each: carrier_of(each, found, self._others.classifier) for each in found}
 
-        shown = list(zip(found, (each.shown for each in objects), strict=True))
-        movers = [(each, path) for each, path in shown if each.moves]
+        movers = [(each, path) for each, path in shown.items() if each.moves]
         covered = [box_masks(clip, path) for _, path in movers]
         background = BackgroundModel.of(clip, covered, may_sway=True) if covered or moving.any() else None
-        found = [self._outlined(each, path, background, features) for each, path in shown]
+        masks = {each: _outline(clip, each, path, background) for each, path in shown.items()}
+        for part, whole in carriers.items():
+            if whole:
+                masks[whole] = {at: mask | masks[part].get(at, 0) for at, mask in masks[whole].items()}
+        found = [
+            self._finished(_as_still(clip, each) if carriers[each] else each, masks[each], features) for each in found
+        ]
         if tracks:
             rest = Unexplained(clip, movers, if_moved - if_still, background)
             groups = list(filter(rest.is_object, self._others.segmenter.group(tracks, rest.tracks(moving))))
@@ -68,41 +74,23 @@ class DetectionSource:
         relevance = self._others.segmenter.relevance(tracks, rows)
         return replace(instance, confidence=confidence, relevance=relevance, **known)
 
-    def _is_carried(self, part: Instance, found: list[Instance]) -> bool:
-        """A handbag or a driver stays in the box of what carries it, and does not move by itself."""
-        if not part.moves:
-            return False
-        label, classifier = self._others.classifier.choose_label(part.labels), self._others.classifier
-        is_thing, carried = not classifier.moves_by_itself(label), set()
-        for whole in found:
-            shared = [at for at in part.boxes_px if at in whole.boxes_px]
-            other = classifier.choose_label(whole.labels)
-            if shared and whole.moves and other != label and classifier.moves_by_itself(other):
-                ours, theirs = (np.array([each.boxes_px[at] for at in shared]) for each in (part, whole))
-                inside = boxes.share_inside(ours, theirs) > (
-                    SOURCE.luggage_share if is_thing else SOURCE.passenger_share
-                )
-                is_small = boxes.areas(ours) < (1 if is_thing else SOURCE.passenger_area_share) * boxes.areas(theirs)
-                carried.update(np.compress(inside & is_small, shared).tolist())
-        return len(carried) > SOURCE.attached_share * len(part.boxes_px)
-
-    @staticmethod
-    def _as_still(clip: ExtractedClip, found: Instance) -> Instance:
-        known = {name: getattr(found, name) for name in ("confidence", "boxes_px", "labels")}
-        return Instance.of(clip, found.track_rows, {}, moves=False, **known)
-
-    def _outlined(
-        self, instance: Instance, path: Boxes, background: BackgroundModel | None, features: ClipFeatures
-    ) -> Instance:
-        clip = features.clip
-        if instance.moves:
-            masks = outline_boxes(clip, path, rough_masks(clip, instance.track_rows, np.array(list(path))), background)
-        else:
-            shown = [each.position for each in clip.keyframes if each.position in path] or [list(path)[len(path) // 2]]
-            masks = outline_boxes(clip, {at: path[at] for at in shown}, {})
+    def _finished(self, instance: Instance, masks: Masks, features: ClipFeatures) -> Instance:
         # A detector knows people and vehicles well, and few kinds of animal or thing.
         category = self._others.classifier.category(self._others.classifier.choose_label(instance.labels))
         least = {"person": 1.0, "vehicle": SOURCE.vehicle_crop_share}.get(category or "", SOURCE.crop_share)
         may_crop = instance.moves and np.median([mask.mean() for mask in masks.values()]) > least
         appearance = self._others.appearance(masks, features) if may_crop else features.appearance(masks)
         return replace(instance, masks=masks, appearance=appearance)
+
+
+def _as_still(clip: ExtractedClip, found: Instance) -> Instance:
+    known = {name: getattr(found, name) for name in ("confidence", "boxes_px", "labels")}
+    return Instance.of(clip, found.track_rows, {}, moves=False, **known)
+
+
+def _outline(clip: ExtractedClip, instance: Instance, path: Boxes, background: BackgroundModel | None) -> Masks:
+    """What stands still is outlined only where the encoder has seen it."""
+    if instance.moves:
+        return outline_boxes(clip, path, rough_masks(clip, instance.track_rows, np.array(list(path))), background)
+    shown = [each.position for each in clip.keyframes if each.position in path] or [list(path)[len(path) // 2]]
+    return outline_boxes(clip, {at: path[at] for at in shown}, {})
