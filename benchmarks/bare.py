@@ -7,26 +7,35 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from tcam.detectors import DETECTORS
 from tcam.encoders import ENCODERS
 from tcam.instances.features import ClipFeatures
-from tcam.instances.motion import MotionSource
+from tcam.instances.motion_encoder import MotionEncoder
+from tcam.instances.segmenter import MotionSegmenter
 from tcam.masks.refiners import as_tracked
 from tcam.points import TRACKERS
 from tcam.stages.annotate import associate, find_instances
 from tcam.stages.annotation_config import AnnotationConfig
-from tcam.stages.clips import encode_keyframes, track_clip
+from tcam.stages.clips import detect_objects, encode_keyframes, track_clip
 from tcam.stages.components import Components
 from tcam.video.clips import Segment, read_clips
 from tcam.video.probe import probe
 
-CALLS = ("decoding and cuts", "tracker", "encoder, on keyframes", "encoder, on movers", "motion model and grouping")
+CALLS = (
+    "decoding and cuts",
+    "tracker",
+    "encoder, on keyframes",
+    "encoder, on movers",
+    "motion model and grouping",
+    "detector",
+)
 OTHER_STAGES = ("camera motion and preview", "outlines, words and association")
 
 
@@ -55,26 +64,29 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig) -> dict[str, float]
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     settings, parts, clock = config.settings, Components(config, "cpu"), Stopwatch()
-    [source] = cast(list[MotionSource], parts.sources)
+    detector = None if settings.detector == "none" else DETECTORS[settings.detector](settings, "cpu")
     tracker, encoder = TRACKERS[settings.tracker](settings, "cpu"), ENCODERS[settings.encoder](settings, "cpu")
     for each in (encoder, parts.encoder):
         each.encode_images(np.zeros((1, 8, 8, 3), np.uint8))  # loads the weights
     clock.watch(CALLS[1], tracker, "track")
     clock.watch(CALLS[2], encoder, "encode_images")
     clock.watch(CALLS[3], parts.encoder, "encode_images", "pool")
-    clock.watch(CALLS[4], source.segmenter, "segment")
-    clock.watch(CALLS[4], source.motion, "match")
+    clock.watch(CALLS[4], MotionSegmenter, "describe", "group")
+    clock.watch(CALLS[4], MotionEncoder, "match")
+    if detector:
+        detector.detect([np.zeros((8, 8, 3), np.uint8)])
+        clock.watch(CALLS[5], detector, "detect")
     extracting, annotating = (partial(clock.timed, name) for name in OTHER_STAGES)
     for path in sorted(videos.iterdir()):
         video, shot, captioned = probe(str(path), settings.folder_fps), 0, []
         for number, decoded in enumerate(
             clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings))
         ):
-            [clip] = extracting(encode_keyframes)(
-                encoder, [extracting(track_clip)(tracker, decoded, video, settings, number)]
-            )
+            tracked = extracting(track_clip)(tracker, decoded, video, settings, number)
+            tracked = extracting(detect_objects)(detector, tracked) if detector else tracked
+            [clip] = extracting(encode_keyframes)(encoder, [tracked])
             clip = replace(clip, shot=(shot := shot + clip.shot))
-            instances = annotating(find_instances)([source], ClipFeatures(clip, parts.encoder))
+            instances = annotating(find_instances)(parts.sources, ClipFeatures(clip, parts.encoder))
             captioned.append((clip, annotating(parts.captioner.caption)(clip, instances, as_tracked)))
         annotating(list)(associate(parts, {"video_id": path.stem, "uri": str(path)}, captioned))
     return dict(clock.seconds)

@@ -14,7 +14,6 @@ class CaptionConfig:
     min_rest_frames: int = 2
     change_s: float = 1.0  # either side of a change of motion
     unnamed_probability: float = 0.2  # the least that an unsure class counts
-    clear_area_share: float = 0.002  # of the picture; of a smaller object the encoder knows less than the detector
     telling_colour_share: float = 0.15  # a colour tells two objects apart if the other has less of it
     sentences_per_place: int = 12  # looked at for each place on the short list, since most are paraphrases
     same_object_iou: float = 0.5  # of the tracks of two sentences

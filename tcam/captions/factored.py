@@ -58,8 +58,7 @@ class FactoredCaptioner:
             return self.classifier.name(entity.appearance)
         label = self.classifier.choose_label(entity.labels)
         agreement = entity.labels[label] / entity.labels.total()
-        is_clear = entity.area_s > CAPTIONS.clear_area_share * entity.seen_s
-        return self.classifier.name_detected(label, agreement, entity.appearance, is_clear)
+        return self.classifier.name_detected(label, agreement, entity.appearance, entity.area_s / entity.seen_s)
 
     def action(self, entity: Entity, name: Name, expression: Expression) -> str | None:
         appearance = entity.appearance

@@ -2,7 +2,6 @@
 
 import configparser
 import posixpath
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,8 +49,9 @@ def _sequence(folder: str) -> MotSequence:
 def _read_truth(uri: str) -> np.ndarray:
     rows, seen = [], set()
     for number, line in enumerate(read_text(uri).splitlines(), 1):
-        if not (cells := re.findall(r'[^\s,;"]+', line)):
+        if not (line := line.replace('"', "").strip().rstrip(",; ")):
             continue
+        cells = line.split(next((mark for mark in ";," if mark in line), None))
         try:
             row = list(map(float, cells))
         except ValueError:

@@ -102,12 +102,12 @@ class ZeroShotClassifier:
 
         return max(labels, key=weight, default="")
 
-    def name_detected(self, label: str, score: float, appearance: np.ndarray | None, is_clear: bool) -> Name:
+    def name_detected(self, label: str, score: float, appearance: np.ndarray | None, area_share: float) -> Name:
         """The detector's label, unless a clear view gives strong evidence for a finer word or for another class.
 
         A detector calls whatever it has no class for by the nearest that it has: a goat a sheep, or a fish a kite.
         """
-        row = self._row_of(label)
+        row, is_clear = self._row_of(label), area_share > APPEARANCE.clear_area_share
         if row is None:
             name = self.name(appearance if is_clear else None)
             if name.probability > APPEARANCE.overruling_probability:
@@ -125,7 +125,7 @@ class ZeroShotClassifier:
                 if is_refuted and known.category != "vehicle":
                     return Name()
             own = np.where(self._family == self._family[row], words, 0)
-            if own.max() > APPEARANCE.finer_probability:
+            if own.max() > APPEARANCE.finer_probability and area_share > APPEARANCE.finer_area_share:
                 finer = self._nouns[int(own.argmax())]
                 return Name(finer.noun, known.general, known.category, float(min(own.max(), 1)), known.general)
         return Name(known.noun, known.general, known.category, score, known.general)

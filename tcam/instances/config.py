@@ -63,6 +63,8 @@ class AppearanceConfig:
     sure_probability: float = 0.6  # above this, it needs no crop
     specific_probability: float = 0.75  # above this, it is "swan" and not "bird"
     finer_probability: float = 0.9  # the same, for what a detector has named
+    finer_area_share: float = 0.015  # of the picture. Of a smaller object, the encoder sees mostly the setting
+    clear_area_share: float = 0.002  # of a smaller one still, it knows less than the detector
     overruling_probability: float = 0.9  # that another family needs, against a detector
     refuting_probability: float = 0.05  # of the detector's class, below which the encoder has ruled it out
     person_odds: float = 2.0  # that a moving object is a person, against an animal or a vehicle,

@@ -50,6 +50,8 @@ def test_truth_is_read_as_people_save_it(tmp_path, text):
     [
         (lines(1, [0], 0), INFO, "line 1, should be"),
         (lines(1, [1, 1], 0), INFO, "line 2, gives object 1 a second box"),
+        ("1,1,,20,30,60,1", INFO, "line 1, should be"),
+        ("1;1;0,5;20;30;60", INFO, "line 1, should be"),
         ("", INFO, "has no box"),
         (lines(1, [1], 0), "[Sequence]", "frameRate=25"),
     ],

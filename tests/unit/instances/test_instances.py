@@ -111,6 +111,6 @@ def test_a_clip_with_no_tracks_has_no_movers():
 def test_a_detectors_label_yields_only_to_strong_evidence(label, looks, expected):
     classifier = ZeroShotClassifier(BANK, np.eye(len(BANK.prompts)))
     appearance = np.isin([subject.noun for subject in BANK.nouns] + BANK.scenery + BANK.doings, looks).astype(float)
-    name = classifier.name_detected(label, 1.0, appearance, is_clear=True)
+    name = classifier.name_detected(label, 1.0, appearance, area_share=0.1)
     assert (name.subject, name.label) == expected
-    assert classifier.name_detected(label, 1.0, appearance, is_clear=False).subject == label.split()[-1]
+    assert classifier.name_detected(label, 1.0, appearance, area_share=0.001).subject == label.split()[-1]
