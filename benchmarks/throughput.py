@@ -38,7 +38,7 @@ from tcam.text.sentence_bank import SentenceBank
 LONG, SHORT = [60] * 5, [1] * 2
 FOOTAGE_S = sum(LONG) - sum(SHORT)
 EXECUTOR = f"--set=executor={os.environ.get('TCAM_EXECUTOR', 'ray')}"
-SETTINGS = ["--preset=light", EXECUTOR]
+SETTINGS = ["--preset=light", EXECUTOR, f"--set=detector={os.environ.get('TCAM_DETECTOR', 'transformers')}"]
 CORES = sorted(os.sched_getaffinity(0))
 
 

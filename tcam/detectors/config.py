@@ -19,6 +19,10 @@ class DetectionConfig:
     margin_units: float = 0.2  # around the motion, since a part of an object may be all that moves
     max_window_share: float = 0.4  # of the picture; a larger window would gain too little
     crowd_boxes: int = 60
+    crowd_spots: int = 50
+    spot_units: float = 0.04  # moving points that are nearer to each other than this are one spot
+    crowd_gain: int = 10  # objects that the quarters have to add
+    overlap_units: float = 0.06
     cut_share: float = 0.01  # of a window's side; a box that comes this near to its edge is cut off
 
 

@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from tcam import boxes
 from tcam.detectors import Detector
 from tcam.detectors.config import DETECTION
 from tcam.points.camera import scene_steps_px
+from tcam.points.camera_motion import describe_camera
 from tcam.types import Detections, MotionField
 
 
@@ -38,10 +40,15 @@ def detect_in_clip(detector: Detector, field: MotionField, stills: Mapping[int, 
             whole.add(at)  # what moves is a part of something larger
     for at, seen in _detect(detector, field, stills, dict.fromkeys(sorted(whole), picture)).items():
         found.setdefault(at, []).append(seen)
-    for at in [at for at, parts in found.items() if max(map(len, parts)) >= DETECTION.crowd_boxes]:
-        for quarter in _quarters(Detections.joined(found[at]).boxes_px, field.size):
-            seen = _detect(detector, field, stills, {at: quarter})[at]
-            found[at].append(seen[~_is_cut_off(seen.boxes_px, quarter, picture)])
+    may_help = True
+    for at in sorted(whole):
+        before = without_duplicates(Detections.joined(found[at]))
+        if may_help and _is_crowded(field, before, moving[at]):
+            for quarter in _quarters(field):
+                seen = _detect(detector, field, stills, {at: quarter})[at]
+                found[at].append(seen[~_is_cut_off(seen.boxes_px, quarter, picture)])
+            # If it was only leaves or water that moved, the rest of the clip is spared.
+            may_help = len(without_duplicates(Detections.joined(found[at]))) - len(before) >= DETECTION.crowd_gain
     return {at: without_duplicates(Detections.joined(found[at])) for at in sorted(found)}
 
 
@@ -69,11 +76,24 @@ def _window(field: MotionField, xy: np.ndarray) -> np.ndarray:
     return boxes.clipped(np.concatenate([xy.min(axis=0) - margin_px, xy.max(axis=0) + margin_px]), field.size)
 
 
-def _quarters(boxes_px: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """They overlap by an object's size, so that one on a border is whole in one of them."""
-    half, margin = np.divide(size, 2), np.median(boxes.sizes(boxes_px), axis=0)
+def _is_crowded(field: MotionField, found: Detections, moving_xy: np.ndarray) -> bool:
+    """The detector has found very many objects, or has found some and missed many more spots of motion."""
+    if len(found) >= DETECTION.crowd_boxes:
+        return True
+    if len(found) < DETECTION.crowd_gain or describe_camera(field).words not in ("still", "shakes"):
+        return False  # those spots are then snow, or parallax
+    missed = moving_xy[~boxes.contains(found.boxes_px[:, None], moving_xy).any(axis=0)]
+    cell_px = DETECTION.spot_units * field.unit_px
+    cells, *_ = np.histogram2d(*missed.T, bins=[np.arange(0, side + cell_px, cell_px) for side in field.size])
+    spots = ndimage.label(cells, np.ones((3, 3)))[1]
+    return bool(spots >= DETECTION.crowd_spots and 2 * len(missed) > len(moving_xy))
+
+
+def _quarters(field: MotionField) -> np.ndarray:
+    """They overlap, so that a small object on a border is whole in one of them."""
+    half, margin_px = np.divide(field.size, 2), DETECTION.overlap_units * field.unit_px
     starts = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * half
-    return boxes.clipped(np.hstack([starts - margin, starts + half + margin]), size)
+    return boxes.clipped(np.hstack([starts - margin_px, starts + half + margin_px]), field.size)
 
 
 def _is_cut_off(boxes_px: np.ndarray, window: np.ndarray, picture: np.ndarray) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Where the detector is made to look. It is played by a search for white squares, which records what it is shown."""
+"""Where the detector is made to look. A search for white squares plays it, and records what it is shown.
+
+Like DETR, it gives at most 100 boxes, and misses what is small in its picture.
+"""
 
 import cv2
 import numpy as np
@@ -21,6 +24,7 @@ class SquareFinder:
     def detect(self, images):
         self.shown += [image.shape[1::-1] for image in images]
         stats = [cv2.connectedComponentsWithStats(image[..., 0].copy())[2][1:101] for image in images]
+        stats = [each[each[:, 2] > image.shape[1] / 60] for each, image in zip(stats, images, strict=True)]
         corners = [np.column_stack([each[:, :2], each[:, :2] + each[:, 2:4]]).astype(float) for each in stats]
         return [Detections(each, np.full(len(each), "square"), np.ones(len(each))) for each in corners]
 
@@ -63,6 +67,13 @@ def test_at_a_low_frame_rate_every_still_is_searched_whatever_the_tracks_say():
 def test_a_crowd_is_searched_in_parts():
     crowd = [[40 + 100 * x, 40 + 80 * y, 80 + 100 * x, 90 + 80 * y] for x, y in np.ndindex(14, 10)]
     assert searched(crowd)[0] == {6: crowd}
+
+
+def test_many_small_movers_are_searched_in_parts_unless_that_finds_nothing():
+    near = [[50 + 150 * x, 20, 110 + 150 * x, 60] for x in range(10)]
+    far = [[100 + 150 * x, 160 + 120 * y, 120 + 150 * x, 180 + 120 * y] for x, y in np.ndindex(10, 6)]
+    assert list(searched(near + far, far)[0].values()) == [sorted(near + far)] * 3
+    assert len(searched(near, far)[1]) == 3 + 4
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6), st.floats(0.01, 1)), max_size=12))
