@@ -84,7 +84,7 @@ def _is_crowded(field: MotionField, found: Detections, moving_xy: np.ndarray) ->
         return False  # those spots are then snow, or parallax
     missed = moving_xy[~boxes.contains(found.boxes_px[:, None], moving_xy).any(axis=0)]
     cell_px = DETECTION.spot_units * field.unit_px
-    cells, *_ = np.histogram2d(*missed.T, bins=[np.arange(0, side + cell_px, cell_px) for side in field.size])
+    cells, _ = np.histogramdd(missed, [np.arange(0, side + cell_px, cell_px) for side in field.size])
     spots = ndimage.label(cells, np.ones((3, 3)))[1]
     return bool(spots >= DETECTION.crowd_spots and 2 * len(missed) > len(moving_xy))
 
