@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from tcam.config.presets import Overrides
 from tcam.index import reader
-from tcam.query.search import HITS, search
+from tcam.query.hits import HITS
+from tcam.query.search import search
+from tcam.query.similar import search_like
 from tcam.query.sql import connect, select
 
 Location = str | PathLike[str]
@@ -78,6 +80,10 @@ class Index:
     def search(self, text: str, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
         """The moments that fit best, best first. `where` is a condition on `findings`."""
         return search(self._stored, text, limit, where).to_pandas()
+
+    def search_like(self, example: Location, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
+        """The objects that look most like an entity of this index, given by its id, or like a picture file."""
+        return search_like(self._stored, fspath(example), limit, where).to_pandas()
 
     def ground(self, video: Location, text: str) -> Match | None:
         """None where nothing fits. `video` is an id, a URI, a path inside the archive or a file name."""

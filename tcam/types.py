@@ -182,6 +182,10 @@ class Instance:
     labels: dict[str, float] = dataclasses.field(default_factory=dict)  # the sum of its detections' scores for each
     moves: bool = True  # by itself. If not, it may have masks on only a few positions
 
+    @property
+    def area_share(self) -> float:
+        return float(np.mean([mask.mean() for mask in self.masks.values()]))
+
     @classmethod
     def of(cls, clip: ExtractedClip, rows: np.ndarray, masks: Masks, **known: Any) -> "Instance":
         """Of these tracks, all through the clip. Unless `known` says otherwise, they and the object are certain."""

@@ -8,6 +8,7 @@ import typer
 
 from pipelines.cli.options import AsJson, IndexPath, Verbose, Where, lasting
 from pipelines.terminal import print_findings, printable, progress, results, waiting
+from tcam.errors import UsageError
 
 if TYPE_CHECKING:
     from tcam.index.reader import Index
@@ -17,23 +18,35 @@ Video = Annotated[str, typer.Argument(metavar="VIDEO", help="An id, a URI, a pat
 
 def search(
     index: IndexPath,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to find, such as 'dog running left'.")],
+    text: Annotated[
+        str | None, typer.Argument(metavar="TEXT", help="What to find, such as 'dog running left'.")
+    ] = None,
+    like: Annotated[
+        str | None, typer.Option(metavar="ENTITY_ID|PICTURE", help="Find what looks like this, in place of a text.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many moments to give.")] = 20,
     where: Where = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Rank the moments of an archive by how they look and move."""
+    if (text is None) == (like is None):
+        raise UsageError("Give either a text to search for, or --like with an entity's id or a picture.")
+
     from tcam.api import open_index
 
     with waiting("Searching"):
-        hits = open_index(index).search(text, limit=limit, where=where).to_dict("records")
+        find = open_index(index).search if like is None else open_index(index).search_like
+        found = find(text or like or "", limit=limit, where=where)
+    hits = found.astype(object).where(found.notna(), None).to_dict("records")
     if as_json:
         print(json.dumps(hits))
     elif hits:
         folder = posixpath.commonprefix([hit["uri"] for hit in hits]).rpartition("/")[0]
         results().print(printable(f"In {folder}/"))
         print_findings("caption", (hit | {"path": hit["uri"].removeprefix(f"{folder}/")} for hit in hits))
+        if hits[0]["score"] < 0.5:
+            results().print("No score is over 0.5, so this is probably not in the archive.")
     else:
         print("No finding meets the condition." if where else "The index has no findings.")
 

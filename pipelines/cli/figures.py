@@ -37,6 +37,13 @@ def print_tracking(result: dict[str, Any]) -> None:
         _console().print(f"\nPredictions: {result['export']}", soft_wrap=True)
 
 
+def print_actions(result: dict[str, Any]) -> None:
+    _console().print("{dataset}: {clips} clips. Model: {model}".format_map(result), soft_wrap=True)
+    names, combined = list(result["actions"][0]), result | {"action": "all", "AP": result["mAP"]}
+    _print(names, [[row[name] for name in names] for row in (*result["actions"], combined)])
+    _console().print("\nAccuracy {accuracy:.1f}%, mean average precision {mAP:.1f}%".format_map(result))
+
+
 def print_ablation(table: dict[str, Any]) -> None:
     simulated = " (simulated)" if table["dataset"].startswith("rendered") else ""
     _console().print(

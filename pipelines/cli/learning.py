@@ -20,7 +20,7 @@ from pipelines.cli.options import (
 )
 from tcam.errors import UsageError
 
-SCORES = ("_iou", "_rank")  # the ends of the names of the figures that sum up a training run
+SCORES = ("_iou", "_rank", "accuracy")  # the ends of the names of the figures that sum up a training run
 
 
 def train(
@@ -36,7 +36,7 @@ def train(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Train Motion Field Attention."""
+    """Train Motion Field Attention, or teach it your own actions with actions:PATH."""
     overrides = overrides_of(preset, config, assignments)
 
     from pipelines.runs.training.train import Request, train
@@ -67,10 +67,10 @@ def evaluate(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Measure grounding, retrieval and discovery on a labelled split, or tracking on mot:PATH."""
+    """Measure grounding, retrieval and discovery on a split, tracking on mot:PATH, or actions on actions:PATH."""
     overrides = overrides_of(preset, config, assignments)
 
-    from pipelines.cli.figures import print_evaluation, print_tracking
+    from pipelines.cli.figures import print_actions, print_evaluation, print_tracking
     from pipelines.runs.evaluate import Request, evaluate
     from tcam.datasets.bank_sources import read_source
 
@@ -91,6 +91,10 @@ def evaluate(
         show(evaluate_tracks(request, where), as_json, print_tracking)
     elif where:
         raise UsageError("--where applies only to mot:PATH.")
+    elif dataset.partition(":")[0] == "actions":
+        from pipelines.runs.action_clips import evaluate_actions
+
+        show(evaluate_actions(request), as_json, print_actions)
     else:
         show(evaluate(request), as_json, print_evaluation)
 

@@ -34,6 +34,8 @@ class Request:
 
 def evaluate(request: Request) -> dict[str, Any]:
     source, model = open_data_set(request.dataset, request.tables), ModelFile.at(request.model or STARTER)
+    if model.is_of_actions:
+        raise UsageError(f"{model.name} is a model of actions. Evaluate it on actions:PATH.")
     inherited = model.extraction or PRESETS["light"], frame_rate_of(source)
     settings = request.overrides.over(*inherited, kept=NO_DETECTOR if model.encoder else None)
     bank = request.bank or (SentenceBank(model.sentences) if model.sentences else _training_sentences(source))

@@ -14,7 +14,7 @@ from pipelines.runs.statistics import RunStatistics
 from pipelines.runs.summary import summarise
 from pipelines.runs.weights import fetch_models
 from pipelines.terminal import console
-from tcam.config.presets import NO_DETECTOR, PRESETS
+from tcam.config.presets import NO_DETECTOR, PRESETS, WITH_DETECTOR
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
 from tcam.index.publishing import Publisher
@@ -74,11 +74,12 @@ def _later_settings(request: Request, stored: dict[str, Any]) -> Settings:
 
 def _first_settings(request: Request, model: ModelFile | None, sessions: ExitStack) -> Settings:
     """Of a new index."""
+    alone = NO_DETECTOR if model and model.is_the_papers else None
     if request.overrides.preset:
-        return request.overrides.over(kept=NO_DETECTOR if model and model.encoder else None)
+        return request.overrides.over(kept=alone)
     if model and model.extraction:
         console.print(f"Settings: those that {model.name} was trained with")
-        return request.overrides.over(model.extraction)
+        return request.overrides.over({} if alone or model.is_of_actions else WITH_DETECTOR, model.extraction)
     preset = "light"
     if find_spec("cotracker") and has_gpu(request.overrides.over(), sessions, request.verbose):
         preset = "full"

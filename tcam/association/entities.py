@@ -19,15 +19,13 @@ class Expression:
     end_s: float
     score: float = 0.0
     moving: bool = False
-    sides_per_s: float = 0.0  # its speed, by its own size
+    action: str | None = None
     other: "Entity | None" = None  # of a relation
     relevance: dict[int, float] = field(default_factory=dict)  # by track id
 
     def extend(self, event: Event, observations: list[Observation], relevance: dict[int, float]) -> None:
         share = (observations[-1].end_s - self.end_s) / max(observations[-1].end_s - self.start_s, 1e-9)
-        speed = float(np.median([np.linalg.norm(each.in_scene_px_s) / each.side_px for each in observations]))
         self.score += share * (event.score - self.score)
-        self.sides_per_s += share * (speed - self.sides_per_s)
         self.end_s, self.moving = observations[-1].end_s, self.moving or event.moving
         track_ids = np.unique(np.concatenate([observation.track_ids for observation in observations])).tolist()
         self.relevance |= {track_id: relevance[track_id] for track_id in track_ids}
@@ -49,12 +47,13 @@ class Entity:
         self.recent: list[Observation] = []  # all of one shot
         self.expressions: list[Expression] = []
         self.appearance: np.ndarray | None = None
+        self.crop: np.ndarray | None = None
         self.search_embedding = np.zeros(())
         self.seen_s = self.distance_px = self.area_s = 0.0
         self.moved_until_s = first.observations[0].time_s
         self.displacement_px = np.zeros(2)
         self._relevance: dict[int, float] = {}  # of the tracks of the recent observations
-        self._latest: dict[Relation | str, Expression] = {}
+        self._latest: dict[Relation | tuple[str, str | None], Expression] = {}
 
     @property
     def end_s(self) -> float:
@@ -83,6 +82,8 @@ class Entity:
             self.unwritten.popleft()
         if tracklet.appearance is not None and area_s:  # a near, long view counts for more
             self.appearance = area_s * tracklet.appearance + (0 if self.appearance is None else self.appearance)
+        if tracklet.crop is not None and area_s:
+            self.crop = area_s * tracklet.crop + (0 if self.crop is None else self.crop)
         if tracklet.search_embedding is not None:  # a view without masks counts only where there is no other
             self.search_embedding = self.search_embedding + max(area_s, 1e-9) * tracklet.search_embedding
         if self.recent:
@@ -104,7 +105,7 @@ class Entity:
     def add_event(
         self, event: Event, from_s: float = -np.inf, relevance: dict[int, float] | None = None
     ) -> list[Extension]:
-        key = event.phrase if isinstance(event.phrase, Relation) else event.phrase.text
+        key = event.phrase if isinstance(event.phrase, Relation) else (event.phrase.text, event.action)
         known = self._latest.get(key)
         from_s = max(from_s, known.end_s if known else from_s)
         if not (observations := [observation for observation in event.observations if observation.time_s >= from_s]):
@@ -113,6 +114,7 @@ class Entity:
             known = self._latest[key] = Expression(
                 expression_id=f"{self.entity_id}-{len(self.expressions)}",
                 phrase=event.phrase,
+                action=event.action,
                 shot=self.last.shot,
                 start_s=observations[0].time_s,
                 end_s=observations[0].time_s,

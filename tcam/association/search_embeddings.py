@@ -18,6 +18,7 @@ class SearchEmbedder:
 
     def embed(self, clip: ExtractedClip, tracklet: Tracklet) -> np.ndarray:
         setting, own = np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0), tracklet.appearance
+        setting = setting if tracklet.crop is None else tracklet.crop  # which leaves the other objects out
         if own is None:
             seen = {keyframe.position for keyframe in clip.keyframes}
             shown = (each for each in tracklet.observations if each.position in seen)
@@ -28,6 +29,9 @@ class SearchEmbedder:
     def row(self, embedding: np.ndarray) -> Row:
         """Some pictures are nearer to every text than others are. The baseline takes that out."""
         unit = embedding / np.linalg.norm(embedding)
-        scale = float(np.abs(unit).max()) / 127
-        vector = np.round(unit / scale).astype(np.int8).tobytes()
-        return {"vector": vector, "scale": scale, "baseline": float((self._background @ unit).max())}
+        return stored_vector(unit) | {"baseline": float((self._background @ unit).max())}
+
+
+def stored_vector(values: np.ndarray) -> Row:
+    scale = float(np.abs(values).max()) / 127
+    return {"vector": np.round(values / scale).astype(np.int8).tobytes(), "scale": scale}

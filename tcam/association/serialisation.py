@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
+from tcam.actions.recogniser import ActionScores
 from tcam.association.tracklets import Event, Observation, Tracklet
 from tcam.masks.colours import ColourHistogram
 from tcam.masks.regions import Region
@@ -38,7 +39,10 @@ def load_tracklet(values: dict[str, Any]) -> Tracklet:
     }
     values["relevance"] = dict(values["relevance"])
     values["histogram"] = ColourHistogram(**{name: np.array(each) for name, each in values["histogram"].items()})
-    values["appearance"] = values["appearance"] and np.array(values["appearance"], np.float32)
+    values |= {name: values[name] and np.array(values[name], np.float32) for name in ("appearance", "crop")}
+    values["action_scores"] = [
+        ActionScores(**each | {"view": np.array(each["view"])}) for each in values["action_scores"]
+    ]
     return Tracklet(**values)
 
 

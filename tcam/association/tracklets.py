@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tcam import boxes
+from tcam.actions.recogniser import ActionScores
 from tcam.instances.classifier import ZeroShotClassifier
 from tcam.masks.colours import ColourHistogram
 from tcam.masks.regions import Refine, Region
@@ -48,6 +49,7 @@ class Event:
     score: float
     observations: list[Observation]  # in order, never empty
     moving: bool = True
+    action: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,6 +65,8 @@ class Tracklet:
     labels: dict[str, float] = field(default_factory=dict)  # as `Instance` has them
     confidence: float = 1.0  # that it is an object, and no stuff
     events: list[Event] = field(default_factory=list)
+    action_scores: list[ActionScores] = field(default_factory=list)
+    crop: np.ndarray | None = None  # the mean embedding of its crops, if it is large enough to have any
 
     @classmethod
     def of(

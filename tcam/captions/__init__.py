@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from tcam.association.entities import Entity, Expression
+from tcam.association.entities import Entity
 from tcam.association.tracklets import Event, Tracklet
 from tcam.instances.classifier import Name
 from tcam.masks.regions import Refine
@@ -19,6 +19,3 @@ class Captioner(Protocol):
 
     def name(self, entity: Entity) -> Name:
         """What it is, going by all that has been seen of it."""
-
-    def action(self, entity: Entity, name: Name, expression: Expression) -> str | None:
-        """A verb to take the place of "moving"."""

@@ -10,6 +10,13 @@ class CaptionConfig:
     say_probability: float = 0.5
     per_aspect_probability: float = 0.1  # added for each further aspect that a motion tells
     guess_probability: float = 0.35  # of the best motion, where none is likely enough to say
+    added_probability: float = 0.7  # of a motion that is said beside one with a direction
+    depth_ratio: float = 1.5  # of its travel in depth to its travel sideways, above which it comes or goes
+    travel_sides: float = 1.0  # that an object has to get during an action, for its direction to be said too
+    unsure_gait_share: float = 0.5  # of a motion's probability, which it keeps however unsure its verb is
+    in_place_share: float = 0.5  # of a detection's score, for one who acts but whom nothing else shows to move
+    sliver_s: float = 0.5
+    narrated_stretches: int = 6  # in an entity's caption, which then ends in an ellipsis
     rest_probability: float = 0.7  # below that of a plain motion, which is the better caption
     min_rest_frames: int = 2
     change_s: float = 1.0  # either side of a change of motion

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tcam.association.entities import Entity, Expression
+from tcam.association.entities import Entity
 from tcam.association.tracklets import Event, Tracklet
 from tcam.captions.config import CAPTIONS
 from tcam.captions.strategies import discover
@@ -68,9 +68,6 @@ class FlatCaptioner:
                     entity.label or self._general(best.subject),
                 )
         return Name()
-
-    def action(self, entity: Entity, name: Name, expression: Expression) -> str | None:
-        return None
 
     def _tracklet(self, clip: ExtractedClip, group: list[_Chosen], refine: Refine) -> Tracklet | None:
         """All sentences about one object share the tracks of the best."""

@@ -1,7 +1,7 @@
 """Puts a video's entities and expressions into words, once all of an entity has been seen."""
 
-import re
 from dataclasses import dataclass, replace
+from itertools import groupby
 from weakref import WeakKeyDictionary
 
 from tcam.association.config import ASSOCIATION
@@ -10,7 +10,7 @@ from tcam.association.tracklets import Relation
 from tcam.captions import Captioner
 from tcam.captions.config import CAPTIONS
 from tcam.instances.classifier import Name
-from tcam.text.bank import Caption, with_article
+from tcam.text.bank import Caption, Motion, with_article
 
 SKIN_LIKE = {"brown", "orange", "pink"}
 
@@ -18,14 +18,16 @@ SKIN_LIKE = {"brown", "orange", "pink"}
 @dataclass(frozen=True)
 class Label:
     name: Name
-    colour: str | None = None  # only where it tells this entity from another
+    colour: str | None = None  # only where it tells this entity from another, or goes with a garment
 
     @property
     def text(self) -> str:
         if self.colour is None:
             return self.name.subject
-        subject = self.name.subject
-        return f"{subject} in {self.colour}" if self.name.category == "person" else f"{self.colour} {subject}"
+        subject, garment = self.name.subject, self.name.garment
+        if self.name.category != "person":
+            return f"{self.colour} {subject}"
+        return f"{subject} in {with_article(f'{self.colour} {garment}') if garment else self.colour}"
 
 
 class CaptionTemplate:
@@ -60,12 +62,17 @@ class CaptionTemplate:
             motion = f"{phrase.name} {_object(self.label(expression.other), label)}"
             details: dict[str, str | None] = {"relation": phrase.name.removesuffix(" with")}
         else:
-            motion, action = phrase.said_of(label.name.subject, label.name.general), None
-            if phrase.direction and _MOVING.search(motion):
-                action = self._captioner.action(entity, label.name, expression)
-            motion = _MOVING.sub(lambda found: action or found[0], motion)
-            details = {"action": action, "direction": phrase.direction}
+            motion, details = phrase.text, {"action": expression.action, "direction": phrase.direction}
         return {"text": f"{label.text} {motion}", "subject": label.name.subject, "motion": motion, **details}
+
+    def narration(self, entity: Entity) -> str:
+        """All that it does, in order: "woman in a red coat running left, then bending down"."""
+        own = [each for each in entity.expressions if isinstance(each.phrase, Motion)]
+        if not own:
+            return str(self.words(entity, max(entity.expressions, key=lambda each: each.score))["text"])
+        ordered = (self.words(entity, each)["motion"] for each in sorted(own, key=lambda each: each.start_s))
+        texts, most = [str(text) for text, _ in groupby(ordered)], CAPTIONS.narrated_stretches
+        return f"{self.label(entity).text} {', then '.join(texts[:most])}{', …' * (len(texts) > most)}"
 
     def _name(self, entity: Entity) -> Name:
         return self._labels[entity].name if entity in self._labels else self._captioner.name(entity)
@@ -74,15 +81,14 @@ class CaptionTemplate:
         colour = entity.histogram.name
         if colour is None or name.category is None or (name.category == "person" and colour in SKIN_LIKE):
             return None
+        if name.garment:
+            return colour
         for other in self._known.values():
             gap_s = max(other.first_observation.time_s - entity.end_s, entity.first_observation.time_s - other.end_s)
             differs = other is not entity and (other.histogram.share_of(colour) or 0) < CAPTIONS.telling_colour_share
             if gap_s < ASSOCIATION.look_back_s and differs and self._name(other).general == name.general:
                 return colour
         return None
-
-
-_MOVING = re.compile(r"\bmoving\b")
 
 
 def _object(label: Label, subject: Label) -> str:

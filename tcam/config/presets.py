@@ -50,10 +50,22 @@ _PAPER = _STACK | {
 }
 PRESETS: dict[str, Layer] = {"light": _LIGHT, "full": _FULL, "paper": _PAPER}
 
-NO_DETECTOR: Layer = {"detector": "none"}  # for a model that learns from labelled videos, which reads no detections
+NO_DETECTOR: Layer = {"detector": "none"}  # for a model that learns sentences, which reads no detections
+WITH_DETECTOR: Layer = {"detector": _LIGHT["detector"]}
 
 # The defaults of the settings are those of the simulator, which has no epochs and nothing to start from.
 LABELLED_TRAINING: Layer = {"train": {"epochs": 40, "learning_rate": 1e-3, "start": "starter", "reports": 10}}
+ACTION_TRAINING: Layer = {"train": {"epochs": 60, "learning_rate": 0.05, "start": "starter", "reports": 1}}
+BODY_TRAINING: Layer = {
+    "train": {
+        "steps": 7500,
+        "batch_clips": 32,
+        "reuse": 10,
+        "learning_rate": 3e-3,
+        "validation_clips": 500,
+        "reports": 1,
+    }
+}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tcam.datasets.tubes import HcStvg, VidStg
 from tcam.errors import UsageError
 from tcam.io.storage import absolute, cache_folder, existing
 
-SIMULATED, RENDERED = "simulated", "rendered"
+SIMULATED, RENDERED, BODIES, ACTIONS = "simulated", "rendered", "bodies", "actions"
 TABLES_FOLDER = "tcam-tables"
 
 DATA_SETS: dict[str, Callable[[str], DataSet]] = {
@@ -41,7 +41,8 @@ def open_data_set(name: str, tables: str | None = None) -> Source:
         folder, count = absolute(tables or str(cache_folder() / RENDERED)), int(argument or TEST_VIDEOS)
         return Source(RENDERED, f"{RENDERED}:{count}", Rendered(folder, count), folder)
     if kind not in DATA_SETS or not argument:
-        choices = ", ".join([SIMULATED, RENDERED, *(f"{each}:PATH" for each in DATA_SETS), "mot:PATH (to evaluate)"])
+        with_paths = (f"{each}:PATH" for each in (ACTIONS, *DATA_SETS))
+        choices = ", ".join([SIMULATED, RENDERED, f"{BODIES} (to train)", *with_paths, "mot:PATH (to evaluate)"])
         raise UsageError(f"There is no data set {name!r}. Choose from: {choices}.")
     root = existing(argument, "folder")
     return Source(kind, f"{kind}:{root}", DATA_SETS[kind](root), absolute(tables or f"{root}/{TABLES_FOLDER}"))

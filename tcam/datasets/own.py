@@ -1,9 +1,7 @@
 """A user's own clips: SPLIT.csv has a row for each sentence and labelled frame, with a box or a mask."""
 
-import math
 import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +10,7 @@ import numpy as np
 from tcam.archive.listing import named_video
 from tcam.datasets.labels import LabelledVideo, Mask, MaskFile, ReferringExpression, Tube, refusal
 from tcam.errors import UsageError
-from tcam.io.spreadsheet import Sheet
+from tcam.io.spreadsheet import Sheet, read_number
 from tcam.io.storage import absolute, existing
 from tcam.text.sentences import tidy
 
@@ -75,7 +73,7 @@ class OwnClips:
         for place, cells in sheet.records():
             if empty := [name for name in KEYS if not (tidy(cells[name]) if name == "text" else cells[name])]:
                 raise UsageError(f"{place}, has no {empty[0]}.")
-            frame = _number(place, cells, "frame")
+            frame = read_number(place, cells, "frame")
             if not (frame.is_integer() and 0 <= frame <= MAX_FRAME):
                 raise UsageError(f"{place}: frame {cells['frame']!r} is not a whole number from 0 to {MAX_FRAME}.")
             shape = absolute(cells["mask"], self.root) if cells.get("mask") else _box(place, cells)
@@ -87,24 +85,10 @@ class OwnClips:
         return videos
 
 
-def _number(place: str, cells: dict[str, str], name: str) -> float:
-    text = cells.get(name, "")
-    if not text:
-        raise UsageError(f"{place}, has no {name}.")
-    if re.fullmatch(rf"[1-9]\d{{0,2}}{'[,.]' if name == 'frame' else ','}\d{{3}}", text):
-        raise UsageError(f"{place}: the mark in {name} {text!r} could mean thousands or decimals. Leave it out.")
-    # A space, or a mark that another follows, can only group thousands.
-    plain = re.sub(r"(?<=\d)(?:\s(?=\d{3})|[,.](?=\d{3}[,.]))", "", text).replace(",", ".")
-    with suppress(ValueError):
-        if math.isfinite(value := float(plain)):
-            return value
-    raise UsageError(f"{place}: {name} {text!r} is not a number.")
-
-
 def _box(place: str, cells: dict[str, str]) -> Box:
     if "x0" not in cells:
         raise UsageError(f"{place}, has no mask.")
-    x0, y0, x1, y1 = (_number(place, cells, name) for name in CORNERS)
+    x0, y0, x1, y1 = (read_number(place, cells, name) for name in CORNERS)
     if x1 <= x0 or y1 <= y0:
         raise UsageError(f"{place}: x1 and y1 are the far corner, and have to be above x0 and y0.")
     return x0, y0, x1, y1

@@ -105,6 +105,7 @@ SCHEMAS = {
         last_y=_REAL,
         annotation_id=_TEXT,
         label=_TEXT,
+        caption=_TEXT,
     ),
     "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(
@@ -149,10 +150,21 @@ SCHEMAS = {
         scale=_REAL,
         baseline=_REAL,
     ),
+    "actions": _schema(
+        entity_id=_TEXT,
+        expression_id=_TEXT,
+        start_s=_SECONDS,
+        end_s=_SECONDS,
+        actions=pa.list_(_TEXT),
+        probabilities=pa.list_(_REAL),
+        vector=pa.binary(),
+        scale=_REAL,
+        baseline=_REAL,
+    ),
 }
 
 CLIP_TABLES = ("clips", "tracks", "features", "previews", "detections")
-FINDING_TABLES = ("regions", "boxes", "still_objects", "appearances", "expressions", "entities")
+FINDING_TABLES = ("regions", "boxes", "still_objects", "actions", "appearances", "expressions", "entities")
 ANNOTATION_TABLES = ("movers", *FINDING_TABLES)
 # These hold nearly all of the bytes. With a file for each video, a change to one rewrites no other's.
 PER_VIDEO_TABLES = ("tracks", "features", "previews", "movers")

@@ -1,4 +1,4 @@
-"""Names an object, and its way of getting about, by comparing its appearance with a bank's prompts."""
+"""Names an object by comparing its appearance with a bank's prompts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,13 +18,14 @@ class Name:
     category: str | None = None
     probability: float = 0.0
     label: str | None = None  # one plain class to count by
+    garment: str | None = None
 
 
 class ZeroShotClassifier:
-    def __init__(self, bank: Bank, embeddings: np.ndarray) -> None:
-        """`embeddings` has a row for each of `bank.prompts`."""
+    def __init__(self, bank: Bank, embeddings: np.ndarray, clothes: np.ndarray | None = None) -> None:
+        """`embeddings` has a row for each of `bank.prompts`, and `clothes` for each of `bank.clothes`."""
         self.bank, self._nouns = bank, bank.nouns
-        self._embeddings, self._doings = np.split(embeddings, [len(bank.nouns) + len(bank.scenery)])
+        self._embeddings, self._clothes = embeddings, clothes
         rows = self._rows = {subject.noun: row for row, subject in enumerate(self._nouns)}
         self._family = np.array([rows[subject.general] for subject in self._nouns])
         self._people = [row for row, subject in enumerate(self._nouns) if subject.noun == "person"]
@@ -102,6 +103,19 @@ class ZeroShotClassifier:
 
         return max(labels, key=weight, default="")
 
+    def name_any(self, labels: Mapping[str, float], appearance: np.ndarray | None, area_share: float) -> Name:
+        """From the sums of a detector's scores, if it has any."""
+        if not labels:
+            return self.name(appearance)
+        label = self.choose_label(labels)
+        return self.name_detected(label, labels[label] / sum(labels.values()), appearance, area_share)
+
+    def garment(self, name: Name, crop: np.ndarray | None) -> str | None:
+        if name.category != "person" or crop is None or self._clothes is None or len(self._clothes) < 2:
+            return None
+        chances = softmax(LOGIT_SCALE * self._clothes @ crop / np.linalg.norm(crop))
+        return self.bank.clothes[int(chances.argmax())] if chances.max() > APPEARANCE.garment_probability else None
+
     def name_detected(self, label: str, score: float, appearance: np.ndarray | None, area_share: float) -> Name:
         """The detector's label, unless a clear view gives strong evidence for a finer word or for another class.
 
@@ -129,19 +143,6 @@ class ZeroShotClassifier:
                 finer = self._nouns[int(own.argmax())]
                 return Name(finer.noun, known.general, known.category, float(min(own.max(), 1)), known.general)
         return Name(known.noun, known.general, known.category, score, known.general)
-
-    def action(self, name: Name, appearance: np.ndarray, sides_per_s: float) -> str | None:
-        """The verb for its travel, where the picture and the speed both bear it out."""
-        actions = self.bank.actions_of(name.subject, name.general, name.category)
-        looks = sorted({look for action in actions for look in action.looks})
-        rows = [self.bank.doings.index(look) for look in looks]
-        cosines = self._doings[rows] @ appearance / np.linalg.norm(appearance)
-        chances = dict(zip(looks, softmax(LOGIT_SCALE * cosines), strict=True)) if looks else {}
-        for action in actions:
-            shown = not action.looks or sum(chances[look] for look in action.looks) > APPEARANCE.action_probability
-            if shown and action.text != "moving" and action.slowest <= sides_per_s <= (action.fastest or np.inf):
-                return action.text
-        return None
 
     def _row_of(self, label: str) -> int | None:
         return self._rows.get(label, self._rows.get(label.rpartition(" ")[2]))

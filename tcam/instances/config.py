@@ -69,7 +69,7 @@ class AppearanceConfig:
     refuting_probability: float = 0.05  # of the detector's class, below which the encoder has ruled it out
     person_odds: float = 2.0  # that a moving object is a person, against an animal or a vehicle,
     thing_odds: float = 0.25  # and that it is something that cannot move by itself
-    action_probability: float = 0.55
+    garment_probability: float = 0.6
     stuff_probability: float = 0.85
     own_nouns: int = 5  # that a patch of an object may look like
     patch_lenience_logits: float = 0.5

@@ -1,8 +1,10 @@
 """Tables as people type them or save them from a spreadsheet."""
 
 import csv
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
 from typing import Any
@@ -73,3 +75,17 @@ class Sheet:
                     "Name every column, and put quotes around a value that holds the separator."
                 )
             yield f"{self.uri}, row {number}", dict.fromkeys(names, "") | dict(zip(names, values, strict=False))
+
+
+def read_number(place: str, cells: dict[str, str], name: str) -> float:
+    text = cells.get(name, "")
+    if not text:
+        raise UsageError(f"{place}, has no {name}.")
+    if re.fullmatch(rf"[1-9]\d{{0,2}}{'[,.]' if name == 'frame' else ','}\d{{3}}", text):
+        raise UsageError(f"{place}: the mark in {name} {text!r} could mean thousands or decimals. Leave it out.")
+    # A space, or a mark that another follows, can only group thousands.
+    plain = re.sub(r"(?<=\d)(?:\s(?=\d{3})|[,.](?=\d{3}[,.]))", "", text).replace(",", ".")
+    with suppress(ValueError):
+        if math.isfinite(value := float(plain)):
+            return value
+    raise UsageError(f"{place}: {name} {text!r} is not a number.")

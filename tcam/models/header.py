@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from tcam.config.presets import PRESETS
 from tcam.errors import TcamError, UsageError
 from tcam.io.storage import absolute, existing, is_folder, read_bytes
 
 MODEL_FORMAT = 1
 MODEL_FILE = "model.safetensors"  # in the folder of a training run
 STARTER, STARTER_MODEL = "starter", files("tcam") / "assets" / "starter.safetensors"
+STARTER_ACTIONS = files("tcam") / "assets" / "bodies.safetensors"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,21 @@ class ModelFile:
         if newer:
             raise TcamError(f"{name} has model format {header['format']}, which needs a newer TCAM.")
         return cls(name, data, header)
+
+    @classmethod
+    def starter_actions(cls) -> "ModelFile":
+        return cls.of(STARTER, STARTER_ACTIONS.read_bytes())
+
+    @property
+    def is_of_actions(self) -> bool:
+        """It says what objects do, beside a model that finds them."""
+        return "actions" in self.header
+
+    @property
+    def is_the_papers(self) -> bool:
+        """It has learnt sentences with none of this project's additions, and so labels a video alone."""
+        additions = [name for name, value in PRESETS["paper"]["model"].items() if value is False]
+        return bool(self.sentences) and not any(self.header.get("settings", {}).get(name) for name in additions)
 
     @property
     def encoder(self) -> str | None:

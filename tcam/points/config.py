@@ -70,4 +70,18 @@ class TextureConfig:
     apart_px: float = 1.5  # how far the track has to get from the scene in that time
 
 
-FLOW, CAMERA, BOXES, TEXTURE = FlowConfig(), CameraConfig(), BoxConfig(), TextureConfig()
+@dataclass(frozen=True)
+class BodyConfig:
+    """Tracking points on one body. A side is that of the window. An action model fits only these values."""
+
+    window_sides: float = 1.25  # of the box's longer side
+    steady_frames: int = 8  # either way, over which the window keeps its size, so that a crouch does not zoom it
+    core_share: float = 0.5  # of the box's width and height, which is mostly the trunk
+    slow_sides_s: float = 0.08  # velocities are linear up to about this, and logarithmic beyond
+    memory: float = 0.7  # the weight of each step of a track against the one nearer in time
+    lost_contrast_share: float = 0.3  # of the window's contrast, by which a lost point differs from what it finds
+    noise_levels: float = 4.0
+    limb_cells: int = 4
+
+
+FLOW, CAMERA, BOXES, TEXTURE, BODY = FlowConfig(), CameraConfig(), BoxConfig(), TextureConfig(), BodyConfig()

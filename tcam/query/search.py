@@ -1,8 +1,4 @@
-"""Ranks findings and still objects against a sentence: their looks by the encoder, and their motion by words."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, partial
+"""Ranks entities and still objects against a sentence. A score is the product of its conditions' probabilities."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,102 +8,87 @@ from tcam.encoders import load_encoder
 from tcam.errors import UsageError
 from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
-from tcam.index.schemas import SCHEMAS, schema_of
-from tcam.io.storage import in_parallel
-from tcam.query.sql import FINDINGS, select
-from tcam.text.bank import AT_REST, built_in_bank, prompt_for
-from tcam.text.references import reference_in
-from tcam.text.scoring import LOGIT_SCALE, SEARCH_SCORER, motion_by_caption
+from tcam.index.schemas import SCHEMAS
+from tcam.io.storage import exists, in_parallel
+from tcam.query.conditions import conditions_of
+from tcam.query.config import SEARCH
+from tcam.query.evidence import Query
+from tcam.query.hits import allowed_findings, as_hits, best_of_each, ranked, read_findings, read_stills
+from tcam.stages.annotation_config import AnnotationConfig
+from tcam.text.bank import built_in_bank, prompt_for
+from tcam.text.sentence_bank import MAX_CHARACTERS
 from tcam.text.sentences import tidy
-
-HITS = 20
-OTHER_CATEGORY_ODDS = 0.05
-ROWS_AT_ONCE = 256  # as floats, these stay in the cache
-
-_SHOWN = ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id"]
-_EMBEDDED = ["entity_id", "vector", "scale", "baseline"]
-
-
-@dataclass(frozen=True)
-class _Query:
-    embedding: np.ndarray | None  # None for "something moving left"
-    motion: Callable[[str], float]
 
 
 def search(index: Index, text: str, limit: int, where: str | None) -> pa.Table:
     """A row for each of the best entities, with its finding that fits best. Mistakes show before the encoder loads."""
     if not (text := tidy(text)):
         raise UsageError("Say what to search for, such as 'dog running left'.")
-    if limit < 1:
-        raise UsageError(f"The limit must be 1 or more, not {limit}.")
-    allowed: dict[int, pa.Array | None] = dict.fromkeys(index.shards("expressions"))
-    if where:
-        meeting = select(index, FINDINGS, ["shard", "expression_id"], where)
-        shards, ids = meeting.group_by("shard").aggregate([("expression_id", "list")]).columns
-        allowed = {shard.as_py(): each.values for shard, each in zip(shards, ids, strict=True)}
-    embedding = None
-    if allowed and reference_in(text, ()).phrase:
-        from tcam.devices import best_device  # imports torch
-
-        [embedding] = load_encoder(index.settings(), best_device()).encode_texts([prompt_for(text)])
-    query = _Query(embedding, cache(partial(motion_by_caption, text)))
-    parts = in_parallel(lambda shard: _best_of(index, shard, query, limit, allowed[shard]), list(allowed))
-    if embedding is not None and not where:
-        parts += in_parallel(lambda uri: _best_stills(uri, text, embedding, limit), index.files("still_objects"))
-    hits = pa.concat_tables([schema_of("expressions", _SHOWN).empty_table(), *parts])
-    return hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"A search can have up to {MAX_CHARACTERS:,} characters, and this has {len(text):,}.")
+    allowed, stills = allowed_findings(index, limit, where), [] if where else index.files("still_objects")
+    if not (allowed or stills):
+        return ranked([], limit)
+    query = _query(index, text)
+    parts = in_parallel(lambda shard: _best_entities(index, shard, query, limit, allowed[shard]), list(allowed))
+    if query.embeddings:
+        parts += in_parallel(lambda uri: _best_stills(read_stills(uri), query, limit), stills)
+    return ranked(parts, limit)
 
 
-def _best_of(index: Index, shard: int, query: _Query, limit: int, allowed: pa.Array | None) -> pa.Table:
-    rows = read_columns(index.shard_file("expressions", shard), schema_of("expressions", [*_SHOWN, "motion"]))
-    rows = rows if allowed is None else rows.filter(pc.is_in(rows["expression_id"], allowed))
-    motions = rows["motion"].fill_null("").combine_chunks().dictionary_encode()
-    motion = np.array(list(map(query.motion, motions.dictionary.to_pylist())))[motions.indices.to_numpy()]
-    appearance = np.ones(len(rows))
-    if query.embedding is not None:
-        stored = read_columns(index.shard_file("appearances", shard), schema_of("appearances", _EMBEDDED))
-        # While a run replaces the shard, a finding may be here before its entity.
-        places = pc.index_in(rows["entity_id"], stored["entity_id"].combine_chunks()).fill_null(len(stored))
-        appearance = np.append(_appearance(stored, query.embedding), 0)[places.to_numpy()]
-    scores = SEARCH_SCORER.score(appearance, motion, rows["score"].to_numpy().clip(1e-6))
-    order = np.argsort(-scores, kind="stable")
-    entities = rows["entity_id"].combine_chunks().dictionary_encode().indices.to_numpy()
-    best = order[np.sort(np.unique(entities[order], return_index=True)[1])[:limit]]
-    hits = rows.take(best).select(_SHOWN)
-    return hits.set_column(_SHOWN.index("score"), "score", pa.array(scores[best], pa.float32()))
+def _query(index: Index, text: str) -> Query:
+    bank = AnnotationConfig.of(index).action_bank()
+    nouns = {subject.noun.lower(): subject for subject in (*built_in_bank().nouns, *bank.nouns)}
+    conditions = conditions_of(text, bank, nouns)
+    if not (texts := conditions.texts):
+        return Query(conditions, {}, nouns)
+    from tcam.devices import best_device  # imports torch
+
+    embeddings = load_encoder(index.settings(), best_device()).encode_texts(list(map(prompt_for, texts)))
+    return Query(conditions, dict(zip(texts, embeddings, strict=True)), nouns)
 
 
-def _best_stills(uri: str, text: str, embedding: np.ndarray, limit: int) -> pa.Table:
-    """They have no entity and no expression. A driver looks like his car, so one of another category ranks lower."""
-    rows, categories = read_columns(uri, SCHEMAS["still_objects"]), _categories()
-    asked, labels = (
-        categories.get(reference_in(text, categories).noun or ""),
-        rows["label"].combine_chunks().dictionary_encode(),
-    )
-    differs = [asked is not None and categories.get(each, asked) != asked for each in labels.dictionary.to_pylist()]
-    odds = np.where(differs, OTHER_CATEGORY_ODDS, 1)[labels.indices.to_numpy()]
-    motion = motion_by_caption(text, AT_REST.text)
-    scores = SEARCH_SCORER.score(odds * _appearance(rows, embedding), motion, rows["score"].to_numpy())
-    best = np.argsort(-scores, kind="stable")[:limit]
-    hits = [
-        row | {"text": f"{row['label']} {AT_REST.text}", "score": score}
-        for row, score in zip(rows.take(best).to_pylist(), scores[best].tolist(), strict=True)
-    ]
-    return pa.Table.from_pylist(hits, schema_of("expressions", _SHOWN))
+def _best_entities(index: Index, shard: int, query: Query, limit: int, allowed: pa.Array | None) -> pa.Table:
+    """Each thing that an entity has to do may hold in another of its findings. The span covers them all."""
+    rows, stored, owners = read_findings(index, shard, allowed)
+    leads = {text: values[owners] for text, values in query.leads(stored).items()}
+    sureness, doings = rows["score"].to_numpy() ** SEARCH.confidence_power, query.conditions.doings
+    actions = SCHEMAS["actions"].empty_table()
+    if any(each.picture for each in doings) and exists(uri := index.shard_file("actions", shard)):
+        actions = read_columns(uri, SCHEMAS["actions"])
+    findings = pc.index_in(actions["expression_id"], rows["expression_id"].combine_chunks())
+    actions, findings = actions.filter(findings.is_valid()), findings.drop_null().to_numpy()
+
+    best = best_of_each(owners, sureness)
+    chances, asserted = np.ones(len(best)), []
+    for doing in sorted(doings, key=lambda each: each.clause.negated):
+        of_findings, spans_s = np.full(len(rows), np.nan), _spans_s(rows)
+        if doing.picture:
+            of_actions = query.by_action(doing, actions)
+            np.fmax.at(of_findings, findings, of_actions)
+            holds = (of_actions >= SEARCH.span_share * of_findings[findings]) & (not doing.clause.negated)
+            spans_s[findings[holds]] = np.inf, -np.inf
+            np.minimum.at(spans_s[:, 0], findings[holds], _spans_s(actions)[holds, 0])
+            np.maximum.at(spans_s[:, 1], findings[holds], _spans_s(actions)[holds, 1])
+        fits = query.by_doing(doing, rows["motion"], leads, of_findings)
+        # What is denied has to be false of the finding that is shown.
+        own = best if doing.clause.negated and asserted else best_of_each(owners, fits * sureness)
+        best, chances = best if asserted else own, chances * fits[own]
+        asserted.append(spans_s[own])
+    scores = chances * (sureness * query.by_looks(rows["subject"], leads))[best]
+    top, spans_s = np.argsort(-scores, kind="stable")[:limit], np.array(asserted or [_spans_s(rows)[best]])
+    span = {"start_s": spans_s[:, top, 0].min(axis=0), "end_s": spans_s[:, top, 1].max(axis=0)}
+    return as_hits(rows.take(best[top]), score=scores[top], **span)
 
 
-@cache
-def _categories() -> dict[str, str]:
-    return {subject.noun: subject.category for subject in built_in_bank().nouns}
+def _spans_s(rows: pa.Table) -> np.ndarray:
+    return np.column_stack([rows["start_s"].to_numpy(), rows["end_s"].to_numpy()])
 
 
-def _appearance(stored: pa.Table, embedding: np.ndarray) -> np.ndarray:
-    products = [np.zeros(0, np.float32)]
-    for chunk in filter(len, stored["vector"].chunks):
-        _, offsets, data = chunk.buffers()
-        first = int(np.frombuffer(offsets, np.int32)[chunk.offset])
-        vectors = np.frombuffer(data, np.int8, len(chunk) * len(embedding), first).reshape(len(chunk), -1)
-        parts = (vectors[row : row + ROWS_AT_ONCE] for row in range(0, len(vectors), ROWS_AT_ONCE))
-        products += [part.astype(np.float32) @ embedding for part in parts]
-    cosines = np.concatenate(products) * stored["scale"].to_numpy()
-    return SEARCH_SCORER.appearance(LOGIT_SCALE * cosines, LOGIT_SCALE * stored["baseline"].to_numpy())
+def _best_stills(rows: pa.Table, query: Query, limit: int) -> pa.Table:
+    leads = query.leads(rows)
+    scores = query.by_looks(rows["subject"], leads) * rows["score"].to_numpy() ** SEARCH.confidence_power
+    for doing in query.conditions.doings:
+        scores = scores * query.by_doing(doing, rows["motion"], leads, np.full(len(rows), np.nan))
+    top = np.argsort(-scores, kind="stable")[:limit]
+    return as_hits(rows.take(top), score=scores[top])

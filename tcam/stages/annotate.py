@@ -28,7 +28,7 @@ from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
 from tcam.stages.extract import Receipt
 from tcam.stages.faults import guarded
-from tcam.stages.rows import box_rows, entity_row, expression_row, region_rows, still_row
+from tcam.stages.rows import action_rows, box_rows, entity_row, expression_row, region_rows, still_row
 from tcam.types import ExtractedClip, Instance, Row
 
 WINDOW_CLIPS = 12  # are held at once for grounding, and an object is followed through them
@@ -85,25 +85,31 @@ def associate(
                     yield "still_objects", [shared | still_row(entity) | embedder.row(entity.search_embedding)]
                 continue
             ids = shared | {"entity_id": entity.entity_id}
-            yield "entities", [ids | entity_row(entity, template.label(entity).name)]
+            yield (
+                "entities",
+                [ids | entity_row(entity, template.label(entity).name) | {"caption": template.narration(entity)}],
+            )
             yield "appearances", [ids | embedder.row(entity.search_embedding)]
             rows = [ids | expression_row(each) | template.words(entity, each) for each in entity.expressions]
             yield "expressions", rows
             entity.drop_expressions()
 
     for clip, tracklets in captioned:
-        extensions = []
+        extensions, actions = [], []
         for entity in associator.entities:
             if resting := resting_tracklet(clip, entity, tracklets, refine):
                 extensions += entity.add(resting)
         for tracklet, entity in associator.assign(tracklets):
             if entity.entity_id and tracklet.observations[0].region is None:
                 tracklet = at_rest(clip, tracklet, refine)
-            extensions += associator.add(entity, replace(tracklet, search_embedding=embedder.embed(clip, tracklet)))
+            gained = associator.add(entity, replace(tracklet, search_embedding=embedder.embed(clip, tracklet)))
+            extensions += gained
+            actions += action_rows(shared | {"entity_id": entity.entity_id}, tracklet, gained)
         for entity, event in parts.captioner.relations(associator.entities, clip.field.times_s[0]):
             extensions += entity.add_event(event)
         paths.add_clip(clip)
         yield "regions", region_rows(video_id, extensions)
+        yield "actions", actions
         yield "boxes", [row for entity in associator.entities for row in box_rows(video_id, entity, paths)]
         template.remember(associator.entities, clip.end_s)
         yield from ended(clip.end_s)
@@ -113,7 +119,8 @@ def associate(
 def encode(parts: Components, clip: ExtractedClip) -> EncodedClip:
     """Makes a clip ready for any sentence."""
     features = ClipFeatures(clip, parts.encoder)
-    return parts.scorer.encode(features, find_instances(parts.sources, features))
+    sources = [] if parts.config.files.model_encoder else parts.sources  # a trained model takes a clip whole
+    return parts.scorer.encode(features, find_instances(sources, features))
 
 
 def ground(

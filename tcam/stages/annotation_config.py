@@ -12,7 +12,7 @@ from tcam.index.reader import Index
 from tcam.index.writer import IndexWriter
 from tcam.io.storage import digest, exists, read_array, read_bytes, read_text, replace_bytes
 from tcam.models.header import STARTER, ModelFile, require_fit
-from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Bank, dump_bank, parse_bank
+from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Action, Bank, dump_bank, parse_bank
 from tcam.text.sentence_bank import SentenceBank
 
 METHOD_VERSION = 2  # goes up with each release whose annotation gives other rows. CONTRIBUTING.md has the steps
@@ -28,6 +28,8 @@ class AnnotationFiles:
     sentences: str | None  # a flat bank
     outlining: str  # the built-in bank, which tells an object from its wake whatever bank names it
     bank_was_named: bool  # if not, the bank follows the model
+    actions: str | None = None  # the action model. An index from before there were any has none
+    objects: str | None = None  # the starter, which finds the objects that a trained model's sentences are said of
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,13 @@ class AnnotationConfig:
 
     @property
     def annotation_id(self) -> str:
-        used = [self.movers_id, self.files.subjects, self.files.sentences]
+        used = [self.movers_id, self.files.subjects, self.files.sentences, *filter(None, [self.files.actions])]
         return digest(json.dumps([used, self.settings.annotation]).encode())
 
     @property
     def movers_id(self) -> str:
-        used, version = [self.files.model, self.files.outlining, self.settings.encoder_name], self.method_version
+        used = [self.files.model, self.files.outlining, self.settings.encoder_name, *filter(None, [self.files.objects])]
+        version = self.method_version
         return digest(json.dumps(used if version == 1 else [*used, version]).encode())
 
     @property
@@ -62,6 +65,15 @@ class AnnotationConfig:
     def uses_sentences(self) -> bool:
         """A model that has learnt from sentences reads a factored bank spelt out."""
         return bool(self.files.sentences or self.files.model_encoder)
+
+    @property
+    def finds_objects(self) -> bool:
+        """If not, a trained model takes each clip whole, as in the paper."""
+        return bool(self.files.objects or not self.files.model_encoder)
+
+    @property
+    def says_actions(self) -> bool:
+        return bool(self.files.objects or not self.uses_sentences)
 
     def copy_in(self) -> None:
         """The names follow from the content, so this needs no lock."""
@@ -77,21 +89,41 @@ class AnnotationConfig:
 
     def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
         """Texts whose embeddings are not there yet, and where they go."""
-        for name in () if self.files.model_encoder else {self.files.outlining, self.files.subjects}:
+        for name in {self.files.outlining, self.files.subjects} if self.finds_objects else ():
             if not exists(uri := self._uri(self._embeddings_name("prompts", name))):
                 yield self.read_lexicon(name).prompts, uri
+        texts = self._action_prompts() if self.says_actions else []
+        if texts and not exists(uri := self._uri(self._embeddings_name("actions", texts))):
+            yield texts, uri
         if sentences_too and not exists(uri := self._uri(self.sentences_name)):
             yield self.texts(), uri
 
-    def read_model(self) -> ModelFile:
-        return ModelFile.at(self._uri(self.files.model))
+    def read_model(self, name: str | None = None) -> ModelFile:
+        return ModelFile.at(self._uri(name or self.files.model))
 
     def read_lexicon(self, name: str | None = None) -> Bank:
         return parse_bank(read_text(self._uri(name := name or self.files.subjects)), name)
 
     def read_subjects(self, name: str | None = None) -> tuple[Bank, np.ndarray]:
         embeddings = read_array(self._uri(self._embeddings_name("prompts", name or self.files.subjects)))
-        return self.read_lexicon(name), embeddings.astype(np.float32)
+        bank = self.read_lexicon(name)
+        return bank, embeddings[: len(bank.prompts)].astype(np.float32)  # in version 1, the actions followed
+
+    def read_actions(self) -> tuple[Bank, np.ndarray, np.ndarray]:
+        """That bank, and the embeddings of its pictures and of its clothes."""
+        bank, texts = self.action_bank(), self._action_prompts()
+        embeddings = read_array(self._uri(self._embeddings_name("actions", texts))) if texts else np.zeros((0, 0))
+        pictures, clothes = np.split(embeddings.astype(np.float32), [len(bank.pictures)])
+        return bank, pictures, clothes
+
+    def action_bank(self) -> Bank:
+        """With the actions that the model has learnt."""
+        header = self.read_model(self.files.actions).header if self.files.actions else {}
+        return self.read_lexicon().with_actions([Action(**each) for each in header.get("bank_actions", [])])
+
+    def _action_prompts(self) -> list[str]:
+        bank = self.action_bank()
+        return [*bank.action_prompts, *bank.clothes_prompts]
 
     def read_sentences(self) -> tuple[list[str], np.ndarray]:
         return self.texts(), read_array(self._uri(self.sentences_name))
@@ -100,7 +132,7 @@ class AnnotationConfig:
     def sentences_name(self) -> str:
         return self._embeddings_name("sentences", self.files.sentences or self.files.subjects)
 
-    def _embeddings_name(self, kind: str, bank: str) -> str:
+    def _embeddings_name(self, kind: str, bank: str | list[str]) -> str:
         return f"banks/{digest(json.dumps([kind, bank, self.settings.encoder_name]).encode())}.npy"
 
     def texts(self) -> list[str]:
@@ -122,13 +154,23 @@ def choose_annotation(
         files[name := f"{folder}/{digest(data)}.{suffix}"] = data
         return name
 
+    if model and model.name != STARTER and copy("models", model.data, "safetensors") not in values.values():
+        from tcam.models.files import load_model  # a run with nothing to do needs no torch
+
+        load_model(model)
+    actions = None
+    if model and model.is_of_actions:  # it goes beside the model that finds the objects
+        require_fit(f"The model {model.name}", model.encoder, settings.encoder_name)
+        actions, model = model, None
     if model or not values:
         model = model or ModelFile.at(STARTER)
-        if (name := copy("models", model.data, "safetensors")) != values.get("model") and model.name != STARTER:
-            from tcam.models.files import load_model  # a run with nothing to do needs no torch
-
-            load_model(model)
-        values |= {"model": name, "model_encoder": model.encoder}
+        values |= {"model": copy("models", model.data, "safetensors"), "model_encoder": model.encoder, "objects": None}
+        if model.encoder and not model.is_the_papers:
+            values["objects"] = copy("models", ModelFile.at(STARTER).data, "safetensors")
+        if model.name == STARTER or not (values.get("actions") or model.is_the_papers):
+            actions = actions or ModelFile.starter_actions()
+    if actions:
+        values["actions"] = copy("models", actions.data, "safetensors")
     require_fit(f"The model {model.name if model else values['model']}", values["model_encoder"], settings.encoder_name)
 
     if "outlining" not in values or bank_name == BUILT_IN:

@@ -3,8 +3,11 @@
 from functools import cached_property
 from typing import cast
 
+from tcam.actions.evidence import EvidenceGatherer
+from tcam.actions.recogniser import ActionRecogniser
 from tcam.association.search_embeddings import SearchEmbedder
 from tcam.captions import Captioner
+from tcam.captions.combined import CombinedCaptioner
 from tcam.captions.factored import FactoredCaptioner
 from tcam.captions.flat import FlatCaptioner
 from tcam.encoders import load_encoder
@@ -18,6 +21,7 @@ from tcam.instances.motion import MotionSource
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.masks.refiners import MASK_REFINERS
 from tcam.models.aligned import AlignedModel
+from tcam.models.bodies import ActionModel
 from tcam.models.files import Network, load_model
 from tcam.models.network import MotionModel
 from tcam.stages.annotation_config import AnnotationConfig
@@ -31,16 +35,23 @@ class Components:
 
     @cached_property
     def sources(self) -> list[InstanceSource]:
-        """They use the built-in bank, so that no other changes the objects. A trained model takes a clip whole."""
-        if self.config.files.model_encoder:
+        """They use the built-in bank, so that no other changes the objects."""
+        if not self.config.finds_objects:
             return []
         return [DetectionSource(MotionSource(self._motion, self._classifier(self.config.files.outlining)))]
 
     @cached_property
     def captioner(self) -> Captioner:
         if not self.config.uses_sentences:
-            return FactoredCaptioner(self._motion, self._classifier(self.config.files.subjects), self.settings)
-        return FlatCaptioner(self.scorer, self.sentences, self.config.read_lexicon(), self.settings)
+            return self._factored
+        flat = FlatCaptioner(self.scorer, self.sentences, self.config.read_lexicon(), self.settings)
+        return CombinedCaptioner(self._factored, flat) if self.config.says_actions else flat
+
+    @cached_property
+    def recogniser(self) -> ActionRecogniser:
+        name, (bank, pictures, _) = self.config.files.actions, self.config.read_actions()
+        model = cast(ActionModel, load_model(self.config.read_model(name))) if name else None
+        return ActionRecogniser(EvidenceGatherer(model, self.encoder, self.device), bank, pictures)
 
     @cached_property
     def scorer(self) -> SentenceScorer:
@@ -55,8 +66,8 @@ class Components:
 
     @cached_property
     def search_embedder(self) -> SearchEmbedder:
-        files = self.config.files
-        _, prompts = self.config.read_sentences() if files.model_encoder else self.config.read_subjects(files.outlining)
+        config = self.config
+        _, prompts = config.read_subjects(config.files.outlining) if config.finds_objects else config.read_sentences()
         return SearchEmbedder(self.encoder, prompts)
 
     @cached_property
@@ -65,7 +76,15 @@ class Components:
 
     @cached_property
     def _motion(self) -> MotionEncoder:
-        return MotionEncoder(cast(MotionModel, self._model), self.device)
+        name = self.config.files.objects
+        return MotionEncoder(
+            cast(MotionModel, load_model(self.config.read_model(name)) if name else self._model), self.device
+        )
+
+    @cached_property
+    def _factored(self) -> FactoredCaptioner:
+        classifier = ZeroShotClassifier(*self.config.read_subjects(), clothes=self.config.read_actions()[2])
+        return FactoredCaptioner(self._motion, classifier, self.recogniser, self.settings)
 
     def _classifier(self, bank: str) -> ZeroShotClassifier:
         return ZeroShotClassifier(*self.config.read_subjects(bank))

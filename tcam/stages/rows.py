@@ -5,6 +5,8 @@ import math
 from tcam.association.config import ASSOCIATION
 from tcam.association.entities import Entity, Expression, Extension
 from tcam.association.paths import Paths
+from tcam.association.search_embeddings import stored_vector
+from tcam.association.tracklets import Tracklet
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.instances.classifier import Name
 from tcam.types import Row
@@ -22,6 +24,20 @@ def region_rows(video_id: str, extensions: list[Extension]) -> list[Row]:
         for expression, observations in extensions
         for observation in observations
         if observation.region
+    ]
+
+
+def action_rows(ids: Row, tracklet: Tracklet, extensions: list[Extension]) -> list[Row]:
+    """For the expressions that this tracklet has extended."""
+    return [
+        ids
+        | {"expression_id": expression.expression_id, "start_s": own[0].time_s, "end_s": own[-1].end_s}
+        | {"actions": list(scores.probabilities), "probabilities": list(scores.probabilities.values())}
+        | stored_vector(scores.view)
+        | {"baseline": scores.baseline}
+        for expression, observations in extensions
+        for scores in tracklet.action_scores
+        if (own := [each for each in observations if scores.first <= each.position < scores.stop])
     ]
 
 

@@ -1,19 +1,26 @@
 """The factored text bank: subjects times motions."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from tcam.errors import UsageError
 from tcam.io.storage import parse_yaml
+from tcam.text.english import GOING, Clause, lemmas, words_of
 
 MADE_HERE = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"
 BUILT_IN, BUILT_IN_BANK = "built-in", files("tcam") / "assets" / "bank.yaml"
 UNRELATED = "others"  # heads a list of subjects that have no general word
+
+# What Motion Field Attention tells apart on a person. An action model's outputs are in this order.
+BodyMotion = Literal[
+    "still", "other", "walk", "run", "jump", "bend", "sit", "stand up", "fall", "wave", "clap", "kick", "throw", "punch"
+]
+BODY_MOTIONS: tuple[BodyMotion, ...] = get_args(BodyMotion)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -34,15 +41,39 @@ AT_REST = Motion(text="standing still")
 
 
 class Action(BaseModel):
-    """A verb that may take the place of "moving"."""
-
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     text: Text
     of: list[Text]  # subjects, families or categories
-    looks: list[Text] = []  # pictures of it; without any, it needs no sign in the picture
+    looks: list[Text] = []  # pictures of it, where its own words will not do
+    body: list[BodyMotion] = []  # the motions that go with it. Without any, all do
+    also: list[Text] = []  # other words by which search finds it
+    common: bool = False  # if not, it needs stronger evidence
     slowest: float = 0.0  # in sides of the mover's box a second
     fastest: float | None = None
+
+    @cached_property
+    def clause(self) -> Clause:
+        return action_clause(self.text)
+
+    @cached_property
+    def is_gait(self) -> bool:
+        """It is a way to get about, and takes the place of "moving" in "moving left"."""
+        has_speed = self.slowest > 0 or self.fastest is not None
+        return not self.clause.words and (self.clause.verb in GOING or has_speed)
+
+    @property
+    def pictures(self) -> list[str]:
+        return self.looks or [f"{with_article(noun)} {self.text}" for noun in self.of[:1]]
+
+
+NO_ACTION = "moving"  # the text of an action that is only a rival, so that no other wins by default
+
+
+def action_clause(text: str) -> Clause:
+    """Of a text that starts with its verb, in any form."""
+    first, *words = words_of(text.lower()) or [text]
+    return Clause(lemmas(first).get("VERB", first), tuple(words))
 
 
 @dataclass(frozen=True)
@@ -69,6 +100,7 @@ class Bank(BaseModel):
 
     subjects: dict[Text, dict[Literal["common", "rare"], dict[Text, list[Text] | None]]]
     scenery: list[Text] = []
+    clothes: list[Text] = []
     actions: list[Action] = []
     motions: Annotated[list[Motion], Field(min_length=1)]
 
@@ -102,17 +134,33 @@ class Bank(BaseModel):
 
     @property
     def prompts(self) -> list[str]:
-        """What the image-text encoder embeds: the subjects, the scenery, then the looks of the actions."""
-        things = [*(with_article(each.noun) for each in self.nouns), *self.scenery, *self.doings]
-        return list(map(prompt_for, things))
+        """What the image-text encoder names an object by: the subjects, then the scenery."""
+        return list(map(prompt_for, [*(with_article(each.noun) for each in self.nouns), *self.scenery]))
 
     @cached_property
-    def doings(self) -> list[str]:
-        return list(dict.fromkeys(look for action in self.actions for look in action.looks))
+    def pictures(self) -> list[str]:
+        """Of the actions, each once."""
+        return list(dict.fromkeys(picture for action in self.actions for picture in action.pictures))
+
+    @property
+    def action_prompts(self) -> list[str]:
+        return list(map(prompt_for, self.pictures))
+
+    @property
+    def clothes_prompts(self) -> list[str]:
+        return [prompt_for(f"a person in {with_article(garment)}") for garment in self.clothes]
+
+    def with_actions(self, actions: list[Action]) -> "Bank":
+        """With those of them that it does not yet have for their subjects."""
+        known = {(action.text, noun) for action in self.actions for noun in action.of}
+        new = [action for action in actions if any((action.text, noun) not in known for noun in action.of)]
+        return Bank(**{name: getattr(self, name) for name in Bank.model_fields} | {"actions": [*self.actions, *new]})
 
     def actions_of(self, *words: str | None) -> list[Action]:
-        """Those for the first of these words that has any."""
-        return next((found for word in words if (found := [each for each in self.actions if word in each.of])), [])
+        """For a subject, its family and its category. Of gaits, only the narrowest that has any counts."""
+        own = [[each for each in self.actions if word in each.of] for word in words]
+        gaits = next((found for actions in own if (found := [each for each in actions if each.is_gait])), [])
+        return gaits + list({each.text: each for actions in own[::-1] for each in actions if not each.is_gait}.values())
 
 
 def prompt_for(thing: str) -> str:
@@ -123,6 +171,7 @@ def with_article(noun: str) -> str:
     return f"{'an' if noun[0].lower() in 'aeiou' else 'a'} {noun}"
 
 
+@cache
 def built_in_bank() -> Bank:
     return parse_bank(BUILT_IN_BANK.read_text("utf-8"), BUILT_IN)
 

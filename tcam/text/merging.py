@@ -53,4 +53,6 @@ def merge_subjects(banks: Sequence[Bank]) -> Bank:
         motions.setdefault(motion.text.casefold(), motion)
     scenery = list(dict.fromkeys(word for bank in banks for word in bank.scenery))
     actions = {action.model_dump_json(): action for bank in banks for action in bank.actions}
-    return Bank(subjects=subjects, scenery=scenery, actions=list(actions.values()), motions=list(motions.values()))
+    clothes = list(dict.fromkeys(word for bank in banks for word in bank.clothes))
+    verbs: dict[str, Any] = {"actions": list(actions.values()), "motions": list(motions.values())}
+    return Bank(subjects=subjects, scenery=scenery, clothes=clothes, **verbs)

@@ -1,7 +1,10 @@
 """The motion that a sentence tells of. Image-text encoders barely tell "left" from "right", so the words decide."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
+
+from tcam.text.english import GOING, Clause, clauses_of, modifying_verb
 
 # "The dog on the left" says where it is, and "right after" when.
 _PLACE = re.compile(
@@ -19,47 +22,95 @@ _OPPOSITE = {"left": "right", "right": "left"}
 
 STILL = "still"
 DIRECTIONS = ("left", "right", "toward", "away", "up", "down")
-_GOES = r"(?:mov|go|walk|run|head|fl[iy]|swim|rid|driv|climb|roll|slid|drift|float|com|travel|straight|diagonal)\w*"
-_KINDS = {
+_OF_VERBS = {
+    verb: kind
+    for kind, verbs in {
+        "toward": ["approach"],
+        "away": ["recede"],
+        "up": ["rise", "ascend", "take off"],
+        "down": ["fall", "descend", "drop"],
+        "turning": ["turn", "veer", "curve"],
+        "circling": ["circle"],
+        "spinning": ["spin", "rotate", "twirl"],
+        "swaying": ["zigzag", "sway", "swing", "weave"],
+        "jumping": ["jump", "leap", "bounce", "hop"],
+        "stopping": ["stop", "halt", "pause", "brake", "slow down"],
+        "starting": ["start", "accelerate", "speed up"],
+        STILL: ["sit", "stand", "lie", "rest", "sleep", "park"],
+    }.items()
+    for verb in verbs
+}
+_CHANGES_OF_POSTURE = {"sit down", "sit up", "stand up", "lie down"}
+_AIMING = {"look", "face", "point", "stare", "glance", "aim", "lean", "watch"}  # their direction is no motion
+# To walk down the street is not to go down.
+_SLOPE = "stair|step|ladder|hill|slope|mountain|wall|tree|ramp|picture|screen"
+_LEVEL = rf"(?! and (?:up|down)| (?:the|a|an) (?!(?:\w+ )?(?:{_SLOPE})))"
+_OF_WORDS = {
     name: re.compile(rf"\b(?:{pattern})\b")
     for name, pattern in {
         "left": r"left(?:wards?)?",
         "right": r"right(?:wards?)?",
-        "toward": r"approach\w*|closer|nearer|towards? (?:us|the (?:camera|viewer|screen))",
-        "away": rf"{_GOES} (?:\w+ly )?away|reced\w+|into the distance",
-        "up": rf"{_GOES} up(?! and down)|upwards?|ris(?:es|ing)|ascend\w*|tak\w+ off",
-        "down": rf"{_GOES} down|downwards?|fall(?:s|ing)|descend\w*|drop(?:s|ping)",
-        "turning": r"turn(?:s|ing)?|veer\w*|curving",
-        "circling": r"circl\w+",
-        "spinning": r"spin(?:s|ning)?|rotat\w+|twirl\w*",
-        "swaying": r"back and forth|to and fro|zigzag\w*|sway\w*|swing(?:s|ing)|weaving",
-        "jumping": r"jump(?:s|ing)?|leap\w*|bounc\w+|hop(?:s|ping)|up and down",
-        "stopping": r"stop(?:s|ping)?|halt\w*|paus\w+|slow(?:s|ing) down|brak(?:es|ing)",
-        "starting": r"starts?|starting|speed(?:s|ing) up|accelerat\w+",
-        STILL: r"still|stationary|motionless|parked|sit(?:s|ting)|stand(?:s|ing)|lying|rest(?:s|ing)|sleep\w*"
-        r"|(?:not|without) moving|not in motion",
+        "toward": r"closer|nearer|oncoming|towards? (?:us|the (?:camera|viewer|screen))",
+        "away": r"^going (?:\w+ly |straight )?away|into the distance",
+        "up": rf"^going (?:\w+ly |straight )?up{_LEVEL}|upwards?",
+        "down": rf"^going (?:\w+ly |straight )?down{_LEVEL}|downwards?",
+        "circling": r"in (?:a circle|circles)",
+        "swaying": r"back and forth|to and fro",
+        "jumping": r"up and down",
+        "stopping": r"to a (?:stop|halt)",
+        STILL: r"still|stationary|motionless|not (?:in motion|moving)",
     }.items()
 }
-_ANY_MOTION = re.compile(rf"\b(?:{_GOES}(?:ing|s)|rac(?:es|ing)|danc(?:es|ing)|skat(?:es|ing)|chas(?:es|ing))\b")
 
 
 def without_places(sentence: str) -> str:
     return _PLACE.sub(" ", _NO_SIDE.sub(" ", sentence))
 
 
+def plain_directions(sentence: str) -> str:
+    """Without the sides that are only places. "From the left" is to the right."""
+    return _ORIGIN.sub(lambda found: _OPPOSITE[found[1] or found[2]], without_places(sentence))
+
+
+@lru_cache(maxsize=2**16)
+def motion_clauses(sentence: str) -> list[Clause]:
+    subject, *others = clauses_of(plain_directions(sentence))
+    return [replace(subject, verb=modifying_verb(subject)), *others]
+
+
 @lru_cache(maxsize=2**16)
 def motions_in(sentence: str) -> frozenset[str]:
-    """The kinds of motion that a tidy sentence names. "From the left" is to the right."""
-    text = _ORIGIN.sub(lambda found: _OPPOSITE[found[1] or found[2]], without_places(sentence))
-    return frozenset(name for name, pattern in _KINDS.items() if pattern.search(text))
+    """The kinds of motion that a tidy sentence asserts."""
+    clauses = motion_clauses(sentence)
+    kinds = {kind for clause in clauses if not clause.negated for kind in motions_of(clause)}
+    rests = any(clause.negated and clause.verb == "move" and not motions_of(clause) for clause in clauses)
+    return frozenset(kinds | {STILL} if rests else kinds)
+
+
+def motions_of(clause: Clause) -> set[str]:
+    """The kinds that it names, whether it asserts or denies them."""
+    if clause.verb in _AIMING:
+        return set()
+    text = " ".join(["going" if clause.verb in GOING else "", *clause.words])
+    kinds = {name for name, pattern in _OF_WORDS.items() if pattern.search(text)}
+    if (verb := _with_particle(clause)) not in _CHANGES_OF_POSTURE:
+        kinds |= {_OF_VERBS[each] for each in (verb, clause.verb) if each in _OF_VERBS}
+    return kinds
+
+
+def _with_particle(clause: Clause) -> str:
+    return " ".join([clause.verb or "", *clause.words[:1]])
 
 
 def says_moving(sentence: str) -> bool | None:
     """None where the sentence does not say."""
-    kinds = motions_in(sentence)
+    kinds, asserted = motions_in(sentence), (each for each in motion_clauses(sentence) if not each.negated)
     if kinds == {STILL}:
         return False
-    return True if kinds or _ANY_MOTION.search(sentence) else None
+    moves = (
+        each.verb in GOING or each.verb == "dance" or _with_particle(each) in _CHANGES_OF_POSTURE for each in asserted
+    )
+    return True if kinds or any(moves) else None
 
 
 def direction_in(sentence: str) -> str | None:

@@ -5,12 +5,14 @@ They are that the object looks as the text says, that it moves as the text says,
 
 import math
 import re
-from dataclasses import astuple, dataclass
+from collections.abc import Collection
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
 
-from tcam.text.motion import DIRECTIONS, STILL, motions_in, says_moving
+from tcam.text.english import GOING, Clause, present_participle
+from tcam.text.motion import DIRECTIONS, STILL, motion_clauses, motions_in, motions_of, says_moving
 
 Values = float | np.ndarray  # these broadcast, so that one call scores many texts against many objects
 
@@ -24,10 +26,9 @@ class TextScorer:
     min_rest_probability: float = 0.0  # the same, where it says that the object stands still
     gain: float = 1.0  # the score's logit is the product's, times this,
     shift_logits: float = 0.0  # plus this
-    saturates: bool = True  # if not, appearance counts as odds, so that a still better likeness always ranks higher
 
     def appearance(self, text_logits: Values, competitor_logits: Values = 0.0) -> np.ndarray:
-        return (expit if self.saturates else np.exp)(np.subtract(text_logits, competitor_logits) + self.lenience_logits)
+        return expit(np.subtract(text_logits, competitor_logits) + self.lenience_logits)
 
     def motion(self, stance: Values, match: Values, rest: Values) -> np.ndarray:
         """`match` is the probability of the text's motion, and `rest` the share of the time that the object rests."""
@@ -36,15 +37,12 @@ class TextScorer:
 
     def score(self, appearance: Values, motion: Values, confidence: Values) -> np.ndarray:
         product = np.multiply(confidence, appearance) * motion
-        with np.errstate(divide="ignore"):
-            logits = logit(product.clip(0, 1)) if self.saturates else np.log(product)
-        return expit(self.gain * logits + self.shift_logits)
+        return expit(self.gain * logit(product.clip(0, 1)) + self.shift_logits)
 
 
 FACTORED_SCORER = TextScorer(gain=1.6, shift_logits=1.0)  # each factor is too modest. docs/quality.md has the outcome
 FLAT_SCORER = TextScorer(lenience_logits=1.0, min_motion_probability=0.01, min_rest_probability=0.01)
 GROUNDING_SCORER = TextScorer(min_motion_probability=0.03, min_rest_probability=0.3)
-SEARCH_SCORER = TextScorer(gain=0.5, shift_logits=1.5, saturates=False)
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,7 @@ class CaptionMatchConfig:
 CAPTION_MATCH = CaptionMatchConfig()
 
 _OPPOSITE = {way: DIRECTIONS[place ^ 1] for place, way in enumerate(DIRECTIONS)}
-_MANNERS = ("walk", "run", "swim", "fl[iy]", "driv", "rid", "skat", "ski", "surf", "quick|fast", "slowly")
-_RELATIONS = ("follow|chas", "overtak", "meet", "together")
+_SPEEDS = {"quickly": "quickly", "fast": "quickly", "slowly": "slowly"}
 
 
 def stance_of(text: str) -> int:
@@ -68,15 +65,35 @@ def stance_of(text: str) -> int:
     return {True: 1, False: -1, None: 0}[says_moving(text)]
 
 
-def motion_by_caption(text: str, caption: str) -> float:
-    """The probability of a text's motion, where only an object's caption is at hand, and not its tracks."""
-    said, logits = motions_in(caption), 0.0
-    contrary, unsaid, other_manner = astuple(CAPTION_MATCH)
-    for kind in motions_in(text) - said:
-        logits += contrary if _OPPOSITE.get(kind) in said else other_manner if kind == STILL else unsaid
-    if said == {STILL} and (stance := stance_of(text)) >= 0:
-        logits += contrary if stance else other_manner
-    for stem in (*_MANNERS, *_RELATIONS):
-        if re.search(pattern := rf"\b(?:{stem})(?:s|es|e|\w?ing|ly)?\b", text) and not re.search(pattern, caption):
-            logits += other_manner if stem in _MANNERS else unsaid
+def motion_by_caption(clause: Clause, caption: str, has_action: bool = False) -> float:
+    """The probability of a clause's motion, where only an object's caption is at hand, and not its tracks.
+
+    If it `has_action`, its verb is judged elsewhere, and only the words after it count here.
+    """
+    said, logits, (contrary, unsaid, other_manner) = motions_in(caption), 0.0, astuple(CAPTION_MATCH)
+    asked, own = motions_of(clause), motions_of(replace(clause, words=()))
+    asked = asked - own if has_action else asked
+    is_going = clause.verb in GOING
+    for kind in asked - said:
+        is_contrary = _OPPOSITE.get(kind) in said or (
+            kind == STILL and (not own or clause.verb == "park" or "still" in clause.words)
+        )
+        logits += contrary if is_contrary else other_manner if kind == STILL else unsaid
+    if said == {STILL} and STILL not in asked and (asked or is_going):
+        logits += contrary
+    for word in clause.words:
+        if word in _SPEEDS and _SPEEDS[word] not in caption:
+            logits += other_manner
+        if word == "together" and word not in caption:
+            logits += unsaid
     return math.exp(logits)
+
+
+def says_verb(caption: str, clause: Clause, actions: Collection[str]) -> bool:
+    """Whether a caption has one of these actions or, without any, the clause's verb. To chase is to follow."""
+    if actions:
+        return any(re.search(rf"\b{re.escape(action)}\b", caption) for action in actions)
+    verb = "follow" if clause.verb == "chase" else clause.verb
+    return any(each.verb == verb for each in motion_clauses(caption)) or caption.startswith(
+        present_participle(str(verb))
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import safetensors.numpy
@@ -17,7 +16,7 @@ from tcam.simulation.descriptions import VOCABULARY
 from tcam.text.motion import mirrored
 from tcam.training.labelled_objective import LabelledObjective
 from tcam.training.preparation import UNKNOWN
-from tcam.training.types import Example, in_groups, padded
+from tcam.training.types import Example, epoch_order, in_groups, padded
 
 ASKED = 8  # sentences that a clip has to ground in one step; all of its sentences count in Eq. 5
 
@@ -65,7 +64,7 @@ class LabelledData:
         seed, (epoch, place) = self.settings.train.seed, divmod(number, len(self.training))
         rng = np.random.default_rng((seed, number, 1))
         in_mirror = self.settings.train.mirror and rng.random() < 0.5
-        return self._load(self.training[_order(seed, epoch, len(self.training))[place]], in_mirror, rng)
+        return self._load(self.training[epoch_order(seed, epoch, len(self.training))[place]], in_mirror, rng)
 
     def batches(self, examples: Iterator[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]:
         return in_groups(examples, size)
@@ -98,8 +97,3 @@ class LabelledData:
             example["motion_map"] = mirror(stored["motion_map"][:, :, ::-1]) if in_mirror else stored["motion_map"]
         # Embeddings stay as they are: encoders barely notice a mirror.
         return example | {"tracks": mirror(example["tracks"])} if in_mirror else example
-
-
-@lru_cache(maxsize=2)
-def _order(seed: int, epoch: int, count: int) -> np.ndarray:
-    return np.random.default_rng((seed, epoch)).permutation(count)

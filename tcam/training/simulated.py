@@ -1,9 +1,7 @@
 """Training on the simulator."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from tcam.simulation.descriptions import VOCABULARY
 from tcam.simulation.simulator import simulate
 from tcam.simulation.types import LabelledClip
 from tcam.training.simulated_objective import SimulatedObjective
-from tcam.training.types import Example, padded
+from tcam.training.types import Example, padded, replayed
 
 MAX_MOVERS = 5
 PAIRS = 384
@@ -38,14 +36,8 @@ class SimulatedData:
         return make_example(simulate(*seed), self.settings.model, np.random.default_rng((*seed, 1)))
 
     def batches(self, examples: Iterator[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]:
-        """Each example is used about `reuse` times, since making one costs more than learning from it."""
-        recent: deque[Example] = deque(islice(examples, 20 * size), REPLAY_CLIPS)
-        owed = 0.0
-        while True:
-            owed += size / self.settings.train.reuse
-            recent.extend(islice(examples, int(owed)))
-            owed %= 1
-            yield [_with_luck(recent[number], rng) for number in rng.integers(len(recent), size=size)]
+        for batch in replayed(examples, size, self.settings.train.reuse, range(20 * size, REPLAY_CLIPS), rng):
+            yield [_with_luck(each, rng) for each in batch]
 
     def held_out(self, first: int, every: int) -> Iterator[Example]:
         for number in range(first, self.settings.train.validation_clips, every):

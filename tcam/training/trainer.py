@@ -56,8 +56,10 @@ class Trainer:
     def validate(self, batches: Iterable[list[Example]]) -> Iterator[tuple[Figures, int]]:
         """The figures of each batch, and its size."""
         alone = getattr(self.objective, "module", self.objective)
+        alone.eval()
         for examples in batches:
             yield {name: value.item() for name, value in self._forward(alone, examples, 0).items()}, len(examples)
+        alone.train()
 
     def state(self) -> dict[str, Tensor]:
         moments = self.optimiser.state_dict()["state"]
@@ -99,6 +101,8 @@ def starting_point(settings: Settings) -> ModelFile | None:
     if settings.train.start == RANDOM_START:
         return None
     file = ModelFile.at(settings.train.start)
+    if file.is_of_actions:
+        raise UsageError(f"{file.name} is a model of actions, which only `bodies` and actions:PATH can start from.")
     require_fit(f"The model {file.name}", file.encoder, settings.encoder_name)
     theirs = load_model(file).settings
     for name in TRUNK_SHAPE:
@@ -114,9 +118,8 @@ def start_from(model: Network, file: ModelFile) -> None:
     """Takes the weights of the parts that both networks have."""
     other, ours = load_model(file), dict(model.named_parameters())
     # The starter's cross-attention is so sure of every mover that a ranking loss finds no slope between two.
-    passed_over = ("cross_attention.",) * (type(other) is not type(model)) + ("text.",) * (
-        other.vocabulary != model.vocabulary
-    )
+    passed_over = ("cross_attention.",) * (type(other) is not type(model))
+    passed_over += ("text.",) * (getattr(other, "vocabulary", None) != getattr(model, "vocabulary", None))
     fitting = {
         name: weight
         for name, weight in other.named_parameters()

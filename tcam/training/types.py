@@ -1,6 +1,9 @@
 """What the trainer needs of a data set."""
 
+from collections import deque
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,3 +41,24 @@ def padded(values: np.ndarray, length: int, fill: int = 0, axis: int = 0) -> np.
 def in_groups(examples: Iterator[Example], size: int) -> Iterator[list[Example]]:
     while group := [example for _, example in zip(range(size), examples, strict=False)]:
         yield group
+
+
+def replayed(
+    examples: Iterator[Example], size: int, reuse: int, kept: range, rng: np.random.Generator
+) -> Iterator[list[Example]]:
+    """Batches in which each example comes about `reuse` times, since making one costs more than learning from it.
+
+    They are drawn from the latest examples, of which `kept` has the least and the greatest number.
+    """
+    recent: deque[Example] = deque(islice(examples, kept.start), kept.stop)
+    owed = 0.0
+    while True:
+        owed += size / reuse
+        recent.extend(islice(examples, int(owed)))
+        owed %= 1
+        yield [recent[number] for number in rng.integers(len(recent), size=size)]
+
+
+@lru_cache(maxsize=2)
+def epoch_order(seed: int, epoch: int, count: int) -> np.ndarray:
+    return np.random.default_rng((seed, epoch)).permutation(count)

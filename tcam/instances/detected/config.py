@@ -19,6 +19,8 @@ class LinkingConfig:
     single_affinity: float = 0.03  # that two single detections need before a moving camera
     followed_iou: float = 0.3  # with the next detection, which shows that the tracks have followed an object
     same_correlation: float = 0.75  # of a box with the same place later, which shows that the object is still there
+    posture_share: float = 0.7  # of a person's height, below which they have sat down or fallen
+    ground_share: float = 0.15  # of that height, by which the foot of their box may shift meanwhile
     duplicate_iou: float = 0.5
     min_visible_share: float = 0.5  # of a box that is carried out of the picture
 

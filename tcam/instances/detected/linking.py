@@ -103,14 +103,29 @@ def _next_detections(
             fits[row, column] *= (
                 box_correlation(clip, (start, ours.box_px), (stop, standing[row])) > LINKING.same_correlation
             )
-        colours = (
-            colour_affinity(
-                ours.histogram.similarity(theirs.histogram), float(boxes.sides(ours.box_px)), propagator.field.size
-            )
-            ** 0.5
-        )
-        fits[row, column] *= colours * label_affinity(ours.label, theirs.label) * (ours.score * theirs.score) ** 0.5
-    return {before[row]: after[column] for row, column in _assigned(fits) if _is_clear(fits, row, column)}
+        similarity, side_px = ours.histogram.similarity(theirs.histogram), float(boxes.sides(ours.box_px))
+        colours = colour_affinity(similarity, side_px, propagator.field.size)
+        fits[row, column] *= label_affinity(ours.label, theirs.label) * (colours * ours.score * theirs.score) ** 0.5
+    links = {before[row]: after[column] for row, column in _assigned(fits) if _is_clear(fits, row, column)}
+    for row, column in _changes_of_posture(before, after, standing):
+        if before[row] not in links and after[column] not in links.values():
+            links[before[row]] = after[column]
+    return links
+
+
+def _changes_of_posture(before: list[Detection], after: list[Detection], standing: np.ndarray) -> list[list[int]]:
+    """A person who falls or gets up has a box of another shape, on the same ground and with nobody else there."""
+    late = np.array([each.box_px for each in after])
+    ours, theirs = (
+        [each.label == "person" and each.score > LINKING.sure_score for each in side] for side in (before, after)
+    )
+    touches = (_overlaps(standing, late) > 0) & np.outer(ours, theirs)
+    is_alone = touches & (touches.sum(axis=0) == 1) & (touches.sum(axis=1, keepdims=True) == 1)
+    heights = np.stack(np.broadcast_arrays(boxes.sizes(standing)[:, None, 1], boxes.sizes(late)[:, 1]))
+    is_level = np.abs(standing[:, None, 3] - late[:, 3]) < LINKING.ground_share * heights.max(axis=0)
+    return np.argwhere(
+        is_alone & is_level & (heights.min(axis=0) < LINKING.posture_share * heights.max(axis=0))
+    ).tolist()
 
 
 def _joined(runs: list[DetectedObject]) -> list[DetectedObject]:
@@ -120,20 +135,17 @@ def _joined(runs: list[DetectedObject]) -> list[DetectedObject]:
     while True:
         first, last = (np.array([run.detections[end].position for run in runs]) for end in (0, -1))
         fits = np.zeros((len(runs), len(runs)))
-        for row, column in np.argwhere(
-            (last[:, None] < first) & within_reach([*map(ends, runs)], [*map(starts, runs)])
-        ).tolist():
+        possible = (last[:, None] < first) & within_reach([*map(ends, runs)], [*map(starts, runs)])
+        for row, column in np.argwhere(possible).tolist():
             fits[row, column] = affinity(runs[row], runs[column])
+        # Before a moving camera, a row of parked cars would otherwise be one that drives.
         doubtful = (first == last) & np.array([not run.propagator.camera_is_fixed for run in runs], bool)
-        fits[doubtful[:, None] & doubtful & (fits < LINKING.single_affinity)] = (
-            0  # or a row of parked cars is one that drives
-        )
+        fits[doubtful[:, None] & doubtful & (fits < LINKING.single_affinity)] = 0
         if not (pairs := _assigned(log_odds(fits))):
             return runs
         earliest = min(first[column] for _, column in pairs)
-        pairs = [pair for pair in pairs if _is_clear(fits, *pair)] or [
-            pair for pair in pairs if first[pair[1]] == earliest
-        ]
+        clear = [pair for pair in pairs if _is_clear(fits, *pair)]
+        pairs = clear or [pair for pair in pairs if first[pair[1]] == earliest]
         runs = [
             replace(chain[0], detections=[each for run in chain for each in run.detections]) if chain[1:] else chain[0]
             for chain in _chains(runs, {runs[row]: runs[column] for row, column in pairs})

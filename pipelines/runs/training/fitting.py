@@ -1,0 +1,217 @@
+"""Training on Ray Train, fed through Ray Data. After a lost worker or a restart, it goes on from its checkpoint."""
+
+import math
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import ray
+import ray.data
+import ray.train
+import ray.train.torch
+from ray.train.v2.api.config import FailureConfig
+from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from pipelines.runs.executors.cluster import Resources, cause_of, ray_session
+from pipelines.runs.executors.messages import MAX_BLOCKS, Message, pack
+from pipelines.runs.splits import frame_rate_of
+from pipelines.runs.training.experiment import Experiment, mlflow_run
+from pipelines.runs.training.worker import Assignment, train_worker
+from pipelines.terminal import console, progress
+from tcam.config.presets import LABELLED_TRAINING, NO_DETECTOR, Overrides, flatten
+from tcam.config.settings import Settings
+from tcam.datasets.catalogue import SIMULATED, Source, open_data_set
+from tcam.errors import TcamError, UsageError
+from tcam.io.storage import exists, require_writable
+from tcam.models.header import ModelFile
+from tcam.training.run import BEST, LAST, Run
+from tcam.training.types import TrainingData
+
+CLIPS_PER_BLOCK, FEEDERS_PER_WORKER = 16, 6
+ATTEMPTS = 4  # in a row that end with no new checkpoint
+ONLY_FOR_LABELS = ("model.motion", "model.grounding", "train.multi_positive")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    dataset: str
+    run: str
+    overrides: Overrides
+    split: str = "train"
+    tables: str | None = None
+    verbose: bool = False
+
+    def resolve(self) -> tuple[Source | None, Settings]:
+        if self.dataset != SIMULATED:
+            source = open_data_set(self.dataset, self.tables)
+            return source, self.overrides.over(LABELLED_TRAINING, frame_rate_of(source), kept=NO_DETECTOR)
+        settings = self.overrides.over()
+        chosen, defaults = flatten(settings.model_dump()), flatten(Settings().model_dump())
+        if changed := [key for key in ONLY_FOR_LABELS if chosen[key] != defaults[key]]:
+            raise UsageError(f"{changed[0]} applies to labelled videos. Train on `rendered` for simulated ones.")
+        return None, settings
+
+
+def has_finished(run: Run, recipe: dict[str, Any]) -> bool:
+    """Records the recipe, which has to be that of any earlier attempt."""
+    require_writable(run.root)
+    run.record(recipe)
+    if finished := exists(run.model_uri):
+        console.print(f"{run.root} has finished already.")
+    return finished
+
+
+def fit(
+    run: Run,
+    settings: Settings,
+    recipe: dict[str, Any],
+    about: dict[str, Any],
+    start: ModelFile | None,
+    prepared: Callable[[], TrainingData],
+    verbose: bool,
+) -> None:
+    """`about` goes into the header of the model file."""
+    with ray_session(verbose):
+        _count_workers(settings, None)  # before hours of extraction
+        with mlflow_run(run.root, flatten(recipe)) as experiment:
+            _Fitting(prepared(), settings, run, about | {"recipe": recipe}, start, experiment).complete()
+            run.finish()
+            experiment.model(run.model_uri)
+
+
+def result_of(run: Run) -> dict[str, Any]:
+    best = ModelFile.at(run.model_uri).header["recipe"]
+    last = checkpoint.header["recipe"] if (checkpoint := run.checkpoint(LAST)) else best
+    return {
+        "model": run.model_uri,
+        "steps": last["step"],
+        "best_step": best["step"],
+        "validation": best["validation"],
+        "ranks": last["ranks"],
+    }
+
+
+def _count_workers(settings: Settings, fixed_batch: int | None) -> int:
+    """Checked here, because Ray Train waits for ever for what the cluster does not have."""
+    resources, asked = Resources.of_cluster(), settings.train.workers
+    available = int(min(resources.gpus or resources.cpus, resources.cpus))
+    if asked and asked > available:
+        raise TcamError(
+            f"train.workers={asked}, but the cluster has {resources.cpus:g} CPUs and {resources.gpus} GPUs."
+        )
+    if asked and fixed_batch and fixed_batch % asked:
+        raise UsageError(f"train.workers={asked} does not divide this run's batch of {fixed_batch} clips.")
+    if asked or (resources.gpus and not fixed_batch):
+        return asked or available
+    batch = fixed_batch or settings.train.batch_clips
+    return max(count for count in range(1, available + 1) if batch % count == 0)
+
+
+@dataclass(frozen=True)
+class _Fitting:
+    data: TrainingData
+    settings: Settings
+    run: Run
+    about: dict[str, Any]
+    start: ModelFile | None
+    experiment: Experiment
+
+    def complete(self) -> None:
+        failures, failed_at = 0, -1
+        while True:
+            last = self.run.checkpoint(LAST)
+            done = last.header["recipe"]["step"] if last else 0
+            try:
+                return self._attempt(last, done)
+            except ray.train.TrainingFailedError as error:
+                for cause in getattr(error, "worker_failures", {}).values():
+                    if isinstance(cause, TcamError):  # another try would meet the same
+                        raise cause from error
+                failures, failed_at = failures + 1 if done == failed_at else 1, done
+                if failures == ATTEMPTS:
+                    raise cause_of(error) from error
+                console.print("A worker was lost.")
+
+    def _attempt(self, last: ModelFile | None, done: int) -> None:
+        fixed_batch = last.header["recipe"]["batch_clips"] if last else None
+        plan, workers = self.settings.train, _count_workers(self.settings, fixed_batch)
+        batch = fixed_batch or math.ceil(plan.batch_clips / workers) * workers
+        per_epoch = self.data.clips_per_epoch
+        steps = math.ceil(plan.epochs * per_epoch / batch) if plan.epochs and per_epoch else plan.steps
+        if done >= steps:
+            return
+        console.print(f"Steps {done + 1} to {steps}, of {batch} clips each, on {workers} worker{'s' * (workers > 1)}.")
+        resources, best = Resources.of_cluster(), self.run.checkpoint(BEST) if last else None
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        job = Assignment(
+            data=self.data,
+            plan=plan.model_copy(update={"steps": steps, "batch_clips": batch}),
+            about=self.about | {"recipe": self.about["recipe"] | {"batch_clips": batch}},
+            start=None if last else self.start,
+            last=last,
+            best_score=best.header["recipe"]["validation"]["score"] if best else -math.inf,
+            threads=1 if resources.gpus else min(8, int(resources.cpus // workers)),
+            events=Queue(maxsize=4, actor_options={"num_cpus": 0, "scheduling_strategy": here}),
+        )
+        first = self.data.examples_for(done * batch)
+        count = max(workers, self.data.examples_for((steps - done) * batch))
+        examples = _examples(self.data, range(first, first + count), workers)
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            progress("Training", steps - done) as advance,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            trainer = ray.train.torch.TorchTrainer(
+                train_worker,
+                train_loop_config={"assignment": ray.put(job)},
+                datasets={"train": examples},
+                scaling_config=ray.train.ScalingConfig(
+                    num_workers=workers,
+                    use_gpu=bool(resources.gpus),
+                    resources_per_worker={"CPU": 0.5, "GPU": min(1, resources.gpus)},  # leaves the feeders room
+                    placement_strategy="PACK" if resources.gpus else "SPREAD",
+                ),
+                run_config=ray.train.RunConfig(
+                    storage_path=scratch, failure_config=FailureConfig(controller_failure_limit=0)
+                ),
+            )
+            relay = thread.submit(self._relay, job.events, done, advance)
+            try:
+                trainer.fit()
+            finally:
+                if not relay.done():
+                    job.events.put(None)
+                relay.result()
+
+    def _relay(self, events: Queue, done: int, advance: Callable[[float], None]) -> None:
+        try:
+            for step, figures, checkpoints in iter(events.get, None):
+                self.experiment.figures(figures, step)
+                for name, content in checkpoints.items():
+                    self.run.save(name, content)
+                advance(step - done)
+                done = step
+        finally:
+            events.shutdown(force=True)  # if a checkpoint could not be written, this stops the workers
+
+
+def _examples(data: TrainingData, numbers: range, workers: int) -> ray.data.Dataset:
+    blocks = min(math.ceil(len(numbers) / CLIPS_PER_BLOCK), MAX_BLOCKS)
+    # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
+    pool = Resources.of_cluster().feeders(min(blocks, FEEDERS_PER_WORKER * workers))
+    parts = ray.data.from_numpy(np.array_split(np.array(numbers), blocks))
+    return parts.map(Feed, fn_constructor_args=(data,), **pool.options())
+
+
+class Feed:
+    def __init__(self, data: TrainingData) -> None:
+        cv2.setNumThreads(1)
+        self.data = data
+
+    def __call__(self, row: dict[str, Any]) -> Message:
+        return pack(self.data.example(int(row["data"])))

@@ -1,0 +1,1 @@
+"""What an object does, and when: from its crops, and from the point tracks on its body."""

@@ -1,0 +1,157 @@
+"""Weighs an object's evidence against a bank's actions, and splits its time by the winner."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import logsumexp, softmax
+
+from tcam.actions.config import EVIDENCE, RECOGNITION
+from tcam.actions.evidence import Evidence, EvidenceGatherer
+from tcam.instances.classifier import Name
+from tcam.text.bank import BODY_MOTIONS, NO_ACTION, Action, Bank
+from tcam.types import ExtractedClip, Instance
+
+
+@dataclass(frozen=True)
+class ActionSpan:
+    positions: range
+    action: Action
+    probability: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionScores:
+    """What search needs of one stretch of an object's time."""
+
+    first: int  # positions in the clip
+    stop: int
+    probabilities: dict[str, float]  # of the likeliest actions, best first
+    view: np.ndarray  # (D,) its product with the embedding of any other action is that action's logit,
+    baseline: float  # and this is the logit of all the bank's together
+
+
+@dataclass(frozen=True)
+class Recognition:
+    spans: list[ActionSpan]  # in order, with gaps where no action is sure
+    scores: list[ActionScores]
+    crop: np.ndarray | None = None  # the mean embedding of the object's crops
+    has_body: bool = False
+
+
+class ActionRecogniser:
+    def __init__(self, gatherer: EvidenceGatherer, bank: Bank, embeddings: np.ndarray) -> None:
+        """`embeddings` has a row for each of `bank.pictures`."""
+        self.gatherer, self.bank = gatherer, bank
+        self._embeddings = dict(zip(bank.pictures, embeddings, strict=True))
+
+    def recognise(self, clip: ExtractedClip, instance: Instance, name: Name) -> Recognition:
+        actions = self.bank.actions_of(name.subject, name.general, name.category)
+        if not (actions and (evidence := self.gatherer.gather(clip, instance, name.category == "person"))):
+            return Recognition([], [])
+        logits = self.logits(evidence, actions) + self._learnt_logits(evidence, actions)
+        seconds = float(np.median(np.diff(evidence.path.times_s)))
+        chances = gaussian_filter1d(
+            softmax(logits, axis=1), RECOGNITION.smoothing_s / seconds / 2, axis=0, mode="nearest"
+        )
+        winners, first = (
+            best_path(np.log(chances + 1e-9), RECOGNITION.switch_s / seconds),
+            int(evidence.path.positions[0]),
+        )
+        spans, scores = [], []
+        for rows in runs_of(winners):
+            action, probability = _choose(actions, chances[rows].mean(axis=0), evidence, instance.moves)
+            if action and len(rows) >= min(RECOGNITION.min_action_s / seconds, len(winners)):
+                spans.append(ActionSpan(range(first + rows.start, first + rows.stop), action, probability))
+        for rows in runs_of(winners * len(evidence.views) + evidence.view_rows):
+            means, view = chances[rows].mean(axis=0), self._views(evidence)[evidence.view_rows[rows.start]]
+            likeliest = {actions[row].text: float(means[row]) for row in np.argsort(-means)[: RECOGNITION.kept_actions]}
+            baseline = float(logsumexp(logits[rows], axis=1).mean() - _unknown_logit(evidence))
+            span = {"first": first + rows.start, "stop": first + rows.stop}
+            scores.append(ActionScores(**span, probabilities=likeliest, view=view, baseline=baseline))
+        crop = evidence.views.mean(axis=0) if evidence.is_cropped else None
+        return Recognition(spans, scores, crop, evidence.motions is not None)
+
+    def logits(self, evidence: Evidence, actions: list[Action]) -> np.ndarray:
+        """(T, actions), without what has been learnt from a user's clips."""
+        pictures = (np.array([self._embeddings[each] for each in action.pictures]) for action in actions)
+        likeness = np.column_stack([(self._views(evidence) @ each.T).max(axis=1) for each in pictures])
+        if evidence.motions is not None and (
+            tracked := [row for row, each in enumerate(actions) if each.common and each.body]
+        ):
+            # One picture hardly tells a walk from a run. It does tell either from golf.
+            best = likeness[:, tracked].max(axis=1, keepdims=True)
+            likeness[:, tracked] = best + RECOGNITION.tracked_picture_share * (likeness[:, tracked] - best)
+        columns = []
+        for action in actions:
+            fits = (evidence.sides_per_s >= action.slowest) & (evidence.sides_per_s <= (action.fastest or np.inf))
+            is_rare = not (action.common or _needs_no_sign(action))
+            prior = -RECOGNITION.wrong_speed_logits * ~fits - RECOGNITION.rare_logits * is_rare
+            columns.append(_body_logits(evidence, action) + prior)
+        return likeness[evidence.view_rows] + np.column_stack(columns)
+
+    def _views(self, evidence: Evidence) -> np.ndarray:
+        return RECOGNITION.picture_logits * (1 if evidence.is_cropped else EVIDENCE.uncropped_clarity) * evidence.views
+
+    @torch.inference_mode()
+    def _learnt_logits(self, evidence: Evidence, actions: list[Action]) -> np.ndarray | float:
+        if not ((model := self.gatherer.model) and model.learnt and evidence.is_cropped):
+            return 0.0
+        added = model.learnt(torch.from_numpy(evidence.features).to(self.gatherer.device)).cpu().numpy()
+        return added @ np.equal.outer(model.learnt.names, [action.text for action in actions])
+
+
+def _needs_no_sign(action: Action) -> bool:
+    """A car that moves is driving."""
+    return action.is_gait and not action.looks
+
+
+def _body_logits(evidence: Evidence, action: Action) -> np.ndarray:
+    if evidence.motions is None:  # a picture alone does not show a jump or a fall
+        is_unseen = bool(action.body) and action.common and not action.is_gait
+        return np.full(len(evidence.view_rows), -2 * RECOGNITION.rare_logits * is_unseen)
+    if not action.body:
+        return np.full(len(evidence.view_rows), _unknown_logit(evidence) + RECOGNITION.rare_logits)
+    chances = evidence.motions[:, [BODY_MOTIONS.index(each) for each in action.body]].sum(axis=1)
+    return RECOGNITION.body_weight * np.log(chances + RECOGNITION.unlikely_probability)
+
+
+def _unknown_logit(evidence: Evidence) -> float:
+    """What an action gets beside its likeness, if nothing is known of it but its words."""
+    by_body = 0 if evidence.motions is None else RECOGNITION.body_weight * np.log(RECOGNITION.any_body_probability)
+    return float(by_body - RECOGNITION.rare_logits)
+
+
+def _choose(actions: list[Action], chances: np.ndarray, evidence: Evidence, moves: bool) -> tuple[Action | None, float]:
+    """The action if it is sure, or else the gait if that is sure among the gaits."""
+    best, needed = int(chances.argmax()), RECOGNITION.say_probability if moves else RECOGNITION.in_place_probability
+    if not evidence.is_cropped:  # it is small, and only its tracks can speak for it
+        needed = RECOGNITION.small_probability if evidence.motions is not None and actions[best].common else 1.0
+    if not actions[best].is_gait and chances[best] > needed:
+        return actions[best], float(chances[best])
+    of_gaits = chances * [action.is_gait for action in actions] + 1e-12
+    best = int(of_gaits.argmax())
+    share, action = float(of_gaits[best] / of_gaits.sum()), actions[best]
+    is_sure = action.is_gait and share > RECOGNITION.gait_probability and action.text != NO_ACTION
+    return action if moves and is_sure else None, 1.0 if _needs_no_sign(action) else float(chances[best])
+
+
+def best_path(log_probabilities: np.ndarray, switch_cost: float) -> np.ndarray:
+    """Viterbi: the best of the (T, states) at each time, where each change costs the same."""
+    totals, origins, states = log_probabilities[0], [], np.arange(log_probabilities.shape[1])
+    for row in log_probabilities[1:]:
+        origins.append(np.where(totals >= totals.max() - switch_cost, states, totals.argmax()))
+        totals = np.maximum(totals, totals.max() - switch_cost) + row
+    path = [totals.argmax()]
+    for origin in reversed(origins):
+        path.append(origin[path[-1]])
+    return np.array(path[::-1])
+
+
+def runs_of(values: np.ndarray) -> list[range]:
+    runs, start = [], 0
+    for _, members in groupby(values.tolist()):
+        runs.append(range(start, start := start + len(list(members))))
+    return runs

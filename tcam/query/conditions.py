@@ -1,0 +1,148 @@
+"""Reads a search into the conditions that a hit has to meet: its subject, details of its looks, and what it does."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from tcam.text.actions import content_of, matching_actions
+from tcam.text.bank import Bank, Subject, with_article
+from tcam.text.english import (
+    DETERMINERS,
+    GOING,
+    PARTICLES,
+    POSTURES,
+    PREPOSITIONS,
+    Clause,
+    clauses_of,
+    is_adverb,
+    lemmas,
+    modifying_verb,
+    present_participle,
+)
+from tcam.text.motion import motions_of, plain_directions
+from tcam.text.references import reference_in
+from tcam.text.sentences import parts_of
+
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "grey", "white")
+HAVING = ("wear", "hold", "carry", "have", "dress")  # these tell of looks, unless the bank has them as an action
+PLAIN_GOING = ("move", "go", "head", "come", "travel", "roll", "slide", "pass", "cross", "rush")  # any mover does these
+PEOPLE = {"man": "man", "boy": "child", "woman": "woman", "girl": "child", "child": "child"}  # each with its kind
+_DIRECTION = re.compile(
+    r"\b(?:(?:to|towards?) (?:the )?(?:left|right|camera|viewer|us)"
+    r"|in (?:a circle|circles)|(?:left|right|up|down)wards?)\b"
+)
+
+
+@dataclass(frozen=True)
+class Detail:
+    """It holds if the picture is more like `text` than like any of its rivals."""
+
+    text: str
+    rivals: tuple[str, ...]
+    negated: bool = False
+    is_choice: bool = False  # one of the rivals has to be true instead, as with colours
+
+
+@dataclass(frozen=True)
+class Doing:
+    clause: Clause
+    actions: frozenset[str]  # those of the bank that it means
+    picture: Detail | None  # None where a caption tells all, as of "moving left"
+
+
+@dataclass(frozen=True)
+class Conditions:
+    subject: str | None  # with its article. None for "something"
+    known: Subject | None  # the bank's entry for it
+    category: str | None
+    details: list[Detail]
+    doings: list[Doing]
+
+    @property
+    def texts(self) -> list[str]:
+        """All that the encoder has to embed."""
+        details = [*self.details, *(each.picture for each in self.doings if each.picture)]
+        texts = (text for each in details for text in (each.text, *each.rivals))
+        return list(dict.fromkeys([*filter(None, [self.subject]), *texts]))
+
+
+def conditions_of(text: str, bank: Bank, nouns: dict[str, Subject]) -> Conditions:
+    """Of a tidy text."""
+    first, *clauses = clauses_of(plain_directions(text), {str(action.clause.verb) for action in bank.actions})
+    head, *phrases = _phrases(first.words)
+    head = [word for word in head if word not in DETERMINERS]
+    if (verb := modifying_verb(first)) and (verb in GOING or motions_of(Clause(verb, ()))):
+        head, clauses = [word for word in head if lemmas(word).get("VERB") != verb], [Clause(verb, ()), *clauses]
+    elif kinds := [word for word in first.words if motions_of(Clause(None, (word,)))]:  # "an oncoming car"
+        head, clauses = [word for word in head if word not in kinds], [Clause("be", tuple(kinds)), *clauses]
+
+    reference = reference_in(" ".join(head), nouns)
+    known, plain = nouns.get(reference.noun or ""), [word for word in head if word not in COLOURS]
+    categories = {each.category for each in nouns.values()} - {"thing"}
+    category = (
+        known.category if known else next(iter({parts_of(" ".join(head), categories).subject} & categories), None)
+    )
+    noun = known.noun if known else " ".join(plain) if reference.phrase and plain else None
+    subject = with_article(noun or "thing")
+    details = [detail for phrase in phrases if (detail := _detail(subject, phrase))]
+    if len(head) > len((noun or "").split()) and reference.phrase and not reference.several:
+        details.append(_contrast(with_article(" ".join(head)), subject))
+    if noun in PEOPLE:
+        others = sorted(set(PEOPLE.values()) - {PEOPLE[noun]}) + {"boy": ["girl"], "girl": ["boy"]}.get(noun, [])
+        details.append(Detail(subject, tuple(map(with_article, others)), is_choice=True))
+
+    actions = bank.actions_of(known.noun, known.general, known.category) if known else bank.actions
+    doings = []
+    for clause in clauses:
+        matches = matching_actions(clause, actions)
+        if clause.verb in HAVING and not matches:
+            details.append(_contrast(f"{subject} {clause.text}", subject, clause.negated))
+            continue
+        own, *phrases = _phrases(tuple(_DIRECTION.sub("", " ".join(clause.words)).split()))
+        doing = f"{subject} {present_participle(str(clause.verb))}"
+        whole, picture = " ".join([doing, *(word for word in own if word in PARTICLES or not is_adverb(word))]), None
+        if matches or not (clause.verb in PLAIN_GOING or clause.verb == "be" or motions_of(replace(clause, words=()))):
+            picture = Detail(whole, (subject,))
+        if clause.verb in POSTURES and not matches and category in ("person", "animal"):
+            rivals = tuple(f"{subject} {present_participle(each)}" for each in sorted(POSTURES - {clause.verb}))
+            details.append(Detail(doing, rivals, clause.negated, is_choice=True))
+        doings.append(Doing(clause, frozenset(matches), picture))
+        if not clause.negated:
+            if matches and content_of(own) - PARTICLES - set().union(*matches.values()):  # "riding a horse"
+                details.append(Detail(whole, (doing,), is_choice=True))
+            details += [detail for phrase in phrases if (detail := _detail(subject, phrase))]
+    return Conditions(noun and subject, known, category, details, doings)
+
+
+def _phrases(words: tuple[str, ...]) -> Iterator[list[str]]:
+    """The words before the first preposition, and then each preposition with its own."""
+    phrase: list[str] = []
+    for at, word in enumerate(words):
+        starts = word in ("not", "but") or (word in PREPOSITIONS - {"of", "off"} and words[at - 1 : at] != ("not",))
+        if starts:
+            yield phrase
+            phrase = []
+        phrase += [word] * (word not in ("but", ",", "is", "are", "that", "who", "which"))
+    yield phrase
+
+
+def _detail(subject: str, phrase: list[str]) -> Detail | None:
+    words = [{"without": "with"}.get(word, word) for word in phrase if word not in ("not", "no")]
+    if not content_of(_DIRECTION.sub("", " ".join(words)).split()):
+        return None
+    is_adjective = words[0] not in PREPOSITIONS  # "a car that is not red"
+    text = (
+        with_article(f"{' '.join(words)} {subject.partition(' ')[2]}")
+        if is_adjective
+        else f"{subject} {' '.join(words)}"
+    )
+    return _contrast(text, subject, words != phrase)
+
+
+def _contrast(text: str, subject: str, negated: bool = False) -> Detail:
+    """A colour competes with the other colours, and anything else with the bare subject."""
+    words = text.replace("gray", "grey").split()
+    if not (colour := next((word for word in words if word in COLOURS), None)):
+        return Detail(text, (subject,), negated)
+    rivals = (" ".join(other if word == colour else word for word in words) for other in COLOURS if other != colour)
+    return Detail(text, (*rivals, subject), negated, is_choice=True)

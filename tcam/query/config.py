@@ -1,0 +1,29 @@
+"""The thresholds of search. A logit is `LOGIT_SCALE` times a cosine, and 0 is even odds."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SearchConfig:
+    """Each of the first six is added to the subject's lead over the built-in noun that fits the object best."""
+
+    named_logits: float = 3.5  # TCAM calls the object what the search does
+    finer_logits: float = 1.5  # the search has a finer word of the object's family
+    unknown_noun_logits: float = 0.5  # the bank lacks the word, or the object has no name
+    other_family_logits: float = -1.0
+    other_category_logits: float = -3.0
+    named_picture_share: float = 0.1  # of that lead, which only ranks what is named rightly
+    detail_logits: float = -0.5  # added to a detail's lead over the bare subject,
+    choice_logits: float = 1.0  # and to its lead over the best of its alternatives
+    unseen_action_logits: float = -2.0  # for an action that only the picture of a whole entity can show
+    said_probability: float = 0.7  # the least, of an action that the caption has
+    action_gain: float = 0.7  # of the logit of an action's stored probability,
+    action_logits: float = 0.7  # plus this, as a hundred rivals make each too modest
+    span_share: float = 0.5  # of its best probability, which an action has throughout a hit's span
+    confidence_power: float = 0.2  # of a finding's own score
+    even_cosine: float = 0.85  # with an example, at which an object is as likely alike as not
+    cosine_logits: float = 30.0
+    other_label_odds: float = 0.1
+
+
+SEARCH = SearchConfig()

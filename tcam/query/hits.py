@@ -1,0 +1,63 @@
+"""What both kinds of search share: the findings that may be hits, and the best of them as a table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tcam.errors import UsageError
+from tcam.index.parquet import read_columns
+from tcam.index.reader import Index
+from tcam.index.schemas import SCHEMAS, schema_of
+from tcam.query.sql import FINDINGS, select
+from tcam.text.bank import AT_REST
+
+HITS = 20
+SHOWN = schema_of("expressions", ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id"])
+
+
+def allowed_findings(index: Index, limit: int, where: str | None) -> dict[int, pa.Array | None]:
+    """By shard, the ids of those that meet the condition, or None for all."""
+    if limit < 1:
+        raise UsageError(f"The limit must be 1 or more, not {limit}.")
+    if not where:
+        return dict.fromkeys(index.shards("expressions"))
+    meeting = select(index, FINDINGS, ["shard", "expression_id"], where)
+    shards, ids = meeting.group_by("shard").aggregate([("expression_id", "list")]).columns
+    return {shard.as_py(): each.values for shard, each in zip(shards, ids, strict=True)}
+
+
+def read_findings(index: Index, shard: int, allowed: pa.Array | None) -> tuple[pa.Table, pa.Table, np.ndarray]:
+    """The findings, the shard's appearances, and the place of each finding's among those."""
+    columns = schema_of("expressions", [*SHOWN.names, "subject", "motion"])
+    rows = read_columns(index.shard_file("expressions", shard), columns)
+    rows = rows if allowed is None else rows.filter(pc.is_in(rows["expression_id"], allowed))
+    stored = read_columns(index.shard_file("appearances", shard), SCHEMAS["appearances"])
+    places = pc.index_in(rows["entity_id"], stored["entity_id"].combine_chunks())
+    # While a run replaces the shard, a finding may be here before its entity.
+    return rows.filter(places.is_valid()), stored, places.drop_null().to_numpy()
+
+
+def read_stills(uri: str) -> pa.Table:
+    """With the columns of a finding. They have no entity and no expression."""
+    rows = read_columns(uri, SCHEMAS["still_objects"])
+    added = {"subject": rows["label"], "text": pc.binary_join_element_wise(rows["label"], AT_REST.text, " ")}
+    added |= {"motion": pa.repeat(AT_REST.text, len(rows))}
+    added |= dict.fromkeys(("entity_id", "expression_id"), pa.nulls(len(rows), pa.string()))
+    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | added)
+
+
+def best_of_each(owners: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The row with the best score for each owner, in the order of the owners."""
+    order = np.argsort(-scores, kind="stable")
+    return order[np.unique(owners[order], return_index=True)[1]]
+
+
+def as_hits(rows: pa.Table, **columns: np.ndarray) -> pa.Table:
+    return pa.table({name: columns.get(name, rows[name]) for name in SHOWN.names}).cast(SHOWN)
+
+
+def ranked(parts: Sequence[pa.Table], limit: int) -> pa.Table:
+    hits = pa.concat_tables([SHOWN.empty_table(), *parts])
+    return hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
