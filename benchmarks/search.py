@@ -4,6 +4,8 @@ import json
 import sys
 from pathlib import Path
 
+import pandas as pd
+
 import tcam
 
 COPIES = "regexp_matches(path, '--(mirror|reverse)')"
@@ -26,5 +28,19 @@ def main(index: tcam.Index, labels: dict[str, dict]) -> None:
     print(f"its subject and direction rank it above its mirror image: {sum(ways)} of {len(ways)}")
 
 
+def present_or_absent(index: tcam.Index) -> None:
+    """Each query names the clips that show it, by a model's labels. Every third was held out from the calibration."""
+    queries = pd.read_csv(Path(__file__).with_name("queries.csv"), keep_default_na=False)
+    for row, (text, clips) in enumerate(zip(queries.text, queries.clips.str.split(), strict=True)):
+        hits = index.search(text, limit=1000)
+        names = hits.uri.map(lambda uri: Path(uri).stem)
+        best = hits.score[names.isin(clips) if clips else ~names.str.contains("--")].to_numpy().max(initial=0)
+        queries.loc[row, ["score", "right"]] = best, float((best > 0.5) == bool(clips))
+    queries = queries.assign(present=queries.clips != "", held_out=queries.index % 3 == 2)
+    print(queries.query("right == 0")[["text", "present", "score"]].to_string())
+    print(queries.pivot_table("right", "present", "held_out", margins=True).round(3))
+
+
 if __name__ == "__main__":
     main(tcam.open_index(sys.argv[1]), json.loads((Path(sys.argv[2]) / "labels.json").read_text()))
+    present_or_absent(tcam.open_index(sys.argv[1]))

@@ -31,6 +31,8 @@ class AssociationConfig:
     rest_score_share: float = 0.6  # of a detection's score, since any motion is the better caption
     still_total_score: float = 0.9  # of its detections, for an object that never moves to be worth a row
     recent_s: float = 8.0  # of observations that are kept, so that an object that stays for hours holds few masks
+    jitter_s: float = 0.5  # the spread of the times over which `boxes` is steadied: about that between two detections
+    jitter_share: float = 0.2  # of its width or height, by which that may move a box's edge
     bridged_s: float = 1.0  # an expression goes on over a gap of this length
     max_expression_s: float = 60.0  # bounds the list of tracks in a row
 

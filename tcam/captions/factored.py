@@ -109,7 +109,7 @@ class FactoredCaptioner:
         phases = list(self._phases(instance, path, possible))
         if not phases and recognition.spans:
             phases = [Stretch(range(path.positions[0], path.positions[-1] + 1), CAPTIONS.rest_probability)]
-        yield from with_actions(phases, recognition.spans, path)
+        yield from with_actions(phases, recognition, path)
         acted = {at for span in recognition.spans if not span.action.is_gait for at in span.positions}
         yield from (each for each in self._changes(instance, phases) if acted.isdisjoint(each.positions))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tcam.actions.recogniser import ActionSpan, runs_of
+from tcam.actions.recogniser import Recognition, runs_of
 from tcam.captions.config import CAPTIONS
 from tcam.captions.motions import SIDEWAYS
 from tcam.instances.box_path import BoxPath
@@ -24,9 +24,9 @@ class Stretch:
         return bool(self.motions or self.action)
 
 
-def with_actions(phases: list[Stretch], spans: list[ActionSpan], path: BoxPath) -> Iterator[Stretch]:
+def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath) -> Iterator[Stretch]:
     """A gait gives the phases under it their verb. Any other action takes their place."""
-    if not spans:
+    if not (spans := recognition.spans):
         yield from phases
         return
     times_s, edges = np.append(path.field.times_s, path.field.times_s[-1]), [phases[-1].positions.stop]
@@ -42,7 +42,8 @@ def with_actions(phases: list[Stretch], spans: list[ActionSpan], path: BoxPath) 
         phase_number, span_number = np.bincount(numbers[0, run] + 1).argmax() - 1, numbers[1, run.start]
         phase = replace(phases[phase_number], positions=run) if phase_number >= 0 else None
         if span_number >= 0 and not spans[span_number].action.is_gait:
-            span, travels = spans[span_number], abs(path.during(run).travel_sides[0]) > CAPTIONS.travel_sides
+            span = spans[span_number]  # a person's limbs move one way or another even where the person stays
+            travels = not recognition.has_body or abs(path.during(run).travel_sides[0]) > CAPTIONS.travel_sides
             ways = (each for each in (phase.motions[:1] if phase and travels else ()) if each.direction in SIDEWAYS)
             yield Stretch(run, span.probability, tuple(ways), span.action)
         elif phase and span_number >= 0 and phase.is_moving:

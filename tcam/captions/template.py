@@ -1,7 +1,6 @@
 """Puts a video's entities and expressions into words, once all of an entity has been seen."""
 
 from dataclasses import dataclass, replace
-from itertools import groupby
 from weakref import WeakKeyDictionary
 
 from tcam.association.config import ASSOCIATION
@@ -70,8 +69,13 @@ class CaptionTemplate:
         own = [each for each in entity.expressions if isinstance(each.phrase, Motion)]
         if not own:
             return str(self.words(entity, max(entity.expressions, key=lambda each: each.score))["text"])
-        ordered = (self.words(entity, each)["motion"] for each in sorted(own, key=lambda each: each.start_s))
-        texts, most = [str(text) for text, _ in groupby(ordered)], CAPTIONS.narrated_stretches
+        told: list[Expression] = []
+        for each in sorted(own, key=lambda each: each.start_s):
+            if told and _is_more_of(told[-1], each):
+                told[-1] = each if each.action and not told[-1].action else told[-1]
+            else:
+                told.append(each)
+        texts, most = [str(self.words(entity, each)["motion"]) for each in told], CAPTIONS.narrated_stretches
         return f"{self.label(entity).text} {', then '.join(texts[:most])}{', …' * (len(texts) > most)}"
 
     def _name(self, entity: Entity) -> Name:
@@ -89,6 +93,13 @@ class CaptionTemplate:
             if gap_s < ASSOCIATION.look_back_s and differs and self._name(other).general == name.general:
                 return colour
         return None
+
+
+def _is_more_of(first: Expression, second: Expression) -> bool:
+    """As "moving left" is after "walking left"."""
+    assert isinstance(first.phrase, Motion) and isinstance(second.phrase, Motion)
+    is_same_way = first.phrase.direction is not None and first.phrase.direction == second.phrase.direction
+    return first.phrase == second.phrase or (is_same_way and len({first.action, second.action} - {None}) < 2)
 
 
 def _object(label: Label, subject: Label) -> str:

@@ -12,6 +12,7 @@ from tcam.text.english import (
     PARTICLES,
     POSTURES,
     PREPOSITIONS,
+    PRONOUNS,
     Clause,
     clauses_of,
     is_adverb,
@@ -85,8 +86,9 @@ def conditions_of(text: str, bank: Bank, nouns: dict[str, Subject]) -> Condition
     noun = known.noun if known else " ".join(plain) if reference.phrase and plain else None
     subject = with_article(noun or "thing")
     details = [detail for phrase in phrases if (detail := _detail(subject, phrase))]
-    if len(head) > len((noun or "").split()) and reference.phrase and not reference.several:
-        details.append(_contrast(with_article(" ".join(head)), subject))
+    named = " ".join([*head[:-1], noun.split()[-1] if reference.several and noun else head[-1]] if head else [])
+    if reference.phrase and named != noun and named not in PRONOUNS:
+        details.append(_contrast(with_article(named), subject))
     if noun in PEOPLE:
         others = sorted(set(PEOPLE.values()) - {PEOPLE[noun]}) + {"boy": ["girl"], "girl": ["boy"]}.get(noun, [])
         details.append(Detail(subject, tuple(map(with_article, others)), is_choice=True))

@@ -89,6 +89,7 @@ def associate(
                 "entities",
                 [ids | entity_row(entity, template.label(entity).name) | {"caption": template.narration(entity)}],
             )
+            yield "boxes", box_rows(video, entity, paths.take(entity, has_ended=True))
             yield "appearances", [ids | embedder.row(entity.search_embedding)]
             rows = [ids | expression_row(each) | template.words(entity, each) for each in entity.expressions]
             yield "expressions", rows
@@ -110,7 +111,7 @@ def associate(
         paths.add_clip(clip)
         yield "regions", region_rows(video_id, extensions)
         yield "actions", actions
-        yield "boxes", [row for entity in associator.entities for row in box_rows(video_id, entity, paths)]
+        yield "boxes", [row for entity in associator.entities for row in box_rows(video, entity, paths.take(entity))]
         template.remember(associator.entities, clip.end_s)
         yield from ended(clip.end_s)
     yield from ended(math.inf)

@@ -1,12 +1,14 @@
 """Entities and their expressions as rows of the tables."""
 
 import math
+from collections.abc import Iterable
 
 from tcam.association.config import ASSOCIATION
 from tcam.association.entities import Entity, Expression, Extension
-from tcam.association.paths import Paths
+from tcam.association.paths import TimedBox
 from tcam.association.search_embeddings import stored_vector
 from tcam.association.tracklets import Tracklet
+from tcam.boxes import clipped
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.instances.classifier import Name
 from tcam.types import Row
@@ -41,11 +43,11 @@ def action_rows(ids: Row, tracklet: Tracklet, extensions: list[Extension]) -> li
     ]
 
 
-def box_rows(video_id: str, entity: Entity, paths: Paths) -> list[Row]:
-    ids = {"video_id": video_id, "entity_id": entity.entity_id}
+def box_rows(video: Row, entity: Entity, path: Iterable[TimedBox]) -> list[Row]:
+    ids, size = {"video_id": video["video_id"], "entity_id": entity.entity_id}, (video["width"], video["height"])
     return [
-        ids | {"frame": frame, "time_s": time_s} | dict(zip(BOX_COLUMNS, box_px.tolist(), strict=True))
-        for frame, time_s, box_px in paths.take(entity)
+        ids | {"frame": frame, "time_s": time_s} | dict(zip(BOX_COLUMNS, clipped(box_px, size).tolist(), strict=True))
+        for frame, time_s, box_px in path
     ]
 
 

@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from pipelines.runs.executors import local
 from pipelines.runs.splits import Split
 from pipelines.runs.training.preparation import prepare
-from pipelines.runs.training.train import Request
+from pipelines.runs.training.fitting import Request
 from tcam.config.presets import Overrides
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.io.storage import exists, files_under, read_bytes, remove, write_bytes

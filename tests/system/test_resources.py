@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipelines.runs.executors.cluster import Resources
-from pipelines.runs.training import train
+from pipelines.runs.training import fitting
 from tcam.config.settings import Settings
 
 
@@ -28,4 +28,4 @@ def test_with_the_flow_tracker_a_detector_and_an_encoder_share_each_gpu(gpus, jo
 )
 def test_training_takes_all_gpus_unless_a_resumed_batch_forbids_it(monkeypatch, cpus, gpus, batch_so_far, workers):
     monkeypatch.setattr(Resources, "of_cluster", lambda: Resources(cpus, gpus))
-    assert train._count_workers(Settings(), batch_so_far) == workers
+    assert fitting._count_workers(Settings(), batch_so_far) == workers

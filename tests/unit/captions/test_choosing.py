@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tcam.captions.factored import select_motions
+from tcam.captions.motions import motions_to_say, phrase_of, select_motions
 from tcam.captions.strategies import discover
 from tcam.config.settings import DiscoverySettings
 from tcam.grounding.scorer import Sentences, as_tensor
@@ -26,6 +26,25 @@ def test_selection_prefers_the_telling_phrase_and_drops_its_paraphrases():
     ]
     assert said(moving=1, moving_left=0.99, moving_quickly_to_the_left=0.55) == ["moving left"]
     assert said(moving=1, moving_left=0.2) == ["moving"]
+
+
+def sentence(travel_sides, verb=None, **probabilities):
+    scores = np.array([probabilities.get(motion.text.replace(" ", "_"), 0.01) for motion in BANK.motions])
+    action = next((each for each in BANK.actions if each.text == verb), None)
+    phrase = phrase_of([BANK.motions[row] for row in motions_to_say(BANK.motions, scores, travel_sides, 3)], action)
+    return phrase.text, phrase.direction
+
+
+def test_a_stretch_gets_one_sentence_with_one_direction():
+    assert sentence((0, -1), "driving", moving_up=0.95, moving_away=0.9) == ("driving away", "away")
+    assert sentence((-3, 0), "running", moving_left=1, slowing_down=0.8) == ("running left and slowing down", "left")
+    assert sentence((3, 0), "waving", moving_right=1) == ("waving while moving right", "right")
+
+
+def test_an_oncoming_car_is_toward_however_it_drifts_and_a_crossing_one_is_not():
+    seen = {"approaching": 0.9, "moving_left": 1, "approaching_and_moving_left": 0.95, "moving_down": 0.9}
+    assert sentence((-1, 9), "driving", **seen) == ("driving toward the camera", "toward")
+    assert sentence((-6, 2), "driving", **seen)[1] == "left"
 
 
 @pytest.mark.parametrize(

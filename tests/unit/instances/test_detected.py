@@ -38,6 +38,12 @@ def test_tracks_carry_a_box_along_a_bend_that_the_detector_misses():
     assert_followed(detected(ways, is_seen=lambda number, time_s: time_s in (0, 3)), ways, least_iou=0.5)
 
 
+def test_a_person_who_falls_between_two_detections_stays_one():
+    ways = [lambda t: np.array([150, 40, 180, 150]) if t < 1.2 else np.array([60, 125, 165, 152])]
+    [person] = link_detections(clip := detected(ways), propagator(clip))
+    assert len(person.detections) == len(clip.detections)
+
+
 def test_a_box_around_a_part_is_no_second_object():
     clip = detected(ways := [going(90, 70, 40)])
     halves = {

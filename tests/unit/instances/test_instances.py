@@ -18,7 +18,7 @@ BANK = built_in_bank()
 
 def test_names_back_off_from_the_specific_word_to_the_general_one_to_something():
     classifier = ZeroShotClassifier(BANK, np.eye(len(BANK.prompts)))
-    nouns = [subject.noun for subject in BANK.nouns] + BANK.scenery + BANK.doings
+    nouns = [subject.noun for subject in BANK.nouns] + BANK.scenery
 
     def like(*words):
         return np.isin(nouns, words).astype(float)
@@ -27,20 +27,6 @@ def test_names_back_off_from_the_specific_word_to_the_general_one_to_something()
     assert classifier.name(like("swan", "goose")).subject == "bird"
     assert classifier.name(np.ones(len(nouns))).subject == classifier.name(None).subject == "something"
     assert classifier.stuff(like("water")) > 0.9 > 0.1 > classifier.stuff(like("swan"))
-
-
-def test_a_verb_needs_both_the_picture_and_the_speed():
-    classifier = ZeroShotClassifier(BANK, np.eye(len(BANK.prompts)))
-
-    def verb(name, look, sides_per_s):
-        return classifier.action(name, np.isin(BANK.prompts, f"a photo of {look}.").astype(float), sides_per_s)
-
-    man, swan, dog = Name("man", "person", "person"), Name("swan", "bird", "animal"), Name("dog", "dog", "animal")
-    assert [verb(man, "a person walking", speed) for speed in (1, 5)] == ["walking", None]
-    assert verb(man, "a person dancing", 1) is None
-    assert [verb(swan, look, 1) for look in ("a bird flying", "a bird swimming on water")] == ["flying", "swimming"]
-    assert [verb(dog, "an animal on foot", speed) for speed in (1, 3)] == ["walking", "running"]
-    assert verb(Name(), "a person walking", 1) is None
 
 
 def test_one_stray_link_does_not_join_two_movers():
@@ -110,7 +96,7 @@ def test_a_clip_with_no_tracks_has_no_movers():
 )
 def test_a_detectors_label_yields_only_to_strong_evidence(label, looks, expected):
     classifier = ZeroShotClassifier(BANK, np.eye(len(BANK.prompts)))
-    appearance = np.isin([subject.noun for subject in BANK.nouns] + BANK.scenery + BANK.doings, looks).astype(float)
+    appearance = np.isin([subject.noun for subject in BANK.nouns] + BANK.scenery, looks).astype(float)
     name = classifier.name_detected(label, 1.0, appearance, area_share=0.1)
     assert (name.subject, name.label) == expected
     assert classifier.name_detected(label, 1.0, appearance, area_share=0.001).subject == label.split()[-1]

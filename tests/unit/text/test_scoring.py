@@ -3,17 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tcam.text.english import Clause
 from tcam.text.scoring import (
     FACTORED_SCORER,
     FLAT_SCORER,
     GROUNDING_SCORER,
-    SEARCH_SCORER,
     TextScorer,
     motion_by_caption,
     stance_of,
 )
 
-SCORERS = [FACTORED_SCORER, FLAT_SCORER, GROUNDING_SCORER, SEARCH_SCORER]
+SCORERS = [FACTORED_SCORER, FLAT_SCORER, GROUNDING_SCORER]
 CHANCES = st.floats(0, 1)
 
 
@@ -34,9 +34,7 @@ def test_motion_counts_only_where_the_text_speaks_of_it():
     assert GROUNDING_SCORER.motion(stances, 0, 0).tolist() == [0.03, 1, 0.3]
 
 
-def test_a_caption_fits_less_for_another_manner_then_for_silence_then_for_the_opposite():
-    fits = [
-        motion_by_caption("dog running left", each)
-        for each in ("running left", "walking left", "running", "running right")
-    ]
+def test_a_caption_fits_less_for_another_speed_then_for_silence_then_for_the_opposite():
+    captions = ("moving quickly to the left", "moving left", "moving", "moving right")
+    fits = [motion_by_caption(Clause("move", ("quickly", "left")), each) for each in captions]
     assert 1 == fits[0] > fits[1] > fits[2] > fits[3]

@@ -1,0 +1,110 @@
+"""The shipped body network on simulated people, with an encoder that sees whatever a test dictates."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tcam.actions.evidence import EvidenceGatherer
+from tcam.actions.recogniser import ActionRecogniser, best_path
+from tcam.instances.box_path import BoxPath
+from tcam.instances.classifier import Name
+from tcam.models.files import load_model
+from tcam.models.header import ModelFile
+from tcam.text.bank import Action, built_in_bank
+from tcam.types import Instance
+
+from support.people import person_clip
+
+BANK = built_in_bank().with_actions([Action(text="knitting", of=["person"])])
+PERSON, DOG = Name("person", "person", "person"), Name("dog", "dog", "animal")
+
+
+class Seeing:
+    """Each picture of the bank has an axis of its own. A real encoder gives the right one a lead of about 0.07."""
+
+    def __init__(self, picture=None):
+        self.embedding = np.append(0.09 * np.isin(BANK.pictures, [picture]), 1)
+
+    def encode_images(self, images):
+        return np.tile(self.embedding, (len(images), 1)), None
+
+
+def recognised(clip, instance, picture=None, name=PERSON, has_model=True):
+    model, encoder = load_model(ModelFile.starter_actions()) if has_model else None, Seeing(picture)
+    recogniser = ActionRecogniser(EvidenceGatherer(model, encoder, "cpu"), BANK, np.eye(len(BANK.pictures) + 1)[:-1])
+    return recogniser.recognise(clip, replace(instance, appearance=encoder.embedding), name)
+
+
+def said(*arguments, **options):
+    return [span.action.text for span in recognised(*arguments, **options).spans]
+
+
+@pytest.mark.parametrize(
+    ("movement", "action"),
+    [("walk", "walking"), ("jump", "jumping"), ("wave", "waving"), ("bend", "bending down"), ("fall", "falling")],
+)
+def test_tracks_alone_tell_what_a_body_does(movement, action):
+    assert sum(action in said(*person_clip(movement, seed)) for seed in range(5)) >= 3
+
+
+def test_played_backwards_sitting_down_is_standing_up():
+    answers = [[said(*person_clip("sit", seed, way)) for way in (1, -1)] for seed in range(8)]
+    backwards = [back for forth, back in answers if "sitting down" in forth]
+    assert len(backwards) >= 4
+    assert np.mean([each == ["standing up"] for each in backwards]) >= 0.7
+
+
+def test_the_picture_tells_an_action_that_a_user_has_added_and_without_it_nothing_is_made_up():
+    clip, instance = person_clip("other", 0)
+    assert said(clip, instance, "a person knitting") == ["knitting"]
+    assert "knitting" not in said(clip, instance)
+
+
+def test_a_person_who_stands_still_does_nothing():
+    people = (person_clip("still", seed) for seed in range(5))
+    assert [said(clip, replace(instance, moves=False)) for clip, instance in people] == [[]] * 5
+
+
+def test_the_scores_cover_the_objects_time_once_and_are_probabilities():
+    clip, instance = person_clip("bend", 1)
+    scores = recognised(clip, instance).scores
+    assert [at for each in scores for at in range(each.first, each.stop)] == list(instance.boxes_px)
+    for chances in (list(each.probabilities.values()) for each in scores):
+        assert chances == sorted(chances, reverse=True)
+        assert 0.5 < sum(chances) <= 1.001
+
+
+@pytest.mark.parametrize("has_model", [True, False])
+def test_an_animals_gait_needs_both_the_picture_and_the_speed(has_model):
+    clip, instance = person_clip("still", 0)
+
+    def gait(picture, sides_per_s):
+        path = {at: np.array([0, 0, 20, 20]) + 20 * sides_per_s * t * np.array([1, 0, 1, 0]) for at, t in times}
+        return said(clip, replace(instance, boxes_px=path), picture, DOG, has_model)
+
+    times = list(enumerate(clip.field.times_s))
+    assert [gait("an animal on foot", speed) for speed in (1, 3)] == [["walking"], ["running"]]
+    assert gait("an animal swimming in water", 1) == ["swimming"]
+
+
+def test_what_comes_straight_on_travels_in_depth_although_it_drifts_outward():
+    clip, _ = person_clip("still", 0)
+    distances, middle = np.linspace(12, 6, len(clip.frames)), np.divide(clip.field.size, 2)
+    path = {at: np.tile(middle, 2) + 144 * np.array([1.5, 0, 2.5, 1]) / each for at, each in enumerate(distances)}
+    instance = Instance.of(clip, np.zeros(0, int), {}, boxes_px=path)
+    across, nearer = BoxPath.of(replace(clip, field=replace(clip.field, camera=0 * clip.field.camera + np.eye(3))), instance).travel_sides
+    assert (across, nearer) == pytest.approx((0, 6), abs=0.4)
+
+
+@given(st.integers(0, 2**32), st.floats(0, 3))
+def test_the_best_path_is_the_best_of_all(seed, cost):
+    values = np.random.default_rng(seed).normal(size=(5, 3))
+
+    def total(path):
+        return values[range(5), path].sum() - cost * np.count_nonzero(np.diff(path))
+
+    assert total(best_path(values, cost)) == pytest.approx(max(map(total, product(range(3), repeat=5))))
