@@ -7,7 +7,7 @@ override VIDEOS := $(value VIDEOS)
 override INDEX := $(value INDEX)
 export VIDEOS INDEX
 
-.PHONY: demo test-unit test test-system lint
+.PHONY: demo starter test-unit test test-system lint
 
 demo: .venv/installed
 ifeq ($(VIDEOS),)
@@ -18,6 +18,12 @@ else
 	$(BIN)/tcam index "$$VIDEOS" "$${INDEX:-demo/my-index}"
 	$(BIN)/tcam report "$${INDEX:-demo/my-index}" demo/my-report
 endif
+
+starter: .venv/installed
+	$(BIN)/tcam train simulated runs/starter
+	$(BIN)/tcam train bodies runs/bodies
+	cp runs/starter/model.safetensors tcam/assets/starter.safetensors
+	cp runs/bodies/model.safetensors tcam/assets/bodies.safetensors
 
 test-unit: .venv/installed-dev
 	$(PYTEST) tests/unit

@@ -20,12 +20,12 @@ class EvidenceConfig:
 
 @dataclass(frozen=True)
 class RecognitionConfig:
-    picture_logits: float = 90.0  # for each unit of cosine
-    tracked_picture_share: float = 0.35  # of that, between two actions that the body's tracks tell apart
+    picture_logits: float = 110.0  # for each unit of cosine
+    tracked_picture_share: float = 0.3  # of that, between two actions that the body's tracks tell apart
     body_weight: float = 1.3  # of the logarithm of the probability of an action's body motions
     unlikely_probability: float = 0.01  # added to that, since real bodies are not the simulator's
-    any_body_probability: float = 0.15  # in its place, for an action that names no body motion
-    rare_logits: float = 2.5
+    any_body_probability: float = 0.2  # in its place, for an action that names no body motion
+    rare_logits: float = 2.3
     wrong_speed_logits: float = 5.0
     smoothing_s: float = 0.25
     switch_s: float = 0.25  # a change of action has to be worth a nat for each this long

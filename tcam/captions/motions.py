@@ -51,6 +51,8 @@ def phrase_of(motions: Sequence[Motion], action: Action | None, *nouns: str) -> 
         texts = [action.text]
     elif action and action.is_gait:
         texts[0] = _MOVING.sub(lambda _: action.text, re.sub("^approaching$", "moving toward the camera", texts[0]))
+        if action.text not in texts[0] and "pace" not in motions[0].tells:
+            texts.insert(0, action.text)
     elif action:
         texts = [f"{action.text} while {texts[0]}"]
     return Motion(text=" and ".join(texts), direction=motions[0].direction if motions else None)

@@ -32,8 +32,8 @@ def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath)
     times_s, edges = np.append(path.field.times_s, path.field.times_s[-1]), [phases[-1].positions.stop]
     edges += [each.positions.start for each in phases]
     numbers = np.full((2, len(times_s)), -1)  # of the phase, and of the span
-    for number, phase in enumerate(phases):
-        numbers[0, phase.positions] = number
+    for number, each in enumerate(phases):
+        numbers[0, each.positions] = number
     for number, span in enumerate(spans):
         start, stop = (_snapped(at, edges, times_s) for at in (span.positions.start, span.positions.stop))
         numbers[1, range(start, stop) or span.positions] = number

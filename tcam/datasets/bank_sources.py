@@ -91,4 +91,4 @@ def _subjects(uri: str, column: str | None) -> Bank:
     subjects: dict[str, Any] = {}
     for noun, category in sorted(categories.items()):
         subjects.setdefault(category, {"common": {UNRELATED: []}})["common"][UNRELATED].append(noun)
-    return Bank(**usual.model_dump() | {"subjects": subjects})
+    return Bank.model_validate(usual.model_dump() | {"subjects": subjects})

@@ -28,7 +28,8 @@ def score_actions(index: Index, spans: list[LabelledSpan], accepted: dict[str, s
             during = [each for each in rows if _overlaps(each, span)]
             scores.append([max((_probability(row, texts) for row in during), default=0) for texts in accepted.values()])
     right = np.array([answer in accepted[label] for label, answer in zip(labels, answers, strict=True)])
-    wrong, truth = ~right & [answer is not None for answer in answers], np.equal.outer(list(accepted), labels)
+    is_answered = np.array([answer is not None for answer in answers], bool)
+    wrong, truth = np.logical_and(~right, is_answered), np.equal.outer(list(accepted), labels)
     actions = [
         {"action": label, "clips": int(own.sum()), "accuracy": 100 * float(right[own].mean())}
         | {"wrong": 100 * float(wrong[own].mean()), "AP": 100 * float(average_precision_score(own, column))}

@@ -25,6 +25,10 @@ from tcam.text.references import reference_in
 from tcam.text.sentences import parts_of
 
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "grey", "white")
+NEAR_COLOURS = {  # these are no rivals: a white horse is a grey, and a brown bear in the sun is orange
+    frozenset(pair.split())
+    for pair in ("white grey", "black grey", "brown orange", "brown red", "red orange", "red pink", "pink purple")
+}
 HAVING = ("wear", "hold", "carry", "have", "dress")  # these tell of looks, unless the bank has them as an action
 PLAIN_GOING = ("move", "go", "head", "come", "travel", "roll", "slide", "pass", "cross", "rush")  # any mover does these
 PEOPLE = {"man": "man", "boy": "child", "woman": "woman", "girl": "child", "child": "child"}  # each with its kind
@@ -146,5 +150,6 @@ def _contrast(text: str, subject: str, negated: bool = False) -> Detail:
     words = text.replace("gray", "grey").split()
     if not (colour := next((word for word in words if word in COLOURS), None)):
         return Detail(text, (subject,), negated)
-    rivals = (" ".join(other if word == colour else word for word in words) for other in COLOURS if other != colour)
-    return Detail(text, (*rivals, subject), negated, is_choice=True)
+    others = (other for other in COLOURS if other != colour and frozenset((colour, other)) not in NEAR_COLOURS)
+    rivals = (" ".join(other if word == colour else word for word in words[1:]) for other in others)
+    return Detail(text, tuple(map(with_article, rivals)), negated, is_choice=True)

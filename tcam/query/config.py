@@ -8,7 +8,7 @@ class SearchConfig:
     """Each of the first six is added to the subject's lead over the built-in noun that fits the object best."""
 
     named_logits: float = 3.5  # TCAM calls the object what the search does
-    finer_logits: float = 1.5  # the search has a finer word of the object's family
+    finer_logits: float = 1.0  # the search has a finer word of the object's family
     unknown_noun_logits: float = 0.5  # the bank lacks the word, or the object has no name
     other_family_logits: float = -1.0
     other_category_logits: float = -3.0

@@ -71,14 +71,17 @@ class Query:
         if seen is None or category is None:
             return SEARCH.unknown_noun_logits
         if seen.category != category:
-            return SEARCH.other_category_logits
+            is_guess = seen.category == "thing" and category != "person"  # to a detector, a paraglider is a kite
+            return SEARCH.other_family_logits if is_guess else SEARCH.other_category_logits
         if asked is None or asked.noun == seen.general or asked.noun in PEOPLE:  # a detail tells a man from a woman
             return SEARCH.named_logits
         return SEARCH.finer_logits if asked.general == seen.general else SEARCH.other_family_logits
 
 
 def _lead(detail: Detail, leads: dict[str, np.ndarray]) -> np.ndarray:
-    return leads[detail.text] - np.max([leads[each] for each in detail.rivals], axis=0)
+    """More words often fit any picture a little better. So a detail also has to stand up to the best built-in noun."""
+    rival = np.max([leads[each] for each in detail.rivals], axis=0)
+    return leads[detail.text] - (rival if detail.is_choice else rival / 2)
 
 
 def for_each(texts: pa.ChunkedArray, value: Callable[[str], float]) -> np.ndarray:

@@ -60,7 +60,7 @@ def _best_entities(index: Index, shard: int, query: Query, limit: int, allowed: 
     actions, findings = actions.filter(findings.is_valid()), findings.drop_null().to_numpy()
 
     best = best_of_each(owners, sureness)
-    chances, asserted = np.ones(len(best)), []
+    chances, asserted = np.ones(len(best)), list[np.ndarray]()
     for doing in sorted(doings, key=lambda each: each.clause.negated):
         of_findings, spans_s = np.full(len(rows), np.nan), _spans_s(rows)
         if doing.picture:

@@ -154,7 +154,7 @@ class Bank(BaseModel):
         """With those of them that it does not yet have for their subjects."""
         known = {(action.text, noun) for action in self.actions for noun in action.of}
         new = [action for action in actions if any((action.text, noun) not in known for noun in action.of)]
-        return Bank(**{name: getattr(self, name) for name in Bank.model_fields} | {"actions": [*self.actions, *new]})
+        return Bank.model_validate(self.model_dump() | {"actions": [*self.actions, *new]}) if new else self
 
     def actions_of(self, *words: str | None) -> list[Action]:
         """For a subject, its family and its category. Of gaits, only the narrowest that has any counts."""

@@ -12,7 +12,7 @@ import psutil
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
-PATIENCE_S = 900  # only against a hang: tests share the cores, and Ray's workers yield to all others
+PATIENCE_S = 900  # only against a hang: tests share the cores
 PORTS = range(20000, 32768)  # Ray's workers take those below
 
 

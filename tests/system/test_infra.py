@@ -139,7 +139,7 @@ def test_the_nightly_job_indexes_and_is_recorded_and_no_secret_is_stored(stack, 
 
 def test_the_training_job_leaves_a_model_and_a_curve(stack, mlflow):
     small = ["steps=2", "batch_clips=2", "validation_clips=1", "reports=1", "workers=1"]
-    job = stack.run_job("train", *(f"--set=train.{pair}" for pair in small), DATASET="simulated")
+    job = stack.run_job("train", *(f"--set=train.{pair}" for pair in small), DATASET="bodies")
     assert job.returncode == 0, job.stdout
     assert stack.storage.exists("runs/full/model.safetensors")
     [run] = mlflow("tcam")

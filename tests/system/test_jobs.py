@@ -12,8 +12,8 @@ from mlflow import MlflowClient
 
 from pipelines.runs.executors import local
 from pipelines.runs.splits import Split
-from pipelines.runs.training.preparation import prepare
 from pipelines.runs.training.fitting import Request
+from pipelines.runs.training.preparation import prepare
 from tcam.config.presets import Overrides
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.io.storage import exists, files_under, read_bytes, remove, write_bytes
@@ -170,6 +170,22 @@ def test_the_bare_job_trains_on_the_simulator(cluster):
     file = ModelFile.at(str(cluster.home / "tcam/runs/latest"))
     assert (file.header["recipe"]["dataset"], load_model(file).settings.anchors) == ("simulated", 32)
     assert np.isfinite(file.header["recipe"]["validation"]["loss"])
+
+
+@pytest.mark.needs("DETR")
+def test_actions_are_learnt_from_folders_of_clips_on_two_nodes(cluster, real_data, bucket, tmp_path):
+    for action, name in (
+        ("nodding", "clip-08"),
+        ("nodding", "clip-22"),
+        ("hurrying", "clip-28"),
+        ("hurrying", "clip-55"),
+    ):
+        write_bytes(f"{bucket}/actions/{action}/{name}.mp4", (real_data / f"actions/videos/{name}.mp4").read_bytes())
+    options = [f"--set={pair}" for pair in (f"encoder={encoder()}", "executor=local", "detector_s=2", "train.steps=20")]
+    cluster.submit("jobs/train.py", f"actions:{bucket}/actions", run := f"{bucket}/acted", *options)
+    learnt, curve = load_model(ModelFile.at(run)).learnt, logged_run(run, tmp_path)[1]
+    assert (learnt.names, bool(learnt.weight.any(dim=1).all())) == (["hurrying", "nodding"], True)
+    assert curve("train.accuracy")[20] > 0.5
 
 
 def test_a_request_that_the_cluster_cannot_meet_fails_before_any_work(cluster, mevis, tmp_path):

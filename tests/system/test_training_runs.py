@@ -30,10 +30,10 @@ def test_look_alikes_are_told_apart_by_their_motion_and_the_model_labels_an_arch
     assert "(simulated)" in capsys.readouterr().out
 
     write_mp4(tmp_path / "v.mp4", film(two_cars(0), 2), FPS)
-    tcam("index", tmp_path / "v.mp4", tmp_path / "index", "--model", tmp_path / "runs/full")
+    tcam("index", tmp_path / "v.mp4", tmp_path / "index", "--model", tmp_path / "runs/full", "--set=detector=none")
     found = pd.read_parquet(tmp_path / "index/expressions")
-    assert len(found)
-    assert all(text.startswith("the ") for text in found.text)
+    learnt = found[found.text.str.startswith("the ")]
+    assert set(learnt.entity_id) & set(found.query("action == 'driving'").entity_id)
     assert set(found.subject) <= {"car", "ball"}
     assert set(pd.read_parquet(tmp_path / "index/regions").expression_id) == set(found.expression_id)
 

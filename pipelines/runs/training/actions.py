@@ -38,7 +38,8 @@ def train_actions(request: Request) -> dict[str, Any]:
     settings, bank = request.overrides.over(PRESETS["light"], ACTION_TRAINING), built_in_bank()
     actions, start = clips.actions(bank), _start(settings)
     held_out = held_out_videos(sorted({span.uri for span in clips.spans}), settings.train.validation_share)
-    recipe = {"dataset": f"actions:{clips.root}", "split": request.split, "labels": digest(repr(clips.spans).encode())}
+    recipe: dict[str, Any] = {"dataset": f"actions:{clips.root}", "split": request.split}
+    recipe["labels"] = digest(repr(clips.spans).encode())
     recipe |= settings.model_dump(include={"train"}) | {"extraction": settings.extraction}
     if has_finished(run, recipe):
         return result_of(run)
@@ -77,7 +78,7 @@ def train_actions(request: Request) -> dict[str, Any]:
     )
     if not validation:
         console.print("No held-out clip is left, so the figures below are from the training clips.")
-    about = {"encoder": settings.encoder_name, "extraction": settings.extraction}
+    about: dict[str, Any] = {"encoder": settings.encoder_name, "extraction": settings.extraction}
     about["bank_actions"] = [
         action.model_dump(exclude_defaults=True) for action in actions.values() if action.text in learnt
     ]

@@ -41,7 +41,7 @@ def film_person(rng: np.random.Generator, movement: str | None = None) -> Filmed
 
 def _try_filming(movement: str, rng: np.random.Generator) -> FilmedPerson | None:
     """None if the person leaves the picture."""
-    steps, fps = min(MAX_STEPS, rng.integers(MIN_STEPS, MAX_STEPS + 3)), rng.choice([12, 12, rng.uniform(8, 15)])
+    steps, fps = min(MAX_STEPS, int(rng.integers(MIN_STEPS, MAX_STEPS + 3))), rng.choice([12, 12, rng.uniform(8, 15)])
     times_s = (np.arange(steps + 1) - steps * rng.uniform(0.15, 0.85)) / fps
     joints, motions = _perform(movement, times_s * rng.uniform(0.8, 1.1), rng)
     view = _View.of(movement, joints, rng)

@@ -96,7 +96,9 @@ def test_what_comes_straight_on_travels_in_depth_although_it_drifts_outward():
     distances, middle = np.linspace(12, 6, len(clip.frames)), np.divide(clip.field.size, 2)
     path = {at: np.tile(middle, 2) + 144 * np.array([1.5, 0, 2.5, 1]) / each for at, each in enumerate(distances)}
     instance = Instance.of(clip, np.zeros(0, int), {}, boxes_px=path)
-    across, nearer = BoxPath.of(replace(clip, field=replace(clip.field, camera=0 * clip.field.camera + np.eye(3))), instance).travel_sides
+    across, nearer = BoxPath.of(
+        replace(clip, field=replace(clip.field, camera=0 * clip.field.camera + np.eye(3))), instance
+    ).travel_sides
     assert (across, nearer) == pytest.approx((0, 6), abs=0.4)
 
 

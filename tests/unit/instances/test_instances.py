@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.instances.classifier import Name, ZeroShotClassifier
+from tcam.instances.classifier import ZeroShotClassifier
 from tcam.instances.grouping import contract
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.phases import split_into_phases

@@ -19,7 +19,9 @@ def test_every_body_motion_is_filmed_and_labelled_and_a_seed_repeats_it():
     assert first.shape[1:] == (GRID, GRID, CHANNELS)
 
 
-@pytest.mark.parametrize(("movement", "least", "most"), [("sit", -0.6, -0.12), ("stand up", 0.12, 0.6), ("fall", -1, -0.25)])
+@pytest.mark.parametrize(
+    ("movement", "least", "most"), [("sit", -0.6, -0.12), ("stand up", 0.12, 0.6), ("fall", -1, -0.25)]
+)
 @pytest.mark.parametrize("seed", range(4))
 def test_the_head_ends_up_where_the_movement_says(movement, least, most, seed):
     rng = np.random.default_rng(seed)
