@@ -2,7 +2,7 @@ import os
 
 # Before anything imports them: botocore would ask a cloud metadata address for credentials.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-os.environ["RAY_worker_niceness"] = "0"  # or the other test process starves them
+os.environ.update(RAY_worker_niceness="0")  # or the other test process starves them
 os.environ.pop("RAY_ADDRESS", None)
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 

@@ -84,7 +84,7 @@ actions:
   # What a person's tracks show even where the picture does not.
   - {text: moving, of: [person], common: true, body: [still, other],
      looks: [a person standing, a person sitting, a person talking, a person lying down]}
-  - {text: walking, of: [person], common: true, body: [walk], fastest: 2.8, also: [strolling, hiking],
+  - {text: walking, of: [person], common: true, body: [walk], fastest: 2.3, also: [strolling, hiking],
      looks: [a person walking, a person hiking, people walking]}
   - {text: running, of: [person], common: true, body: [run], also: [jogging, sprinting], looks: [a person running]}
   - {text: jumping, of: [person], common: true, body: [jump], also: [hopping, leaping]}

@@ -32,7 +32,7 @@ def select_motions(motions: Sequence[Motion], probabilities: np.ndarray, limit: 
 def motions_to_say(
     motions: Sequence[Motion], probabilities: np.ndarray, travel_sides: tuple[float, float], limit: int
 ) -> list[int]:
-    """At most one has a direction, and it comes first. `travel_sides` is to the right and toward the camera."""
+    """The one that gives the direction comes first. `travel_sides` is to the right and toward the camera."""
     chosen, (across, nearer) = select_motions(motions, probabilities, len(motions)), travel_sides
     in_depth = probabilities * [each.direction == IN_DEPTH[nearer < 0] for each in motions]
     directed = [row for row in chosen if motions[row].direction]
@@ -40,13 +40,20 @@ def motions_to_say(
         directed = [int(in_depth.argmax())]
     # To go up or down the picture is mostly to go away or to come nearer.
     directed.sort(key=lambda row: (motions[row].direction not in SIDEWAYS, motions[row].direction not in IN_DEPTH))
-    others = (row for row in chosen if not motions[row].direction and probabilities[row] > CAPTIONS.added_probability)
+    is_sideways = bool(directed) and motions[directed[0]].direction in SIDEWAYS
+    others = (
+        row
+        for row in chosen
+        if (not motions[row].direction or (is_sideways and "flight" in motions[row].tells and row != directed[0]))
+        and probabilities[row] > CAPTIONS.added_probability
+    )
     return [*directed[:1], *others][:limit] or chosen[:1]
 
 
 def phrase_of(motions: Sequence[Motion], action: Action | None, *nouns: str) -> Motion:
     """Such as "running left and slowing down" or "waving while moving left". It has the first motion's direction."""
     texts = [motion.said_of(*nouns) for motion in motions]
+    texts[1:] = [text for text in texts[1:] if not _MOVING.search(text)]  # as a car's "falling" is worded
     if action and not texts:
         texts = [action.text]
     elif action and action.is_gait:

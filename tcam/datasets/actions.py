@@ -64,7 +64,7 @@ def _from_sheet(uri: str) -> list[LabelledSpan]:
     for place, cells in sheet.records():
         if not (cells["video"] and _label(cells["action"])):
             raise UsageError(f"{place}, has no {'action' if cells['video'] else 'video'}.")
-        times_s = {name: read_number(place, cells, name) for name in TIMES if cells.get(name)}
+        times_s = {name: read_number(place, cells, name) for name in TIMES if any(map(cells.get, TIMES))}
         span = LabelledSpan(absolute(cells["video"], uri.rpartition("/")[0]), _label(cells["action"]), **times_s)
         if not 0 <= span.start_s < span.end_s:
             raise UsageError(f"{place}: start_s has to be 0 or more, and end_s above it.")

@@ -120,8 +120,7 @@ def associate(
 def encode(parts: Components, clip: ExtractedClip) -> EncodedClip:
     """Makes a clip ready for any sentence."""
     features = ClipFeatures(clip, parts.encoder)
-    sources = [] if parts.config.files.model_encoder else parts.sources  # a trained model takes a clip whole
-    return parts.scorer.encode(features, find_instances(sources, features))
+    return parts.scorer.encode(features, find_instances(parts.scorers_sources, features))
 
 
 def ground(

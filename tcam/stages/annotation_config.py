@@ -85,7 +85,8 @@ class AnnotationConfig:
     def adopt(self, writer: IndexWriter) -> None:
         """Later runs inherit it."""
         self.copy_in()
-        writer.record(labelling=asdict(self.files))
+        unused = [name for name in ("actions", "objects") if not getattr(self.files, name)]  # release 1 knows neither
+        writer.record(labelling={name: value for name, value in asdict(self.files).items() if name not in unused})
 
     def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
         """Texts whose embeddings are not there yet, and where they go."""

@@ -40,6 +40,11 @@ class Components:
             return []
         return [DetectionSource(MotionSource(self._motion, self._classifier(self.config.files.outlining)))]
 
+    @property
+    def scorers_sources(self) -> list[InstanceSource]:
+        """A model that has learnt sentences takes a clip whole."""
+        return [] if self.config.files.model_encoder else self.sources
+
     @cached_property
     def captioner(self) -> Captioner:
         if not self.config.uses_sentences:

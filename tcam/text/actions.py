@@ -37,7 +37,11 @@ def action_for(label: str, bank: Bank) -> Action:
             words, nouns = words[length:], [noun]
             break
     clause = action_clause(" ".join(words))
-    text = clause.text if "VERB" in lemmas(words[0]) else " ".join(words)
+    text = (
+        clause.text
+        if "VERB" in lemmas(words[0]) and (words[0] == clause.verb or not words[0].endswith("ing"))
+        else " ".join(words)
+    )
     subject = subjects.get(nouns[0])
     known = bank.actions_of(subject.noun, subject.general, subject.category) if subject else []
     return next((each for each in known if each.text == text), Action(text=text, of=nouns))

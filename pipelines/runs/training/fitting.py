@@ -155,7 +155,8 @@ class _Fitting:
             start=None if last else self.start,
             last=last,
             best_score=best.header["recipe"]["validation"]["score"] if best else -math.inf,
-            threads=1 if resources.gpus else min(8, int(resources.cpus // workers)),
+            # Threads that wait for each other crawl unless the feeders have a core to themselves.
+            threads=1 if resources.gpus else int(np.clip((resources.cpus - 1) // workers, 1, 8)),
             events=Queue(maxsize=4, actor_options={"num_cpus": 0, "scheduling_strategy": here}),
         )
         first = self.data.examples_for(done * batch)

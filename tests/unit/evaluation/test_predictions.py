@@ -52,7 +52,7 @@ def evaluate(folder, expressions, shown, masks=None):
     np.save(file := folder / "embeddings.npy", embeddings := unit_vectors(3, 64))
     video = LabelledVideo(name="v", entry=None, expressions=expressions, masks=masks or {})
     settings = Settings(discovery={"strategy": "threshold"})
-    parts = SimpleNamespace(settings=settings, encoder=None, sources=[], scorer=scorer, refiner=AsTracked())
+    parts = SimpleNamespace(settings=settings, encoder=None, scorers_sources=[], scorer=scorer, refiner=AsTracked())
     parts.sentences, config = scorer.sentences(texts, embeddings), SimpleNamespace(index=HeldClips(folder, clips))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tcam.evaluation.video.Components", lambda *_: parts)

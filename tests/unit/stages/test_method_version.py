@@ -6,7 +6,7 @@ from tcam.io.storage import digest
 from tcam.stages.annotation_config import METHOD_VERSION
 
 MODULES = [
-    f"tcam.{name}.config" for name in ("masks", "instances", "instances.detected", "association", "captions")
+    f"tcam.{name}.config" for name in ("masks", "instances", "instances.detected", "association", "actions", "captions")
 ] + ["tcam.text.scoring"]
 THRESHOLDS = {1: "73e8e6f92fafd8a4", 2: "6641bb67413fa3f2"}  # by the version of the method
 

@@ -41,6 +41,7 @@ def test_spans_as_a_spreadsheet_saves_them(root, text):
         ("train.csv", "video,action,start,end\nKick_ball/a.mp4,waving,1,2", "start_s and end_s"),
         ("train.csv", "video,action,start_s,end_s\nKick_ball/a.mp4,waving,0:01,2", "row 2: start_s '0:01' is not a"),
         ("train.csv", "video,action,start_s,end_s\nKick_ball/a.mp4,waving,3,2", "end_s above it"),
+        ("train.csv", "video,action,start_s,end_s\nKick_ball/a.mp4,waving,,2", "has no start_s"),
         ("train.csv", "video,action\nKick_ball/a.mp4,", "has no action"),
         ("train.csv", "video,action\ngone.mp4,waving", "gone.mp4 is missing"),
         ("train.csv", "video,action\n", "0 actions"),
