@@ -26,13 +26,16 @@ class RecognitionConfig:
     unlikely_probability: float = 0.01  # added to that, since real bodies are not the simulator's
     any_body_probability: float = 0.2  # in its place, for an action that names no body motion
     rare_logits: float = 2.3
-    wrong_speed_logits: float = 5.0
+    wrong_speed_logits: float = 3.0
     smoothing_s: float = 0.25
     switch_s: float = 0.25  # a change of action has to be worth a nat for each this long
     min_action_s: float = 0.4
-    say_probability: float = 0.4
-    gait_probability: float = 0.5  # among the gaits alone
-    in_place_probability: float = 0.6  # for a person whom nothing else shows to move
+    say_probability: float = 0.5
+    # Most people only walk or stand. So it takes more to say something else of one who travels, or of a part of their
+    # time, where the best of many moments is often a fluke.
+    surprising_probability: float = 0.75
+    travel_sides_s: float = 0.8
+    whole_share: float = 0.8
     small_probability: float = 0.85  # for a person who is too small for a crop
     kept_actions: int = 8  # the likeliest, which the table `actions` holds
 

@@ -12,7 +12,7 @@ from tcam.actions.config import EVIDENCE
 from tcam.encoders import Encoder
 from tcam.instances.box_path import BoxPath
 from tcam.models.bodies import WIDTH, ActionModel
-from tcam.points.bodies import BodyTracks, track_body
+from tcam.points.bodies import BodyTracks, mirror_tracks, track_body
 from tcam.types import ExtractedClip, Instance
 
 
@@ -79,7 +79,8 @@ class EvidenceGatherer:
     @torch.inference_mode()
     def _read(self, tracks: BodyTracks, steps: np.ndarray) -> dict[str, np.ndarray]:
         assert self.model is not None
-        descriptors = self.model.body.describe(torch.from_numpy(tracks.values).to(self.device))
+        sides = (torch.from_numpy(each).to(self.device) for each in (tracks.values, mirror_tracks(tracks.values)))
+        descriptors = torch.stack(list(map(self.model.body.describe, sides))).mean(dim=0)  # no motion has a side
         found = {"descriptors": descriptors, "motions": self.model.body.motions(descriptors).softmax(dim=1)}
         return {name: values.cpu().numpy()[steps] for name, values in found.items()}
 

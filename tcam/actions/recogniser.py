@@ -62,8 +62,13 @@ class ActionRecogniser:
         )
         spans, scores = [], []
         for rows in runs_of(winners):
-            action, probability = _choose(actions, chances[rows].mean(axis=0), evidence, instance.moves)
-            if action and len(rows) >= min(RECOGNITION.min_action_s / seconds, len(winners)):
+            action, probability = _likeliest(actions, chances[rows].mean(axis=0), evidence)
+            is_said = action.text != NO_ACTION and (instance.moves or not action.is_gait)
+            if (
+                is_said
+                and probability > _needed(action, evidence, rows)
+                and len(rows) >= min(RECOGNITION.min_action_s / seconds, len(winners))
+            ):
                 spans.append(ActionSpan(range(first + rows.start, first + rows.stop), action, probability))
         for rows in runs_of(winners * len(evidence.views) + evidence.view_rows):
             means, view = chances[rows].mean(axis=0), self._views(evidence)[evidence.view_rows[rows.start]]
@@ -124,18 +129,25 @@ def _unknown_logit(evidence: Evidence) -> float:
     return float(by_body - RECOGNITION.rare_logits)
 
 
-def _choose(actions: list[Action], chances: np.ndarray, evidence: Evidence, moves: bool) -> tuple[Action | None, float]:
-    """The action if it is sure, or else the gait if that is sure among the gaits."""
-    best, needed = int(chances.argmax()), RECOGNITION.say_probability if moves else RECOGNITION.in_place_probability
-    if not evidence.is_cropped:  # it is small, and only its tracks can speak for it
-        needed = RECOGNITION.small_probability if evidence.motions is not None and actions[best].common else 1.0
-    if not actions[best].is_gait and chances[best] > needed:
-        return actions[best], float(chances[best])
-    of_gaits = chances * [action.is_gait for action in actions] + 1e-12
-    best = int(of_gaits.argmax())
-    share, action = float(of_gaits[best] / of_gaits.sum()), actions[best]
-    is_sure = action.is_gait and share > RECOGNITION.gait_probability and action.text != NO_ACTION
-    return action if moves and is_sure else None, 1.0 if _needs_no_sign(action) else float(chances[best])
+def _likeliest(actions: list[Action], chances: np.ndarray, evidence: Evidence) -> tuple[Action, float]:
+    """Among those that the evidence could bear out. Without a body, a gait competes only with the other gaits."""
+    is_gait, has_body = np.array([each.is_gait for each in actions]), evidence.motions is not None
+    if not evidence.is_cropped:
+        chances = chances * (is_gait | [each.common and has_body for each in actions]) + 1e-12
+    elif not has_body and is_gait.any() and chances.max(where=~is_gait, initial=0) <= RECOGNITION.say_probability:
+        chances = chances * is_gait + 1e-12
+    return actions[int(chances.argmax())], float(chances.max() / chances.sum())
+
+
+def _needed(action: Action, evidence: Evidence, rows: range) -> float:
+    """The probability above which it is said."""
+    if not (evidence.is_cropped or action.is_gait):
+        return RECOGNITION.small_probability
+    travels = evidence.sides_per_s[rows].mean() > RECOGNITION.travel_sides_s
+    is_partial = len(rows) < RECOGNITION.whole_share * len(evidence.sides_per_s)
+    is_surprising = evidence.motions is not None and action.body != ["walk"] and (travels or is_partial)
+    is_surprising &= bool(action.body) or not action.is_gait  # the picture alone speaks for riding or skiing
+    return RECOGNITION.surprising_probability if is_surprising else RECOGNITION.say_probability
 
 
 def best_path(log_probabilities: np.ndarray, switch_cost: float) -> np.ndarray:

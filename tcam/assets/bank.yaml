@@ -82,7 +82,7 @@ clothes: [coat, jacket, shirt, t-shirt, sweater, dress, suit, vest]
 # "moving" is never said. It lists what else the picture may show, so that no action wins for lack of rivals.
 actions:
   # What a person's tracks show even where the picture does not.
-  - {text: moving, of: [person], common: true, body: [still, other],
+  - {text: moving, of: [person], common: true, body: [still, other], fastest: 0.8,
      looks: [a person standing, a person sitting, a person talking, a person lying down]}
   - {text: walking, of: [person], common: true, body: [walk], fastest: 2.3, also: [strolling, hiking],
      looks: [a person walking, a person hiking, people walking]}

@@ -38,8 +38,7 @@ def motions_to_say(
     directed = [row for row in chosen if motions[row].direction]
     if in_depth.max() > CAPTIONS.say_probability and abs(nearer) > CAPTIONS.depth_ratio * abs(across):
         directed = [int(in_depth.argmax())]
-    # To go up or down the picture is mostly to go away or to come nearer.
-    directed.sort(key=lambda row: (motions[row].direction not in SIDEWAYS, motions[row].direction not in IN_DEPTH))
+    directed.sort(key=lambda row: motions[row].direction not in SIDEWAYS)
     is_sideways = bool(directed) and motions[directed[0]].direction in SIDEWAYS
     others = (
         row

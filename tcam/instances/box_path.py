@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tcam import boxes
+from tcam.instances.config import PHASES
 from tcam.masks.regions import corners_of
 from tcam.points.camera import carry
 from tcam.types import ExtractedClip, Instance, MotionField
@@ -55,4 +56,5 @@ class BoxPath:
         growth = float(np.median([0, *rates]) * np.ptp(times_s))
         off_centre = np.mean((boxes.centres(own)[:, 0] - self.field.width / 2) / boxes.sides(own))
         across = self.steps_sides[whole[0] : whole[-1], 0].sum() - off_centre * growth
+        growth -= np.clip(growth, -PHASES.box_error_logarithm, PHASES.box_error_logarithm)
         return float(across), float(growth * max(self.field.size) * np.mean(1 / boxes.sides(own)))

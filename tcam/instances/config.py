@@ -46,6 +46,7 @@ class PhaseConfig:
     min_leg_sides: float = 0.3
     max_turn_cosine: float = 0.35
     min_side_units: float = 0.05
+    box_error_logarithm: float = 0.15  # of a box's size. Less growth than this says nothing of depth
 
 
 @dataclass(frozen=True)

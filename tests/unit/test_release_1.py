@@ -56,8 +56,9 @@ def test_the_stored_index_keeps_its_ids():
         ("paper", ("3a52317c827f2006", "8d2b5cbd78f05601")),
     ],
 )
-def test_under_its_method_a_new_index_gets_the_ids_of_release_1(tmp_path, preset, ids):
-    config = replace(
-        choose_annotation(Index(str(tmp_path)), Overrides(preset).over(), None, None, None), method_version=1
-    )
+def test_under_its_method_and_bank_a_new_index_gets_the_ids_of_release_1(tmp_path, preset, ids):
+    config = choose_annotation(Index(str(tmp_path)), Overrides(preset).over(), None, None, None)
+    files = AnnotationConfig.of(Index(str(STORED / "index"))).files  # its bank, and no action model
+    assert config.files.model == files.model
+    config = replace(config, files=files, method_version=1)
     assert (config.annotation_id, config.movers_id) == ids

@@ -41,8 +41,10 @@ def rows_of(index, table, name):
 @pytest.mark.parametrize("name", SCENES)
 def test_each_mover_is_one_entity_that_goes_one_way(index, name):
     labels = rows_of(index, "entities", name).set_index("entity_id").label
-    going = rows_of(index, "expressions", name).query("direction in ('left', 'right', 'up', 'down')")
-    ways = going.groupby("entity_id").direction.unique()
+    going = rows_of(index, "expressions", name).query("direction.notna()")
+    ways = (
+        going.direction.replace({"away": "up", "toward": "down"}).groupby(going.entity_id).unique()
+    )  # seen from above
     assert sorted(" ".join([label, *ways.get(entity_id, [])]) for entity_id, label in labels.items()) == SCENES[name]
 
 

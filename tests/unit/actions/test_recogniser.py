@@ -24,10 +24,11 @@ PERSON, DOG = Name("person", "person", "person"), Name("dog", "dog", "animal")
 
 
 class Seeing:
-    """Each picture of the bank has an axis of its own. A real encoder gives the right one a lead of about 0.07."""
+    """Each picture of the bank has its own axis. As to a real encoder, everybody looks a little as if standing."""
 
     def __init__(self, picture=None):
-        self.embedding = np.append(0.09 * np.isin(BANK.pictures, [picture]), 1)
+        likeness = 0.04 * np.isin(BANK.pictures, ["a person standing"]) + 0.11 * np.isin(BANK.pictures, [picture])
+        self.embedding = np.append(likeness, 1)
 
     def encode_images(self, images):
         return np.tile(self.embedding, (len(images), 1)), None
@@ -99,7 +100,7 @@ def test_what_comes_straight_on_travels_in_depth_although_it_drifts_outward():
     across, nearer = BoxPath.of(
         replace(clip, field=replace(clip.field, camera=0 * clip.field.camera + np.eye(3))), instance
     ).travel_sides
-    assert (across, nearer) == pytest.approx((0, 6), abs=0.4)
+    assert (across, nearer) == pytest.approx((0, 5), abs=0.6)
 
 
 @given(st.integers(0, 2**32), st.floats(0, 3))
