@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from tcam.text.actions import content_of, matching_actions
 from tcam.text.bank import Bank, Subject, with_article
@@ -45,7 +46,8 @@ class Detail:
     text: str
     rivals: tuple[str, ...]
     negated: bool = False
-    is_choice: bool = False  # one of the rivals has to be true instead, as with colours
+    # Of a choice, such as a colour, one is true. A feature is on the object, and a setting around it.
+    kind: Literal["choice", "feature", "setting"] = "feature"
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class Conditions:
 
 def conditions_of(text: str, bank: Bank, nouns: dict[str, Subject]) -> Conditions:
     """Of a tidy text."""
-    first, *clauses = clauses_of(plain_directions(text), {str(action.clause.verb) for action in bank.actions})
+    text = re.sub(r"\b(?:gray|silver)\b", "grey", plain_directions(text))
+    first, *clauses = clauses_of(text, {str(action.clause.verb) for action in bank.actions})
     head, *phrases = _phrases(first.words)
     head = [word for word in head if word not in DETERMINERS]
     if (verb := modifying_verb(first)) and (verb in GOING or motions_of(Clause(verb, ()))):
@@ -95,7 +98,7 @@ def conditions_of(text: str, bank: Bank, nouns: dict[str, Subject]) -> Condition
         details.append(_contrast(with_article(named), subject))
     if noun in PEOPLE:
         others = sorted(set(PEOPLE.values()) - {PEOPLE[noun]}) + {"boy": ["girl"], "girl": ["boy"]}.get(noun, [])
-        details.append(Detail(subject, tuple(map(with_article, others)), is_choice=True))
+        details.append(Detail(subject, tuple(map(with_article, others)), kind="choice"))
 
     actions = bank.actions_of(known.noun, known.general, known.category) if known else bank.actions
     doings = []
@@ -108,14 +111,14 @@ def conditions_of(text: str, bank: Bank, nouns: dict[str, Subject]) -> Condition
         doing = f"{subject} {present_participle(str(clause.verb))}"
         whole, picture = " ".join([doing, *(word for word in own if word in PARTICLES or not is_adverb(word))]), None
         if matches or not (clause.verb in PLAIN_GOING or clause.verb == "be" or motions_of(replace(clause, words=()))):
-            picture = Detail(whole, (subject,))
+            picture = Detail(whole, (subject,), kind="setting")
         if clause.verb in POSTURES and not matches and category in ("person", "animal"):
             rivals = tuple(f"{subject} {present_participle(each)}" for each in sorted(POSTURES - {clause.verb}))
-            details.append(Detail(doing, rivals, clause.negated, is_choice=True))
+            details.append(Detail(doing, rivals, clause.negated, kind="choice"))
         doings.append(Doing(clause, frozenset(matches), picture))
         if not clause.negated:
             if matches and content_of(own) - PARTICLES - set().union(*matches.values()):  # "riding a horse"
-                details.append(Detail(whole, (doing,), is_choice=True))
+                details.append(Detail(whole, (doing,), kind="setting"))
             details += [detail for phrase in phrases if (detail := _detail(subject, phrase))]
     return Conditions(noun and subject, known, category, details, doings)
 
@@ -142,14 +145,16 @@ def _detail(subject: str, phrase: list[str]) -> Detail | None:
         if is_adjective
         else f"{subject} {' '.join(words)}"
     )
-    return _contrast(text, subject, words != phrase)
+    is_setting = not is_adjective and words[0] != "with" and (words[0] != "in" or words[1] == "the")
+    detail = _contrast(text, subject, words != phrase)
+    return replace(detail, kind="setting") if is_setting and detail.kind == "feature" else detail
 
 
 def _contrast(text: str, subject: str, negated: bool = False) -> Detail:
     """A colour competes with the other colours, and anything else with the bare subject."""
-    words = text.replace("gray", "grey").split()
+    words = text.split()
     if not (colour := next((word for word in words if word in COLOURS), None)):
         return Detail(text, (subject,), negated)
     others = (other for other in COLOURS if other != colour and frozenset((colour, other)) not in NEAR_COLOURS)
     rivals = (" ".join(other if word == colour else word for word in words[1:]) for other in others)
-    return Detail(text, tuple(map(with_article, rivals)), negated, is_choice=True)
+    return Detail(text, tuple(map(with_article, rivals)), negated, kind="choice")

@@ -13,12 +13,13 @@ class SearchConfig:
     other_family_logits: float = -1.0
     other_category_logits: float = -3.0
     named_picture_share: float = 0.1  # of that lead, which only ranks what is named rightly
-    detail_logits: float = -0.5  # added to a detail's lead over the bare subject,
-    choice_logits: float = 1.0  # and to its lead over the best of its alternatives
+    detail_logits: float = -0.3  # added to a detail's lead over the bare subject,
+    choice_logits: float = 1.5  # and to its lead over all of its alternatives
     unseen_action_logits: float = -2.0  # for an action that only the picture of a whole entity can show
     said_probability: float = 0.7  # the least, of an action that the caption has
     action_gain: float = 0.7  # of the logit of an action's stored probability,
-    action_logits: float = 0.7  # plus this, as a hundred rivals make each too modest
+    action_logits: float = 1.0  # plus this, as a hundred rivals make each too modest
+    fluke_s: float = 0.25  # an action that is this brief counts half
     span_share: float = 0.5  # of its best probability, which an action has throughout a hit's span
     confidence_power: float = 0.2  # of a finding's own score
     even_cosine: float = 0.85  # with an example, at which an object is as likely alike as not

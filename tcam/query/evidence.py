@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import expit, logit
+from scipy.special import expit, logit, logsumexp
 
 from tcam.query.conditions import PEOPLE, Conditions, Detail, Doing
 from tcam.query.config import SEARCH
@@ -35,14 +35,14 @@ class Query:
             share = np.where(prior == SEARCH.named_logits, SEARCH.named_picture_share, 1)
             chances = expit(prior + share * leads[self.conditions.subject])
         for detail in self.conditions.details:
-            logits = _lead(detail, leads) + (SEARCH.choice_logits if detail.is_choice else SEARCH.detail_logits)
+            logits = _lead(detail, leads) + (SEARCH.choice_logits if detail.kind == "choice" else SEARCH.detail_logits)
             chances = chances * expit(-logits if detail.negated else logits)
         return chances
 
     def by_doing(
         self, doing: Doing, motions: pa.ChunkedArray, leads: dict[str, np.ndarray], stored: np.ndarray
     ) -> np.ndarray:
-        """`stored` has what `by_action` gave for each caption, and NaN for one that has no row of `actions`."""
+        """`stored` has what `by_action` gave for each caption, and NaN where its object has no row of `actions`."""
         chances = for_each(motions, lambda caption: motion_by_caption(doing.clause, caption, bool(doing.picture)))
         if doing.picture:
             is_said = for_each(motions, lambda caption: says_verb(caption, doing.clause, doing.actions))
@@ -62,6 +62,8 @@ class Query:
             is_meant = pc.is_in(names.flatten(), pa.array(doing.actions)).to_numpy(zero_copy_only=False)
             listed, least = np.bincount(owners, flat * is_meant), flat[np.bincount(owners).cumsum() - 1]
             chances = np.where(listed > 0, listed, np.minimum(chances, least))
+        seconds = rows["end_s"].to_numpy() - rows["start_s"].to_numpy()
+        chances = chances * seconds / (seconds + SEARCH.fluke_s)
         return expit(SEARCH.action_gain * logit(chances.clip(1e-9, 1 - 1e-6)) + SEARCH.action_logits)
 
     def _subject_logits(self, subject: str) -> float:
@@ -79,9 +81,9 @@ class Query:
 
 
 def _lead(detail: Detail, leads: dict[str, np.ndarray]) -> np.ndarray:
-    """More words often fit any picture a little better. So a detail also has to stand up to the best built-in noun."""
-    rival = np.max([leads[each] for each in detail.rivals], axis=0)
-    return leads[detail.text] - (rival if detail.is_choice else rival / 2)
+    """More words often fit any picture a little better. So a feature also has to stand up to the best built-in noun."""
+    rival = logsumexp([leads[each] for each in detail.rivals], axis=0)
+    return leads[detail.text] - (rival / 2 if detail.kind == "feature" else rival)
 
 
 def for_each(texts: pa.ChunkedArray, value: Callable[[str], float]) -> np.ndarray:

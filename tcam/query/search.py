@@ -65,6 +65,7 @@ def _best_entities(index: Index, shard: int, query: Query, limit: int, allowed: 
         of_findings, spans_s = np.full(len(rows), np.nan), _spans_s(rows)
         if doing.picture:
             of_actions = query.by_action(doing, actions)
+            of_findings[np.isin(owners, owners[findings])] = 0
             np.fmax.at(of_findings, findings, of_actions)
             holds = (of_actions >= SEARCH.span_share * of_findings[findings]) & (not doing.clause.negated)
             spans_s[findings[holds]] = np.inf, -np.inf
