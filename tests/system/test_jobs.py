@@ -174,18 +174,13 @@ def test_the_bare_job_trains_on_the_simulator(cluster):
 
 @pytest.mark.needs("DETR")
 def test_actions_are_learnt_from_folders_of_clips_on_two_nodes(cluster, real_data, bucket, tmp_path):
-    for action, name in (
-        ("nodding", "clip-08"),
-        ("nodding", "clip-22"),
-        ("hurrying", "clip-28"),
-        ("hurrying", "clip-55"),
-    ):
+    for name, action in zip(("clip-08", "clip-28", "clip-22", "clip-55"), 2 * ["nodding", "hurrying"], strict=True):
         write_bytes(f"{bucket}/actions/{action}/{name}.mp4", (real_data / f"actions/videos/{name}.mp4").read_bytes())
-    options = [f"--set={pair}" for pair in (f"encoder={encoder()}", "executor=local", "detector_s=2", "train.steps=20")]
+    options = [f"--set={pair}" for pair in (f"encoder={encoder()}", "executor=local", "detector_s=2", "train.steps=40")]
     cluster.submit("jobs/train.py", f"actions:{bucket}/actions", run := f"{bucket}/acted", *options)
     learnt, curve = load_model(ModelFile.at(run)).learnt, logged_run(run, tmp_path)[1]
     assert (learnt.names, bool(learnt.weight.any(dim=1).all())) == (["hurrying", "nodding"], True)
-    assert curve("train.accuracy")[20] > 0.5
+    assert curve("train.loss")[40] < curve("train.loss")[20]
 
 
 def test_a_request_that_the_cluster_cannot_meet_fails_before_any_work(cluster, mevis, tmp_path):

@@ -63,12 +63,13 @@ def _maybe_seated(pose: Pose, rng: Rng) -> None:
 
 def _stride(pose: Pose, rng: Rng, runs: bool, weight: float | np.ndarray = 1.0) -> None:
     u = rng.uniform
-    hertz, reach, knee = (u(1.25, 1.8), u(22, 45), u(60, 115)) if runs else (u(0.65, 1.1), u(12, 28), u(35, 65))
+    hertz, reach, knee = (u(1.25, 1.8), u(18, 42), u(60, 115)) if runs else (u(0.65, 1.1), u(12, 28), u(35, 65))
     if not runs and rng.random() < 0.15:  # a few slow steps in a room
         hertz, reach, knee = u(0.5, 0.8), u(8, 16), u(20, 45)
     phase, swing, elbow = _cycle(pose, rng, hertz), u(20, 55) if runs else u(3, 28), u(60, 105) if runs else u(5, 35)
-    speed = 2 * hertz * np.sin(np.radians(reach)) * (u(1, 1.5) if runs else u(0.9, 1.1))
-    lift = u(0.015, 0.05) * (1 - np.cos(2 * phase)) / 2 if runs else 0.0
+    speed = 2 * hertz * np.sin(np.radians(reach)) * (u(0.9, 1.5) if runs else u(0.9, 1.1))
+    # A walker is lowest with the legs apart. A runner is then in the air, and highest.
+    lift = (u(0.025, 0.09) + 0.5 * (1 - np.cos(np.radians(reach)))) * np.sin(phase) ** 2 if runs else 0.0
     pose.blend({"speed": speed, "lift": lift, "pitch": u(5, 22) if runs else u(0, 10)}, weight)
     pose.blend({"twist": (u(5, 18) if runs else u(2, 8)) * np.sin(phase), "roll": u(0, 3) * np.cos(phase)}, weight)
     for side, own in zip(SIDES, (phase, phase + np.pi), strict=True):

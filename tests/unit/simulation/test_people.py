@@ -48,3 +48,13 @@ def test_a_window_that_follows_a_body_still_gives_its_velocity_in_the_scene():
 def test_mirrored_tracks_are_the_tracks_of_the_mirror_image():
     way = going(100, 60, 36, 12, size=(30, 64))
     assert np.abs(mirror_tracks(tracks_of(way).values).astype(int) - tracks_of(way, -1).values).mean() < 4
+
+
+@pytest.mark.parametrize(("movement", "sign"), [("walk", -1), ("run", 1)])
+def test_with_the_legs_apart_a_walker_is_low_and_a_runner_high(movement, sign):
+    correlations = []
+    for rng in map(np.random.default_rng, range(9)):
+        MOVEMENTS[movement][0](pose := standing(np.linspace(-1, 1, 60), rng), rng)
+        apart = np.abs(pose["left_hip"] - pose["right_hip"])
+        correlations.append(np.corrcoef(apart, joints_of(pose, rng)[:, HEAD, 2])[0, 1])
+    assert sign * np.median(correlations) > 0.25
