@@ -52,23 +52,16 @@ class ActionRecogniser:
         if not (actions and (evidence := self.gatherer.gather(clip, instance, name.category == "person"))):
             return Recognition([], [])
         logits = self.logits(evidence, actions) + self._learnt_logits(evidence, actions)
-        seconds = float(np.median(np.diff(evidence.path.times_s)))
-        chances = gaussian_filter1d(
-            softmax(logits, axis=1), RECOGNITION.smoothing_s / seconds / 2, axis=0, mode="nearest"
-        )
-        winners, first = (
-            best_path(np.log(chances + 1e-9), RECOGNITION.switch_s / seconds),
-            int(evidence.path.positions[0]),
-        )
+        step_s = float(np.median(np.diff(evidence.path.times_s)))
+        spread = RECOGNITION.smoothing_s / step_s / 2
+        chances = gaussian_filter1d(softmax(logits, axis=1), spread, axis=0, mode="nearest")
+        winners = best_path(np.log(chances + 1e-9), RECOGNITION.switch_s / step_s)
+        first, shortest = int(evidence.path.positions[0]), min(RECOGNITION.min_action_s / step_s, len(winners))
         spans, scores = [], []
         for rows in runs_of(winners):
             action, probability = _likeliest(actions, chances[rows].mean(axis=0), evidence)
-            is_said = action.text != NO_ACTION and (instance.moves or not action.is_gait)
-            if (
-                is_said
-                and probability > _needed(action, evidence, rows)
-                and len(rows) >= min(RECOGNITION.min_action_s / seconds, len(winners))
-            ):
+            is_said = action.text != NO_ACTION and (instance.moves or not action.is_gait) and len(rows) >= shortest
+            if is_said and probability > _needed(action, evidence, rows):
                 spans.append(ActionSpan(range(first + rows.start, first + rows.stop), action, probability))
         for rows in runs_of(winners * len(evidence.views) + evidence.view_rows):
             means, view = chances[rows].mean(axis=0), self._views(evidence)[evidence.view_rows[rows.start]]
@@ -83,9 +76,8 @@ class ActionRecogniser:
         """(T, actions), without what has been learnt from a user's clips."""
         pictures = (np.array([self._embeddings[each] for each in action.pictures]) for action in actions)
         likeness = np.column_stack([(self._views(evidence) @ each.T).max(axis=1) for each in pictures])
-        if evidence.motions is not None and (
-            tracked := [row for row, each in enumerate(actions) if each.common and each.body]
-        ):
+        tracked = [row for row, each in enumerate(actions) if each.common and each.body]
+        if tracked and evidence.motions is not None:
             # One picture hardly tells a walk from a run. It does tell either from golf.
             best = likeness[:, tracked].max(axis=1, keepdims=True)
             likeness[:, tracked] = best + RECOGNITION.tracked_picture_share * (likeness[:, tracked] - best)

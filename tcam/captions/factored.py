@@ -59,26 +59,19 @@ class FactoredCaptioner:
     def _tracklet(self, clip: ExtractedClip, instance: Instance, refine: Refine) -> Tracklet | None:
         name = self.classifier.name_any(instance.labels, instance.appearance, instance.area_share)
         recognition, path = self.actions.recognise(clip, instance, name), BoxPath.of(clip, instance)
+        acting = instance
         if recognition.spans and not instance.moves:  # it acts where it stands
-            masks, confidence = (
-                outline_boxes(clip, instance.boxes_px, {}),
-                CAPTIONS.in_place_share * instance.confidence,
-            )
-            acting = replace(instance, masks=masks, moves=True, confidence=confidence)
-        else:
-            acting = instance
-        appearance = max(self._certainty(instance), CAPTIONS.unnamed_probability) ** 0.5
-        said = [
-            (each, score)
-            for each in self._stretches(instance, path, recognition)
-            if (score := FACTORED_SCORER.score(appearance, each.probability, acting.confidence))
-            >= self.settings.min_score
-            and len(acting.masks.keys() & each.positions) >= (1 if each.is_moving else CAPTIONS.min_rest_frames)
-        ]
-        if not any(each.is_moving for each, _ in said):  # a detected one may have moved before, or do so later
-            return (
-                Tracklet.of(clip, replace(instance, moves=False), refine, self.classifier) if instance.labels else None
-            )
+            acting = replace(instance, moves=True, confidence=CAPTIONS.in_place_share * instance.confidence)
+            acting = replace(acting, masks=outline_boxes(clip, instance.boxes_px, {}))
+        appearance, said = max(self._certainty(instance), CAPTIONS.unnamed_probability) ** 0.5, []
+        for each in self._stretches(instance, name, path, recognition):
+            score = FACTORED_SCORER.score(appearance, each.probability, acting.confidence)
+            is_seen = len(acting.masks.keys() & each.positions) >= (1 if each.is_moving else CAPTIONS.min_rest_frames)
+            if is_seen and score >= self.settings.min_score:
+                said.append((each, score))
+        if not any(each.is_moving for each, _ in said):
+            still = replace(instance, moves=False)  # a detected one may have moved before, or do so later
+            return Tracklet.of(clip, still, refine, self.classifier) if instance.labels else None
         tracklet = Tracklet.of(clip, acting, refine, self.classifier)
         events = [
             Event(
@@ -103,9 +96,10 @@ class FactoredCaptioner:
             return max(instance.labels.values()) / sum(instance.labels.values())
         return 0.0 if instance.appearance is None else self.classifier.certainty(instance.appearance)
 
-    def _stretches(self, instance: Instance, path: BoxPath, recognition: Recognition) -> Iterator[Stretch]:
+    def _stretches(self, instance: Instance, name: Name, path: BoxPath, recognition: Recognition) -> Iterator[Stretch]:
         """They do not overlap, but for the changes of motion between two."""
-        possible = ~(self._of_flight & recognition.has_body)  # the tracks on a body know a jump from a wave
+        # Seen as a whole, a bend is a fall and a wave a jump. Only the tracks on a body tell them apart.
+        possible = ~(self._of_flight & (name.category == "person" and self.actions.gatherer.model is not None))
         phases = list(self._phases(instance, path, possible))
         if not phases and recognition.spans:
             phases = [Stretch(range(path.positions[0], path.positions[-1] + 1), CAPTIONS.rest_probability)]
@@ -119,25 +113,20 @@ class FactoredCaptioner:
             if not phase.moving:
                 yield Stretch(positions, CAPTIONS.rest_probability)
                 continue
-            probabilities, travel = (
-                self._probabilities(instance, phase.steps) * possible,
-                path.during(positions).travel_sides,
-            )
+            probabilities = self._probabilities(instance, phase.steps) * possible
+            travel = path.during(positions).travel_sides
             rows = motions_to_say(self._motions, probabilities, travel, self.settings.max_expressions)
             yield Stretch(positions, float(probabilities[rows].max()), tuple(self._motions[row] for row in rows))
 
     def _changes(self, instance: Instance, phases: list[Stretch]) -> Iterator[Stretch]:
         times_s = instance.field.times_s
         for before, after in pairwise(phases):
-            first, stop = np.searchsorted(
-                times_s, times_s[after.positions.start] + CAPTIONS.change_s * np.array([-1, 1])
-            )
+            change_s = times_s[after.positions.start]
+            first, stop = np.searchsorted(times_s, [change_s - CAPTIONS.change_s, change_s + CAPTIONS.change_s])
             around = range(max(first, before.positions.start), min(stop, after.positions.stop, len(times_s) - 1))
             probabilities = self._probabilities(instance, around) * self._of_change
-            motion, moving = (
-                self._motions[int(probabilities.argmax())],
-                [each for each in (before, after) if each.is_moving],
-            )
+            motion = self._motions[int(probabilities.argmax())]
+            moving = [each for each in (before, after) if each.is_moving]
             positions = range(max(around.start, moving[0].positions.start), min(around.stop, moving[-1].positions.stop))
             is_new = all(
                 motion not in each.motions and len(each.motions) < self.settings.max_expressions for each in moving

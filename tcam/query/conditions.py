@@ -25,6 +25,7 @@ from tcam.text.motion import motions_of, plain_directions
 from tcam.text.references import reference_in
 from tcam.text.sentences import parts_of
 
+THING = "a thing"
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "grey", "white")
 NEAR_COLOURS = {  # these are no rivals: a white horse is a grey, and a brown bear in the sun is orange
     frozenset(pair.split())
@@ -46,8 +47,9 @@ class Detail:
     text: str
     rivals: tuple[str, ...]
     negated: bool = False
-    # Of a choice, such as a colour, one is true. A feature is on the object, and a setting around it.
-    kind: Literal["choice", "feature", "setting"] = "feature"
+    # Of a choice, such as a colour, one is true. A feature is on the object, and a setting around it. The whole
+    # sentence has no rival, and catches what its parts miss.
+    kind: Literal["choice", "feature", "setting", "whole"] = "feature"
 
 
 @dataclass(frozen=True)
@@ -84,43 +86,56 @@ def conditions_of(text: str, bank: Bank, nouns: dict[str, Subject]) -> Condition
     elif kinds := [word for word in first.words if motions_of(Clause(None, (word,)))]:  # "an oncoming car"
         head, clauses = [word for word in head if word not in kinds], [Clause("be", tuple(kinds)), *clauses]
 
-    reference = reference_in(" ".join(head), nouns)
-    known, plain = nouns.get(reference.noun or ""), [word for word in head if word not in COLOURS]
-    categories = {each.category for each in nouns.values()} - {"thing"}
-    category = (
-        known.category if known else next(iter({parts_of(" ".join(head), categories).subject} & categories), None)
-    )
-    noun = known.noun if known else " ".join(plain) if reference.phrase and plain else None
-    subject = with_article(noun or "thing")
-    details = [detail for phrase in phrases if (detail := _detail(subject, phrase))]
-    named = " ".join([*head[:-1], noun.split()[-1] if reference.several and noun else head[-1]] if head else [])
-    if reference.phrase and named != noun and named not in PRONOUNS:
+    conditions = _of_subject(head, nouns)
+    subject, known = conditions.subject or THING, conditions.known
+    conditions.details.extend(detail for phrase in phrases if (detail := _detail(subject, phrase)))
+    actions = bank.actions_of(known.noun, known.general, known.category) if known else bank.actions
+    for clause in clauses:
+        _add_clause(conditions, clause, matching_actions(clause, actions))
+    is_plain = not conditions.details and all(each.actions or not each.picture for each in conditions.doings)
+    if not (is_plain or any(each.negated for each in (*conditions.details, *clauses))):
+        conditions.details.append(Detail(text, (), kind="whole"))
+    return conditions
+
+
+def _of_subject(head: list[str], nouns: dict[str, Subject]) -> Conditions:
+    """Of the opening noun phrase, without its determiner."""
+    reference, categories = reference_in(" ".join(head), nouns), {each.category for each in nouns.values()} - {"thing"}
+    if reference.phrase is None:
+        return Conditions(None, None, None, [], [])
+    known, general = nouns.get(reference.noun or ""), parts_of(" ".join(head), categories).subject
+    noun = known.noun if known else " ".join(word for word in head if word not in COLOURS) or "thing"
+    category = known.category if known else general if general in categories else None
+    subject, details = with_article(noun), []
+    named = " ".join([*head[:-1], noun.split()[-1] if reference.several else head[-1]])
+    if named != noun and named not in PRONOUNS:
         details.append(_contrast(with_article(named), subject))
     if noun in PEOPLE:
         others = sorted(set(PEOPLE.values()) - {PEOPLE[noun]}) + {"boy": ["girl"], "girl": ["boy"]}.get(noun, [])
         details.append(Detail(subject, tuple(map(with_article, others)), kind="choice"))
+    return Conditions(subject, known, category, details, [])
 
-    actions = bank.actions_of(known.noun, known.general, known.category) if known else bank.actions
-    doings = []
-    for clause in clauses:
-        matches = matching_actions(clause, actions)
-        if clause.verb in HAVING and not matches:
-            details.append(_contrast(f"{subject} {clause.text}", subject, clause.negated))
-            continue
-        own, *phrases = _phrases(tuple(_DIRECTION.sub("", " ".join(clause.words)).split()))
-        doing = f"{subject} {present_participle(str(clause.verb))}"
-        whole, picture = " ".join([doing, *(word for word in own if word in PARTICLES or not is_adverb(word))]), None
-        if matches or not (clause.verb in PLAIN_GOING or clause.verb == "be" or motions_of(replace(clause, words=()))):
-            picture = Detail(whole, (subject,), kind="setting")
-        if clause.verb in POSTURES and not matches and category in ("person", "animal"):
-            rivals = tuple(f"{subject} {present_participle(each)}" for each in sorted(POSTURES - {clause.verb}))
-            details.append(Detail(doing, rivals, clause.negated, kind="choice"))
-        doings.append(Doing(clause, frozenset(matches), picture))
-        if not clause.negated:
-            if matches and content_of(own) - PARTICLES - set().union(*matches.values()):  # "riding a horse"
-                details.append(Detail(whole, (doing,), kind="setting"))
-            details += [detail for phrase in phrases if (detail := _detail(subject, phrase))]
-    return Conditions(noun and subject, known, category, details, doings)
+
+def _add_clause(conditions: Conditions, clause: Clause, matches: dict[str, set[str]]) -> None:
+    subject, details = conditions.subject or THING, conditions.details
+    if clause.verb in HAVING and not matches:
+        details.append(_contrast(f"{subject} {clause.text}", subject, clause.negated))
+        return
+    own, *phrases = _phrases(tuple(_DIRECTION.sub("", " ".join(clause.words)).split()))
+    doing = f"{subject} {present_participle(str(clause.verb))}"
+    whole = " ".join([doing, *(word for word in own if word in PARTICLES or not is_adverb(word))])
+    is_posture = clause.verb in POSTURES and not matches and "still" not in own
+    if is_posture and conditions.category in ("person", "animal"):
+        rivals = tuple(f"{subject} {present_participle(each)}" for each in sorted(POSTURES - {clause.verb}))
+        details.append(Detail(doing, rivals, clause.negated, kind="choice"))
+    if not (is_posture and clause.negated):
+        is_motion = not matches and (clause.verb in (*PLAIN_GOING, "be") or motions_of(replace(clause, words=())))
+        picture = None if is_motion else Detail(whole, (subject,), kind="setting")
+        conditions.doings.append(Doing(clause, frozenset(matches), picture))
+    if not clause.negated:
+        if matches and content_of(own) - PARTICLES - set().union(*matches.values()):  # "riding a horse"
+            details.append(Detail(whole, (doing,), kind="setting"))
+        details += [detail for phrase in phrases if (detail := _detail(subject, phrase))]
 
 
 def _phrases(words: tuple[str, ...]) -> Iterator[list[str]]:
@@ -140,11 +155,8 @@ def _detail(subject: str, phrase: list[str]) -> Detail | None:
     if not content_of(_DIRECTION.sub("", " ".join(words)).split()):
         return None
     is_adjective = words[0] not in PREPOSITIONS  # "a car that is not red"
-    text = (
-        with_article(f"{' '.join(words)} {subject.partition(' ')[2]}")
-        if is_adjective
-        else f"{subject} {' '.join(words)}"
-    )
+    said = " ".join(words)
+    text = with_article(f"{said} {subject.partition(' ')[2]}") if is_adjective else f"{subject} {said}"
     is_setting = not is_adjective and words[0] != "with" and (words[0] != "in" or words[1] == "the")
     detail = _contrast(text, subject, words != phrase)
     return replace(detail, kind="setting") if is_setting and detail.kind == "feature" else detail

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SearchConfig:
-    """Each of the first six is added to the subject's lead over the built-in noun that fits the object best."""
+    """Each of the first five is added to the subject's lead over the built-in noun that fits the object best."""
 
     named_logits: float = 3.5  # TCAM calls the object what the search does
     finer_logits: float = 1.0  # the search has a finer word of the object's family
@@ -15,7 +15,8 @@ class SearchConfig:
     named_picture_share: float = 0.1  # of that lead, which only ranks what is named rightly
     detail_logits: float = -0.3  # added to a detail's lead over the bare subject,
     choice_logits: float = 1.5  # and to its lead over all of its alternatives
-    unseen_action_logits: float = -2.0  # for an action that only the picture of a whole entity can show
+    whole_logits: float = 4.5  # added to the whole sentence's lead over the best built-in noun
+    unseen_action_logits: float = -3.0  # for an action that only the picture of a whole entity can show
     said_probability: float = 0.7  # the least, of an action that the caption has
     action_gain: float = 0.7  # of the logit of an action's stored probability,
     action_logits: float = 1.0  # plus this, as a hundred rivals make each too modest

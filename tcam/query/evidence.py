@@ -35,7 +35,12 @@ class Query:
             share = np.where(prior == SEARCH.named_logits, SEARCH.named_picture_share, 1)
             chances = expit(prior + share * leads[self.conditions.subject])
         for detail in self.conditions.details:
-            logits = _lead(detail, leads) + (SEARCH.choice_logits if detail.kind == "choice" else SEARCH.detail_logits)
+            if detail.kind == "whole":
+                logits = leads[detail.text] + SEARCH.whole_logits
+            else:
+                logits = _lead(detail, leads) + (
+                    SEARCH.choice_logits if detail.kind == "choice" else SEARCH.detail_logits
+                )
             chances = chances * expit(-logits if detail.negated else logits)
         return chances
 

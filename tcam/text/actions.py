@@ -37,11 +37,8 @@ def action_for(label: str, bank: Bank) -> Action:
             words, nouns = words[length:], [noun]
             break
     clause = action_clause(" ".join(words))
-    text = (
-        clause.text
-        if "VERB" in lemmas(words[0]) and (words[0] == clause.verb or not words[0].endswith("ing"))
-        else " ".join(words)
-    )
+    is_participle = words[0].endswith("ing") and words[0] != clause.verb  # which stays as the user spells it
+    text = clause.text if "VERB" in lemmas(words[0]) and not is_participle else " ".join(words)
     subject = subjects.get(nouns[0])
     known = bank.actions_of(subject.noun, subject.general, subject.category) if subject else []
     return next((each for each in known if each.text == text), Action(text=text, of=nouns))

@@ -79,9 +79,8 @@ class PrepareActions:
                 if not alike.all():
                     rows = np.concatenate([rows[::2], _spread(np.flatnonzero(~alike), STEPS // 2)])
                 logits = np.full((STEPS, len(self.texts)), IMPOSSIBLE_LOGITS, np.float32)
-                logits[:, [self.texts.index(each.text) for each in actions]] = recogniser.logits(evidence, actions)[
-                    rows
-                ]
+                columns = [self.texts.index(each.text) for each in actions]
+                logits[:, columns] = recogniser.logits(evidence, actions)[rows]
                 label = np.array([self.texts.index(action.text)])
                 return {"features": evidence.features[rows], "logits": logits, "inside": inside[rows], "label": label}
         return None

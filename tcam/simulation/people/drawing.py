@@ -63,9 +63,8 @@ def draw(figures: list[Figure], scene_px: np.ndarray, rng: np.random.Generator) 
     offsets = rng.uniform(60, TEXTURE_PX - 60, (len(shades) - 1, 2)) - (bones @ starts[..., None])[..., 0]
     grain, place = rng.uniform(0.3, 1.5), rng.uniform(0, TEXTURE_PX, 2)
     scene = np.column_stack([np.tile([grain, 0, 0, grain], (len(starts), 1)), place - grain * scene_px])
-    maps = np.concatenate(
-        [scene[:, None], np.concatenate([bones.reshape(*offsets.shape[:2], 4), offsets], axis=2)], axis=1
-    )
+    maps = np.concatenate([bones.reshape(*offsets.shape[:2], 4), offsets], axis=2)
+    maps = np.concatenate([scene[:, None], maps], axis=1)
     maps = np.concatenate([maps, np.broadcast_to(shades, (len(maps), *shades.shape))], axis=2)
     tables = np.zeros((len(maps), maps.shape[2], 256), np.float32)  # by the number of a pixel's bone
     tables[..., : maps.shape[1]] = maps.mT
@@ -87,11 +86,8 @@ def draw(figures: list[Figure], scene_px: np.ndarray, rng: np.random.Generator) 
 
 def extent_of(figure: Figure) -> np.ndarray:
     """(T, 4): its box in the picture, which is empty while it is outside."""
-    points = figure.xy_px[:, _FIRST, None] + (figure.xy_px[:, _LAST] - figure.xy_px[:, _FIRST])[:, :, None] * [
-        [0],
-        [0.5],
-        [1],
-    ]
+    starts, ends = figure.xy_px[:, _FIRST, None], figure.xy_px[:, _LAST, None]
+    points = starts + (ends - starts) * [[0], [0.5], [1]]
     radii_px = (figure.heights_px[:, None] * _RADII)[..., None, None]
     low, high = ((points + sign * radii_px).clip(0, SIZE) for sign in (-1, 1))
     shows = (high > low).all(axis=-1, keepdims=True)

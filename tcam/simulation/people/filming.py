@@ -60,16 +60,11 @@ def _try_filming(movement: str, rng: np.random.Generator) -> FilmedPerson | None
     greys = draw(figures, slid_px * rng.choice([1, rng.uniform(0.6, 1)]), rng)
     if movement not in OF_THE_LEGS and rng.random() < 0.15:  # behind a desk or a wall
         top = int(extents[:, 3].max() - rng.uniform(0.1, 0.4) * boxes.sizes(extents)[:, 1].min())
-        greys[:, top:], extents[:, 3] = (
-            greys[0, : SIZE[1] - top][::-1],
-            np.maximum(extents[:, 1] + 3, extents[:, 3].clip(0, top)),
-        )
+        greys[:, top:] = greys[0, : SIZE[1] - top][::-1]
+        extents[:, 3] = np.maximum(extents[:, 1] + 3, extents[:, 3].clip(0, top))
     light = rng.choice([1, 1, 1, rng.uniform(0.2, 0.7)])
-    greys = (
-        (light * greys + rng.uniform(0, 2.5) * rng.standard_normal(greys.shape, np.float32))
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
+    noise = rng.uniform(0, 2.5) * rng.standard_normal(greys.shape, np.float32)
+    greys = (light * greys + noise).clip(0, 255).astype(np.uint8)
     if view.height_px < rng.uniform(40, 110):  # the codec's marks matter less to a larger person
         greys = encode_preview(greys[..., None].repeat(3, axis=3)).images[..., 1].copy()
     camera = _estimated_camera(slid_px, figures[0], view, rng)

@@ -32,7 +32,8 @@ def read(text):
 )
 def test_the_subject_and_its_details(text, subject, details):
     conditions = read(text)
-    assert (conditions.subject, [(each.text, each.negated) for each in conditions.details]) == (subject, details)
+    parts = [(each.text, each.negated) for each in conditions.details if each.kind != "whole"]
+    assert (conditions.subject, parts) == (subject, details)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,7 @@ def test_the_subject_and_its_details(text, subject, details):
         ("a person who is not running", [({"running"}, True)]),
         ("a person running left, then bending down", [({"running"}, False), ({"bending down"}, False)]),
         ("a running dog", [({"running"}, False)]),
+        ("a person who is not sitting", []),
         ("car reversing", [(set(), False)]),
         ("a man holding a stop sign", []),
     ],
