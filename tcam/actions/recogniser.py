@@ -60,8 +60,9 @@ class ActionRecogniser:
         spans, scores = [], []
         for rows in runs_of(winners):
             action, probability = _likeliest(actions, chances[rows].mean(axis=0), evidence)
-            is_said = action.text != NO_ACTION and (instance.moves or not action.is_gait) and len(rows) >= shortest
-            if is_said and probability > _needed(action, evidence, rows):
+            is_said = action.text != NO_ACTION and (instance.moves or not action.is_gait)
+            lasts = shortest <= len(rows) <= (action.longest_s or np.inf) / step_s
+            if is_said and lasts and probability > _needed(action, evidence, rows):
                 spans.append(ActionSpan(range(first + rows.start, first + rows.stop), action, probability))
         for rows in runs_of(winners * len(evidence.views) + evidence.view_rows):
             means, view = chances[rows].mean(axis=0), self._views(evidence)[evidence.view_rows[rows.start]]

@@ -90,9 +90,11 @@ actions:
   - {text: jumping, of: [person], common: true, body: [jump], also: [hopping, leaping]}
   - {text: bending down, of: [person], common: true, body: [bend], also: [stooping, picking up, crouching],
      looks: [a person bending down, a person picking something up]}
-  - {text: sitting down, of: [person], common: true, body: [sit], looks: &chair [a person sitting down, a person standing up]}
-  - {text: standing up, of: [person], common: true, body: [stand up], also: [getting up, rising], looks: *chair}
-  - {text: falling, of: [person], common: true, body: [fall], also: [collapsing, tripping],
+  - {text: sitting down, of: [person], common: true, body: [sit], longest_s: 3,
+     looks: &chair [a person sitting down, a person standing up]}
+  - {text: standing up, of: [person], common: true, body: [stand up], longest_s: 3, also: [getting up, rising],
+     looks: *chair}
+  - {text: falling, of: [person], common: true, body: [fall], longest_s: 3, also: [collapsing, tripping],
      looks: [a person falling, a person lying on the floor]}
   - {text: waving, of: [person], common: true, body: [wave]}
   - {text: clapping, of: [person], common: true, body: [clap], also: [applauding]}

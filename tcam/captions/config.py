@@ -13,7 +13,6 @@ class CaptionConfig:
     added_probability: float = 0.7  # of a motion that is said beside one with a direction
     depth_ratio: float = 2.0  # of its travel in depth to its travel sideways, above which it comes or goes
     travel_sides: float = 1.0  # that an object has to get during an action, for its direction to be said too
-    unsure_gait_share: float = 0.5  # of a motion's probability, which it keeps however unsure its verb is
     in_place_share: float = 0.5  # of a detection's score, for one who acts but whom nothing else shows to move
     sliver_s: float = 0.5
     narrated_stretches: int = 6  # in an entity's caption, which then ends in an ellipsis

@@ -100,6 +100,8 @@ class FactoredCaptioner:
         """They do not overlap, but for the changes of motion between two."""
         # Seen as a whole, a bend is a fall and a wave a jump. Only the tracks on a body tell them apart.
         possible = ~(self._of_flight & (name.category == "person" and self.actions.gatherer.model is not None))
+        if name.category is None:  # seen from above, whatever goes down the picture seems to fall
+            possible &= [not (each.direction and "flight" in each.tells) for each in self._motions]
         phases = list(self._phases(instance, path, possible))
         if not phases and recognition.spans:
             phases = [Stretch(range(path.positions[0], path.positions[-1] + 1), CAPTIONS.rest_probability)]

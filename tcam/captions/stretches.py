@@ -48,8 +48,7 @@ def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath)
             yield Stretch(run, span.probability, tuple(ways), span.action)
         elif phase and span_number >= 0 and phase.is_moving:
             span = spans[span_number]
-            sureness = CAPTIONS.unsure_gait_share + (1 - CAPTIONS.unsure_gait_share) * span.probability
-            yield replace(phase, probability=phase.probability * sureness, action=span.action)
+            yield replace(phase, probability=phase.probability * span.probability, action=span.action)
         elif phase:
             yield phase
 

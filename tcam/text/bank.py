@@ -51,6 +51,7 @@ class Action(BaseModel):
     common: bool = False  # if not, it needs stronger evidence
     slowest: float = 0.0  # in sides of the mover's box a second
     fastest: float | None = None
+    longest_s: float | None = None
 
     @cached_property
     def clause(self) -> Clause:

@@ -111,3 +111,10 @@ def test_the_best_path_is_the_best_of_all(seed, cost):
         return values[range(5), path].sum() - cost * np.count_nonzero(np.diff(path))
 
     assert total(best_path(values, cost)) == pytest.approx(max(map(total, product(range(3), repeat=5))))
+
+
+def test_an_action_is_not_said_of_a_time_that_is_too_long_for_it(monkeypatch):
+    clip, instance = next(each for seed in range(8) if "sitting down" in said(*(each := person_clip("sit", seed))))
+    brief = [each.model_copy(update={"longest_s": 0.2}) for each in BANK.actions]
+    monkeypatch.setitem(globals(), "BANK", BANK.model_copy(update={"actions": brief}))
+    assert said(clip, instance) == []
