@@ -71,7 +71,8 @@ def newest(process, title):
 
 
 def assert_all_end(processes):
-    deadline, alive = time.monotonic() + 30, list(processes)
+    """A worker that is still importing torch notices only afterwards that its driver has gone."""
+    deadline, alive = time.monotonic() + 180, list(processes)
     while (alive := list(filter(_is_alive, alive))) and time.monotonic() < deadline:
         time.sleep(0.2)
     assert alive == []
