@@ -11,7 +11,7 @@ class CaptionConfig:
     per_aspect_probability: float = 0.1  # added for each further aspect that a motion tells
     guess_probability: float = 0.35  # of the best motion, where none is likely enough to say
     added_probability: float = 0.7  # of a motion that is said beside one with a direction
-    depth_ratio: float = 2.0  # of its travel in depth to its travel sideways, above which it comes or goes
+    depth_ratio: float = 2.5  # of its travel in depth to its travel sideways, above which it comes or goes
     travel_sides: float = 1.0  # that an object has to get during an action, for its direction to be said too
     in_place_share: float = 0.5  # of a detection's score, for one who acts but whom nothing else shows to move
     sliver_s: float = 0.5

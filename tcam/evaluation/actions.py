@@ -30,13 +30,13 @@ def score_actions(index: Index, spans: list[LabelledSpan], accepted: dict[str, s
     right = np.array([answer in accepted[label] for label, answer in zip(labels, answers, strict=True)])
     is_answered = np.array([answer is not None for answer in answers], bool)
     wrong, truth = np.logical_and(~right, is_answered), np.equal.outer(list(accepted), labels)
-    actions = [
+    actions: list[Row] = [
         {"action": label, "clips": int(own.sum()), "accuracy": 100 * float(right[own].mean())}
         | {"wrong": 100 * float(wrong[own].mean()), "AP": 100 * float(average_precision_score(own, column))}
         for label, own, column in zip(accepted, truth, np.transpose(scores), strict=True)
     ]
     totals = {"clips": len(labels), "accuracy": 100 * float(right.mean()), "wrong": 100 * float(wrong.mean())}
-    return totals | {"mAP": float(np.mean([each["AP"] for each in actions])), "actions": actions}
+    return totals | {"mAP": sum(each["AP"] for each in actions) / len(actions), "actions": actions}
 
 
 def _overlaps(row: Row, span: LabelledSpan) -> bool:

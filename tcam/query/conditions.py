@@ -93,7 +93,7 @@ def conditions_of(text: str, bank: Bank, nouns: dict[str, Subject]) -> Condition
     for clause in clauses:
         _add_clause(conditions, clause, matching_actions(clause, actions))
     is_plain = not conditions.details and all(each.actions or not each.picture for each in conditions.doings)
-    if not (is_plain or any(each.negated for each in (*conditions.details, *clauses))):
+    if not (is_plain or any(each.negated for each in conditions.details) or any(each.negated for each in clauses)):
         conditions.details.append(Detail(text, (), kind="whole"))
     return conditions
 

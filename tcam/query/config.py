@@ -18,6 +18,7 @@ class SearchConfig:
     whole_logits: float = 4.5  # added to the whole sentence's lead over the best built-in noun
     unseen_action_logits: float = -3.0  # for an action that only the picture of a whole entity can show
     said_probability: float = 0.7  # the least, of an action that the caption has
+    unsaid_probability: float = 0.45  # the most that such a picture gives an action which the caption could have had
     action_gain: float = 0.7  # of the logit of an action's stored probability,
     action_logits: float = 1.0  # plus this, as a hundred rivals make each too modest
     fluke_s: float = 0.25  # an action that is this brief counts half

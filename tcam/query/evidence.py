@@ -51,7 +51,8 @@ class Query:
         chances = for_each(motions, lambda caption: motion_by_caption(doing.clause, caption, bool(doing.picture)))
         if doing.picture:
             is_said = for_each(motions, lambda caption: says_verb(caption, doing.clause, doing.actions))
-            unseen = expit(_lead(doing.picture, leads) + SEARCH.unseen_action_logits) * SEARCH.said_probability
+            unseen = expit(_lead(doing.picture, leads) + SEARCH.unseen_action_logits)
+            unseen *= SEARCH.unsaid_probability if doing.actions else SEARCH.said_probability
             chances = chances * np.maximum(
                 np.where(np.isnan(stored), unseen, stored), SEARCH.said_probability * is_said
             )

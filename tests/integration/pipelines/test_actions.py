@@ -87,11 +87,11 @@ def test_a_picture_or_an_entity_finds_its_like(folder, root, tmp_path):
 
 def test_a_line_in_a_bank_adds_an_action(copy, tmp_path):
     lines = [line for line in BUILT_IN_BANK.read_text().split("\n") if "pushing" not in line]
-    lines.insert(lines.index("actions:") + 1, "  - {text: pushing a trolley, of: [person]}")
+    lines.insert(lines.index("actions:") + 1, "  - {text: pushing a cart, of: [person]}")
     (tmp_path / "bank.yaml").write_text("\n".join(lines))
     root = next(copy.glob("*/index.json")).parent
     tcam("annotate", root, "--bank", tmp_path / "bank.yaml")
-    assert actions_in(root)["pushing_something"] == "pushing a trolley"
+    assert actions_in(root)["pushing_something"] == "pushing a cart"
 
 
 def test_learnt_names_replace_the_starters_and_the_objects_stay(folder, copy, tmp_path, monkeypatch):
@@ -106,8 +106,12 @@ def test_learnt_names_replace_the_starters_and_the_objects_stay(folder, copy, tm
     monkeypatch.setattr(training, "fit", fit_here)
     monkeypatch.setattr(training, "held_out_videos", lambda *_: set())
     names = {"waving": "signalling", "jumping": "warming up", "bending_down": "bending down"}
-    rows = (f"{folder[0]}/{name}/{CLIPS[name]}.mp4,{label}" for name, label in names.items())
-    (spans := tmp_path / "spans.csv").write_text("\n".join(["video,action", *rows]))
+    rows = [
+        f"{folder[0]}/{name}/{CLIPS[name]}.mp4,{label},{start_s},9"
+        for name, label in names.items()
+        for start_s in (0, 0.1, 0.2, 0.3)
+    ]
+    (spans := tmp_path / "spans.csv").write_text("\n".join(["video,action,start_s,end_s", *rows]))
     tcam("train", f"actions:{spans}", tmp_path / "run", "--tables", copy)
     assert ModelFile.at(str(tmp_path / "run")).header["actions"] == sorted(names.values())
 
