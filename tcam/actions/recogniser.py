@@ -1,7 +1,6 @@
 """Weighs an object's evidence against a bank's actions, and splits its time by the winner."""
 
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from scipy.special import logsumexp, softmax
 from tcam.actions.config import EVIDENCE, RECOGNITION
 from tcam.actions.evidence import Evidence, EvidenceGatherer
 from tcam.instances.classifier import Name
+from tcam.instances.phases import runs_of
 from tcam.text.bank import BODY_MOTIONS, NO_ACTION, Action, Bank
 from tcam.types import ExtractedClip, Instance
 
@@ -153,10 +153,3 @@ def best_path(log_probabilities: np.ndarray, switch_cost: float) -> np.ndarray:
     for origin in reversed(origins):
         path.append(origin[path[-1]])
     return np.array(path[::-1])
-
-
-def runs_of(values: np.ndarray) -> list[range]:
-    runs, start = [], 0
-    for _, members in groupby(values.tolist()):
-        runs.append(range(start, start := start + len(list(members))))
-    return runs

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tcam.actions.recogniser import Recognition, runs_of
+from tcam.actions.recogniser import Recognition
 from tcam.captions.config import CAPTIONS
 from tcam.captions.motions import SIDEWAYS
 from tcam.instances.box_path import BoxPath
+from tcam.instances.phases import runs_of
 from tcam.text.bank import Action, Motion
 
 

@@ -43,24 +43,25 @@ def split_into_phases(
     slow = speeds < np.where(active, PHASES.creeping_units_s, PHASES.slow_units_s)
     resting = slow & (speeds < PHASES.rest_speed_share * np.quantile(speeds, 0.9))
     for state in (True, False):
-        for steps, at_rest in _runs(resting):
+        for steps in runs_of(resting):
             at_edge = steps.start == 0 or steps.stop == len(resting)
             brief = seconds[steps].sum() < PHASES.min_rest_s * (PHASES.edge_share if at_edge else 1)
-            if at_rest == state and brief and len(steps) < len(resting):
+            if resting[steps.start] == state and brief and len(steps) < len(resting):
                 resting[steps] = not state
     path = np.concatenate([np.zeros((1, 2)), (velocities * seconds[:, None]).cumsum(axis=0)]) / side
     times_s = np.concatenate([[0], seconds.cumsum()])
     return [
-        Phase(leg, not at_rest)
-        for steps, at_rest in _runs(resting)
-        for leg in ([steps] if at_rest else _legs(path, times_s, steps))
+        Phase(leg, not resting[steps.start])
+        for steps in runs_of(resting)
+        for leg in ([steps] if resting[steps.start] else _legs(path, times_s, steps))
     ]
 
 
-def _runs(flags: np.ndarray) -> list[tuple[range, bool]]:
+def runs_of(values: np.ndarray) -> list[range]:
+    """The stretches over which they stay the same."""
     runs, start = [], 0
-    for flag, members in groupby(flags.tolist()):
-        runs.append((range(start, start := start + len(list(members))), flag))
+    for _, members in groupby(values.tolist()):
+        runs.append(range(start, start := start + len(list(members))))
     return runs
 
 

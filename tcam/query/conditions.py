@@ -22,11 +22,11 @@ from tcam.text.english import (
     present_participle,
 )
 from tcam.text.motion import motions_of, plain_directions
+from tcam.text.paraphrase import COLOURS
 from tcam.text.references import reference_in
 from tcam.text.sentences import parts_of
 
 THING = "a thing"
-COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "grey", "white")
 NEAR_COLOURS = {  # these are no rivals: a white horse is a grey, and a brown bear in the sun is orange
     frozenset(pair.split())
     for pair in ("white grey", "black grey", "brown orange", "brown red", "red orange", "red pink", "pink purple")
@@ -167,6 +167,6 @@ def _contrast(text: str, subject: str, negated: bool = False) -> Detail:
     words = text.split()
     if not (colour := next((word for word in words if word in COLOURS), None)):
         return Detail(text, (subject,), negated)
-    others = (other for other in COLOURS if other != colour and frozenset((colour, other)) not in NEAR_COLOURS)
+    others = (other for other in sorted(COLOURS) if other != colour and frozenset((colour, other)) not in NEAR_COLOURS)
     rivals = (" ".join(other if word == colour else word for word in words[1:]) for other in others)
     return Detail(text, tuple(map(with_article, rivals)), negated, kind="choice")

@@ -93,7 +93,7 @@ class AnnotationConfig:
         for name in {self.files.outlining, self.files.subjects} if self.finds_objects else ():
             if not exists(uri := self._uri(self._embeddings_name("prompts", name))):
                 yield self.read_lexicon(name).prompts, uri
-        texts = self._action_prompts() if self.says_actions else []
+        texts = self.action_bank().action_prompts if self.says_actions else []
         if texts and not exists(uri := self._uri(self._embeddings_name("actions", texts))):
             yield texts, uri
         if sentences_too and not exists(uri := self._uri(self.sentences_name)):
@@ -112,7 +112,7 @@ class AnnotationConfig:
 
     def read_actions(self) -> tuple[Bank, np.ndarray, np.ndarray]:
         """That bank, and the embeddings of its pictures and of its clothes."""
-        bank, texts = self.action_bank(), self._action_prompts()
+        texts = (bank := self.action_bank()).action_prompts
         embeddings = read_array(self._uri(self._embeddings_name("actions", texts))) if texts else np.zeros((0, 0))
         pictures, clothes = np.split(embeddings.astype(np.float32), [len(bank.pictures)])
         return bank, pictures, clothes
@@ -121,10 +121,6 @@ class AnnotationConfig:
         """With the actions that the model has learnt."""
         header = self.read_model(self.files.actions).header if self.files.actions else {}
         return self.read_lexicon().with_actions([Action(**each) for each in header.get("bank_actions", [])])
-
-    def _action_prompts(self) -> list[str]:
-        bank = self.action_bank()
-        return [*bank.action_prompts, *bank.clothes_prompts]
 
     def read_sentences(self) -> tuple[list[str], np.ndarray]:
         return self.texts(), read_array(self._uri(self.sentences_name))

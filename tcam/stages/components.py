@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import cast
 
+import numpy as np
+
 from tcam.actions.evidence import EvidenceGatherer
 from tcam.actions.recogniser import ActionRecogniser
 from tcam.association.search_embeddings import SearchEmbedder
@@ -25,6 +27,7 @@ from tcam.models.bodies import ActionModel
 from tcam.models.files import Network, load_model
 from tcam.models.network import MotionModel
 from tcam.stages.annotation_config import AnnotationConfig
+from tcam.text.bank import Bank
 
 
 class Components:
@@ -54,7 +57,7 @@ class Components:
 
     @cached_property
     def recogniser(self) -> ActionRecogniser:
-        name, (bank, pictures, _) = self.config.files.actions, self.config.read_actions()
+        name, (bank, pictures, _) = self.config.files.actions, self._actions
         model = cast(ActionModel, load_model(self.config.read_model(name))) if name else None
         return ActionRecogniser(EvidenceGatherer(model, self.encoder, self.device), bank, pictures)
 
@@ -76,6 +79,10 @@ class Components:
         return SearchEmbedder(self.encoder, prompts)
 
     @cached_property
+    def _actions(self) -> tuple[Bank, np.ndarray, np.ndarray]:
+        return self.config.read_actions()
+
+    @cached_property
     def _model(self) -> Network:
         return load_model(self.config.read_model())
 
@@ -88,7 +95,7 @@ class Components:
 
     @cached_property
     def _factored(self) -> FactoredCaptioner:
-        classifier = ZeroShotClassifier(*self.config.read_subjects(), clothes=self.config.read_actions()[2])
+        classifier = ZeroShotClassifier(*self.config.read_subjects(), clothes=self._actions[2])
         return FactoredCaptioner(self._motion, classifier, self.recogniser, self.settings)
 
     def _classifier(self, bank: str) -> ZeroShotClassifier:

@@ -145,11 +145,9 @@ class Bank(BaseModel):
 
     @property
     def action_prompts(self) -> list[str]:
-        return list(map(prompt_for, self.pictures))
-
-    @property
-    def clothes_prompts(self) -> list[str]:
-        return [prompt_for(f"a person in {with_article(garment)}") for garment in self.clothes]
+        """The pictures of the actions, then the clothes."""
+        worn = (f"a person in {with_article(garment)}" for garment in self.clothes)
+        return list(map(prompt_for, [*self.pictures, *worn]))
 
     def with_actions(self, actions: list[Action]) -> "Bank":
         """With those of them that it does not yet have for their subjects."""

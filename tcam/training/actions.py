@@ -54,11 +54,12 @@ class PrepareActions:
         (video, spans), index = job, self.config.index
         for clip in index.clips_of(video):
             times_s = clip.field.times_s
-            for span in (each for each in spans if each.start_s < clip.end_s and each.end_s > times_s[0]):
-                source = StoredSource(index.file_of("movers", video), times_s[0], clip.end_s)
-                if example := self._example(
-                    clip, source.find(clip, ClipFeatures(clip, self.parts.encoder)), span, spans
-                ):
+            if not (during := [each for each in spans if each.start_s < clip.end_s and each.end_s > times_s[0]]):
+                continue
+            source = StoredSource(index.file_of("movers", video), times_s[0], clip.end_s)
+            instances = source.find(clip, ClipFeatures(clip, self.parts.encoder))
+            for span in during:
+                if example := self._example(clip, instances, span, spans):
                     name = digest(repr((span, video["fingerprint"], clip.clip_id, self.config.annotation_id)).encode())
                     replace_bytes(uri := f"{index.root}/examples/{name}.safetensors", safetensors.numpy.save(example))
                     yield span, PreparedSpan(uri, example["features"].mean(axis=0))

@@ -14,11 +14,10 @@ from tcam.models.losses import TEMPERATURE, global_loss
 from tcam.points.bodies import mirror_tracks
 from tcam.simulation.people.filming import MIN_STEPS, film_person
 from tcam.text.bank import BODY_MOTIONS
-from tcam.training.types import Example, padded, replayed
+from tcam.training.types import TRAINING, VALIDATION, Example, padded, replayed
 
 REPLAY_CLIPS = 30_000  # about 2 GB
 SMOOTHING = 0.05  # real people differ from drawn ones, so the network should never be quite sure
-TRAINING, VALIDATION = 0, 1  # parts of the seed, so that no clip is in both
 
 
 @dataclass(frozen=True)

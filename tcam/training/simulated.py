@@ -12,12 +12,11 @@ from tcam.simulation.descriptions import VOCABULARY
 from tcam.simulation.simulator import simulate
 from tcam.simulation.types import LabelledClip
 from tcam.training.simulated_objective import SimulatedObjective
-from tcam.training.types import Example, padded, replayed
+from tcam.training.types import TRAINING, VALIDATION, Example, padded, replayed
 
 MAX_MOVERS = 5
 PAIRS = 384
 REPLAY_CLIPS = 1500
-TRAINING, VALIDATION = 0, 1  # parts of the seed, so that no clip is in both
 
 
 @dataclass(frozen=True)

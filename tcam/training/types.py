@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 Example = dict[str, np.ndarray]  # one clip, in arrays of fixed shape, so that clips stack into batches
+TRAINING, VALIDATION = 0, 1  # parts of the seed, so that no clip is in both
 
 
 class TrainingData(Protocol):
