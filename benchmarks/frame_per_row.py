@@ -52,7 +52,7 @@ def extract_by_frame(videos: Path, out: Path, keyframes_per_s: float) -> float:
     clip_frames = round(keyframes / keyframes_per_s * FPS)
     with ray_session(verbose=False):
         ray.data.DataContext.get_current().target_max_block_size = 128 * 2**20  # Ray's own default
-        cpus = Resources.of_cluster().cpus
+        cpus = Resources.of_cluster("cpu").cpus
         (
             ray.data.read_videos(str(videos), include_paths=True, fps=round(settings.fps), resize=(HEIGHT, WIDTH))
             .map(_name_clip, fn_args=(clip_frames,))

@@ -32,7 +32,7 @@ def make_up(folder: Path, videos: int, findings_each: int) -> tuple[Path, Index]
             camera.mkdir(parents=True)
         with (camera / f"{number}.mp4").open("wb") as file:
             file.truncate(1)  # takes no block of the disk
-    rows, rng = find_changes(str(archive), list_archive(str(archive)), []).new, np.random.default_rng(0)
+    rows, rng = find_changes(str(archive), list_archive(str(archive)).videos, []).new, np.random.default_rng(0)
     with writing(index) as writer:
         writer.record(settings=Settings().stored)
         writer.update_tables()

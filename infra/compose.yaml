@@ -65,7 +65,15 @@ services:
 
   ray:
     <<: *tcam
-    command: [ray, start, --head, --block, --disable-usage-stats, --dashboard-host=0.0.0.0, --dashboard-port=8265]
+    command:
+      - ray
+      - start
+      - --head
+      - --block
+      - --disable-usage-stats
+      - --dashboard-host=0.0.0.0
+      - --dashboard-port=8265
+      - --object-store-memory=3500000000  # within shm_size. Ray's default grows with the host, and would go to disk
     environment:
       <<: *storage
       RAY_AUTH_MODE: token
@@ -76,7 +84,7 @@ services:
     shm_size: 4gb
     init: true
     ports: ["127.0.0.1:8265:8265"]
-    volumes: ["models:/home/ray/.cache"]
+    volumes: ["models:/home/ray/.cache", "runs:/home/ray/tcam"]
     depends_on:
       buckets: {condition: service_completed_successfully}
       mlflow: {condition: service_started}
@@ -86,3 +94,4 @@ volumes:
   s3:
   mlflow:
   models:
+  runs:

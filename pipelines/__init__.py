@@ -13,5 +13,6 @@ _QUIET_ENVIRONMENT = {
 }
 for _name, _value in _QUIET_ENVIRONMENT.items():
     os.environ.setdefault(_name, _value)
+os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")  # or some products go to Triton, which needs a C compiler
 if not os.environ.get("RAY_ADDRESS"):
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # binds to loopback, on Linux too

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from tcam.config.presets import Overrides
 from tcam.index import reader
+from tcam.index.survey import require_sound
 from tcam.query.hits import HITS
 from tcam.query.search import search
 from tcam.query.similar import search_like
@@ -55,16 +56,16 @@ def describe(
     return Findings(**{name: rows.to_pandas() for name, rows in tables.items()})
 
 
-def open_index(location: Location) -> "Index":
-    """A local folder, or one on S3."""
-    return Index(location)
+def open_index(location: Location, *, device: str = "auto") -> "Index":
+    """A local folder, or one on S3. `device` is where searching and grounding run their models: auto, cpu or cuda."""
+    return Index(location, device=device)
 
 
 class Index:
     """Reads an index, and never changes it. Each call sees what has been published by then."""
 
-    def __init__(self, location: Location) -> None:
-        self._stored = reader.Index.at(fspath(location))
+    def __init__(self, location: Location, *, device: str = "auto") -> None:
+        self._stored = reader.Index.at(fspath(location), device)
 
     def __repr__(self) -> str:
         return f"tcam.open_index({self._stored.root!r})"
@@ -89,6 +90,7 @@ class Index:
         """None where nothing fits. `video` is an id, a URI, a path inside the archive or a file name."""
         from tcam.query.ground import ground_text  # imports torch
 
+        require_sound(self._stored)
         if not (found := ground_text(self._stored, self._stored.find_video(fspath(video)), text)):
             return None
         span = {"start_s": found.start_s, "end_s": found.end_s}

@@ -1,8 +1,10 @@
 """Gets the most out of the device that a model runs on."""
 
+import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -10,12 +12,36 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tcam.errors import TcamError
+
 Items = TypeVar("Items", Sequence[Any], np.ndarray, Tensor)
 Result = TypeVar("Result")
 
 
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+def best_device(asked: str = "auto") -> str:
+    """For the setting `device`."""
+    if asked == "cpu":
+        return "cpu"
+    if (fault := gpu_fault()) is None:
+        return "cuda"
+    if asked == "cuda":
+        raise TcamError(f"device=cuda, but {fault}.")
+    if torch.cuda.device_count():
+        logging.getLogger(__name__).warning("The models run on the CPU, since %s.", fault)
+    return "cpu"
+
+
+@cache
+def gpu_fault() -> str | None:
+    """Why torch cannot work on a GPU here. A card may be counted, and be too old for this torch or its driver."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            if not torch.cuda.is_available():
+                return "PyTorch finds no GPU that it can use"
+            torch.ones(2, device="cuda").sum().item()
+        except (RuntimeError, AssertionError) as error:
+            return f"PyTorch fails on this GPU ({str(error).splitlines()[0]})"
+    return None
 
 
 def fast_type(device: str, precision: str = "auto") -> torch.dtype:

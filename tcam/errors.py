@@ -19,3 +19,19 @@ class UnreadableError(TcamError):
 
 class StorageError(TcamError):
     """The storage has been away for longer than a run waits."""
+
+
+class DamagedError(TcamError):
+    """A file of an index is missing, broken or out of place."""
+
+    uri: str | None = None
+
+    @classmethod
+    def of(cls, uri: str, fault: str) -> "DamagedError":
+        error = cls(f"{uri} {fault}. `tcam check INDEX --repair` mends a damaged index.")
+        error.uri = uri
+        return error
+
+
+class DecoderFaultError(Exception):
+    """TCAM's own code has failed in the decoder's process. A note holds the traceback."""

@@ -6,6 +6,8 @@ os.environ.update(RAY_worker_niceness="0")  # or the other test process starves 
 os.environ.pop("RAY_ADDRESS", None)
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
+import logging
+from io import StringIO
 from pathlib import Path
 
 import pytest
@@ -30,3 +32,10 @@ def real_data():
     if not os.environ.get("TCAM_TEST_DATA"):
         pytest.skip("TCAM_TEST_DATA does not name a folder of real footage")
     return Path(os.environ["TCAM_TEST_DATA"])
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    """What the library warns of."""
+    monkeypatch.setattr(logging.getLogger("tcam"), "handlers", [logging.StreamHandler(said := StringIO())])
+    return said

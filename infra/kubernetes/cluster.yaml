@@ -11,11 +11,15 @@ spec:
     template:
       spec:
         automountServiceAccountToken: false
-        securityContext: {runAsNonRoot: true}
+        securityContext: {runAsNonRoot: true, fsGroup: 1000}
+        volumes: [{name: home, persistentVolumeClaim: {claimName: tcam-home}}]
         containers:
           - name: ray
             image: tcam
             envFrom: [{secretRef: {name: tcam-credentials}}]
+            volumeMounts:
+              - {name: home, mountPath: /home/ray/.cache, subPath: cache}
+              - {name: home, mountPath: /home/ray/tcam, subPath: tcam}
             resources:
               requests: {cpu: 2, memory: 8Gi}
               limits: {cpu: 2, memory: 8Gi}
@@ -27,11 +31,15 @@ spec:
       template:
         spec:
           automountServiceAccountToken: false
-          securityContext: {runAsNonRoot: true}
+          securityContext: {runAsNonRoot: true, fsGroup: 1000}
+          volumes: [{name: home, persistentVolumeClaim: {claimName: tcam-home}}]
           containers:
             - name: ray
               image: tcam
               envFrom: [{secretRef: {name: tcam-credentials}}]
+              volumeMounts:
+                - {name: home, mountPath: /home/ray/.cache, subPath: cache}
+                - {name: home, mountPath: /home/ray/tcam, subPath: tcam}
               resources:
                 requests: {cpu: 8, memory: 24Gi}
                 limits: {cpu: 8, memory: 24Gi}
@@ -42,12 +50,16 @@ spec:
       template:
         spec:
           automountServiceAccountToken: false
-          securityContext: {runAsNonRoot: true}
+          securityContext: {runAsNonRoot: true, fsGroup: 1000}
+          volumes: [{name: home, persistentVolumeClaim: {claimName: tcam-home}}]
           tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
           containers:
             - name: ray
               image: tcam
               envFrom: [{secretRef: {name: tcam-credentials}}]
+              volumeMounts:
+                - {name: home, mountPath: /home/ray/.cache, subPath: cache}
+                - {name: home, mountPath: /home/ray/tcam, subPath: tcam}
               resources:
                 requests: {cpu: 6, memory: 32Gi, nvidia.com/gpu: 1}
                 limits: {cpu: 6, memory: 32Gi, nvidia.com/gpu: 1}

@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
-resources: [cluster.yaml, nightly.yaml, train.yaml]
+resources: [volume.yaml, cluster.yaml, nightly.yaml, train.yaml]
 
 images:
   - {name: tcam, newName: tcam, newTag: cuda}

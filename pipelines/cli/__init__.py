@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import typer
 
 from pipelines.cli.exploring import export, ground, render, report, search
-from pipelines.cli.indexing import annotate, extract, index, status
+from pipelines.cli.indexing import annotate, check, extract, index, status
 from pipelines.cli.learning import ablate, bank, evaluate, train
 from pipelines.terminal import console, printable, show_warnings
 from tcam.errors import TcamError, UsageError
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Index an archive": [index, extract, annotate, status],
+    "Index an archive": [index, extract, annotate, status, check],
     "Explore an index": [search, ground, report, render, export],
     "Models and banks": [train, evaluate, ablate, bank],
 }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pipelines.cli.options import AsJson, IndexPath, Verbose, Where, lasting
+from pipelines.cli.options import AsJson, Device, IndexPath, Overwrite, Verbose, Where, lasting
 from pipelines.terminal import print_findings, printable, progress, results, waiting
 from tcam.errors import UsageError
 
@@ -26,6 +26,7 @@ def search(
     ] = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many moments to give.")] = 20,
     where: Where = None,
+    device: Device = "auto",
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
@@ -36,7 +37,8 @@ def search(
     from tcam.api import open_index
 
     with waiting("Searching"):
-        find = open_index(index).search if like is None else open_index(index).search_like
+        opened = open_index(index, device=device)
+        find = opened.search if like is None else opened.search_like
         found = find(text or like or "", limit=limit, where=where)
     hits = found.astype(object).where(found.notna(), None).to_dict("records")
     if as_json:
@@ -56,17 +58,19 @@ def ground(
     video: Video,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="Any sentence, such as 'the dog on the left'.")],
     out: Annotated[str | None, typer.Option("--render", metavar="OUT.mp4", help="Draw it on the video.")] = None,
+    overwrite: Overwrite = False,
+    device: Device = "auto",
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Find what a sentence refers to in one video: its tracks, span, boxes and masks."""
-    row, target = (store := _opened(index)).find_video(video), lasting(out)
+    row, target = (store := _opened(index, device)).find_video(video), lasting(out)
 
     from tcam.export.marks import marked_frames
     from tcam.export.render import render_video, source_to_render
     from tcam.query.ground import ground_text
 
-    source = source_to_render(store, row, target) if target else None
+    source = source_to_render(store, row, target, overwrite) if target else None
     with progress("Grounding", row["duration_s"] or 0) as advance:
         found = ground_text(store, row, text, advance)
     if found and source and target:
@@ -92,6 +96,7 @@ def render(
     index: IndexPath,
     video: Video,
     out: Annotated[str, typer.Argument(metavar="OUT.mp4", help="The file to write.")],
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
@@ -101,7 +106,7 @@ def render(
     from tcam.export.marks import stored_marks
     from tcam.export.render import render_video, source_to_render
 
-    source = source_to_render(store, row, target)
+    source = source_to_render(store, row, target, overwrite)
     with progress("Rendering", row["n_frames"]) as advance:
         frames = render_video(source, stored_marks(store, row), target, advance)
     print(json.dumps({"out": target, "frames": frames}) if as_json else f"Wrote {target}")
@@ -130,25 +135,28 @@ def export(
     out: Annotated[str, typer.Argument(metavar="OUT", help="A file for csv and coco, and a folder for the others.")],
     kind: Annotated[Literal["vtt", "coco", "csv", "clips", "mot"], typer.Option("--format", help="What to write.")],
     where: Where = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Write the findings as WebVTT captions, COCO JSON, CSV, cut-out clips or MOTChallenge tracks."""
     from tcam.export import EXPORTERS
-    from tcam.export.targets import require_harmless
+    from tcam.export.targets import Targets
     from tcam.query.selection import Selection
 
     selection = Selection.of(_opened(index), where)
-    require_harmless(selection.index, target := lasting(out), selection.archive)
+    (targets := Targets(selection.index, selection.archive, overwrite)).require_outside_index(target := lasting(out))
     with progress("Exporting", len(selection.videos)) as advance:
-        files = EXPORTERS[kind](selection, target, advance)
+        files = EXPORTERS[kind](selection, target, targets, advance)
     place = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"
     findings = len(selection.findings)
     line = printable(f"Findings: {findings:,}. Wrote {place}")
     print(json.dumps({"files": files, "findings": findings}) if as_json else line)
 
 
-def _opened(location: str) -> "Index":
+def _opened(location: str, device: str = "auto") -> "Index":
     from tcam.index.reader import Index  # `--help` should not wait for Arrow
+    from tcam.index.survey import require_sound
 
-    return Index.at(location)
+    require_sound(index := Index.at(location, device))
+    return index

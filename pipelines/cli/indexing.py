@@ -1,6 +1,7 @@
 """The commands that make an index and keep it up."""
 
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
@@ -114,3 +115,23 @@ def status(index: IndexPath, as_json: AsJson = False, verbose: Verbose = False) 
     from tcam.index.reader import Index
 
     show(status_of(Index.at(index)), as_json, print_status)
+
+
+def check(
+    index: IndexPath,
+    repair: Annotated[bool, typer.Option("--repair", help="Mend it, and redo only the videos concerned.")] = False,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Read every file of an index, and name those that are missing, broken or out of place."""
+    from pipelines.cli.status import print_check
+    from pipelines.runs import checking
+    from tcam.index.reader import Index
+
+    result = checking.check(Index(lasting(index)), repair, overrides_of(preset, config, assignments), verbose)
+    show(result, as_json, partial(print_check, has_repaired=repair))
+    if result["damage"]:
+        raise typer.Exit(1)

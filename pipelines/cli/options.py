@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 Location = TypeVar("Location", str, str | None)
 
-Videos = Annotated[str, typer.Argument(metavar="VIDEOS", help="A file, folder, glob, or list in text, CSV or Parquet.")]
+Videos = Annotated[
+    str, typer.Argument(metavar="VIDEOS", help="A file, folder, glob, or list in text, CSV, Excel or Parquet.")
+]
 IndexPath = Annotated[str, typer.Argument(metavar="INDEX", help="The index folder, local or s3://.")]
 Model = Annotated[str | None, typer.Option(help="A model file, a run folder, or `starter`. The index remembers it.")]
 Bank = Annotated[str | None, typer.Option(help="A bank, a list of sentences, or `built-in`. The index remembers it.")]
@@ -35,6 +37,8 @@ MaxHours = Annotated[float | None, typer.Option(metavar="H", help="Publish what 
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if any video failed or was postponed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the workers' logs, and tracebacks.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that TCAM did not write, but no source.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the models run.")]
 Where = Annotated[str | None, typer.Option(metavar="SQL", help='A condition on findings, such as "score > 0.5".')]
 
 

@@ -1,4 +1,4 @@
-"""`tcam status`: how an index stands. It takes no lock."""
+"""How an index stands: `tcam status`, which takes no lock, and what `tcam check` prints."""
 
 from collections import defaultdict
 from datetime import timedelta
@@ -10,6 +10,7 @@ from pipelines.terminal import printable, results
 from tcam.config.presets import flatten
 from tcam.index.reader import Index
 from tcam.index.runs import last_runs
+from tcam.index.survey import require_sound
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.types import Row
 
@@ -19,6 +20,7 @@ COUNTS = ("extracted", "failed", "annotated", "pruned", "postponed", "left")
 
 def status_of(index: Index) -> dict[str, Any]:
     manifest = index.require()
+    require_sound(index)
     files = manifest.get("labelling")
     config = files and AnnotationConfig.of(index)
     annotation_id, older_ids = (config.annotation_id, config.older_ids) if config else (None, set())
@@ -85,3 +87,24 @@ def print_status(status: dict[str, Any]) -> None:
     shown |= flatten(status["settings"])
     out.print()
     out.print("\n".join(printable(f"{name}: {value}") for name, value in shown.items()))
+
+
+def print_check(result: dict[str, Any], has_repaired: bool) -> None:
+    out = results()
+    for label, key in (("Repaired", "repaired"), ("Damaged", "damage")):
+        for each in result[key]:
+            cost = f" Videos concerned: {each['videos']:,}." if each["videos"] else ""
+            out.print(printable(f"{label}: {each['file']} {each['fault']}.{cost}"))
+    if result["repaired"]:
+        out.print("The repair extracted {extracted:,} and annotated {annotated:,}.".format_map(result))
+    if any("/videos/shard-" in each["file"] for each in result["repaired"]):
+        out.print("Run `tcam index` on your archives, in case the index has lost any videos.")
+    if not result["damage"]:
+        out.print(printable(f"{result['index']} is whole."))
+    elif has_repaired:
+        out.print(
+            "A video is extracted again once `tcam index` finds its source. For a model or a bank of your own, "
+            "name it again with `tcam annotate --model` or `--bank`."
+        )
+    else:
+        out.print("`tcam check --repair` mends it, and redoes only the videos concerned.")

@@ -36,7 +36,7 @@ def build_bank(
     def embed(texts: list[str]) -> np.ndarray:
         from tcam.devices import best_device  # imports torch
 
-        encoder = load_encoder(settings, best_device())
+        encoder = load_encoder(settings, best_device(settings.device))
         with progress("Embedding sentences", len(texts)) as advance:
             return embed_texts(encoder, texts, advance)
 

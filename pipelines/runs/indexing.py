@@ -1,8 +1,10 @@
 """What `index`, `extract` and `annotate` do: check all that can be checked, then start an executor if there is work."""
 
+import errno
 import math
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -19,6 +21,7 @@ from tcam.config.settings import Settings
 from tcam.errors import TcamError
 from tcam.index.publishing import Publisher
 from tcam.index.reader import MANIFEST, Index
+from tcam.index.runs import last_runs
 from tcam.index.staging import discard_staged
 from tcam.index.writer import IndexWriter, writing
 from tcam.io.storage import absolute, require_writable
@@ -28,7 +31,7 @@ from tcam.models.header import ModelFile
 def run(request: Request) -> dict[str, Any]:
     index, deadline = Index(request.index), time.time() + 3600 * (request.max_hours or math.inf)
     is_new = not (index.manifest() if request.videos else index.require())
-    with ExitStack() as stack:
+    with naming_a_full_disk(index.root), ExitStack() as stack:
         if request.dry_run:
             return {"index": index.root, "dry_run": True} | _plan(request, stack).dry_run(request.prune)
         require_writable(index.root)
@@ -45,13 +48,26 @@ def run(request: Request) -> dict[str, Any]:
             publisher = _begin(writer, plan, request, statistics)
             if plan.queue or plan.sourceless:
                 _work(publisher, plan, statistics, deadline, request.verbose)
-            summary = summarise(index, publisher.videos, plan.changes.video_ids, statistics)
+            summary = summarise(index, publisher.videos, plan, statistics)
             if faults := statistics.faults:
                 raise TcamError(
                     f"{len(faults):,} videos met a fault that is not theirs, and wait for the next run. All else is "
                     f"done. The first was {faults[0].uri!r}: {faults[0].reason} (--verbose shows more)"
                 )
         return summary
+
+
+@contextmanager
+def naming_a_full_disk(root: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        place = error.filename or root
+        raise TcamError(
+            f"The disk under {place} is full. Free some space: the next run carries on from here."
+        ) from error
 
 
 def _plan(request: Request, sessions: ExitStack) -> RunPlan:
@@ -107,7 +123,7 @@ def _begin(writer: IndexWriter, plan: RunPlan, request: Request, statistics: Run
         writer.update_tables()
         publisher = Publisher(writer, plan.indexed)
         publisher.publish(plan.at_once, plan.deleted)
-        if request.prune and plan.changes.present_ids:
+        if request.prune and plan.changes.present_ids and not plan.changes.missing:
             discard_staged(writer, keep=plan.changes.video_ids | publisher.videos.keys())
     statistics.count([staged for staged in plan.at_once if staged.new_clips])
     statistics.pruned = len(plan.deleted)
@@ -119,7 +135,9 @@ def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadli
     from pipelines.runs.rounds import Rounds  # imports torch
 
     sizes_bytes = [staged.row["size_bytes"] for staged in (*plan.queue, *plan.sourceless)]
-    with open_executor(plan.settings, sizes_bytes, verbose) as executor:
+    # If a video has killed the last run, it must now meet only a worker.
+    has_died = any(each["outcome"] == "died" for each in last_runs(publisher.writer.index, 2))
+    with open_executor(plan.settings, sizes_bytes, verbose, has_died) as executor:
         manifest = f"{publisher.writer.index.root}/{MANIFEST}"
         executor.require_shared(manifest, "Put the index on S3, or on a shared disk.")
         if first := next((staged for staged in plan.queue if staged.new_clips), None):

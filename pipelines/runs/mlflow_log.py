@@ -8,9 +8,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
 from mlflow.utils.time import get_current_time_millis
 
 from pipelines.terminal import console
@@ -18,6 +20,7 @@ from tcam.io.credentials import redacted
 from tcam.io.storage import digest
 
 WRITE_EVERY_S, UPLOAD_EVERY_S, SERVER_PATIENCE_S = 5.0, 60.0, 30.0
+REFUSALS = (400, 403, 404, 409, 413)
 
 Entry = Callable[[MlflowClient, str], object]
 
@@ -37,6 +40,7 @@ class Log:
     def __init__(self, store: Store, experiment: str, identity: str) -> None:
         self._store, self._experiment, self._identity = store, experiment, identity
         self._entries: deque[Entry] = deque()
+        self._has_refusals = False
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
@@ -66,7 +70,7 @@ class Log:
             try:
                 opened = opened or self._open()
                 while self._entries:
-                    self._entries[0](*opened)
+                    self._write(self._entries[0], *opened)
                     self._entries.popleft()
                 if store.upload:
                     store.upload()
@@ -76,11 +80,30 @@ class Log:
                 warned = True
             self._closing.wait(UPLOAD_EVERY_S if store.upload else WRITE_EVERY_S)
 
+    def _write(self, entry: Entry, client: MlflowClient, run_id: str) -> None:
+        """One that the store will never take must not hold up the later ones."""
+        try:
+            entry(client, run_id)
+        except (MlflowException, ImportError, PermissionError) as error:
+            if isinstance(error, MlflowException) and error.get_http_status_code() not in REFUSALS:
+                raise
+            if not self._has_refusals:
+                console.print(f"Warning: {self._store.name} refuses a part of this run ({type(error).__name__}).")
+            self._has_refusals = True
+
+    def _experiment_id(self, client: MlflowClient) -> str:
+        """A deleted experiment keeps its name and takes no runs, so its successor is numbered."""
+        name = self._experiment
+        for number in count(2):
+            if (known := client.get_experiment_by_name(name)) is None or known.lifecycle_stage == "active":
+                break
+            name = f"{self._experiment}-{number}"
+        return known.experiment_id if known else client.create_experiment(name, self._store.artifacts)
+
     def _open(self) -> tuple[MlflowClient, str]:
         """A run that is resumed carries on under its old id."""
         client, key = MlflowClient(self._store.uri), digest(self._identity.encode())
-        known = client.get_experiment_by_name(self._experiment)
-        number = known.experiment_id if known else client.create_experiment(self._experiment, self._store.artifacts)
+        number = self._experiment_id(client)
         for earlier in client.search_runs([number], f"tags.tcam_run = '{key}' AND status != 'FINISHED'"):
             client.update_run(earlier.info.run_id, "RUNNING")
             return client, earlier.info.run_id

@@ -1,16 +1,19 @@
 """Works out what a run has to do. It changes nothing."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tcam.archive.changes import Changes, add_undetected, find_changes, find_deleted
+from tcam.archive.changes import Changes, add_undetected, find_changes, find_deleted, find_restorable
 from tcam.archive.listing import list_archive
 from tcam.config.presets import Overrides
 from tcam.config.settings import DETECTOR_SETTINGS, Settings
 from tcam.datasets.bank_sources import read_source
 from tcam.errors import UsageError
-from tcam.index.reader import Index
+from tcam.index.reader import Index, awaits_source
+from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo, extraction_id
+from tcam.index.survey import require_sound
 from tcam.io.storage import absolute, exists, in_parallel
 from tcam.models.header import ModelFile
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
@@ -31,6 +34,7 @@ class Request:
     prune: bool = False
     reextract: bool = False
     force: bool = False
+    repair: bool = False  # takes on only the videos that a repair has marked
     dry_run: bool = False
     limit: int | None = None
     max_hours: float | None = None
@@ -39,6 +43,8 @@ class Request:
 
     @property
     def command(self) -> str:
+        if self.repair:
+            return "check"
         return "annotate" if not self.videos else "index" if self.annotates else "extract"
 
 
@@ -48,6 +54,7 @@ class RunPlan:
     annotation: AnnotationConfig | None
     indexed: list[Row]
     changes: Changes
+    passed_over: dict[str, int] = field(default_factory=dict)
     dropped: int = 0  # videos that were extracted with other settings, and are not among `indexed`
     deleted: list[Row] = field(default_factory=list)
     at_once: list[StagedVideo] = field(default_factory=list)  # these need no worker
@@ -64,7 +71,9 @@ class RunPlan:
             "deleted": len(self.deleted),
             "dropped": self.dropped,
             "left": len(self.beyond_limit),
-            "to_extract": [staged.row["uri"] for staged in (*self.queue, *self.at_once) if staged.new_clips],
+            "to_extract": [staged.row["uri"] for staged in self.queue if staged.new_clips],
+            "missing": changes.missing,
+            "passed_over": self.passed_over,
             "to_annotate": [staged.row["uri"] for staged in queued] if self.annotation else [],
             "to_prune": [row["uri"] for row in self.deleted] if prune else [],
         }
@@ -72,23 +81,30 @@ class RunPlan:
 
 def plan_run(request: Request, settings: Settings, model: ModelFile | None) -> RunPlan:
     index = Index(request.index)
+    if index.manifest():
+        require_sound(index, SCHEMAS)
     indexed = index.videos()
     anew = any(video["status"] == "ok" for video in indexed) and _starts_anew(request, settings)
     bank = read_source(request.bank) if request.bank else None
     annotation = choose_annotation(index, settings, model, bank, request.bank) if request.annotates else None
     plan = RunPlan(settings=settings, annotation=annotation, indexed=indexed, changes=Changes())
     if request.videos:
-        archive, videos = absolute(request.videos), list_archive(request.videos, settings.path_pattern, index.root)
+        archive, listing = absolute(request.videos), list_archive(request.videos, settings, index.root)
+        videos, plan.passed_over = listing.videos, dict(listing.passed_over.most_common())
         plan.changes = find_changes(archive, videos, indexed, request.retry_failed)
         if anew:
             _refuse_loss(indexed, plan.changes, request.prune)
             plan.indexed, plan.changes, plan.dropped = [], find_changes(archive, videos, []), len(indexed)
         elif request.prune or request.dry_run:
             plan.deleted = find_deleted(archive, plan.changes, indexed)
+        if request.prune and (missing := plan.changes.missing):
+            warning = "Nothing is pruned while the list names files that are not found, such as %r."
+            logging.getLogger("tcam").warning(warning, missing[0])
         if settings.detector != "none":
             add_undetected(plan.changes, plan.indexed)
     else:
         plan.changes.video_ids = {video["video_id"] for video in indexed}
+        plan.changes.retried = find_restorable(indexed) if request.repair else []
     _line_up(plan, request)
     return plan
 
@@ -108,6 +124,8 @@ def _line_up(plan: RunPlan, request: Request) -> None:
             StagedVideo(index, amended.get(row["video_id"], row) | afresh, staged_as)
             for row in plan.indexed
             if row["status"] == "ok" and row["annotation_id"] not in kept and row["video_id"] not in going
+            if not awaits_source(row)
+            and (not request.repair or (row["n_expressions"] is not None and not row["annotation_id"]))
         ]
         missing = _missing(stale, changes) if plan.settings.masks == "sam2" else {}
         plan.queue += [staged for staged in stale if staged.video_id not in missing]
@@ -159,7 +177,7 @@ def _starts_anew(request: Request, settings: Settings) -> bool:
 
 def _refuse_loss(indexed: list[Row], changes: Changes, prune: bool) -> None:
     lost = [row for row in indexed if row["status"] == "ok" and row["video_id"] not in changes.present_ids]
-    if lost and not (prune and changes.present_ids):
+    if lost and not (prune and changes.present_ids and not changes.missing):
         raise UsageError(
             f"{len(lost):,} indexed videos, such as {lost[0]['uri']}, are not among those given, so --reextract "
             "could not bring their rows back. Give them all, or add --prune to give those up."

@@ -11,16 +11,17 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
 from typing import TypeVar
 
-from pipelines.runs.executors.protocol import Executor, WorkersLostError
+from pipelines.runs.executors.protocol import Executor, WorkerKilledError, WorkersLostError
 from pipelines.runs.statistics import RunStatistics
+from pipelines.runs.suspects import Suspects
 from pipelines.runs.weights import store_embeddings
 from pipelines.terminal import console, progress
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
 from tcam.index.chunks import Chunks
-from tcam.index.publishing import Publisher
+from tcam.index.publishing import Publisher, Spread
 from tcam.index.staging import StagedVideo
-from tcam.io.storage import in_parallel
+from tcam.io.storage import in_parallel, remove
 from tcam.stages.annotate import Annotate
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.extract import Probed, Receipt, assemble, probe
@@ -28,7 +29,8 @@ from tcam.stages.faults import RetryableError, guarded
 
 # The most in a round, for each CPU. On Ray each round loads the models anew, so a smaller one would waste time.
 ROUND_VIDEOS, ROUND_BYTES, ROUND_FOOTAGE_S = 128, 4 * 2**30, 600.0
-HOPELESS_AFTER_FAULTS = 20
+HOPELESS_AFTER_FAULTS, HOPELESS_AFTER_KILLERS = 20, 3
+KILLS = "it kills its worker, perhaps for want of memory"
 
 Result = TypeVar("Result")
 
@@ -43,15 +45,29 @@ class Rounds:
     deadline: float = math.inf
     _probed: dict[str, Probed] = field(default_factory=dict)  # the videos that did not fit their round
     _postponed: set[str] = field(default_factory=set)
+    _in_hand: int = 0
 
     def work(self, videos: list[StagedVideo]) -> None:
-        queue = deque(videos)
+        killers: list[StagedVideo] = []
+        self._work_off(deque(videos), killers)
+        # Only now, since a machine on which every worker dies must not have its videos blamed.
+        failed = [each.knowing(status="failed", error=KILLS) for each in killers]
+        self._publish(failed, map)
+
+    def _work_off(self, queue: deque[StagedVideo], killers: list[StagedVideo]) -> None:
+        suspects = Suspects()
         while queue:
             try:
-                self._round(queue)
+                self._round(queue, suspects.round_size)
+                suspects.survived(self._in_hand)
             except WorkersLostError as error:
                 console.print(f"{error} The work that it had in hand is done again.")
                 self.executor.recover()
+                progress_s = sum(self.statistics.footage_s.values())
+                if isinstance(error, WorkerKilledError) and suspects.died(self._in_hand, progress_s):
+                    killers.append(queue.popleft())
+            if len(killers) >= HOPELESS_AFTER_KILLERS and not self.statistics.has_success:
+                raise TcamError(f"Workers die on each of the first {len(killers)} videos. Check the free memory.")
             self.statistics.report()
             if len(faults := self.statistics.faults) >= HOPELESS_AFTER_FAULTS and not self.statistics.has_success:
                 raise TcamError(f"The first {len(faults)} videos all met a fault, such as {faults[0].reason}")
@@ -60,14 +76,14 @@ class Rounds:
             if queue:
                 console.print(f"Videos left: {len(queue):,}")
 
-    def _round(self, queue: deque[StagedVideo]) -> None:
-        probed = self._probe(queue, self.executor.cpus)
+    def _round(self, queue: deque[StagedVideo], most: int | None) -> None:
+        cpus = self.executor.cpus
+        self._in_hand = min(len(queue), most or int(ROUND_VIDEOS * cpus))
+        self._in_hand = len(probed := self._probe(list(islice(queue, self._in_hand)), cpus))
         extracted = self._extract(probed)
         self.statistics.report()
         finished = self._annotate(extracted, self.annotation) if self.annotation else extracted
-        with self.statistics.timing("publish"):
-            self.publisher.publish(finished, spread=self.executor.map)
-        self.statistics.count(finished)
+        self._publish(finished, self.executor.map)
 
         taken, settled = [queue.popleft() for _ in probed], {each.video_id for each in finished} | self._postponed
         unfinished = [each for each in taken if each.video_id not in settled]
@@ -76,9 +92,23 @@ class Rounds:
         else:
             queue.extendleft(reversed(unfinished))
 
-    def _probe(self, queue: deque[StagedVideo], cpus: float) -> list[Probed]:
-        """The first videos in the queue, as many as make a round."""
-        videos = list(islice(queue, int(ROUND_VIDEOS * cpus)))
+    def _publish(self, videos: list[StagedVideo], spread: Spread) -> None:
+        """A failure costs a video its rows only if its file has changed."""
+        due = []
+        for staged in videos:
+            old = self.publisher.videos.get(staged.video_id, {})
+            is_unchanged = old.get("status") == "ok" and old["fingerprint"] in (None, staged.row["fingerprint"])
+            if is_unchanged and staged.row["status"] == "failed":
+                self.statistics.note([RetryableError.of(staged.row, f"{staged.row['error']}; its old rows are kept")])
+                remove(staged.home)
+            else:
+                due.append(staged)
+        with self.statistics.timing("publish"):
+            self.publisher.publish(due, spread=spread)
+        self.statistics.count(due)
+
+    def _probe(self, videos: list[StagedVideo], cpus: float) -> list[Probed]:
+        """The first of them, as many as make a round."""
         videos = videos[: _fitting((each.row["size_bytes"] * each.new_clips for each in videos), ROUND_BYTES * cpus)]
         if unknown := [each for each in videos if each.new_clips and each.video_id not in self._probed]:
             with self.statistics.timing("probe"), progress("Probing", len(unknown)) as advance:

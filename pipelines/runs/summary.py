@@ -1,11 +1,12 @@
 """How a run ended, or what a dry run would do."""
 
 import heapq
-from collections.abc import Collection
 from typing import Any
 
+from pipelines.runs.plan import RunPlan
 from pipelines.runs.statistics import RunStatistics
 from pipelines.terminal import print_findings, printable, results
+from tcam.archive.listing import in_words
 from tcam.index.parquet import row_groups
 from tcam.index.reader import Index
 from tcam.index.schemas import schema_of
@@ -15,10 +16,11 @@ SHOWN = 10
 SHARDS_READ = 3  # the newest, for the top findings; a run must not read a whole table to end
 
 
-def summarise(
-    index: Index, indexed: dict[str, Row], video_ids: Collection[str], statistics: RunStatistics
-) -> dict[str, Any]:
-    videos = {video_id: indexed[video_id] for video_id in video_ids if video_id in indexed}
+def summarise(index: Index, indexed: dict[str, Row], plan: RunPlan, statistics: RunStatistics) -> dict[str, Any]:
+    videos = {video_id: indexed[video_id] for video_id in plan.changes.video_ids if video_id in indexed}
+    before = {video["video_id"]: video["fingerprint"] for video in plan.indexed if video["status"] == "ok"}
+    changed = (videos[row["video_id"]] for row in plan.changes.changed if before.get(row["video_id"]))
+    failed_uris = {video["uri"] for video in videos.values() if video["status"] == "failed"}
     errors = sorted((video for video in videos.values() if video["error"]), key=lambda video: video["uri"])
     failures, damaged = (
         [{key: video[key] for key in ("uri", "error")} for video in errors if video["status"] == status]
@@ -38,6 +40,9 @@ def summarise(
         "damaged": damaged,
         "warnings": [{"uri": each["uri"], "warning": each["warning"]} for each in videos.values() if each["warning"]],
         "postponed": [{"uri": error.uri, "error": error.reason} for error in statistics.postponed.values()],
+        "replaced": [video["uri"] for video in changed if video["fingerprint"] != before[video["video_id"]]],
+        "missing": [uri for uri in plan.changes.missing if uri not in failed_uris],
+        "passed_over": plan.passed_over,
         "top_findings": _top_findings(index, videos),
     }
 
@@ -63,6 +68,9 @@ def print_summary(summary: dict[str, Any]) -> None:
     for label, key in (("Failed", "failures"), ("Damaged", "damaged"), ("Postponed", "postponed")):
         _print_some(label, [f"{video['uri']}: {video['error']}" for video in summary[key]])
     _print_some("Warning", ["{uri}: {warning}".format_map(video) for video in summary["warnings"]])
+    _print_some("Changed, so its rows were replaced", summary["replaced"])
+    _print_some("Missing, and its rows are kept", summary["missing"])
+    _print_passed_over(summary["passed_over"])
     if summary["top_findings"]:
         print_findings("top finding", summary["top_findings"])
     results().print(f"Index: {summary['index']}")
@@ -76,6 +84,13 @@ def print_plan(plan: dict[str, Any]) -> None:
         results().print(f"It would first drop all rows of the index's {plan['dropped']} videos.")
     _print_some("Extract", plan["to_extract"])
     _print_some("Prune", plan["to_prune"])
+    _print_some("Missing", plan["missing"])
+    _print_passed_over(plan["passed_over"])
+
+
+def _print_passed_over(counts: dict[str, int]) -> None:
+    if counts:
+        results().print(printable(f"Files passed over: {in_words(counts)}"))
 
 
 def _print_some(label: str, lines: list[str]) -> None:

@@ -1,16 +1,19 @@
 """Compares an archive with what its index already holds."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from tcam.archive.listing import MISSING, ArchiveVideo
+from tcam.archive.content import content_id
+from tcam.archive.identity import identify
+from tcam.archive.listing import FROM_LIST, MISSING, ArchiveVideo, named_video
 from tcam.archive.lists import LIST_SUFFIXES
+from tcam.index.reader import awaits_source
 from tcam.index.schemas import SCHEMAS
-from tcam.io.storage import digest, exists, in_parallel, is_local
+from tcam.io.storage import exists, in_parallel, is_local
 from tcam.types import Row
 
-_LISTED = ("video_id", "uri", "path", "size_bytes", "fingerprint", "modified_at", "source", "recorded_at")
-_OUTCOME = ("status", "error", "warning", "n_expressions", "annotation_id", "movers_id")
+_LISTED = ("video_id", "uri", "path", "size_bytes", "fingerprint", "modified_at")
+_OUTCOME = ("status", "error", "warning", "n_expressions", "annotation_id", "movers_id", "n_rows")
 _BLANK = dict.fromkeys(SCHEMAS["videos"].names)
 
 
@@ -25,6 +28,7 @@ class Changes:
     amended: list[Row] = field(default_factory=list)  # the same pictures, with a new place, source or time
     video_ids: set[str] = field(default_factory=set)
     present_ids: set[str] = field(default_factory=set)  # without those that a list names in vain
+    missing: list[str] = field(default_factory=list)  # the URIs of those
 
     @property
     def to_extract(self) -> list[Row]:
@@ -32,23 +36,18 @@ class Changes:
 
 
 def find_changes(archive: str, videos: list[ArchiveVideo], indexed: list[Row], retry_failed: bool = False) -> Changes:
-    by_id, by_uri = ({row[key]: row for row in indexed} for key in ("video_id", "uri"))
-    uris, changes = {video.uri for video in videos}, Changes()
-    for video in videos:
-        if row := by_uri.get(video.uri):  # the same file, perhaps reached from another root
-            if row["video_id"] != video.video_id:
-                video = replace(video, video_id=row["video_id"], path=row["path"])
-        elif (row := by_id.get(video.video_id)) and _is_another_file(row, video, uris):
-            # Both stay, and this one goes by its whole URI.
-            row, video = None, replace(video, video_id=digest(video.uri.encode()), path=video.uri)
+    changes = Changes()
+    for video, row in identify(videos, indexed):
         changes.video_ids.add(video.video_id)
-        if video.problem != MISSING:
+        if video.problem == MISSING:
+            changes.missing.append(video.uri)
+        else:
             changes.present_ids.add(video.video_id)
         if row is None:
             changes.new.append(_unread(video, archive, None))
         elif video.problem:  # a listed file that is gone keeps its rows
             continue
-        elif row["fingerprint"] != video.fingerprint:
+        elif _has_changed(video, row):
             changes.changed.append(_unread(video, archive, row))
         elif retry_failed and row["status"] == "failed":
             changes.retried.append(_unread(video, archive, row))
@@ -57,24 +56,40 @@ def find_changes(archive: str, videos: list[ArchiveVideo], indexed: list[Row], r
     return changes
 
 
+def find_restorable(indexed: list[Row]) -> list[Row]:
+    """Those that a repair has to extract again, and whose sources are still in their places."""
+
+    def restorable(row: Row) -> Row | None:
+        now = named_video(row["uri"], row["uri"])
+        if now.problem or now.size_bytes != row["size_bytes"] or row["content_id"] not in (None, content_id(now.uri)):
+            return None
+        return _again(row) | {"fingerprint": now.fingerprint, "modified_at": now.modified_at}
+
+    return list(filter(None, in_parallel(restorable, list(filter(awaits_source, indexed)))))
+
+
+def _again(row: Row) -> Row:
+    """To be extracted anew."""
+    return row | dict.fromkeys(_OUTCOME)
+
+
 def add_undetected(changes: Changes, indexed: list[Row]) -> None:
     """Those that are in the archive are extracted again. Each keeps its rows until the new ones are ready."""
     unchanged = changes.present_ids - {row["video_id"] for row in changes.to_extract}
-    amended, undone = {row["video_id"]: row for row in changes.amended}, dict.fromkeys(_OUTCOME)
+    amended = {row["video_id"]: row for row in changes.amended}
     lacking = (row for row in indexed if row["video_id"] in unchanged and row["status"] == "ok" and not row["detector"])
-    changes.undetected = [amended.get(row["video_id"], row) | undone for row in lacking]
+    changes.undetected = [_again(amended.get(row["video_id"], row)) for row in lacking]
 
 
 def find_deleted(archive: str, changes: Changes, indexed: list[Row]) -> list[Row]:
     """The rows whose files have left this archive. Those of other archives are not its business."""
-    if not changes.present_ids:
+    if changes.missing or not changes.present_ids:  # a path that is not found may be one that is misspelt
         return []
     absent = [
         row
         for row in indexed
         if row["video_id"] not in changes.present_ids
-        and (row["archive"] == archive or row["uri"].startswith(f"{archive}/") or row["video_id"] in changes.video_ids)
-        and not (row["video_id"] in changes.video_ids and row["status"] == "failed")  # the list would bring it back
+        and (row["archive"] == archive or row["uri"].startswith(f"{archive}/"))
     ]
     if archive.lower().endswith(LIST_SUFFIXES):
         return absent
@@ -82,9 +97,11 @@ def find_deleted(archive: str, changes: Changes, indexed: list[Row]) -> list[Row
     return [row for row, gone in zip(absent, in_parallel(_is_gone, absent), strict=True) if gone]
 
 
-def _is_another_file(row: Row, video: ArchiveVideo, uris: set[str]) -> bool:
-    """At the same path in another archive. Otherwise the file has moved."""
-    return row["uri"] in uris or (row["fingerprint"] != video.fingerprint and exists(row["uri"]))
+def _has_changed(video: ArchiveVideo, row: Row) -> bool:
+    """A file that was written to in its place counts as changed, since samples could miss what is new in it."""
+    if video.uri == row["uri"]:
+        return video.fingerprint != row["fingerprint"]
+    return not row["fingerprint"] or video.size_bytes != row["size_bytes"]
 
 
 def _is_gone(row: Row) -> bool:
@@ -101,12 +118,37 @@ def _is_gone(row: Row) -> bool:
 
 def _unread(video: ArchiveVideo, archive: str, old: Row | None) -> Row:
     row = _BLANK | {name: getattr(video, name) for name in _LISTED} | {"archive": archive}
-    if old:  # a run over the folder does not undo what a list has told
-        row |= {"shard": old["shard"], "source": video.source or old["source"]}
+    if old:  # what was told of a file stays, but for the time of a recording that it no longer holds
+        is_same = video.fingerprint == old["fingerprint"] or (video.content_id or "") == old["content_id"]
+        for name in ("source", "recorded_at") if is_same else ("source",):
+            row |= {name: old[name], f"{name}_from": _origin(old, name)}
+        row["shard"] = old["shard"]
+    row |= _told(video, row)
     return row | {"status": "failed", "error": video.problem} if video.problem else row
 
 
 def _news(video: ArchiveVideo, archive: str, row: Row) -> Row:
-    told = {"uri": video.uri, "source": video.source, "recorded_at": video.recorded_at}
-    news = {name: value for name, value in told.items() if value and value != row[name]}
-    return news | {"archive": archive} if "uri" in news else news
+    news = _told(video, row)
+    if video.content_id and not row["content_id"]:
+        news["content_id"] = video.content_id
+    if video.uri != row["uri"]:
+        news |= {name: getattr(video, name) for name in _LISTED} | {"archive": archive}
+        news = {f"{name}_from": _origin(row, name) for name in ("source", "recorded_at")} | news
+    return news
+
+
+def _told(video: ArchiveVideo, row: Row) -> Row:
+    """What a list or a pattern says that the row lacks. A pattern never undoes what a list has said."""
+    news: Row = {}
+    for name in ("source", "recorded_at"):
+        value, origin, before = getattr(video, name), getattr(video, f"{name}_from"), _origin(row, name)
+        differs = value != row[name] or (origin == FROM_LIST) != (before == FROM_LIST) or not (value or before)
+        if origin and differs and (origin == FROM_LIST or before != FROM_LIST):
+            news |= {name: value, f"{name}_from": origin}
+    return news
+
+
+def _origin(row: Row, name: str) -> str | None:
+    """Release 1 did not record it."""
+    is_listed = row[name] and (row["archive"] or "").lower().endswith(LIST_SUFFIXES)
+    return row[f"{name}_from"] or (FROM_LIST if is_listed else None)

@@ -1,26 +1,42 @@
 """Turns a file, a folder, a glob or a list into the videos that it stands for."""
 
 import glob
+import logging
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import takewhile
+from typing import Any
 
 from tcam.archive.lists import LIST_SUFFIXES, read_list
 from tcam.archive.walking import PASSED_OVER, as_uris, files_with_details
+from tcam.config.settings import Settings
 from tcam.errors import UsageError
-from tcam.io.storage import Details, absolute, details_of, digest, in_parallel, is_local, locate, require_answer
-from tcam.io.times import parse_time
+from tcam.io.storage import (
+    Details,
+    absolute,
+    details_of,
+    digest,
+    in_parallel,
+    is_local,
+    listed_location,
+    locate,
+    require_answer,
+)
+from tcam.io.times import TimeReader, UnclearTimeError, parse_time
 from tcam.video.folder import frame_names
+from tcam.video.signature import is_signed
 
 VIDEO_NAME = re.compile(
-    r".*\.(3gp|asf|avi|dav|dv|flv|gif|h26[45]|hevc|m2ts|m4v|mjpeg|mkv|mov|mp4|mpe?g|mts|mxf|ogv|ts|vob|webm|wmv)",
+    r".*\.(3g[2p]|asf|avc|avi|dav|divx|dv|f4v|flv|gif|h?26[45]|hevc|insv|ivf|m[124]v|m2ts?|mjpe?g|mkv|mod|mov|mp4|mpe?g"
+    r"|mts|mxf|og[mv]|qt|rm|rmvb|tod|ts|vob|vro|webm|wmv|wtv|y4m)",
     re.IGNORECASE | re.DOTALL,
 )
+FROM_LIST, FROM_PATH, OWN_EXPORTS = "list", "path", "written by TCAM"
 MISSING = "the file does not exist"
 LIST_FOLDER_ABOVE = 50  # named files in one remote folder; a listing then costs less than a request for each
 
@@ -35,30 +51,47 @@ class ArchiveVideo:
     modified_at: datetime | None = None
     source: str | None = None
     recorded_at: datetime | None = None
+    source_from: str | None = None
+    recorded_at_from: str | None = None
+    content_id: str | None = None  # only where it has been needed
     problem: str | None = None  # known from the listing alone
 
 
-def list_archive(location: str, path_pattern: str | None = None, index: str | None = None) -> list[ArchiveVideo]:
+@dataclass(frozen=True)
+class Listing:
+    videos: list[ArchiveVideo]
+    passed_over: Counter[str]  # how many other files there are, by extension
+
+
+def list_archive(location: str, settings: Settings | None = None, index: str | None = None) -> Listing:
     """The index may lie inside the archive."""
     require_answer(uri := absolute(location))
-    details = details_of(uri)
+    settings, details = settings or Settings(), details_of(uri)
+    read_time = TimeReader(settings.time_format, settings.timezone)
     if details and details["type"] == "directory":
-        videos = list(_among(uri, files_with_details(uri, without=index)))
+        listing = _among(uri, files_with_details(uri, without=index))
     elif details and uri.lower().endswith(LIST_SUFFIXES):
-        videos = _listed(uri)
+        listing = Listing(_listed(uri, read_time), Counter())
     elif details:
-        videos = [named_video(posixpath.dirname(uri), uri)]
+        listing = Listing([named_video(posixpath.dirname(uri), uri)], Counter())
     elif glob.has_magic(location):
-        videos = _matched(uri, index)
+        listing = _matched(uri, index)
     else:
         raise UsageError(f"There is no file or folder {location}.")
-    if not videos:
-        raise UsageError(f"There is no video in {location}.")
-    distinct = {video.uri: _with_pattern(video, path_pattern) for video in videos}
-    return sorted(distinct.values(), key=lambda video: video.path)
+    if not listing.videos:
+        others = f" It has only these files: {in_words(listing.passed_over)}." if listing.passed_over else ""
+        raise UsageError(f"There is no video in {location}.{others}")
+    videos = sorted({video.uri: video for video in listing.videos}.values(), key=lambda video: video.path)
+    if settings.path_pattern is not None:
+        videos = _with_pattern(videos, settings.path_pattern, read_time)
+    return Listing(videos, listing.passed_over)
 
 
-def _matched(pattern: str, index: str | None) -> list[ArchiveVideo]:
+def in_words(passed_over: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in Counter(passed_over).most_common())
+
+
+def _matched(pattern: str, index: str | None) -> Listing:
     filesystem, path = locate(pattern)
     root = "/".join(takewhile(lambda part: not glob.has_magic(part), pattern.split("/")))
     found = filesystem.glob(path, detail=True)
@@ -68,25 +101,32 @@ def _matched(pattern: str, index: str | None) -> list[ArchiveVideo]:
         if posixpath.dirname(folder) not in folders:
             files |= files_with_details(scheme + folder, without=index)
     wanted = {uri: details for uri, details in files.items() if not PASSED_OVER.search(uri.removeprefix(root))}
-    return list(_among(root, wanted))
+    return _among(root, wanted)
 
 
-def _among(root: str, files: dict[str, Details]) -> Iterator[ArchiveVideo]:
+def _among(root: str, files: dict[str, Details]) -> Listing:
     folders: dict[str, list[str]] = defaultdict(list)
     for uri in files:
         folder, _, name = uri.rpartition("/")
         folders[folder].append(name)
+    videos, others = [], Counter[str]()
     for folder, names in folders.items():
-        videos = [f"{folder}/{name}" for name in names if VIDEO_NAME.fullmatch(name)]
-        yield from (archive_video(root, uri, [files[uri]]) for uri in videos)
+        taken = [name for name in names if VIDEO_NAME.fullmatch(name)]
+        videos += [archive_video(root, f"{folder}/{name}", [files[f"{folder}/{name}"]]) for name in taken]
         # Pictures beside videos are their thumbnails.
-        if not videos and len(frames := frame_names(names)) > 1:
-            yield archive_video(root, folder, [files[f"{folder}/{name}"] for name in frames])
+        if not taken and len(frames := frame_names(names)) > 1:
+            videos.append(archive_video(root, folder, [files[f"{folder}/{name}"] for name in frames]))
+            taken = frames
+        others.update(posixpath.splitext(name)[1].lower() or "without extension" for name in set(names) - set(taken))
+    # A folder that has nothing but exported clips was named for their sake.
+    if footage := [video for video in videos if video.problem or not is_signed(video.uri, video.size_bytes)]:
+        others[OWN_EXPORTS], videos = len(videos) - len(footage), footage
+    return Listing(videos, +others)
 
 
-def _listed(uri: str) -> list[ArchiveVideo]:
-    root, entries = posixpath.dirname(uri), read_list(uri)
-    uris = [absolute(entry.location, root) for entry in entries]
+def _listed(uri: str, read_time: TimeReader) -> list[ArchiveVideo]:
+    root, entries = posixpath.dirname(uri), read_list(uri, read_time)
+    uris = [listed_location(entry.location, root) for entry in entries]
     remote = [each for each in uris if not is_local(each)]
     known: dict[str, ArchiveVideo] = {}
     for folder, count in Counter(map(posixpath.dirname, remote)).items():
@@ -97,10 +137,21 @@ def _listed(uri: str) -> list[ArchiveVideo]:
                 known |= {each: archive_video(root, each, [details]) for each, details in found.items()}
     unknown = [each for each in remote if each not in known]
     known |= zip(unknown, in_parallel(lambda each: named_video(root, each), unknown), strict=True)
-    return [
-        replace(known.get(each) or named_video(root, each), source=entry.source, recorded_at=entry.recorded_at)
-        for each, entry in zip(uris, entries, strict=True)
-    ]
+    videos: dict[str, ArchiveVideo] = {}
+    for each, entry in zip(uris, entries, strict=True):
+        video = videos.get(each) or known.get(each) or named_video(root, each)
+        for name in ("source", "recorded_at"):
+            if value := getattr(entry, name):
+                if getattr(video, name) not in (None, value):
+                    raise UsageError(f"{uri} gives {entry.location} two values of {name}. Keep one.")
+                video = _told(video, name, value, FROM_LIST)
+        videos[each] = video
+    return list(videos.values())
+
+
+def _told(video: ArchiveVideo, name: str, value: object, origin: str) -> ArchiveVideo:
+    told: dict[str, Any] = {name: value, f"{name}_from": origin}
+    return replace(video, **told)
 
 
 def named_video(root: str, uri: str) -> ArchiveVideo:
@@ -147,13 +198,25 @@ def _modified_at(details: Details) -> datetime | None:
     return None
 
 
-def _with_pattern(video: ArchiveVideo, pattern: str | None) -> ArchiveVideo:
-    """Fills in from the path what a list did not give."""
-    if pattern is None or not (match := re.search(pattern, video.path)):
-        return video
-    groups, recorded_at = match.groupdict(), video.recorded_at
-    if recorded_at is None and (stamp := groups.get("recorded_at")):
-        digits = "".join(re.findall(r"\d", stamp))
-        with suppress(ValueError):  # one oddly named file is no reason to stop; its time stays unknown
-            recorded_at = parse_time(f"{digits[:8]}T{digits[8:14]:0<6}")
-    return replace(video, source=video.source or groups.get("source"), recorded_at=recorded_at)
+def _with_pattern(videos: list[ArchiveVideo], pattern: str, read_time: TimeReader) -> list[ArchiveVideo]:
+    """Fills in from the path what a list did not give. An oddly named file is no reason to stop, but is reported."""
+    filled, unmatched, unclear = [], [], []
+    for video in videos:
+        groups = match.groupdict() if (match := re.search(pattern, video.path)) else {}
+        unmatched += [] if match else [video.path]
+        if groups.get("source") and not video.source:
+            video = _told(video, "source", groups["source"], FROM_PATH)
+        if (stamp := groups.get("recorded_at")) and not video.recorded_at:
+            try:
+                video = _told(video, "recorded_at", read_time(stamp), FROM_PATH)
+            except UnclearTimeError as error:
+                video = _told(video, "recorded_at", None, FROM_PATH)
+                unclear.append(f"In {video.path!r}, {stamp!r} {error}")
+        filled.append(video)
+    warn = logging.getLogger(__name__).warning
+    if unmatched:
+        count = "none" if len(unmatched) == len(videos) else f"only {len(videos) - len(unmatched):,}"
+        warn("path_pattern matches %s of the %s paths. It does not match %r.", count, f"{len(videos):,}", unmatched[0])
+    if unclear:
+        warn("Videos that get no time from path_pattern: %s. %s.", f"{len(unclear):,}", unclear[0])
+    return filled

@@ -1,19 +1,20 @@
 """Lists of videos, as people type them or save them from a spreadsheet."""
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from io import StringIO
 
-import pyarrow as pa
-
-from tcam.errors import UsageError
+from tcam.errors import DamagedError, UsageError
 from tcam.index.parquet import read_table
-from tcam.io.spreadsheet import Sheet
-from tcam.io.storage import read_text
-from tcam.io.times import parse_time
+from tcam.io.spreadsheet import OTHER_WORKBOOKS, TITLE_ROWS, WORKBOOKS, Sheet
+from tcam.io.storage import absolute, exists
+from tcam.io.text import read_text
+from tcam.io.times import TimeReader, UnclearTimeError
 
-LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
+LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet", *WORKBOOKS, *OTHER_WORKBOOKS)
+OTHER_COLUMNS = ("source", "recorded_at")
 PATH_COLUMNS = ("uri", "path", "video", "file")
 
 
@@ -24,29 +25,31 @@ class Listed:
     recorded_at: datetime | None = None
 
 
-def read_list(uri: str) -> list[Listed]:
+def read_list(uri: str, read_time: TimeReader) -> list[Listed]:
     if uri.lower().endswith(".parquet"):
         try:
             table = read_table(uri)
-        except pa.ArrowInvalid as error:
+        except DamagedError as error:
             raise UsageError(f"{uri} is not a Parquet file.") from error
         rows = [table.column_names, *(list(row.values()) for row in table.to_pylist())]
-        return list(_entries(Sheet(uri, rows, PATH_COLUMNS)))
-    if uri.lower().endswith(".txt"):
-        # Windows' "Copy as path" puts quotes around a path.
-        return [Listed(line.strip().strip('"')) for line in StringIO(read_text(uri), newline=None) if line.strip()]
-    return list(_entries(Sheet.of_csv(uri, PATH_COLUMNS)))
+        return list(_entries(Sheet(uri, rows, PATH_COLUMNS), read_time))
+    if not uri.lower().endswith(".txt"):
+        return list(_entries(Sheet.at(uri, PATH_COLUMNS, OTHER_COLUMNS), read_time))
+    lines = [line.strip() for line in StringIO(read_text(uri), newline=None) if line.strip()]
+    top = Sheet(uri, [line.replace('"', "").split("\t") for line in lines[:TITLE_ROWS]], PATH_COLUMNS)
+    # A spreadsheet's "Unicode text" has a header. But a list may also begin with a folder of frames called `video`.
+    if top.has_header and not exists(absolute(top.rows[0][0], posixpath.dirname(uri))):
+        return list(_entries(Sheet.at(uri, PATH_COLUMNS, OTHER_COLUMNS, "\t"), read_time))
+    return [Listed(line.strip('"')) for line in lines]  # Windows' "Copy as path" puts quotes around a path
 
 
-def _entries(sheet: Sheet) -> Iterator[Listed]:
-    path_column = sheet.columns((*PATH_COLUMNS, "source", "recorded_at"))[0]
+def _entries(sheet: Sheet, read_time: TimeReader) -> Iterator[Listed]:
+    path_column = sheet.columns((*PATH_COLUMNS, *OTHER_COLUMNS))[0]
     for place, cells in sheet.records():
         if not cells[path_column]:
             raise UsageError(f"{place}, has no {path_column}.")
         try:
-            recorded_at = parse_time(cells["recorded_at"]) if cells.get("recorded_at") else None
-        except ValueError as error:
-            raise UsageError(
-                f"{place}: write recorded_at {cells['recorded_at']!r} in the form 2026-03-31 14:05:00."
-            ) from error
+            recorded_at = read_time(cells["recorded_at"]) if cells.get("recorded_at") else None
+        except UnclearTimeError as error:
+            raise UsageError(f"{place}: recorded_at {cells['recorded_at']!r} {error}.") from error
         yield Listed(cells[path_column], cells.get("source") or None, recorded_at)

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from tcam.config.settings import DEFAULT_WEIGHTS, Settings
 from tcam.errors import UsageError
-from tcam.io.storage import absolute, existing, parse_yaml, read_text
+from tcam.io.storage import absolute, existing
+from tcam.io.text import parse_yaml, read_text
 
 Layer = dict[str, Any]
 

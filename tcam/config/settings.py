@@ -1,7 +1,9 @@
 """Every setting, typed and validated in one place."""
 
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -115,9 +117,12 @@ class Settings(_Section):
     discovery: DiscoverySettings = DiscoverySettings()
 
     path_pattern: str | None = None
+    time_format: str | None = None
+    timezone: str = "UTC"
     decode_timeout_s: Annotated[float, Field(ge=1)] = 60.0
     precision: Literal["auto", "float32"] = "auto"
     executor: Literal["auto", "local", "ray"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
 
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
@@ -138,8 +143,8 @@ class Settings(_Section):
 
     @property
     def stored(self) -> dict[str, Any]:
-        """What an index keeps for later runs. Those may be on another machine, and choose their own executor."""
-        return self.model_dump(exclude={"executor", "model", "train"})
+        """What an index keeps for later runs. Those may be on another machine, so they choose executor and device."""
+        return self.model_dump(exclude={"executor", "device", "model", "train"})
 
     @property
     def encoder_name(self) -> str:
@@ -163,3 +168,23 @@ class Settings(_Section):
             if not groups or groups - {"source", "recorded_at"}:
                 raise ValueError("name its groups (?P<source>...) or (?P<recorded_at>...)")
         return pattern
+
+    @field_validator("time_format")
+    @classmethod
+    def _gives_a_date(cls, form: str | None) -> str | None:
+        sample = datetime(2026, 3, 31, tzinfo=UTC)
+        if form is not None and datetime.strptime(sample.strftime(form), form).date() != sample.date():
+            raise ValueError("it needs the year, the month and the day, as in %d/%m/%Y %H:%M")
+        return form
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        return require_zone(name)
+
+
+def require_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError) as error:
+        raise ValueError("name a zone such as Europe/Berlin or America/New_York") from error

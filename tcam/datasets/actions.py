@@ -9,7 +9,7 @@ from tcam.datasets.catalogue import TABLES_FOLDER
 from tcam.datasets.labels import refusal
 from tcam.errors import UsageError
 from tcam.io.spreadsheet import Sheet, read_number
-from tcam.io.storage import absolute, exists, is_folder
+from tcam.io.storage import exists, is_folder, listed_location
 from tcam.text.sentences import tidy
 
 SPANS = "spans.csv"
@@ -48,7 +48,7 @@ def _label(name: str) -> str:
 
 
 def _from_folders(root: str) -> list[LabelledSpan]:
-    videos = list_archive(root, index=f"{root}/{TABLES_FOLDER}")
+    videos = list_archive(root, index=f"{root}/{TABLES_FOLDER}").videos
     if loose := [video.path for video in videos if "/" not in video.path]:
         raise UsageError(
             f"{root}/{loose[0]} is in no action's folder. Put it in one, such as waving/, or label it in {SPANS}."
@@ -57,7 +57,7 @@ def _from_folders(root: str) -> list[LabelledSpan]:
 
 
 def _from_sheet(uri: str) -> list[LabelledSpan]:
-    sheet, spans = Sheet.of_csv(uri, ["video"]), []
+    sheet, spans = Sheet.at(uri, ["video"], ("action", *TIMES)), []
     columns = sheet.columns(("video", "action", *TIMES, "start", "end"))
     if "action" not in columns or {"start", "end"} & set(columns):
         raise UsageError(f"{uri} needs the columns video and action, and for spans start_s and end_s, in seconds.")
@@ -65,7 +65,7 @@ def _from_sheet(uri: str) -> list[LabelledSpan]:
         if not (cells["video"] and _label(cells["action"])):
             raise UsageError(f"{place}, has no {'action' if cells['video'] else 'video'}.")
         times_s = {name: read_number(place, cells, name) for name in TIMES if any(map(cells.get, TIMES))}
-        span = LabelledSpan(absolute(cells["video"], uri.rpartition("/")[0]), _label(cells["action"]), **times_s)
+        span = LabelledSpan(listed_location(cells["video"], uri.rpartition("/")[0]), _label(cells["action"]), **times_s)
         if not 0 <= span.start_s < span.end_s:
             raise UsageError(f"{place}: start_s has to be 0 or more, and end_s above it.")
         spans.append(span)

@@ -6,14 +6,15 @@ from typing import Any
 
 from tcam.datasets.catalogue import DATA_SETS, RENDERED, open_data_set
 from tcam.errors import UsageError
-from tcam.io.spreadsheet import Sheet, column_name
-from tcam.io.storage import existing, is_folder, open_binary, read_bytes, read_json, read_text
+from tcam.io.spreadsheet import OTHER_WORKBOOKS, WORKBOOKS, Sheet, column_name
+from tcam.io.storage import existing, is_folder, open_binary, read_bytes
+from tcam.io.text import read_json, read_text
 from tcam.text.bank import BUILT_IN, UNRELATED, Bank, built_in_bank, parse_bank
 from tcam.text.sentence_bank import MAGIC, SentenceBank
 from tcam.text.sentences import singular, tidy
 
 SUBJECTS = "subjects"
-SHEETS = (".csv", ".tsv")
+SHEETS = (".csv", ".tsv", *WORKBOOKS, *OTHER_WORKBOOKS)
 LISTS = (".txt", ".json", *SHEETS)
 SENTENCE_COLUMNS = ("text", "sentence", "caption", "expression", "description", "phrase", "query", "exp", "ref_exp")
 SUBJECT_COLUMNS = ("subject", "species", "name", "common_name", "noun", "label")
@@ -64,7 +65,7 @@ def _entries(uri: str, column: str | None, usual: tuple[str, ...]) -> Iterator[t
         yield from ((line[2] or (line[1] or "").replace('""', '"'), {}) for line in lines if line)
         return
     keys = [column_name(column)] if column else [*usual, *(f"{name}s" for name in usual)]
-    sheet = Sheet.of_csv(uri, keys)
+    sheet = Sheet.at(uri, keys, ["category"])
     try:
         found = sheet.columns(keys)
     except UsageError as error:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tcam.errors import UsageError
-from tcam.io.storage import exists, locate, read_text
+from tcam.io.storage import exists, locate
+from tcam.io.text import read_text
 
 INFO, TRUTH = "seqinfo.ini", "gt/gt.txt"
 _DEFAULTS = [1.0, -1.0, -1.0]  # of the columns after the box: whether it counts, its class and its visibility

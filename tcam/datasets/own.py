@@ -11,7 +11,7 @@ from tcam.archive.listing import named_video
 from tcam.datasets.labels import LabelledVideo, Mask, MaskFile, ReferringExpression, Tube, refusal
 from tcam.errors import UsageError
 from tcam.io.spreadsheet import Sheet, read_number
-from tcam.io.storage import absolute, existing
+from tcam.io.storage import existing, listed_location
 from tcam.text.sentences import tidy
 
 KEYS, CORNERS = ("video", "text", "frame"), ("x0", "y0", "x1", "y1")
@@ -64,7 +64,7 @@ class OwnClips:
         return videos
 
     def _rows(self, split: str) -> dict[str, dict[str, Shapes]]:
-        sheet = Sheet.of_csv(existing(f"{self.root}/{split}.csv", "file of labels"), ["video"])
+        sheet = Sheet.at(existing(f"{self.root}/{split}.csv", "file of labels"), ["video"], (*KEYS, *CORNERS, "mask"))
         columns = sheet.columns((*KEYS, *CORNERS, "mask"))
         needed = (*KEYS, *(() if "mask" in columns and not set(CORNERS) & set(columns) else CORNERS))
         if missing := [name for name in needed if name not in columns]:
@@ -76,8 +76,8 @@ class OwnClips:
             frame = read_number(place, cells, "frame")
             if not (frame.is_integer() and 0 <= frame <= MAX_FRAME):
                 raise UsageError(f"{place}: frame {cells['frame']!r} is not a whole number from 0 to {MAX_FRAME}.")
-            shape = absolute(cells["mask"], self.root) if cells.get("mask") else _box(place, cells)
-            shapes = videos[absolute(cells["video"], self.root)][tidy(cells["text"])]
+            shape = listed_location(cells["mask"], self.root) if cells.get("mask") else _box(place, cells)
+            shapes = videos[listed_location(cells["video"], self.root)][tidy(cells["text"])]
             if shapes and type(next(iter(shapes.values()))[0]) is not type(shape):
                 raise UsageError(f"{place}: a sentence has boxes or masks, not both.")
             if shape not in shapes[int(frame)]:

@@ -16,7 +16,8 @@ from tcam.archive.listing import named_video
 from tcam.datasets.drawn import FPS, HEIGHT, WIDTH, Sprite, car, film, football
 from tcam.datasets.labels import LabelledVideo, ReferringExpression
 from tcam.errors import UsageError
-from tcam.io.storage import exists, read_json, replace_bytes
+from tcam.io.storage import exists, replace_bytes
+from tcam.io.text import read_json
 from tcam.masks.regions import encode_mask
 from tcam.video.writing import write_mp4
 

@@ -21,7 +21,8 @@ from tcam.datasets.labels import (
     refusal,
 )
 from tcam.errors import UsageError
-from tcam.io.storage import Details, exists, read_json
+from tcam.io.storage import Details, exists
+from tcam.io.text import read_json
 from tcam.video.folder import frame_names
 
 META = "meta_expressions.json"
@@ -67,7 +68,7 @@ class _Palettes:
     key = "obj_id"
 
     def __init__(self, folder: str) -> None:
-        self.uri = f"{folder}/Annotations"
+        self.uri = self._place(folder)
         self.files = files_with_details(self.uri)
         self.present = bool(self.files)
 
@@ -75,6 +76,23 @@ class _Palettes:
         uris = [f"{self.uri}/{video}/{frame}.png" for frame in frames]
         problems += [f"the mask {uri} is missing" for uri in uris if uri not in self.files]
         return [MaskFile(uri, stamp_of(self.files[uri]), int(name)) for uri in uris if uri in self.files]
+
+    def _place(self, folder: str) -> str:
+        return f"{folder}/Annotations"
+
+
+class _DavisPalettes(_Palettes):
+    def _place(self, folder: str) -> str:
+        """ReferFormer's converter takes the masks of 2019, but the sentences number the objects of 2017."""
+        davis = f"{posixpath.dirname(folder)}/DAVIS"
+        if exists(of_2017 := f"{davis}/Annotations/480p"):
+            return of_2017
+        if exists(f"{davis}/Annotations_unsupervised"):
+            raise UsageError(
+                f"{folder} has the masks of DAVIS 2019, whose objects are not those that the sentences number. "
+                f"Unpack the semi-supervised masks of DAVIS 2017 to {of_2017}."
+            )
+        return super()._place(folder)
 
 
 @dataclass(frozen=True)
@@ -170,4 +188,4 @@ def ref_youtube_vos(root: str) -> FrameFolders:
 
 
 def ref_davis(root: str) -> FrameFolders:
-    return FrameFolders(root, 24.0, "valid", _Palettes)
+    return FrameFolders(root, 24.0, "valid", _DavisPalettes)

@@ -13,7 +13,8 @@ from tcam.archive.listing import VIDEO_NAME, ArchiveVideo, archive_video
 from tcam.archive.walking import files_with_details
 from tcam.datasets.labels import FileName, LabelledVideo, ReferringExpression, Sentence, Tube, parse_records, refusal
 from tcam.errors import UsageError
-from tcam.io.storage import Details, read_json
+from tcam.io.storage import Details
+from tcam.io.text import read_json
 
 
 class _Download:

@@ -11,7 +11,7 @@ import torch
 from tcam.detectors.config import DETECTION
 from tcam.devices import Batching, speed_up_convolutions, speed_up_linears
 from tcam.errors import TcamError
-from tcam.io.storage import read_json
+from tcam.io.text import read_json
 from tcam.io.weights import find_weights
 from tcam.types import Detections, Images
 

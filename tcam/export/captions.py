@@ -4,33 +4,27 @@ import html
 from collections.abc import Callable
 
 from tcam.errors import UsageError
-from tcam.export.targets import require_folder, stems
-from tcam.io.storage import exists, read_bytes, replace_bytes
+from tcam.export.targets import Targets, require_folder, starting_with, stems
+from tcam.io.storage import replace_bytes
 from tcam.query.selection import Selection
 from tcam.types import Row
 
 HEADER = "WEBVTT - motion, found by TCAM\n"
 
 
-def write_captions(selection: Selection, out: str, advance: Callable[[float], None]) -> list[str]:
+def write_captions(selection: Selection, out: str, targets: Targets, advance: Callable[[float], None]) -> list[str]:
     if not out.lower().endswith(".vtt"):
         require_folder(out)
-        targets = {key: f"{stem}.vtt" for key, stem in stems(selection.videos, out).items()}
-        # Beside the videos, these are the very names that their own subtitles have.
-        if foreign := next((uri for uri in targets.values() if exists(uri) and not _is_ours(uri)), None):
-            raise UsageError(f"{foreign} is there already, and is not TCAM's. Name another folder.")
+        files = {key: f"{stem}.vtt" for key, stem in stems(selection.videos, out).items()}
     elif len(selection.videos) == 1:
-        targets = {selection.videos[0]["video_id"]: out}
+        files = {selection.videos[0]["video_id"]: out}
     else:
         raise UsageError(f"A .vtt file is for one video, not {len(selection.videos):,}. Name a folder, or use --where.")
+    targets.require_free(list(files.values()), starting_with(HEADER.encode()))
     for video, findings in selection.by_video():
-        replace_bytes(targets[video["video_id"]], "\n".join([HEADER, *map(_cue, findings)]).encode())
+        replace_bytes(files[video["video_id"]], "\n".join([HEADER, *map(_cue, findings)]).encode())
         advance(1)
-    return list(targets.values())
-
-
-def _is_ours(uri: str) -> bool:
-    return read_bytes(uri).startswith(HEADER.encode())
+    return list(files.values())
 
 
 def _cue(finding: Row) -> str:

@@ -11,20 +11,25 @@ import cv2
 import numpy as np
 
 from tcam.export.marks import WINDOW_S, movers_by_frame
-from tcam.export.targets import one_file
+from tcam.export.targets import Targets, one_file, starting_with
 from tcam.index.reader import Index
 from tcam.io.storage import replacing
 from tcam.masks.regions import decode_mask, encode_mask
 from tcam.query.selection import Selection
 from tcam.types import Row
 
+INFO = {"description": "Found by TCAM. No person has checked these labels."}
 
-def write_coco(selection: Selection, out: str, advance: Callable[[float], None]) -> list[str]:
+
+def write_coco(selection: Selection, out: str, targets: Targets, advance: Callable[[float], None]) -> list[str]:
+    targets.require_free(
+        [target := one_file(out, "coco.json")], starting_with(json.dumps({"info": INFO})[:-2].encode())
+    )
     kinds = selection.findings.group_by("subject").aggregate([("category", "max")]).to_pylist()
     named = {kind["subject"] or "something": kind["category_max"] or "" for kind in kinds}
     category_ids = {name: number for number, name in enumerate(sorted(named), start=1)}
     head = {
-        "info": {"description": "Found by TCAM. No person has checked these labels."},
+        "info": INFO,
         "licenses": [],
         "categories": [
             {"id": number, "name": name, "supercategory": named[name]} for name, number in category_ids.items()
@@ -36,7 +41,7 @@ def write_coco(selection: Selection, out: str, advance: Callable[[float], None])
     }
     image_ids, annotation_ids, track_ids = count(1), count(1), defaultdict[str, int](count(1).__next__)
     # Both lists are streamed, so one waits in a file.
-    with replacing(target := one_file(out, "coco.json")) as file, tempfile.TemporaryFile() as annotations:
+    with replacing(target) as file, tempfile.TemporaryFile() as annotations:
         file.write(f'{json.dumps(head)[:-1]}, "images": ['.encode())
         for number, (video, findings) in enumerate(selection.by_video(), start=1):
             for frame, movers in _frames(selection.index, video, findings):

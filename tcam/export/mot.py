@@ -1,5 +1,6 @@
 """The MOTChallenge format: a text file for each video, with a line for each entity on each frame."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -7,24 +8,29 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from tcam.errors import TcamError
-from tcam.export.targets import require_folder, stems
+from tcam.export.targets import Targets, require_folder, stems
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
-from tcam.io.storage import replace_bytes
+from tcam.io.storage import read_bytes, replace_bytes
 from tcam.query.selection import Selection
 from tcam.types import Row
 
 COLUMNS = ["frame", "id", "left", "top", "width", "height", "score"]
+_OWN_LINES = re.compile(rb"(?:\d+,\d+,(?:-?\d+\.\d\d,){5}-1,-1,-1\n)*+")
 
 
-def write_mot(selection: Selection, out: str, advance: Callable[[float], None]) -> list[str]:
+def write_mot(selection: Selection, out: str, targets: Targets, advance: Callable[[float], None]) -> list[str]:
     require_folder(out)
-    places, files = stems(selection.videos, out), []
-    for video, findings in selection.by_video():
-        files.append(f"{places[video['video_id']]}.txt")
-        replace_bytes(files[-1], mot_text(selection.index, video, findings).encode())
+    targets.require_free(files := [f"{stem}.txt" for stem in stems(selection.videos, out).values()], is_own_mot)
+    for file, (video, findings) in zip(files, selection.by_video(), strict=True):
+        replace_bytes(file, mot_text(selection.index, video, findings).encode())
         advance(1)
     return files
+
+
+def is_own_mot(uri: str, size: int) -> bool:
+    """The format has no place for a mark. Labels give a whole number where TCAM gives a score."""
+    return bool(_OWN_LINES.fullmatch(read_bytes(uri)))
 
 
 def mot_text(index: Index, video: Row, findings: list[Row]) -> str:

@@ -8,19 +8,20 @@ import numpy as np
 from tcam.export.marks import MarkedFrame
 from tcam.export.overlay import Overlay, draw, mover_colour
 from tcam.export.source import SourceVideo
-from tcam.export.targets import require_harmless
+from tcam.export.targets import Targets
 from tcam.index.reader import Index, require_annotated
 from tcam.types import Row
+from tcam.video.signature import is_signed
 from tcam.video.types import Frame
 from tcam.video.writing import store_mp4
 
 MAX_PIXELS = 1280 * 720
 
 
-def source_to_render(index: Index, video: Row, target: str) -> SourceVideo:
+def source_to_render(index: Index, video: Row, target: str, overwrite: bool) -> SourceVideo:
     """Checks all that could stop a rendering."""
     require_annotated(video)
-    require_harmless(index, target, index.videos())
+    Targets(index, index.videos(), overwrite).require_free([target], is_signed)
     return SourceVideo.of(video, index.settings().folder_fps, MAX_PIXELS)
 
 

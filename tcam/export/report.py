@@ -12,7 +12,7 @@ import jinja2
 from tcam.errors import UsageError
 from tcam.export.media import PART_S, Media, as_json
 from tcam.export.overlay import mover_colour
-from tcam.export.targets import require_folder, require_harmless
+from tcam.export.targets import Targets, require_folder
 from tcam.io.storage import exists, files_under, in_parallel, remove, replace_bytes
 from tcam.query.selection import Selection
 from tcam.types import Row
@@ -79,7 +79,7 @@ def _require_room(selection: Selection, hours: float, out: str) -> None:
             f"{len(selection.findings):,} and {hours:,.0f}. Narrow it with --where."
         )
     require_folder(out)
-    require_harmless(selection.index, out, selection.archive)
+    Targets(selection.index, selection.archive).require_outside_index(out)
     taken = [name for name in ("index.html", MEDIA, *COPIED) if exists(f"{out}/{name}")]
     if taken and not exists(f"{out}/{DATA}"):
         raise UsageError(f"{out} is no report, and already has `{taken[0]}`. Name a new folder.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tcam.archive.content import content_id
 from tcam.archive.listing import named_video
 from tcam.errors import TcamError
 from tcam.types import Row
@@ -21,8 +22,9 @@ class SourceVideo:
 
     @classmethod
     def of(cls, video: Row, folder_fps: float, max_pixels: int) -> "SourceVideo":
-        # Copying an archive changes its times, so only the size is compared.
-        if (now := named_video(video["uri"], video["uri"])).problem or now.size_bytes != video["size_bytes"]:
+        # Copying an archive changes its times, so those are not compared.
+        is_other = (now := named_video(video["uri"], video["uri"])).problem or now.size_bytes != video["size_bytes"]
+        if is_other or video["content_id"] not in (None, content_id(video["uri"])):
             raise SourceGoneError(f"{video['uri']} is gone, or has changed since it was indexed.")
         width, height = (info := probe(video["uri"], folder_fps)).shrunk_to(max_pixels)
         return cls(info, (width + width % 2, height + height % 2))

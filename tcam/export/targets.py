@@ -2,21 +2,80 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+from tcam.archive.lists import LIST_SUFFIXES
 from tcam.errors import UsageError
 from tcam.index.reader import OWN_NAMES, Index
-from tcam.io.storage import exists, is_folder
+from tcam.io.storage import details_of, exists, in_parallel, is_folder, is_local, read_range
 from tcam.types import Row
+from tcam.video.folder import NUMBERED_PICTURE
 
 LONGEST_NAME_BYTES = 160  # leaves room for what is added to it
 
+IsOwn = Callable[[str, int], bool]  # whether TCAM wrote the file of this URI and size
 
-def require_harmless(index: Index, target: str, videos: Iterable[Row]) -> None:
-    if any(target in (video["uri"], video["archive"]) for video in videos) and not is_folder(target):
-        raise UsageError(f"{target} is a video or a list of the archive. Name another file to write.")
-    if target == index.root or any(f"{target}/".startswith(f"{index.root}/{name}/") for name in OWN_NAMES):
-        raise UsageError(f"{target} belongs to the index. Name a place outside it.")
+
+def starting_with(start: bytes) -> IsOwn:
+    return lambda uri, size: read_range(uri, 0, len(start)) == start
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Keeps an output from replacing a source, a file of the index, or, unasked, any file that is not TCAM's."""
+
+    index: Index
+    videos: Sequence[Row]
+    overwrite: bool = False
+
+    def require_free(self, uris: Sequence[str], is_own: IsOwn) -> None:
+        """Call it before the first of them is written."""
+        in_parallel(lambda uri: self._require_free(uri, is_own), uris)
+
+    def require_outside_index(self, uri: str) -> None:
+        place, root = _resolved(uri), _resolved(self.index.root)
+        if place == root or any(f"{place}/".startswith(f"{root}/{name}/") for name in OWN_NAMES):
+            raise UsageError(f"{uri} belongs to the index. Name a place outside it.")
+
+    def _require_free(self, uri: str, is_own: IsOwn) -> None:
+        self.require_outside_index(uri)
+        if (details := details_of(uri)) and details["type"] != "file":
+            raise UsageError(f"{uri} is a folder, or a device. Name a file to write.")
+        if uri in self._sources or (details and self._is_source(uri)):
+            raise UsageError(f"{uri} is a video or a list of the archive. Name another file to write.")
+        if details and details["size"] and not (self.overwrite or is_own(uri, details["size"])):
+            raise UsageError(f"{uri} is there already, and is not TCAM's. Name another place, or pass --overwrite.")
+
+    def _is_source(self, uri: str) -> bool:
+        """Or one of its frames, under any name: through a link, or in another case on a Mac."""
+        is_frame = NUMBERED_PICTURE.fullmatch(posixpath.basename(uri))
+        return any(_identity(each) in self._identities for each in (uri, posixpath.dirname(uri))[: 1 + bool(is_frame)])
+
+    @cached_property
+    def _sources(self) -> set[str]:
+        archives = {video["archive"] for video in self.videos}
+        return {video["uri"] for video in self.videos} | {
+            uri for uri in archives if uri.lower().endswith(LIST_SUFFIXES)
+        }
+
+    @cached_property
+    def _identities(self) -> set[object]:
+        return set(map(_identity, self._sources))
+
+
+def _resolved(uri: str) -> str:
+    return str(Path(uri).resolve()) if is_local(uri) else uri.replace("s3a://", "s3://", 1)
+
+
+def _identity(uri: str) -> object:
+    with suppress(OSError):
+        if is_local(uri) and (status := Path(uri).stat()).st_ino:
+            return status.st_dev, status.st_ino
+    return _resolved(uri)
 
 
 def require_folder(out: str) -> None:

@@ -25,7 +25,7 @@ from tcam.types import ExtractedClip, Row
 from tcam.video.clips import Segment, plan_segments
 from tcam.video.types import VideoInfo
 
-PROBED, EXTRACTED, SEGMENTS = "probed.json", "extracted.json", "segments"
+CONTENT, PROBED, EXTRACTED, SEGMENTS = "content.json", "probed.json", "extracted.json", "segments"
 MAX_OBJECTS = 150  # in a picture. Even its quarters are then a crowd to the detector
 
 _INFO = TypeAdapter(VideoInfo)
@@ -42,6 +42,9 @@ class SegmentEnd:
 class Assembly:
     staged: StagedVideo
 
+    def note_content(self, content_id: str | None) -> None:
+        self.staged.note(CONTENT, content_id)
+
     def note_probe(self, video: VideoInfo) -> None:
         self.staged.note(PROBED, _INFO.dump_python(video, mode="json"))
 
@@ -56,9 +59,10 @@ class Assembly:
         """Once the video has failed or is assembled."""
         if not (facts := self.staged.noted(EXTRACTED)):
             return None
-        tagged = facts.pop("recorded_at", None)
-        recorded_at = self.staged.row["recorded_at"] or (tagged and parse_time(tagged))
-        return self.staged.knowing(**facts, recorded_at=recorded_at)
+        tagged, row = facts.pop("recorded_at", None), self.staged.row
+        if tagged and not (row["recorded_at"] or row["recorded_at_from"]):
+            facts |= {"recorded_at": parse_time(tagged), "recorded_at_from": "tag"}
+        return self.staged.knowing(**facts, content_id=self.staged.noted(CONTENT))
 
     def add_clip(self, segment: int, clip: ExtractedClip) -> None:
         """Until it is assembled, a clip's `shot` is 1 if a cut comes just before it, and else 0."""
@@ -107,7 +111,7 @@ class Assembly:
 
     def _write_tables(self, ends: dict[int, SegmentEnd], settings: Settings) -> Row:
         """Returns what that shows of the video."""
-        limits: dict[str, float] = {}
+        limits, counts = dict[str, float](), Counter[str]()
         with ExitStack() as stack:
             append = {
                 table: stack.enter_context(table_writer(self.staged.file_of(table, self.staged.row), SCHEMAS[table]))
@@ -116,10 +120,11 @@ class Assembly:
             for tables in self._numbered(ends):
                 for table, rows in tables.items():
                     append[table](rows)
+                    counts[table] += len(rows)
                 for limit in _limits_reached(tables, settings):
                     limits.setdefault(limit, tables["clips"]["start_s"][0].as_py())
         warning = "; ".join(f"{limit} (first at {start_s:.0f} s)" for limit, start_s in limits.items())
-        return {"duration_s": tables["clips"]["end_s"][0].as_py(), "warning": warning or None}
+        return {"duration_s": tables["clips"]["end_s"][0].as_py(), "warning": warning or None, "n_rows": counts}
 
     def _numbered(self, ends: dict[int, SegmentEnd]) -> Iterator[dict[str, pa.Table]]:
         before = {"clip_id": 0, "shot": 0, "track_id": 0, "frame": 0}

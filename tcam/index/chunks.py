@@ -53,21 +53,24 @@ class Chunks:
 
     def finish(self, findings: Iterable[tuple[str, list[Row]]]) -> None:
         """Takes rows, each lot with the name of its table."""
-        count = 0
+        counts = dict.fromkeys(ANNOTATION_TABLES, 0)
         with ExitStack() as stack:
             files = {table: self._annotated.file_of(table, self._annotated.row) for table in ANNOTATION_TABLES}
             append = {table: stack.enter_context(table_writer(uri, SCHEMAS[table])) for table, uri in files.items()}
             for number in range(len(self.spans_s)):
-                append["movers"](read_table(self._movers_file(number)))
+                append["movers"](movers := read_table(self._movers_file(number)))
+                counts["movers"] += len(movers)
             for table, rows in findings:
                 append[table](pa.Table.from_pylist(rows, SCHEMAS[table]))
-                count += len(rows) if table == "expressions" else 0
-        self.staged.note(f"{self.annotation_id}/finished.json", {"n_expressions": count})
+                counts[table] += len(rows)
+        self.staged.note(f"{self.annotation_id}/finished.json", counts)
 
     def outcome(self) -> StagedVideo | None:
         """Once it is finished."""
-        facts = self.staged.noted(f"{self.annotation_id}/finished.json")
-        return facts and self._annotated.knowing(**facts)
+        if not (counts := self.staged.noted(f"{self.annotation_id}/finished.json")):
+            return None
+        n_rows = dict(self.staged.row["n_rows"] or ()) | counts
+        return self._annotated.knowing(n_expressions=counts["expressions"], n_rows=n_rows)
 
     @property
     def _annotated(self) -> StagedVideo:

@@ -143,7 +143,8 @@ class _ByClip:
 
     def __init__(self, table: str, uri: str, video: Row, first_clip: int) -> None:
         self._groups = rows_of_video(uri, SCHEMAS[table], video["video_id"], clip_id=(first_clip, math.inf))
-        if table == "detections" and not (video["detector"] and exists(uri)):  # a shard with no row has no file
+        count = dict(video.get("n_rows") or ()).get(table)
+        if table == "detections" and not (video["detector"] and (count or exists(uri))):  # a file has at least a row
             self._groups = iter(())
         self._group = SCHEMAS[table].empty_table()
 

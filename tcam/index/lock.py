@@ -19,9 +19,9 @@ from pathlib import Path
 
 import psutil
 
-from tcam.errors import TcamError
-from tcam.index.reader import Index
-from tcam.io.storage import exists, files_under, read_json, remove, replace_bytes
+from tcam.errors import DamagedError, TcamError
+from tcam.index.reader import Index, visible_files
+from tcam.io.storage import exists, read_record, remove, replace_bytes
 
 RENEW_EVERY_S = 30.0
 LEASE_S = 15 * 60  # longer than a run waits for the storage
@@ -69,9 +69,10 @@ class Holder:
 
 def holders(index: Index) -> list[Holder]:
     found = []
-    for uri in files_under(f"{index.root}/locks"):
-        with suppress(FileNotFoundError):  # its run has just ended
-            found += [Holder(**read_json(uri))] if uri.endswith(".json") else []
+    for uri in visible_files(f"{index.root}/locks", ".json"):
+        with suppress(FileNotFoundError, DamagedError, TypeError):  # a living run's file is there, and is whole
+            holder = Holder(**read_record(uri))
+            found += [holder] if uri == Lock(index, holder).uri else []
     return found
 
 

@@ -1,14 +1,15 @@
 """Parquet files on any file system, written and read a part at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tcam.io.storage import open_binary, read_bytes, replacing
+from tcam.errors import DamagedError
+from tcam.io.storage import open_binary, read_bytes, replacing, rereading
 
 ROW_GROUP_BYTES = 8 * 2**20
 # For the large columns that a dictionary serves badly.
@@ -23,7 +24,10 @@ def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], N
     """Gives a function that appends rows. What one call appends stays in one row group. The file comes whole or not."""
     pending: list[pa.Table] = []
     pending_bytes = 0
-    with replacing(uri) as file, pq.ParquetWriter(file, schema, **_encodings(schema)) as writer:
+    with (
+        replacing(uri) as file,
+        pq.ParquetWriter(file, schema, write_page_checksum=True, **_encodings(schema)) as writer,
+    ):
 
         def flush() -> None:
             nonlocal pending_bytes
@@ -46,7 +50,8 @@ def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], N
 
 
 def _encodings(schema: pa.Schema) -> dict[str, Any]:
-    leaves = {each.name: each.name + ".list.element" * pa.types.is_list(each.type) for each in schema}
+    plain = (each for each in schema if not pa.types.is_map(each.type))
+    leaves = {each.name: each.name + ".list.element" * pa.types.is_list(each.type) for each in plain}
     special = {leaves[name]: encoding for name, encoding in ENCODINGS.items() if name in leaves}
     usual = [leaf for leaf in leaves.values() if leaf not in special]
     levels = {leaf: 5 for leaf in leaves.values() if leaf not in UNCOMPRESSED}
@@ -72,27 +77,46 @@ def conform(rows: pa.Table, schema: pa.Schema | None) -> pa.Table:
     return pa.table([columns.get(each.name, pa.nulls(len(rows), each.type)) for each in schema], schema)
 
 
+@contextmanager
+def _opened(uri: str, whole: bool = False) -> Iterator[pq.ParquetFile]:
+    """Arrow's own errors do not name the file."""
+    try:
+        with nullcontext(pa.BufferReader(read_bytes(uri))) if whole else open_binary(uri) as file:
+            yield pq.ParquetFile(file, page_checksum_verification=True)
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) or type(error) in OSError.__subclasses__():
+            raise
+        raise DamagedError.of(uri, "is broken or cut short") from error
+
+
+@rereading
 def read_schema(uri: str) -> pa.Schema:
-    with open_binary(uri) as file:
-        return pq.read_schema(file)
+    with _opened(uri) as parquet:
+        return parquet.schema_arrow
+
+
+@rereading
+def count_rows(uri: str) -> int:
+    with _opened(uri) as parquet:
+        return parquet.metadata.num_rows
 
 
 def read_table(uri: str, schema: pa.Schema | None = None) -> pa.Table:
     """Of a small file, in one request, so that a run may replace it meanwhile."""
-    parquet = pq.ParquetFile(pa.BufferReader(read_bytes(uri)))
-    return conform(parquet.read(schema and schema.names, use_threads=False), schema)
+    with _opened(uri, whole=True) as parquet:
+        return conform(parquet.read(schema and schema.names, use_threads=False), schema)
 
 
+@rereading
 def read_columns(uri: str, schema: pa.Schema) -> pa.Table:
     """Of a file that has other, large ones."""
-    with open_binary(uri) as file:
-        return conform(pq.ParquetFile(file).read(schema.names, use_threads=False), schema)
+    with _opened(uri) as parquet:
+        return conform(parquet.read(schema.names, use_threads=False), schema)
 
 
 def row_groups(uri: str, schema: pa.Schema, **bounds: tuple[Any, Any]) -> Iterator[pa.Table]:
     """Skips the groups that have no value of a named column from its lower bound to its upper."""
-    with open_binary(uri) as file:
-        parquet = pq.ParquetFile(file)
+    with _opened(uri) as parquet:
         leaves = [column.path for column in parquet.schema]
         for number in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(number)

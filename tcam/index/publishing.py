@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.index.parquet import read_table, row_groups, write_table
-from tcam.index.reader import Index, has_own_file
+from tcam.index.reader import BACKUP, Index, has_own_file
 from tcam.index.schemas import ANNOTATION_TABLES, CLIP_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.index.writer import IndexWriter, Step, Waves
@@ -66,7 +66,7 @@ class ShardUpdate:
         final = [row for video_id, row in (old | new).items() if video_id not in self.pruned]
         tables = (*CLIP_TABLES, *ANNOTATION_TABLES)
         return [
-            [self._videos_step(scratch, list(meanwhile.values()))] if meanwhile != old else [],
+            [videos_step(self.index, self.shard, list(meanwhile.values()), scratch)] if meanwhile != old else [],
             # A video's rows may pass between its own file and the shard's, and must never be in both.
             [step for table in tables for step in self._own_files_going(table)],
             [step for table in tables for step in self._shared_file(scratch, table)],
@@ -75,7 +75,7 @@ class ShardUpdate:
                 for table in tables
                 for staged in self._bringing(table, own=True)
             ],
-            [self._videos_step(scratch, final) if final else (None, self.index.shard_file("videos", self.shard))],
+            final_videos(self.index, self.shard, final, scratch),
             [(None, staged.home) for staged in self.videos if staged.new_clips or staged.new_findings],
         ]
 
@@ -113,7 +113,7 @@ class ShardUpdate:
     def _shared_file(self, scratch: str, table: str) -> Iterator[Step]:
         losing, bringing = self._losing(table, own=False), self._bringing(table, own=False)
         moved = any(self._old.get(staged.video_id, staged.row)["uri"] != staged.row["uri"] for staged in self.videos)
-        if not (losing or bringing or (moved and table == "expressions")):
+        if not (losing or bringing or (moved and "uri" in SCHEMAS[table].names)):
             return
         target, going = self.index.shard_file(table, self.shard), pa.array(self._replaced(table), pa.string())
 
@@ -124,7 +124,7 @@ class ShardUpdate:
                 yield from row_groups(staged.file_of(table, staged.row), SCHEMAS[table])
 
         temporary = f"{scratch}/{uuid4().hex}"
-        rows = map(self._with_uris, parts()) if table == "expressions" else parts()
+        rows = map(self._with_uris, parts()) if "uri" in SCHEMAS[table].names else parts()
         count = write_table(temporary, SCHEMAS[table], rows)
         yield temporary if count else None, target
 
@@ -134,10 +134,19 @@ class ShardUpdate:
         uris = pa.array([staged.row["uri"] for staged in self.videos], pa.string()).take(known)
         return rows.set_column(rows.schema.get_field_index("uri"), "uri", pc.coalesce(uris, rows["uri"]))
 
-    def _videos_step(self, scratch: str, rows: list[Row]) -> Step:
-        temporary = f"{scratch}/{uuid4().hex}"
-        write_table(temporary, SCHEMAS["videos"], [pa.Table.from_pylist(rows, SCHEMAS["videos"])])
-        return temporary, self.index.shard_file("videos", self.shard)
+
+def videos_step(index: Index, shard: int, rows: list[Row], scratch: str, folder: str = "videos") -> Step:
+    temporary = f"{scratch}/{uuid4().hex}"
+    write_table(temporary, SCHEMAS["videos"], [pa.Table.from_pylist(rows, SCHEMAS["videos"])])
+    return temporary, index.shard_file(folder, shard)
+
+
+def final_videos(index: Index, shard: int, rows: list[Row], scratch: str) -> list[Step]:
+    """Nothing else says which file an id stands for, so these rows are kept twice."""
+    return [
+        videos_step(index, shard, rows, scratch, folder) if rows else (None, index.shard_file(folder, shard))
+        for folder in ("videos", f"{BACKUP}/videos")
+    ]
 
 
 def by_shard(index: Index, videos: Iterable[StagedVideo], pruned: Iterable[Row] = ()) -> list[ShardUpdate]:

@@ -1,24 +1,46 @@
 """What each run has recorded of itself: one JSON file, named by the time of its start."""
 
 import json
+import logging
 from typing import Any
 
+from tcam.errors import DamagedError
 from tcam.index.lock import holders
-from tcam.index.reader import Index
-from tcam.io.storage import files_under, in_parallel, read_json, replace_bytes
+from tcam.index.reader import Index, visible_files
+from tcam.io.storage import in_parallel, read_record, replace_bytes
 
 Record = dict[str, Any]
+
+_FIELDS = {"run_id", "command", "started_at", "outcome", "error", "counts", "footage_s", "wall_s"}
 
 
 def save_run(index: Index, record: Record) -> None:
     replace_bytes(f"{index.root}/runs/{record['run_id']}.json", json.dumps(record, indent=2).encode())
 
 
+def run_files(index: Index) -> list[str]:
+    """The newest first."""
+    return visible_files(f"{index.root}/runs", ".json")[::-1]
+
+
+def read_run(uri: str) -> Record:
+    if not (isinstance(record := read_record(uri), dict) and record.keys() >= _FIELDS):
+        raise DamagedError.of(uri, "is not the record of a run")
+    return record
+
+
 def last_runs(index: Index, count: int) -> list[Record]:
     """The newest first. One that says it is running and holds no lock has died."""
-    uris = [uri for uri in files_under(f"{index.root}/runs") if uri.endswith(".json")]
+
+    def read(uri: str) -> Record | None:
+        try:
+            return read_run(uri)
+        except DamagedError as error:
+            logging.getLogger(__name__).warning("%s", error)
+            return None
+
     alive = {holder.run_id for holder in holders(index) if holder.is_alive}
     return [
         record | {"outcome": "died"} if record["outcome"] == "running" and record["run_id"] not in alive else record
-        for record in in_parallel(read_json, uris[::-1][:count])
+        for record in filter(None, in_parallel(read, run_files(index)[:count]))
     ]

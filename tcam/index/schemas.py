@@ -35,6 +35,10 @@ SCHEMAS = {
         movers_id=_TEXT,
         detector=_TEXT,
         warning=_TEXT,
+        content_id=_TEXT,
+        source_from=_TEXT,
+        recorded_at_from=_TEXT,
+        n_rows=pa.map_(_TEXT, _ID),
     ),
     "clips": _schema(
         clip_id=_INT,

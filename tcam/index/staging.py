@@ -12,10 +12,10 @@ from tcam.config.settings import Settings
 from tcam.index.reader import Index
 from tcam.index.schemas import ANNOTATION_TABLES
 from tcam.index.writer import STAGED_VIDEOS, IndexWriter
-from tcam.io.storage import digest, files_under, in_parallel, read_json, remove, replace_bytes
+from tcam.io.storage import digest, files_under, in_parallel, read_record, remove, replace_bytes
 from tcam.types import Row
 
-LAYOUT = 3  # of the folder. Work that is staged in another layout is done again
+LAYOUT = 4  # of the folder. Work that is staged in another layout is done again
 
 
 def extraction_id(settings: Settings) -> str:
@@ -66,7 +66,7 @@ class StagedVideo:
 
     def noted(self, name: str) -> Any:
         try:
-            return read_json(f"{self.folder}/{name}")
+            return read_record(f"{self.folder}/{name}")
         except FileNotFoundError:
             return None
 

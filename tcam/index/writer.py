@@ -16,12 +16,12 @@ import pyarrow as pa
 from tcam.errors import TcamError, UsageError
 from tcam.index.lock import Lock, locked
 from tcam.index.parquet import read_schema, row_groups, write_table
-from tcam.index.reader import INDEX_FORMAT, MANIFEST, SCHEMA_FILE, Index
+from tcam.index.reader import BACKUP, INDEX_FORMAT, JOURNAL, MANIFEST, SCHEMA_FILE, Index
 from tcam.index.schemas import SCHEMAS
-from tcam.io.storage import exists, in_parallel, move, read_json, remove, replace_bytes
+from tcam.io.storage import exists, in_parallel, move, read_bytes, read_record, remove, replace_bytes
 
 STAGING = "staging"
-STAGED_VIDEOS, SCRATCH, JOURNAL = f"{STAGING}/videos", f"{STAGING}/scratch", f"{STAGING}/journal.json"
+STAGED_VIDEOS, SCRATCH = f"{STAGING}/videos", f"{STAGING}/scratch"
 
 Step = tuple[str | None, str]  # a staged file and the one that it replaces; with no staged file, a removal
 Waves = list[list[Step]]  # the steps of a wave may be taken in any order
@@ -42,6 +42,12 @@ class IndexWriter:
         if (updated := manifest | {"format": INDEX_FORMAT} | entries) != manifest:
             self.lock.confirm()
             replace_bytes(self._uri(MANIFEST), json.dumps(updated, indent=2).encode())
+        self._back_up(MANIFEST)
+
+    def _back_up(self, name: str) -> None:
+        data, copy = read_bytes(self._uri(name)), self._uri(f"{BACKUP}/{name}")
+        if not exists(copy) or read_bytes(copy) != data:
+            replace_bytes(copy, data)
 
     def commit(self, waves: Waves) -> None:
         def inside(uri: str | None) -> str | None:
@@ -56,10 +62,12 @@ class IndexWriter:
         """Drops every video, and takes on new settings in the same journal."""
         manifest = self.index.manifest() | {"settings": settings}
         replace_bytes(staged := f"{self.scratch}/{MANIFEST}", json.dumps(manifest, indent=2).encode())
-        removals: Waves = [[(None, uri) for uri in self.index.files(table)] for table in SCHEMAS]
+        folders = f"{BACKUP}/videos", *SCHEMAS
+        removals: Waves = [[(None, uri) for uri in self.index.files(folder)] for folder in folders]
         self.commit([*removals, [(None, self._uri(STAGED_VIDEOS))], [(staged, self._uri(MANIFEST))]])
+        self._back_up(MANIFEST)
 
-    def repair(self) -> None:
+    def tidy(self) -> None:
         """Finishes and tidies what a dead run has left."""
         if exists(self._uri(JOURNAL)):
             self._finish_journal(again=True)
@@ -74,6 +82,8 @@ class IndexWriter:
         for table, schema in SCHEMAS.items():
             if stored.get(table) != set(schema.names):
                 self._add_columns(files[table], self.index.files(table), schema)
+        for shard in set(self.index.shards("videos")) - set(self.index.shards(f"{BACKUP}/videos")):
+            self._back_up(self.index.shard_file("videos", shard).removeprefix(f"{self.index.root}/"))
 
     def _add_columns(self, schema_file: str, files: list[str], schema: pa.Schema) -> None:
         """DuckDB wants the columns of the first file in all others, so the files change from the last to the first."""
@@ -97,7 +107,7 @@ class IndexWriter:
             elif not again or exists(self._uri(staged)):
                 move(self._uri(staged), self._uri(target))
 
-        for wave in read_json(self._uri(JOURNAL)):
+        for wave in read_record(self._uri(JOURNAL)):
             self.lock.confirm()
             in_parallel(take, wave)
         remove(self._uri(JOURNAL))
@@ -109,12 +119,12 @@ class IndexWriter:
 @contextmanager
 def writing(index: Index) -> Iterator[IndexWriter]:
     """Takes the lock, and gives an index whose tables agree. Staged videos outlast the run, however it ends."""
-    ours = (*SCHEMAS, STAGING, "runs")
+    ours = (*SCHEMAS, STAGING, BACKUP, "runs")
     if (taken := [name for name in ours if exists(f"{index.root}/{name}")]) and not index.manifest():
         raise UsageError(f"{index.root} is no index, and already has a `{taken[0]}` folder. Name a new folder.")
     with locked(index) as lock:
         writer = IndexWriter(index, lock)
-        writer.repair()
+        writer.tidy()
         try:
             yield writer
         finally:

@@ -5,29 +5,31 @@ import json
 import os
 import shutil
 import tempfile
+import unicodedata
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, wraps
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, ParamSpec, TypeVar
 
 import fsspec
 import numpy as np
-import yaml
 from fsspec import AbstractFileSystem
 
-from tcam.errors import TcamError, UsageError
+from tcam.errors import DamagedError, TcamError, UsageError
 from tcam.io.credentials import refuse_credentials
 
 PATIENCE_S, FIRST_PATIENCE_S = 600.0, 30.0
+REREADS = 5
 REQUESTS_AT_ONCE = 10  # botocore keeps no more connections
 
 Details = dict[str, Any]
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+Arguments = ParamSpec("Arguments")
 
 
 def is_local(uri: str) -> bool:
@@ -42,6 +44,16 @@ def absolute(location: str, folder: str | None = None) -> str:
         return os.path.normpath(Path(location).expanduser().absolute())
     refuse_credentials(location)
     return location.rstrip("/")
+
+
+def listed_location(location: str, folder: str) -> str:
+    """For a path in a list, which may have been written on Windows, or on a Mac, where accents are stored apart."""
+    if not is_local(location) or (location.isascii() and "\\" not in location):
+        return absolute(location, folder)
+    slashed = location.replace("\\", "/")
+    spellings = (location, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))
+    uris = [absolute(each, folder) for each in spellings]
+    return next((uri for uri in uris if is_local(uri) and os.path.lexists(uri)), uris[1])
 
 
 def locate(uri: str, patience_s: float = PATIENCE_S) -> tuple[AbstractFileSystem, str]:
@@ -94,6 +106,27 @@ def read_bytes(uri: str) -> bytes:
     return filesystem.cat_file(path, max_concurrency=1)
 
 
+def read_range(uri: str, start: int, stop: int | None) -> bytes:
+    filesystem, path = locate(uri)
+    return filesystem.cat_file(path, start, stop, max_concurrency=1)
+
+
+def rereading(read: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """On S3, a read of several requests fails if a run replaces the file meanwhile. This starts it again."""
+
+    @wraps(read)
+    def reread(*arguments: Arguments.args, **options: Arguments.kwargs) -> Answer:
+        for _ in range(REREADS):
+            try:
+                return read(*arguments, **options)
+            except Exception as error:  # DuckDB and Arrow keep only the text of s3fs's error
+                if "no longer exists" not in str(error):
+                    raise
+        return read(*arguments, **options)
+
+    return reread
+
+
 def write_bytes(uri: str, data: bytes) -> None:
     with open_binary(uri, "wb") as file:
         file.write(data)
@@ -129,29 +162,19 @@ def replace_bytes(uri: str, data: bytes) -> None:
         file.write(data)
 
 
-def read_text(uri: str) -> str:
-    try:
-        return read_bytes(uri).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{uri} is not UTF-8 text. Save it as UTF-8.") from error
-
-
-def read_json(uri: str) -> Any:
-    try:
-        return json.loads(read_text(uri))
-    except ValueError as error:
-        raise UsageError(f"{uri} is not valid JSON: {error}") from error
-
-
 def read_array(uri: str) -> np.ndarray:
-    return np.load(BytesIO(read_bytes(uri)))
-
-
-def parse_yaml(text: str, name: str) -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise UsageError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
+        return np.load(BytesIO(read_bytes(uri)))
+    except (ValueError, EOFError) as error:
+        raise DamagedError.of(uri, "cannot be read") from error
+
+
+def read_record(uri: str) -> Any:
+    """JSON that TCAM has written."""
+    try:
+        return json.loads(read_bytes(uri))
+    except ValueError as error:
+        raise DamagedError.of(uri, "cannot be read") from error
 
 
 def cache_folder() -> Path:

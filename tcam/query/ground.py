@@ -40,7 +40,7 @@ def ground_text(index: Index, video: Row, text: str, advance: Callable[[float], 
     if not (text := tidy(text)):
         raise UsageError("Say what to look for, such as 'the dog on the left'.")
     require_annotated(video)
-    parts, moments = Components(AnnotationConfig.of(index), best_device()), []
+    parts, moments = Components(AnnotationConfig.of(index), best_device(index.device)), []
     refine = parts.refiner.for_video(video["uri"]) if exists(video["uri"]) else as_tracked
     sentences = parts.scorer.sentences([text], parts.encoder.encode_texts([text]))
     for clip, [grounding] in ground(parts, index.clips_of(video), [(sentences, 0)], {}):

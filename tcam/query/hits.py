@@ -10,6 +10,7 @@ from tcam.errors import UsageError
 from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS, schema_of
+from tcam.index.survey import require_sound
 from tcam.query.sql import FINDINGS, select
 from tcam.text.bank import AT_REST
 
@@ -21,6 +22,7 @@ def allowed_findings(index: Index, limit: int, where: str | None) -> dict[int, p
     """By shard, the ids of those that meet the condition, or None for all."""
     if limit < 1:
         raise UsageError(f"The limit must be 1 or more, not {limit}.")
+    require_sound(index, ("expressions", "entities", "appearances", "actions", "still_objects"))
     if not where:
         return dict.fromkeys(index.shards("expressions"))
     meeting = select(index, FINDINGS, ["shard", "expression_id"], where)

@@ -44,7 +44,7 @@ def _query(index: Index, text: str) -> Query:
         return Query(conditions, {}, nouns)
     from tcam.devices import best_device  # imports torch
 
-    embeddings = load_encoder(index.settings(), best_device()).encode_texts(list(map(prompt_for, texts)))
+    embeddings = load_encoder(index.settings(), best_device(index.device)).encode_texts(list(map(prompt_for, texts)))
     return Query(conditions, dict(zip(texts, embeddings, strict=True)), nouns)
 
 

@@ -71,4 +71,4 @@ def _picture(index: Index, location: str) -> np.ndarray:
         raise UsageError(f"{location} is not a picture that can be read, such as a JPEG or a PNG.")
     from tcam.devices import best_device  # imports torch
 
-    return load_encoder(index.settings(), best_device()).encode_images([image])[0][0]
+    return load_encoder(index.settings(), best_device(index.device)).encode_images([image])[0][0]

@@ -1,15 +1,18 @@
 """An index's tables as DuckDB views."""
 
 import glob
+from collections import deque
 from collections.abc import Collection, Sequence
 
 import duckdb
 import pyarrow as pa
 
 from tcam.errors import UsageError
+from tcam.index.parquet import row_groups
 from tcam.index.reader import SCHEMA_FILE, Index
-from tcam.index.schemas import FORMAT_1_TABLES, SCHEMAS
-from tcam.io.storage import exists, is_local, locate
+from tcam.index.schemas import SCHEMAS
+from tcam.index.survey import require_sound
+from tcam.io.storage import exists, is_local, locate, rereading
 
 FINDINGS, JOINED = "findings", ("expressions", "entities", "videos")
 _FINDINGS_VIEW = """
@@ -22,6 +25,7 @@ _FINDINGS_VIEW = """
 
 
 def connect(index: Index, tables: Collection[str] = SCHEMAS) -> duckdb.DuckDBPyConnection:
+    require_sound(index, tables)
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET TimeZone = 'UTC'")
     if not is_local(index.root):
@@ -36,15 +40,16 @@ def connect(index: Index, tables: Collection[str] = SCHEMAS) -> duckdb.DuckDBPyC
 def _relation(database: duckdb.DuckDBPyConnection, index: Index, table: str) -> duckdb.DuckDBPyRelation:
     """An index that no run has brought up to date lacks the later tables and columns. They read as empty."""
     empty = database.from_arrow(SCHEMAS[table].empty_table())
-    if table not in FORMAT_1_TABLES and not exists(f"{index.root}/{table}/{SCHEMA_FILE}"):
+    if not (exists(f"{index.root}/{table}/{SCHEMA_FILE}") or index.files(table)):
         return empty
-    # A folder called `day=1` is no column.
-    rows = database.read_parquet(f"{glob.escape(index.root)}/{table}/*.parquet", hive_partitioning=False)
+    # A folder called `day=1` is no column, and a hidden file that macOS has left is no table.
+    rows = database.read_parquet(f"{glob.escape(index.root)}/{table}/[!.]*.parquet", hive_partitioning=False)
     columns = zip(empty.columns, empty.types, strict=True)
     missing = [f'NULL::{kind} AS "{name}"' for name, kind in columns if name not in rows.columns]
     return rows.select(", ".join(["*", *missing]))
 
 
+@rereading
 def select(index: Index, name: str, columns: Sequence[str] | None = None, where: str | None = None) -> pa.Table:
     if name not in (names := (*SCHEMAS, FINDINGS)):
         raise UsageError(f"There is no table {name!r}. Choose from: {', '.join(names)}.")
@@ -56,6 +61,17 @@ def select(index: Index, name: str, columns: Sequence[str] | None = None, where:
         try:
             rows = rows.filter(where) if where and where.strip() else rows
             return rows.select(*map(duckdb.ColumnExpression, columns or rows.columns)).to_arrow_table()
-        except (duckdb.ProgrammingError, duckdb.DataError) as error:
+        except duckdb.Error as error:
+            _require_readable(index, JOINED if name == FINDINGS else [name], error)
+            if not isinstance(error, duckdb.ProgrammingError | duckdb.DataError):
+                raise
             hint = f" Text goes in single quotes. {known}" if isinstance(error, duckdb.BinderException) else ""
             raise UsageError(f"Bad condition {where!r}: {str(error).splitlines()[0].rstrip('!.')}.{hint}") from error
+
+
+def _require_readable(index: Index, tables: Collection[str], error: duckdb.Error) -> None:
+    """DuckDB does not always name a file whose pages are broken, and may blame the input."""
+    if not isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.CatalogException):
+        for table in tables:
+            for uri in index.files(table):
+                deque(row_groups(uri, SCHEMAS[table]), maxlen=0)

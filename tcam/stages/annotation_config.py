@@ -10,7 +10,7 @@ import numpy as np
 from tcam.config.settings import Settings
 from tcam.index.reader import Index
 from tcam.index.writer import IndexWriter
-from tcam.io.storage import digest, exists, read_array, read_bytes, read_text, replace_bytes
+from tcam.io.storage import digest, exists, read_array, replace_bytes
 from tcam.models.header import STARTER, ModelFile, require_fit
 from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Action, Bank, dump_bank, parse_bank
 from tcam.text.sentence_bank import SentenceBank
@@ -75,6 +75,13 @@ class AnnotationConfig:
     def says_actions(self) -> bool:
         return bool(self.files.objects or not self.uses_sentences)
 
+    @property
+    def copies(self) -> list[str]:
+        """The names of the models and banks in force."""
+        files = self.files
+        names = files.model, files.subjects, files.sentences, files.outlining, files.actions, files.objects
+        return sorted({name for name in names if name})
+
     def copy_in(self) -> None:
         """The names follow from the content, so this needs no lock."""
         while self.new_files:
@@ -100,10 +107,11 @@ class AnnotationConfig:
             yield self.texts(), uri
 
     def read_model(self, name: str | None = None) -> ModelFile:
-        return ModelFile.at(self._uri(name or self.files.model))
+        name = name or self.files.model
+        return ModelFile.of(self._uri(name), self.index.read_copy(name))
 
     def read_lexicon(self, name: str | None = None) -> Bank:
-        return parse_bank(read_text(self._uri(name := name or self.files.subjects)), name)
+        return parse_bank(self.index.read_copy(name := name or self.files.subjects).decode(), name)
 
     def read_subjects(self, name: str | None = None) -> tuple[Bank, np.ndarray]:
         embeddings = read_array(self._uri(self._embeddings_name("prompts", name or self.files.subjects)))
@@ -134,7 +142,7 @@ class AnnotationConfig:
 
     def texts(self) -> list[str]:
         if name := self.files.sentences:
-            return SentenceBank.parse(read_bytes(self._uri(name)), name).texts
+            return SentenceBank.parse(self.index.read_copy(name), name).texts
         return SentenceBank.of(self.read_lexicon().sentences(), "The bank").texts
 
     def _uri(self, name: str) -> str:

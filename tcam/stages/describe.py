@@ -44,7 +44,10 @@ def extract_video(uri: str, index: Index, settings: Settings, decoder: DecoderPr
     [row] = find_changes(uri, [named_video(posixpath.dirname(uri), uri)], []).new
     staged = StagedVideo(index, row, extraction_id(settings), new_clips=True)
     if not row["status"]:
-        _complete(partial(Extract(settings, best_device()), decoder=decoder), probe(staged, settings, decoder).jobs)
+        _complete(
+            partial(Extract(settings, best_device(settings.device)), decoder=decoder),
+            probe(staged, settings, decoder).jobs,
+        )
         staged = assemble(staged, settings) or staged
     if staged.row["status"] != "ok":
         raise BadVideoError(staged.row["error"])
@@ -57,10 +60,11 @@ def extract_video(uri: str, index: Index, settings: Settings, decoder: DecoderPr
 
 def annotate_video(staged: StagedVideo, config: AnnotationConfig) -> dict[str, pa.Table]:
     config.copy_in()
+    device = best_device(config.settings.device)
     for texts, target in config.to_embed(sentences_too=config.uses_sentences):
-        save_embeddings(load_encoder(config.settings, best_device()), texts, target)
+        save_embeddings(load_encoder(config.settings, device), texts, target)
     chunks = Chunks(staged, config.annotation_id, config.movers_id, config.settings.segment_s)
-    _complete(Annotate(config, best_device()), chunks.jobs())
+    _complete(Annotate(config, device), chunks.jobs())
     done = cast(StagedVideo, chunks.outcome())
     tables = ("entities", "expressions", "regions")
     return {table: read_table(done.file_of(table, done.row), SCHEMAS[table]) for table in tables}

@@ -11,15 +11,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from tcam.archive.content import content_id
 from tcam.config.settings import Settings
 from tcam.detectors import load_detector
 from tcam.encoders import load_encoder
-from tcam.errors import BadVideoError, UnreadableError
+from tcam.errors import BadVideoError, DecoderFaultError, UnreadableError
 from tcam.index.assembly import Assembly, SegmentEnd
 from tcam.index.staging import StagedVideo
 from tcam.points import TRACKERS
 from tcam.stages.clips import TrackedClip, detect_objects, encode_keyframes, track_clip
-from tcam.stages.faults import RetryableError, guarded
+from tcam.stages.faults import RetryableError, fault_in, guarded
 from tcam.video.clips import Segment
 from tcam.video.isolated import DecoderProcess
 from tcam.video.serving import Damage
@@ -57,6 +58,7 @@ def probe(staged: StagedVideo, settings: Settings, decoder: DecoderProcess | Non
     if outcome := assembly.outcome():
         return Probed(staged, outcome.row["duration_s"] or 0.0)
     if (video := assembly.probed()) is None:
+        assembly.note_content(content_id(staged.row["uri"]))
         try:
             assembly.note_probe(video := (decoder or shared_decoder()).probe(staged.row["uri"], settings))
         except BadVideoError as error:
@@ -84,6 +86,8 @@ def decode(job: SegmentJob, settings: Settings, decoder: DecoderProcess | None =
         assembly.fail(str(error))
     except UnreadableError as error:
         yield RetryableError.of(job.staged.row, str(error))
+    except DecoderFaultError as error:
+        yield fault_in(job.staged.row, error)
     else:
         assembly.end_segment(job.segment.number, SegmentEnd(clips=clips, frames=frames, damaged_at_s=damaged_at_s))
 

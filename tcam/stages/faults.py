@@ -37,4 +37,8 @@ def guarded(video: Row, work: Callable[..., Result], *arguments: Any) -> Result 
     except (TcamError, OSError):  # a full disk or missing weights would meet every video
         raise
     except Exception as error:
-        return RetryableError.of(video, f"{type(error).__name__}: {error}", traceback.format_exc())
+        return fault_in(video, error)
+
+
+def fault_in(video: Row, error: Exception) -> RetryableError:
+    return RetryableError.of(video, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))

@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from tcam.errors import UsageError
-from tcam.io.storage import parse_yaml
+from tcam.io.text import parse_yaml
 from tcam.text.english import GOING, Clause, lemmas, words_of
 
 MADE_HERE = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"

@@ -12,7 +12,8 @@ from tcam.config.settings import ModelSettings, Settings
 from tcam.datasets.labels import LabelledVideo, ReferringExpression, union_of
 from tcam.encoders import load_encoder
 from tcam.index.reader import Index
-from tcam.io.storage import digest, read_json, replace_bytes
+from tcam.io.storage import digest, replace_bytes
+from tcam.io.text import read_json
 from tcam.masks.heads import among, tracks_at, with_source_frames
 from tcam.models.aligned import clip_arrays
 from tcam.models.inputs import Kinematics, bin_middles_s

@@ -6,7 +6,8 @@ from typing import Any
 
 from tcam.config.presets import flatten
 from tcam.errors import UsageError
-from tcam.io.storage import exists, read_json, replace_bytes
+from tcam.io.storage import exists, replace_bytes
+from tcam.io.text import read_json
 from tcam.models.header import MODEL_FILE, ModelFile
 
 BEST, LAST = "best", "last"

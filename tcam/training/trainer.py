@@ -87,7 +87,9 @@ class Trainer:
 
 def _precision(name: str, device: torch.device) -> torch.dtype | None:
     if name == "auto" and device.type == "cuda":
-        return fast_type(device.type)
+        # Workers that scaled their losses differently would average gradients of unlike sizes.
+        has_bfloat16 = torch.tensor([float(fast_type(device.type) == torch.bfloat16)], device=device)
+        return torch.bfloat16 if mean_over_workers(has_bfloat16).item() > 1 - 1e-4 else torch.float16
     return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(name)
 
 

@@ -1,8 +1,10 @@
 """Decoding with decord, in order, for the files that the probe has found it to be right on."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import islice
 
+from tcam.io.storage import is_local, read_bytes
 from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.pyav import read_with_pyav
 from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
@@ -15,9 +17,11 @@ def read_with_decord(
     import decord
     from decord._ffi.base import DECORDError, DECORDLimitReachedError
 
+    with HEARTBEAT.waiting_for_storage():
+        source = video.uri if is_local(video.uri) else BytesIO(read_bytes(video.uri))
     done = 0
     try:
-        reader = decord.VideoReader(video.uri, width=size[0], height=size[1], num_threads=1, fault_tol=0)
+        reader = decord.VideoReader(source, width=size[0], height=size[1], num_threads=1, fault_tol=0)
         stamps_s = reader.get_frame_timestamp(range(len(reader)))[:, 0]
         for stamp_s in stamps_s:
             yield Frame(float(stamp_s - stamps_s[0]), reader.next().asnumpy())

@@ -8,13 +8,14 @@ from importlib.util import find_spec
 import av
 
 from tcam.errors import BadVideoError
-from tcam.io.storage import is_folder, is_local
+from tcam.io.storage import is_folder
 from tcam.io.times import parse_time
 from tcam.video.decord import read_with_decord
 from tcam.video.folder import probe_folder, read_folder
 from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.limits import MAX_DURATION_S, TOO_LARGE, require_duration, require_size
-from tcam.video.pyav import Orientation, decoded, open_video, read_with_pyav, stamp_s
+from tcam.video.pictures import Orientation, is_plain
+from tcam.video.pyav import decoded, open_video, read_with_pyav, stamp_s
 from tcam.video.types import Decoder, VideoInfo
 
 DECODERS: dict[str, Decoder] = {"decord": read_with_decord, "pyav": read_with_pyav, "folder": read_folder}
@@ -23,6 +24,8 @@ INDEXED_CONTAINERS = {"mov", "matroska"}
 DECORD_CODECS = {"h264", "vp8", "vp9"}
 # decord scans a whole file on opening it, so each segment of a long one would pay for all the others.
 DECORD_MAX_S = 60.0
+# It holds a remote file in memory. The two decoders differ by a shade, so the choice must not depend on the place.
+DECORD_MAX_BYTES = 128 * 2**20
 
 
 def probe(uri: str, folder_fps: float) -> VideoInfo:
@@ -46,6 +49,10 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
         indexed = container.format.name.split(",")[0] in INDEXED_CONTAINERS
         duration_s = (container.duration or 0) / av.time_base
         suits_decord = indexed and stream.codec_context.name in DECORD_CODECS and orientation == Orientation()
+        # Of several video streams, decord may choose another.
+        suits_decord &= (
+            is_plain(first) and len(container.streams.video) == 1 and (container.size or 0) <= DECORD_MAX_BYTES
+        )
         recorded_at = _creation_time(container.metadata)
 
     decoder, seekable = "pyav", first_stamp_s is not None
@@ -55,7 +62,7 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
         require_duration(duration_s)
         seekable &= packets.ordered
         plain = suits_decord and packets.ordered and packets.all_shown and packets.count > 1
-        if plain and duration_s <= DECORD_MAX_S and is_local(uri) and find_spec("decord"):
+        if plain and duration_s <= DECORD_MAX_S and find_spec("decord"):
             decoder = "decord"
     return VideoInfo(
         uri=uri,

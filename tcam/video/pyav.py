@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
 import av
-import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -16,9 +14,11 @@ from tcam.errors import BadVideoError
 from tcam.io.storage import open_binary
 from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.limits import DECODER_PIXELS, require_size
+from tcam.video.pictures import Orientation
 from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
 SHORTFALL_S, SHORTFALL_FRAMES = 0.25, 3  # by which a whole file may end before the length that it claims
+UNCOUNTED_AVI_FRAMES = 2**30  # a recorder that streams its file writes this, or more, in place of the count
 
 
 class _Source:
@@ -116,7 +116,7 @@ def decoded(
 def _claimed_end_s(container: InputContainer, stream: av.VideoStream) -> float:
     """Of the pictures, which the sound may outlast. 0 where the file does not say."""
     if container.format.name == "avi":
-        return float(stream.frames * (stream.time_base or 0))
+        return float(stream.frames * (stream.time_base or 0)) if stream.frames < UNCOUNTED_AVI_FRAMES else 0.0
     if container.format.name.startswith("mov"):
         return float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
     if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
@@ -129,29 +129,6 @@ def stamp_s(container: InputContainer, stream: av.VideoStream, frame: av.VideoFr
     # AVI stores no presentation times, and those that FFmpeg makes up for it are out of order.
     ticks = frame.dts if container.format.name == "avi" else frame.pts
     return None if ticks is None or stream.time_base is None else float(ticks * stream.time_base)
-
-
-@dataclass(frozen=True)
-class Orientation:
-    """How a player turns or mirrors the stored picture."""
-
-    transpose: bool = False
-    flip_x: bool = False
-    flip_y: bool = False
-
-    @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
-        matrix = frame.side_data.get("DISPLAYMATRIX")
-        if matrix is None:
-            return cls()
-        (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
-        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
-
-    def upright(self, frame: av.VideoFrame, size: tuple[int, int]) -> np.ndarray:
-        width, height = size[::-1] if self.transpose else size
-        image = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA", threads=1)
-        image = image.swapaxes(0, 1) if self.transpose else image
-        return np.ascontiguousarray(image[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1])
 
 
 def read_with_pyav(

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,7 @@ import av
 import cv2
 
 from tcam.config.settings import Settings
-from tcam.errors import BadVideoError, StorageError, TcamError, UnreadableError
+from tcam.errors import BadVideoError, DecoderFaultError, StorageError, TcamError, UnreadableError
 from tcam.io.credentials import redacted
 from tcam.io.storage import PATIENCE_S
 from tcam.video.clips import Segment, read_clips, read_frames
@@ -96,12 +97,25 @@ def _blame(error: Exception) -> Exception:
     if type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp")):
         return StorageError(redacted(f"Cannot read from the archive's storage: {error}"))
     if isinstance(error, av.FFmpegError) or not isinstance(error, OSError):
-        return BadVideoError(redacted(f"the file cannot be decoded ({type(error).__name__}: {error})"))
+        reason = redacted(f"{type(error).__name__}: {error}")
+        if _is_about_the_file(error):
+            return BadVideoError(f"the file cannot be decoded ({reason})")
+        (fault := DecoderFaultError(reason)).add_note("".join(traceback.format_exception(error)))
+        return fault
     if isinstance(error, FileNotFoundError):
         return UnreadableError("the file does not exist")
     if isinstance(error, PermissionError):
         return UnreadableError(redacted(f"the storage refuses the file ({error.strerror or error})"))
     return OSError(redacted(error.strerror or str(error)))
+
+
+def _is_about_the_file(error: Exception) -> bool:
+    """A decoding library has refused the data, and not the way in which it was called."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    is_inside = frame.f_globals.get("__name__", "").partition(".")[0] in ("av", "decord", "PIL")
+    return not isinstance(error, MemoryError | TypeError | AttributeError) and (
+        is_inside or isinstance(error, av.FFmpegError)
+    )
 
 
 def serve() -> None:

@@ -9,17 +9,21 @@ from pathlib import Path
 import av
 
 from tcam.io.storage import replacing
+from tcam.video.pictures import is_high_definition
+from tcam.video.signature import signature_after
 from tcam.video.types import Frame
 
 TICK_S = Fraction(1, 90_000)
+BT_601 = 6  # FFmpeg's number for the matrix that PyAV converts with
 
 
 def store_mp4(uri: str, frames: Iterable[Frame], fps: float, crf: int = 20) -> int:
-    """As `write_mp4`, to any storage. The file comes whole or not at all."""
+    """As `write_mp4`, to any storage, and signed as TCAM's. The file comes whole or not at all."""
     with tempfile.TemporaryDirectory() as folder:
         count = write_mp4(draft := Path(folder) / "draft.mp4", frames, fps, crf)
         with draft.open("rb") as source, replacing(uri) as file:
             shutil.copyfileobj(source, file)
+            file.write(signature_after(source.tell()))
     return count
 
 
@@ -33,6 +37,8 @@ def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20) ->
         for count, frame in enumerate(frames, start=1):
             if count == 1:
                 stream.height, stream.width = frame.image.shape[:2]
+                if is_high_definition(stream.width, stream.height):  # which players would take for BT.709
+                    stream.codec_context.colorspace = BT_601
             picture = av.VideoFrame.from_ndarray(frame.image, format="rgb24")
             last_tick = max(last_tick + 1, round(frame.time_s / TICK_S))
             picture.pts, picture.time_base = last_tick, TICK_S

@@ -30,8 +30,8 @@ def tcam(*arguments, status=0):
             main(list(map(str, arguments)))
         finally:
             console.file = stderr
-    assert ending.value.code == status, err.getvalue()
-    return SimpleNamespace(stdout=out.getvalue(), stderr=err.getvalue())
+    assert status in (None, ending.value.code), err.getvalue()
+    return SimpleNamespace(stdout=out.getvalue(), stderr=err.getvalue(), status=ending.value.code)
 
 
 def tcam_process(*arguments, status=0, **options):

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from mlflow import MlflowClient
 
+from pipelines.runs.mlflow_log import Store, opened_log
 from pipelines.runs.training.experiment import mlflow_run
+from tcam.io.storage import files_under
 
 from support.processes import BIN, free_ports, running, wait_until_listening
 
@@ -62,3 +64,23 @@ def test_a_dead_server_holds_nothing_up_and_loses_nothing(tmp_path, monkeypatch,
         with mlflow_run(str(tmp_path), {}) as experiment:
             experiment.figures({"loss": 0.5}, step=2)
     assert logged(tmp_path) == [("loss", 0.5, 2)]
+
+
+def test_neither_a_deleted_experiment_nor_a_refused_entry_stops_the_log(tmp_path):
+    client = MlflowClient(uri := f"sqlite:///{tmp_path}/mlflow.db")
+    client.delete_experiment(client.create_experiment("tcam", str(tmp_path)))
+    with opened_log(Store("the log", uri, str(tmp_path)), "tcam", "run") as log:
+        for steps in (3, 4):  # a parameter cannot change
+            log.parameters({"steps": steps})
+        log.figures({"loss": 0.5}, step=2)
+    [run] = client.search_runs([client.get_experiment_by_name("tcam-2").experiment_id])
+    assert (run.info.status, run.data.metrics) == ("FINISHED", {"loss": 0.5})
+
+
+def test_a_model_reaches_an_artifact_store_on_s3(bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
+    MlflowClient(uri).create_experiment("tcam", f"{bucket}/artifacts")
+    (model := tmp_path / "model.safetensors").write_text("weights")
+    with mlflow_run(str(tmp_path), {}) as experiment:
+        experiment.model(str(model))
+    assert [each.rpartition("/")[2] for each in files_under(f"{bucket}/artifacts")] == [model.name]

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import tomllib
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -167,3 +168,12 @@ def test_nothing_is_published_beyond_localhost_and_nights_cannot_overlap():
     assert (cluster["headGroupSpec"]["serviceType"], cluster["authOptions"]["mode"]) == ("ClusterIP", "token")
     assert Version(cluster["rayVersion"]).release[:2] == Version(ray.__version__).release[:2]
     assert manifest("nightly")["spec"]["concurrencyPolicy"] == "Forbid"
+
+
+def test_a_job_starts_in_the_folder_that_has_the_jobs():
+    assert (instructions("WORKDIR"), ["jobs", "jobs"] in instructions("COPY")) == ([["/opt/tcam"]], True)
+
+
+def test_rays_environment_changes_whenever_a_pin_does():
+    pins = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert yaml.safe_load((ROOT / "infra/runtime-env.yaml").read_text())["pip"] == pins

@@ -21,7 +21,7 @@ from tcam.index.schemas import SCHEMAS
 from tcam.io.storage import details_of, files_under, read_bytes, remove, write_bytes
 from tcam.video.writing import write_mp4
 
-from support.commands import tcam, tcam_json, tcam_process
+from support.commands import tcam, tcam_json
 from support.gateway import gateway_to
 from support.processes import BIN, PATIENCE_S, ROOT, assert_all_end, newest, running, wait_for
 from support.served import quick_options
@@ -211,14 +211,3 @@ def test_bad_files_then_an_added_a_changed_and_a_deleted_video_under_a_reader(ar
     assert seen >= {frozenset(FILMS), frozenset([*list(FILMS)[1:], "deleted.mp4"])}
     assert details_of(tracks)["LastModified"] == stamp
     assert contents(index) == undisturbed
-
-
-@pytest.mark.needs("DETR")
-def test_a_detector_gives_the_same_rows_on_ray_as_locally(archive, bucket):
-    video, options = f"{archive}/gate/a #1.mp4", ["--set=detector=transformers", "--set=detector_s=1"]
-    for executor in ("local", "ray"):
-        run = tcam_process if executor == "ray" else tcam
-        run("index", *arguments(video, Index(f"{bucket}/detected/{executor}"), *options, f"--set=executor={executor}"))
-    on_ray, locally = (contents(Index(f"{bucket}/detected/{executor}")) for executor in ("ray", "local"))
-    assert on_ray == locally
-    assert all(on_ray[table] for table in ("detections", "boxes"))

@@ -34,6 +34,8 @@ def command(tmp_path):
 @pytest.mark.parametrize("executor", ["auto", "ray"])
 def test_a_run_stays_on_loopback_shows_only_progress_and_leaves_no_process(command, tmp_path, executor):
     (tmp_path / "videos/empty.mp4").touch()
+    (tmp_path / "pipelines").mkdir()  # a user's own package, in the working folder
+    (tmp_path / "pipelines/__init__.py").write_text("raise ImportError")
     addresses, processes, titles = set(), set(), set()
 
     def has_ended():
@@ -48,7 +50,8 @@ def test_a_run_stays_on_loopback_shows_only_progress_and_leaves_no_process(comma
         return driver.poll() is not None
 
     options = [f"--set=executor={executor}", "--json"]
-    with running([*command, *options], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as driver:
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with running([*command, *options], cwd=tmp_path, **streams) as driver:
         wait_for(has_ended)
         out, log = driver.communicate()
     assert driver.returncode == 0, log

@@ -27,5 +27,10 @@ def test_with_the_flow_tracker_a_detector_and_an_encoder_share_each_gpu(gpus, jo
     ("cpus", "gpus", "batch_so_far", "workers"), [(32, 3, None, 3), (64, 16, None, 16), (6, 0, None, 4), (24, 3, 8, 2)]
 )
 def test_training_takes_all_gpus_unless_a_resumed_batch_forbids_it(monkeypatch, cpus, gpus, batch_so_far, workers):
-    monkeypatch.setattr(Resources, "of_cluster", lambda: Resources(cpus, gpus))
+    monkeypatch.setattr(Resources, "of_cluster", lambda device: Resources(cpus, gpus))
     assert fitting._count_workers(Settings(), batch_so_far) == workers
+
+
+@pytest.mark.parametrize(("needs_gpu", "size"), [(False, 64), (True, 4)])
+def test_one_gpu_leaves_no_core_idle_unless_annotation_needs_it(needs_gpu, size):
+    assert Resources(64, 1).annotators(500, needs_gpu).size == size

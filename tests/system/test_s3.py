@@ -1,6 +1,10 @@
 """Storage, listings, weights and the index on a real S3 server."""
 
+import json
+import os
+import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,11 +12,15 @@ from unit.archive.test_archive import NAMES, archive, paths
 from unit.index import test_lock, test_publishing, test_tables
 
 from tcam.api import open_index
+from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.errors import TcamError
 from tcam.index.reader import Index
-from tcam.io.storage import files_under, read_bytes, replace_bytes, write_bytes
+from tcam.io.storage import files_under, locate, read_bytes, replace_bytes, rereading, write_bytes
 from tcam.io.weights import find_weights, find_weights_file
+from tcam.video.probe import probe
+from tcam.video.writing import write_mp4
 
+from support.commands import tcam_process
 from support.stored import STORED
 
 __all__ = ["archive"]  # a fixture
@@ -79,3 +87,41 @@ def test_an_index_is_searched_as_on_a_disk(index):
     asked = {"text": "something moving left", "where": "category = 'vehicle'"}
     hits = open_index(index.root).search(**asked)
     assert (len(hits), hits.equals(open_index(stored).search(**asked))) == (2, True)
+
+
+def test_a_public_bucket_is_read_with_fsspecs_settings_alone(bucket, tmp_path):
+    (filesystem := locate(bucket)[0]).mkdir("public")
+    allowed = {"Effect": "Allow", "Principal": "*", "Action": ["s3:GetObject", "s3:ListBucket"]}
+    policy = {
+        "Version": "2012-10-17",
+        "Statement": [allowed | {"Resource": [f"arn:aws:s3:::public{each}" for each in ("", "/*")]}],
+    }
+    filesystem.call_s3("put_bucket_policy", Bucket="public", Policy=json.dumps(policy))
+    write_bytes("s3://public/a.mp4", b"video")
+    environment = {name: value for name, value in os.environ.items() if not re.match("AWS_(ACCESS|SECRET|END)", name)}
+    environment |= {"FSSPEC_S3_ENDPOINT_URL": os.environ["AWS_ENDPOINT_URL"], "FSSPEC_S3_REQUESTER_PAYS": "false"}
+    command = "index", "s3://public", tmp_path / "index", "--preset=light", "--dry-run"
+    assert "FSSPEC_S3_ANON=true" in tcam_process(*command, env=environment, status=1).stderr
+    assert "s3://public/a.mp4" in tcam_process(*command, env=environment | {"FSSPEC_S3_ANON": "true"}).stdout
+
+
+def test_a_shard_that_is_replaced_while_it_is_read_is_read_again(bucket):
+    uri, tries = f"{bucket}/shard", []
+    replace_bytes(uri, b"old" * 9)
+
+    def read():
+        filesystem, path = locate(uri)
+        with filesystem.open(path, cache_type="none") as file:
+            tries.append(file.read(3))
+            if len(tries) == 1:
+                replace_bytes(uri, b"new" * 9)
+            return tries[-1] + file.read(3)
+
+    assert (rereading(read)(), tries) == (b"newnew", [b"old", b"new"])
+
+
+def test_a_video_gets_the_same_decoder_on_a_disk_and_on_s3(bucket, tmp_path):
+    write_mp4(local := tmp_path / "a.mp4", film([Sprite(car(), lambda t: (100 + 100 * t, 210))], 1), FPS)
+    write_bytes(remote := f"{bucket}/a.mp4", local.read_bytes())
+    here, there = (probe(str(uri), 24) for uri in (local, remote))
+    assert replace(here, uri=remote) == there

@@ -5,7 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.devices import Batching, speed_up_linears
+from tcam.devices import Batching, best_device, gpu_fault, speed_up_linears
+from tcam.errors import TcamError
 
 
 @given(st.integers(1, 40), st.integers(1, 16), st.integers(1, 16))
@@ -38,3 +39,17 @@ def test_a_quicker_linear_layer_gives_the_same_for_any_shape(batch, inputs, outp
     expected = layer(values)
     speed_up_linears(layer, "cpu")
     torch.testing.assert_close(layer(values), expected)
+
+
+def test_a_gpu_that_is_counted_but_fails_is_passed_over_unless_it_is_asked_for(monkeypatch, warnings):
+    def fail(*_, **__):
+        raise RuntimeError("no kernel image is available\nand more")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", fail)
+    monkeypatch.setattr("tcam.devices.gpu_fault", gpu_fault.__wrapped__)
+    assert (best_device("cpu"), warnings.getvalue()) == ("cpu", "")
+    assert (best_device(), "no kernel image" in warnings.getvalue()) == ("cpu", True)
+    with pytest.raises(TcamError, match=r"device=cuda, but .*no kernel image"):
+        best_device("cuda")

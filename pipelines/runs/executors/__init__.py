@@ -21,18 +21,21 @@ def choose_executor(settings: Settings, sizes_bytes: Sequence[int]) -> str:
 
 
 @contextmanager
-def open_executor(settings: Settings, sizes_bytes: Sequence[int], verbose: bool) -> Iterator[Executor]:
+def open_executor(
+    settings: Settings, sizes_bytes: Sequence[int], verbose: bool, isolated: bool = False
+) -> Iterator[Executor]:
+    """If `isolated`, no work is done in this process."""
     if choose_executor(settings, sizes_bytes) == "local":
         from pipelines.runs.executors.local import LocalExecutor
 
-        with detached_streams(verbose), closing(LocalExecutor(settings)) as executor:
+        with detached_streams(verbose), closing(LocalExecutor(settings, isolated)) as executor:
             yield executor
     else:
         from pipelines.runs.executors.cluster import ray_session
         from pipelines.runs.executors.ray_data import RayExecutor
 
         with ray_session(verbose):
-            yield RayExecutor()
+            yield RayExecutor(settings)
 
 
 def has_gpu(settings: Settings, sessions: ExitStack, verbose: bool) -> bool:
@@ -41,7 +44,7 @@ def has_gpu(settings: Settings, sessions: ExitStack, verbose: bool) -> bool:
         from pipelines.runs.executors.cluster import Resources, ray_session
 
         sessions.enter_context(ray_session(verbose))
-        return Resources.of_cluster().gpus > 0
+        return Resources.of_cluster(settings.device).gpus > 0
     from tcam.devices import best_device  # imports torch
 
-    return best_device() == "cuda"
+    return best_device(settings.device) == "cuda"

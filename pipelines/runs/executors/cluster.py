@@ -6,7 +6,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ import ray
 import ray.data
 from ray.exceptions import RayError
 
+from pipelines.runs.executors.gpus import count_usable_gpus
 from pipelines.terminal import detached_streams, waiting
 from tcam.errors import TcamError
 
-RETRIES = 8  # of work whose actor has died. Ray's own default would try for ever
+RETRIES = 3  # of work whose actor has died. Ray's own default would try for ever
+ANNOTATORS_ON_A_GPU = 4
 
 
 @contextmanager
@@ -30,7 +32,9 @@ def ray_session(verbose: bool) -> Iterator[None]:
                 stack.enter_context(detached_streams(verbose))
                 private_home = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcam-"))
                 stack.callback(ray.shutdown)
-                with waiting("Starting Ray"):
+                # Ray puts the working folder on its workers' path, where a user's own `pipelines` would hide ours.
+                is_ours = Path("pipelines").resolve() == Path(__file__).resolve().parents[2]
+                with waiting("Starting Ray"), chdir("." if is_ours else private_home):
                     if os.environ.get("RAY_ADDRESS"):
                         _join(os.environ["RAY_ADDRESS"], verbose)
                     else:
@@ -110,11 +114,12 @@ class Resources:
     gpus: int
 
     @classmethod
-    def of_cluster(cls) -> "Resources":
+    def of_cluster(cls, device: str) -> "Resources":
+        """For the setting `device`."""
         total = ray.cluster_resources()
         if total.get("CPU", 0) < 1:
             raise TcamError("The Ray cluster has no CPU for work. Start a worker node, or give the head --num-cpus.")
-        return cls(total["CPU"], int(total.get("GPU", 0)))
+        return cls(total["CPU"], count_usable_gpus(device))
 
     @property
     def task_cpus(self) -> float:
@@ -135,6 +140,9 @@ class Resources:
     def feeders(self, jobs: int) -> Pool:
         return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
 
-    def annotators(self, jobs: int) -> Pool:
-        size = max(1, min(jobs, int(self.cpus), 4 * self.gpus or jobs))
-        return Pool(size, 0.5, 0.25 if self.gpus else 0)
+    def annotators(self, jobs: int, needs_gpu: bool) -> Pool:
+        """But for SAM 2 their work is mostly numpy's, so a few GPUs must not leave many cores idle."""
+        size, on_gpus = max(1, min(jobs, int(self.cpus))), ANNOTATORS_ON_A_GPU * self.gpus
+        if on_gpus and (needs_gpu or 2 * on_gpus >= size):
+            return Pool(min(size, on_gpus), 0.5, 1 / ANNOTATORS_ON_A_GPU)
+        return Pool(size, 0.5)

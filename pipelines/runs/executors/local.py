@@ -18,17 +18,15 @@ import psutil
 import torch
 from threadpoolctl import threadpool_limits
 
-from pipelines.runs.executors.protocol import Stage, WorkersLostError
+from pipelines.runs.executors.protocol import Stage, WorkerKilledError
 from tcam.config.settings import Settings
 from tcam.devices import best_device
 from tcam.encoders import load_encoder
 from tcam.encoders.cache import save_embeddings
-from tcam.errors import TcamError
 from tcam.stages.extract import Extract, Receipt, SegmentJob, shared_decoder
 
 WORKER_BYTES = 3 * 2**30
 WORKERS_ON_A_GPU = 4  # with the flow tracker, which leaves the GPU mostly idle
-RESTARTS = 3
 
 _built: dict[int, Callable[[Any], Iterable[Any]]] = {}  # in a worker: its stage, by the number of the call to `run`
 
@@ -40,18 +38,18 @@ def count_workers(settings: Settings, device: str) -> int:
 
 
 class LocalExecutor:
-    def __init__(self, settings: Settings) -> None:
-        self.device = best_device()
+    def __init__(self, settings: Settings, isolated: bool = False) -> None:
+        self.device = best_device(settings.device)
         self.cpus = count_workers(settings, self.device)
         self._pool: ProcessPoolExecutor | None = None
-        self._calls = self._restarts = 0
+        self._calls, self._isolated = 0, isolated
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         return map(work, items)
 
     def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
         build, self._calls = partial(stage, *arguments, self.device), self._calls + 1
-        if self._pool is None and min(self.cpus, len(jobs)) == 1:
+        if self._pool is None and not self._isolated and min(self.cpus, len(jobs)) == 1:
             with _single_threaded():
                 yield from chain.from_iterable(map(build(), jobs))
             return
@@ -59,7 +57,7 @@ class LocalExecutor:
             for done in as_completed([self._workers().submit(_work, self._calls, build, job) for job in jobs]):
                 yield from done.result()
         except BrokenExecutor as error:
-            raise WorkersLostError("A worker process has died, perhaps for want of memory.") from error
+            raise WorkerKilledError("A worker process has died, perhaps for want of memory.") from error
 
     def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
         return self.run(Extract, (settings,), jobs)
@@ -72,9 +70,7 @@ class LocalExecutor:
 
     def recover(self) -> None:
         self.close()
-        self._restarts += 1
-        if self._restarts > RESTARTS:
-            raise TcamError(f"A worker process has died {self._restarts} times. Check the machine's free memory.")
+        self._isolated = True
 
     def close(self) -> None:
         shared_decoder().close()

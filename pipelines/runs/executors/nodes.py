@@ -11,11 +11,11 @@ from typing import Any
 
 import ray
 import ray.data
-from ray.exceptions import RayError
+from ray.exceptions import OutOfMemoryError, RayActorError, RayError, WorkerCrashedError
 
 from pipelines.runs.executors.cluster import Resources
 from pipelines.runs.executors.messages import receive
-from pipelines.runs.executors.protocol import WorkersLostError
+from pipelines.runs.executors.protocol import WorkerKilledError, WorkersLostError
 from tcam.errors import TcamError
 
 STALLED_AFTER_S = 20.0
@@ -46,12 +46,21 @@ def watched(dataset: ray.data.Dataset) -> Iterator[Any]:
             yield value
     except Exception as error:
         if not (stalled.is_set() or (isinstance(error, RayError) and _dead_nodes() != dead_before)):
+            if _is_a_death(error):
+                raise WorkerKilledError("A Ray worker has died again and again.") from error
             raise
         stalled.set()
     finally:
         ended.set()
     if stalled.is_set():
         raise WorkersLostError("A node was lost.")
+
+
+def _is_a_death(error: BaseException | None) -> bool:
+    """Of a worker at its work. One that fails to load its model would do so for any video."""
+    if isinstance(error, RayActorError | WorkerCrashedError | OutOfMemoryError):
+        return not getattr(error, "actor_init_failed", False)
+    return error is not None and _is_a_death(error.__cause__)
 
 
 def wait_for_workers(before: Resources) -> None:

@@ -15,6 +15,10 @@ class WorkersLostError(TcamError):
     """The work can begin again from what is staged, once `Executor.recover` has returned."""
 
 
+class WorkerKilledError(WorkersLostError):
+    """Its machine is still there, so the work in hand may be what killed it."""
+
+
 class Executor(Protocol):
     """Results come as soon as they are ready, in any order."""
 

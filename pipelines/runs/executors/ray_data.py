@@ -10,7 +10,7 @@ import pyarrow as pa
 import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from pipelines.runs.executors.cluster import Pool, Resources
+from pipelines.runs.executors.cluster import ANNOTATORS_ON_A_GPU, Pool, Resources
 from pipelines.runs.executors.messages import Message, batch_of, pack, send, unpack
 from pipelines.runs.executors.nodes import wait_for_workers, watched
 from pipelines.runs.executors.protocol import Stage
@@ -28,24 +28,29 @@ CLIPS_IN_A_GPU_BATCH = 8  # of any videos. A CPU gains little, and its last bits
 class RayExecutor:
     """Needs a `ray_session`."""
 
-    def __init__(self) -> None:
-        self._at_first = Resources.of_cluster()
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._at_first = self._resources
+
+    @property
+    def _resources(self) -> Resources:
+        return Resources.of_cluster(self._settings.device)
 
     @property
     def cpus(self) -> float:
-        return Resources.of_cluster().cpus
+        return self._resources.cpus
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         if items:
-            cpus = Resources.of_cluster().task_cpus
+            cpus = self._resources.task_cpus
             yield from watched(send(items).map(lambda message: pack(work(unpack(message))), num_cpus=cpus))
 
     def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
-        pool = Resources.of_cluster().annotators(len(jobs))
+        pool = self._resources.annotators(len(jobs), self._settings.masks == "sam2")
         return watched(send(jobs).flat_map(**_actors(stage, arguments, pool)))
 
     def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
-        resources = Resources.of_cluster()
+        resources = self._resources
         clips = int(sum(max(1, job.segment.expected_s / settings.clip_s) for job in jobs))
         detects = settings.detector != "none"
         trackers, detectors, encoders = resources.extractors(clips, settings.tracker != "flow", detects)
@@ -63,7 +68,8 @@ class RayExecutor:
         return watched(receipts)
 
     def embed(self, settings: Settings, texts: Sequence[str], uri: str) -> None:
-        ray.get(_embed.options(num_gpus=min(1, Resources.of_cluster().gpus)).remote(settings, texts, uri))
+        share = 1 / ANNOTATORS_ON_A_GPU if self._resources.gpus else 0  # a whole one may never be free
+        ray.get(_embed.options(num_gpus=share).remote(settings, texts, uri))
 
     def require_shared(self, uri: str, remedy: str) -> None:
         if not is_local(uri) or len(nodes := [node for node in ray.nodes() if node["Alive"]]) == 1:
@@ -106,4 +112,8 @@ def _embed(settings: Settings, texts: Sequence[str], uri: str) -> None:
 
 
 def _device() -> str:
-    return "cuda" if ray.get_gpu_ids() else "cpu"
+    if not ray.get_gpu_ids():
+        return "cpu"
+    from tcam.devices import best_device  # imports torch
+
+    return best_device()

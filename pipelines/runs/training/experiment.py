@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from mlflow import MlflowClient
+
 from pipelines.runs.mlflow_log import Log, Store, opened_log, server_log
 from tcam.io.storage import exists, is_local, read_bytes, write_bytes
 
@@ -33,9 +35,16 @@ class Experiment:
         (copy := self.scratch / posixpath.basename(uri)).write_bytes(read_bytes(uri))
         for log in self.logs:
             log.add(lambda client, run_id: client.set_tag(run_id, "model", uri))
-            # MLflow reaches S3 only through boto3, and the model lies beside a remote database anyway.
-            if log is self.server or is_local(uri):
-                log.add(lambda client, run_id: client.log_artifact(run_id, str(copy)))
+            if log is self.server or is_local(uri):  # beside a remote database, the model lies already
+                log.add(lambda client, run_id: _log_artifact(client, run_id, copy))
+
+
+def _log_artifact(client: MlflowClient, run_id: str, file: Path) -> None:
+    """MLflow itself reaches S3 only through boto3, which s3fs's pins keep out."""
+    if (folder := client.get_run(run_id).info.artifact_uri).startswith("s3://"):
+        write_bytes(f"{folder}/{file.name}", file.read_bytes())
+    else:
+        client.log_artifact(run_id, str(file))
 
 
 @contextmanager

@@ -98,7 +98,7 @@ def result_of(run: Run) -> dict[str, Any]:
 
 def _count_workers(settings: Settings, fixed_batch: int | None) -> int:
     """Checked here, because Ray Train waits for ever for what the cluster does not have."""
-    resources, asked = Resources.of_cluster(), settings.train.workers
+    resources, asked = Resources.of_cluster(settings.device), settings.train.workers
     available = int(min(resources.gpus or resources.cpus, resources.cpus))
     if asked and asked > available:
         raise TcamError(
@@ -146,7 +146,7 @@ class _Fitting:
         if done >= steps:
             return
         console.print(f"Steps {done + 1} to {steps}, of {batch} clips each, on {workers} worker{'s' * (workers > 1)}.")
-        resources, best = Resources.of_cluster(), self.run.checkpoint(BEST) if last else None
+        resources, best = Resources.of_cluster(self.settings.device), self.run.checkpoint(BEST) if last else None
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         job = Assignment(
             data=self.data,
@@ -204,7 +204,7 @@ class _Fitting:
 def _examples(data: TrainingData, numbers: range, workers: int) -> ray.data.Dataset:
     blocks = min(math.ceil(len(numbers) / CLIPS_PER_BLOCK), MAX_BLOCKS)
     # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
-    pool = Resources.of_cluster().feeders(min(blocks, FEEDERS_PER_WORKER * workers))
+    pool = Resources.of_cluster("cpu").feeders(min(blocks, FEEDERS_PER_WORKER * workers))
     parts = ray.data.from_numpy(np.array_split(np.array(numbers), blocks))
     return parts.map(Feed, fn_constructor_args=(data,), **pool.options())
 

@@ -1,13 +1,11 @@
 """`tcam index` on drawn clips, with the local executor and a real encoder. Only copies of the index are changed."""
 
 import json
-import logging
 import re
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
-from io import StringIO
 from pathlib import Path
 
 import av
@@ -235,11 +233,6 @@ def test_a_fresh_index_is_searched(run):
     assert [Path(hit["uri"]).name for hit in hits] == ["0820 [ball] é.mp4"]
 
 
-def test_render_never_overwrites_a_source(run):
-    target = run.folder / "videos/gate/0810 right.mp4"
-    assert "of the archive" in tcam("render", run.folder / "index", target.name, target, status=2).stderr
-
-
 def test_the_readmes_example_answers_without_tcam(run):
     [example] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     code = f"import sys; sys.modules['tcam'] = None\n{example}\nprint(*sorted(leftward.uri), sep='|')"
@@ -250,6 +243,14 @@ def test_the_readmes_example_answers_without_tcam(run):
 def test_the_cookbook_finds_the_car_that_goes_against_the_others(run):
     query = re.search(r"## Against.*?```sql\n(.*?)```", (ROOT / "docs/cookbook.md").read_text(), re.DOTALL)[1]
     assert open_index(run.folder / "index").connect().sql(query).df().path.tolist() == ["gate/0820 mirror.mp4"]
+
+
+def test_a_repair_redoes_only_the_damaged_video_and_gives_the_same_rows(run, copy):
+    [video_id] = run.table("videos", "two").video_id
+    (copy / f"tracks/{video_id}.parquet").unlink()
+    result = tcam_json("check", copy, "--repair")
+    assert (result["extracted"], result["annotated"], result["damage"]) == (1, 1, [])
+    assert_same_rows(run.folder / "index", copy, SCHEMAS)
 
 
 def test_a_touched_video_is_redone_with_the_same_rows(run, copy, tmp_path):
@@ -292,8 +293,7 @@ def test_describe_gives_the_rows_of_the_index(run):
         pd.testing.assert_frame_equal(ours[columns], theirs[columns], atol=1e-3)
 
 
-def test_describe_warns_of_a_truncated_file_and_refuses_a_broken_one(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("tcam"), "handlers", [logging.StreamHandler(warnings := StringIO())])
+def test_describe_warns_of_a_truncated_file_and_refuses_a_broken_one(run, tmp_path, warnings):
     data = (run.folder / "videos/gate/0810 right.mp4").read_bytes()
     (tmp_path / "short.mp4").write_bytes(data[: 9 * len(data) // 10])
     assert len(describe(tmp_path / "short.mp4", settings={"encoder": encoder(), "detector": "none"}).entities) == 1

@@ -1,4 +1,4 @@
-"""With this folder on PYTHONPATH, the decoder hangs on opening one file, and crashes part-way through another."""
+"""With this folder on PYTHONPATH, the decoder hangs on one file, crashes in another, and has a bug in a third."""
 
 import ctypes
 import sys
@@ -14,6 +14,8 @@ if any("tcam.video.serving" in argument for argument in sys.orig_argv):
     def hanging_open(source, *arguments, **options):
         if source.name.endswith("hangs.mp4"):
             time.sleep(3600)
+        if source.name.endswith("bug.mp4"):
+            raise KeyError("ours")
         return real_open(source, *arguments, **options)
 
     def crashing_read(video, *arguments):
@@ -22,4 +24,5 @@ if any("tcam.video.serving" in argument for argument in sys.orig_argv):
                 ctypes.string_at(0)
             yield frame
 
-    av.open, DECODERS["pyav"] = hanging_open, crashing_read
+    av.open = hanging_open
+    DECODERS.update(pyav=crashing_read, decord=crashing_read)

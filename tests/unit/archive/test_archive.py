@@ -3,9 +3,11 @@ from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 
 from tcam.archive.changes import find_changes, find_deleted
 from tcam.archive.listing import list_archive
+from tcam.config.settings import Settings
 from tcam.errors import UsageError
 
 NAMES = ["A.MP4", "cam [1]/a 100% #1.mkv", "frames", "север/a.mp4"]
@@ -23,7 +25,7 @@ def archive(tmp_path):
 
 
 def paths(location):
-    return [video.path for video in list_archive(str(location))]
+    return [video.path for video in list_archive(str(location)).videos]
 
 
 def test_a_folder_a_file_and_a_glob(archive):
@@ -50,34 +52,63 @@ def test_nothing_to_index_is_bad_usage(archive, name, cause):
         "uri,source,recorded_at\nA.MP4,gate,2026-03-01T08:30:00Z\n",
         "\ufeffPath;Source;Recorded At\r\n\r\nA.MP4; gate ;2026-03-01 08:30\r\n;;\r\n",
         'Cameras, March\n\nnote\tfile\tsource\trecorded_at\n"a, b"\t./A.MP4\tgate\t2026/03/01 09:30+01:00',
+        "Video\nKøbenhavn, März\n\nfile,source,recorded_at\n.\\A.MP4,gate,Mar 1 2026 8:30 AM\n",
+        "Video;March;\npath;source;recorded_at\nA.MP4;gate;1772353800000\n",
     ],
 )
-def test_a_list_reads_the_same_however_it_was_saved(archive, text):
-    (archive / "list.csv").write_bytes(text.encode())
-    [video] = list_archive(str(archive / "list.csv"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "windows-1252"])
+def test_a_list_reads_the_same_however_it_was_saved(archive, text, encoding):
+    (archive / "list.csv").write_bytes(text.encode(encoding, "ignore"))
+    [video] = list_archive(str(archive / "list.csv")).videos
     assert (video.uri, video.source, video.recorded_at) == (str(archive / "A.MP4"), "gate", MORNING)
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv"])
+@pytest.mark.parametrize("top", ["path\n", "Video\n\npath\n", "Video\nvideo\n", "Video\nMarch\nfile\n"])
+def test_a_title_above_a_single_column_is_no_header(archive, name, top):
+    (archive / "é.mp4").touch()
+    (archive / name).write_text(f"{top}север\\a.mp4\ne\u0301.mp4\n", "utf-16")
+    assert [(each.path, each.problem) for each in list_archive(str(archive / name)).videos] == [
+        ("é.mp4", None),
+        ("север/a.mp4", None),
+    ]
+
+
+def test_a_workbook_is_read_with_its_own_dates(archive):
+    book = Workbook()
+    book.active.append(["Notes"])
+    for row in (["Video"], [], ["File", "Source", "Recorded at"], ["A.MP4", 7, datetime(2026, 3, 1, 9, 30)]):
+        (book["list"] if "list" in book else book.create_sheet("list")).append(row)
+    book.save(archive / "list.xlsx")
+    [video] = list_archive(str(archive / "list.xlsx"), Settings(timezone="Europe/Berlin")).videos
+    assert (video.path, video.source, video.recorded_at) == ("A.MP4", "7", MORNING)
+    for name, cause in (("list.xlsx", "not an Excel workbook"), ("list.xls", "Save it as .xlsx")):
+        (archive / name).write_text("A.MP4")
+        with pytest.raises(UsageError, match=cause):
+            paths(archive / name)
 
 
 def test_text_and_parquet_lists(archive):
     (archive / "list.txt").write_bytes(f'\ufeff"{archive}/A.MP4"\r\n\r\n frames \r\ngone.mp4\r\nA.MP4'.encode())
-    videos = list_archive(str(archive / "list.txt"))
+    videos = list_archive(str(archive / "list.txt")).videos
     assert [(each.path, each.problem) for each in videos] == [
         ("A.MP4", None),
         ("frames", None),
         ("gone.mp4", "the file does not exist"),
     ]
     pd.DataFrame({"uri": ["A.MP4", "frames"], "recorded_at": [MORNING, None]}).to_parquet(archive / "list.parquet")
-    assert [video.recorded_at for video in list_archive(str(archive / "list.parquet"))] == [MORNING, None]
+    assert [video.recorded_at for video in list_archive(str(archive / "list.parquet")).videos] == [MORNING, None]
 
 
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
         (b"A.MP4,gate\n", "needs a header"),
-        (b"uri,recorded_at\nA.MP4,01/03/2026\n", "row 2: write recorded_at '01/03/2026'"),
+        (b"uri,recorded_at\nA.MP4,01/03/2026\n", "row 2: recorded_at '01/03/2026' could be 3 January 2026 or 1 March"),
+        (b"uri,source\nA.MP4,gate\nA.MP4,yard\n", "two values of source"),
         (b"uri,source,Source\nA.MP4,a,b\n", "2 columns named 'source'"),
         (b"uri,source\na, b.mp4,gate\n", "more cells"),
-        ("uri\nA.MP4".encode("utf-16"), "not UTF-8"),
+        (b"uri\0\0\1", "not a text file"),
     ],
 )
 def test_an_ambiguous_list_names_the_cause(archive, data, cause):
@@ -88,7 +119,7 @@ def test_an_ambiguous_list_names_the_cause(archive, data, cause):
 
 def test_a_path_pattern_gives_source_and_time(archive):
     (archive / "север/2026-03-01_08-30.mp4").touch()
-    videos = list_archive(str(archive), r"(?P<source>[^/]+)/(?P<recorded_at>[\d_-]+)\.")
+    videos = list_archive(str(archive), Settings(path_pattern=r"(?P<source>[^/]+)/(?P<recorded_at>[\d_-]+)\.")).videos
     assert [(video.source, video.recorded_at) for video in videos if video.source] == [("север", MORNING)]
 
 
@@ -96,7 +127,7 @@ def test_what_a_network_disk_keeps_for_itself_and_the_index_are_no_footage(archi
     for name in ("@eaDir/A.MP4/film.mp4", "#recycle/old.mp4", "$RECYCLE.BIN/old.mp4", "index/out.mp4"):
         (archive / name).parent.mkdir(parents=True)
         (archive / name).touch()
-    assert [video.path for video in list_archive(str(archive), index=str(archive / "index"))] == NAMES
+    assert [video.path for video in list_archive(str(archive), index=str(archive / "index")).videos] == NAMES
 
 
 def test_a_linked_folder_is_listed_once_and_a_pipe_is_never_opened(archive, tmp_path):
@@ -109,7 +140,7 @@ def test_a_linked_folder_is_listed_once_and_a_pipe_is_never_opened(archive, tmp_
 
 
 def changes_in(location, rows, retry_failed=False):
-    return find_changes(str(location), list_archive(str(location)), rows, retry_failed)
+    return find_changes(str(location), list_archive(str(location)).videos, rows, retry_failed)
 
 
 def indexed(location):

@@ -107,6 +107,14 @@ def test_palettes_with_void_and_more_frames_than_labels(tmp_path, kind):
     annotate("00005", [2, 2, 0, 0])
     assert video_key(read(kind, tmp_path, "valid")[0]) != video_key(found)
 
+    if kind == "ref-davis":
+        (tmp_path / "DAVIS/Annotations_unsupervised").mkdir(parents=True)
+        with pytest.raises(UsageError, match="masks of DAVIS 2019"):
+            read(kind, tmp_path, "valid")
+        shutil.copytree(tmp_path / "valid/Annotations", tmp_path / "DAVIS/Annotations/480p")
+        annotate("00000", [2, 0, 0, 0])
+        assert read(kind, tmp_path, "valid")[0].masks_on(0, 4, 1)[0]["2"].tolist() == [[0, 0, 1, 0]]
+
     del video["expressions"]["0"]["obj_id"]
     write_json(tmp_path / "valid/meta_expressions.json", {"videos": {"v": video}})
     assert not read(kind, tmp_path, "valid")[0].expressions[0].has_truth

@@ -102,11 +102,29 @@ def test_a_source_that_is_gone_costs_only_its_own_clips(index, tmp_path):
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["yard"]
 
 
-def test_neither_a_source_nor_the_index_is_written_over(index):
-    for target in (index.find_video("cars.mp4")["uri"], f"{index.root}/index.json"):
-        before = Path(target).read_bytes()
-        tcam("export", index.root, target, "--format=csv", status=2)
-        assert Path(target).read_bytes() == before
+def test_neither_a_source_nor_the_index_is_written_over_under_any_name(index, tmp_path):
+    source = Path(index.find_video("cars.mp4")["uri"])
+    (tmp_path / "link").symlink_to(source.parent)
+    (tmp_path / "to index").symlink_to(index.root)
+    (tmp_path / "hard.mp4").hardlink_to(source)
+    (listed := tmp_path / "list.csv").write_text("path\n")
+    rewrite(index, "videos", lambda row: [row | {"archive": str(listed)}])
+    for target in (source, tmp_path / "link/cars.mp4", tmp_path / "hard.mp4", listed, tmp_path / "to index/index.json"):
+        before = target.read_bytes()
+        tcam("export", index.root, target, "--format=csv", "--overwrite", status=2)
+        tcam("render", index.root, "ball.mp4", target, "--overwrite", status=2)
+        assert target.read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", ["csv", "coco", "vtt", "clips"])
+def test_an_export_replaces_its_own_files_and_no_others_unasked(index, tmp_path, kind):
+    command = "export", index.root, tmp_path / "out", f"--format={kind}", "--where=source = 'yard' AND score > 0.8"
+    tcam(*command)
+    (file := Path(tcam_json(*command)["files"][0])).write_text("path,notes\n")
+    assert "--overwrite" in tcam(*command, status=2).stderr
+    assert file.read_text() == "path,notes\n"
+    tcam(*command, "--overwrite")
+    assert file.read_bytes() != b"path,notes\n"
 
 
 @given(

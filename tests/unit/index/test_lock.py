@@ -27,7 +27,8 @@ with locked(Index(sys.argv[1])) as lock:
 
 def test_a_living_run_keeps_others_out_and_a_dead_one_on_this_host_does_not(index):
     with running([sys.executable, "-c", HOLD, index.root], stdout=subprocess.PIPE, text=True) as other:
-        save_run(index, {"run_id": other.stdout.readline().strip(), "outcome": "running"})
+        record = dict.fromkeys(["command", "started_at", "error", "counts", "footage_s", "wall_s"])
+        save_run(index, record | {"run_id": other.stdout.readline().strip(), "outcome": "running"})
         with pytest.raises(BusyError, match=f"Another run is writing .* process {other.pid}"), locked(index):
             pass
         assert last_runs(index, 1)[0]["outcome"] == "running"

@@ -3,7 +3,6 @@
 import errno
 import re
 import shutil
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from tcam.index.staging import StagedVideo
 from tcam.index.writer import writing
 from tcam.io.storage import files_under, read_bytes, replace_bytes, replacing
 
+from support.damage import before_each_change, dying_at
 from support.staged import assert_readable, bring, rows
 
 BEFORE = {"kept": 1, "grows": 1, "shrinks": 3, "breaks": 1, "mends": 0, "deleted": 3}
@@ -31,36 +31,6 @@ def contents(index):
 
 def stamps(index):
     return {uri: Path(uri).stat().st_mtime_ns for table in SCHEMAS for uri in index.files(table)}
-
-
-@contextmanager
-def before_each_change(call):
-    """To the disk, other than the lock's. `call` gets the path."""
-
-    def hooked(change):
-        def changing(path, *arguments):
-            if "/locks/" not in str(path):
-                call(str(path))
-            return change(path, *arguments)
-
-        return changing
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(writer, "in_parallel", lambda take, wave: list(map(take, wave)))
-        patch.setattr(writer, "remove", hooked(writer.remove))
-        patch.setattr(Path, "replace", hooked(Path.replace))
-        yield
-
-
-def dying_at(step, error):
-    """From that change on, none takes place."""
-    steps = count()
-
-    def die(_):
-        if next(steps) >= step:
-            raise error
-
-    return before_each_change(die)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """What a run chooses to do. Made-up clips stand in for the workers' results."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -14,50 +13,13 @@ from pipelines.runs.plan import Request
 from tcam.config.presets import Overrides
 from tcam.config.settings import Settings
 from tcam.errors import UsageError
-from tcam.index.reader import Index
 from tcam.stages import annotation_config
 
 from support.commands import tcam, tcam_json
-from support.staged import annotated, extracted, random_clip, rows
+from support.staged import random_clip, rows
 from support.stored import BANK
 
-AGES = {"b.mp4": 1, "c.mp4": 2, "a.mp4": 3}
-
-
-def made_up_work(publisher, plan, statistics, *_):
-    for staged in plan.queue:
-        if staged.new_clips:
-            staged = extracted(staged, [[random_clip(1, 2)]] if staged.row["size_bytes"] else [], plan.settings)
-        if staged.row["status"] == "ok":
-            staged = annotated(staged, plan.annotation.annotation_id)
-        publisher.publish([staged])
-        statistics.count([staged])
-
-
-@pytest.fixture
-def archive(tmp_path):
-    (folder := tmp_path / "archive").mkdir()
-    for name, age in AGES.items():
-        (folder / name).write_text(name)
-        os.utime(folder / name, (1e9 - age,) * 2)
-    return folder
-
-
-@pytest.fixture
-def index(archive):
-    return Index(str(archive / "index"))
-
-
-@pytest.fixture
-def run(archive, index, monkeypatch):
-    monkeypatch.setattr(indexing, "_work", made_up_work)
-    monkeypatch.setattr(indexing, "fetch_models", lambda *_, **__: None)
-
-    def run(*assignments, videos=archive, **options):
-        overrides = Overrides("light", assignments=assignments)
-        return indexing.run(Request(index=index.root, videos=videos and str(videos), overrides=overrides, **options))
-
-    return run
+NAMES = ["a.mp4", "b.mp4", "c.mp4"]
 
 
 def held(index):
@@ -82,7 +44,7 @@ def test_an_index_without_a_detector_gains_one_only_on_request_and_keeps_its_row
 
 def test_a_video_that_reaches_a_limit_says_so_in_its_row_and_in_the_summary(run, index, monkeypatch):
     assert run(limit=1)["warnings"] == []
-    monkeypatch.setitem(globals(), "random_clip", lambda *_, make=random_clip: make(12_000, 2, objects=151))
+    monkeypatch.setattr("support.made_up.clip_of", lambda _: random_clip(12_000, 2, objects=151))
     [warned] = run(limit=1)["warnings"]
     assert "more than 150 objects" in warned["warning"]
     assert "max_tracks=12000" in index.find_video("c.mp4")["warning"]
@@ -92,7 +54,7 @@ def test_a_video_that_reaches_a_limit_says_so_in_its_row_and_in_the_summary(run,
 def test_the_newest_go_first_and_a_limit_leaves_the_rest(run, index):
     assert (run(limit=1)["left"], held(index)) == (2, ["b.mp4"])
     assert (run(limit=1)["left"], held(index)) == (1, ["b.mp4", "c.mp4"])
-    assert (run()["left"], held(index)) == (0, sorted(AGES))
+    assert (run()["left"], held(index)) == (0, NAMES)
     assert [each["outcome"] for each in status_of(index)["runs"]] == ["finished", "stopped", "stopped"]
 
 
@@ -106,11 +68,13 @@ def test_a_dry_run_says_what_a_run_does_and_changes_nothing(run, archive):
     assert len(run(dry_run=True)["to_extract"]) == 3
     assert not (archive / "index").exists()
     run()
-    (archive / "a.mp4").rename(archive / "d.mp4")
+    (archive / "a.mp4").unlink()
+    (archive / "d.mp4").write_text("added")
     (archive / "b.mp4").write_text("changed")
     before, plan = stamps(archive), run(dry_run=True, prune=True)
     assert stamps(archive) == before
-    assert plan["to_extract"] == plan["to_annotate"] == [str(archive / "b.mp4"), str(archive / "d.mp4")]
+    assert plan["to_extract"] == plan["to_annotate"]
+    assert sorted(plan["to_extract"]) == [str(archive / "b.mp4"), str(archive / "d.mp4")]
     assert plan["to_prune"] == [str(archive / "a.mp4")]
     assert "extract 2, annotate 2, prune 0" in tcam("index", archive, archive / "index", "--dry-run").stdout
     summary = run(prune=True)
@@ -120,7 +84,7 @@ def test_a_dry_run_says_what_a_run_does_and_changes_nothing(run, archive):
 def test_rows_go_only_with_prune_and_never_for_an_empty_or_missing_archive(run, index, archive, tmp_path):
     run()
     (archive / "a.mp4").unlink()
-    assert (run()["pruned"], held(index)) == (0, sorted(AGES))
+    assert (run()["pruned"], held(index)) == (0, NAMES)
     assert (run(prune=True)["pruned"], held(index)) == (1, ["b.mp4", "c.mp4"])
     (archive / "list.txt").write_text("b.mp4\nc.mp4")
     for name in ("b.mp4", "c.mp4"):
@@ -149,7 +113,7 @@ def test_new_extraction_settings_need_reextract_and_never_meet_old_rows(run, ind
         run("fps=6")
     with pytest.raises(UsageError, match="2 indexed videos"):
         run("fps=6", videos=archive / "a.mp4", reextract=True)
-    assert (held(index), index.manifest()["settings"]["fps"]) == (sorted(AGES), 12)
+    assert (held(index), index.manifest()["settings"]["fps"]) == (NAMES, 12)
     run("fps=6", reextract=True, limit=1)
     assert (held(index), index.manifest()["settings"]["fps"]) == (["b.mp4"], 6)
     assert run("fps=6", reextract=True)["extracted"] == 2

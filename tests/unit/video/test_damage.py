@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tcam.config.settings import Settings
-from tcam.errors import BadVideoError
+from tcam.errors import BadVideoError, DecoderFaultError
 from tcam.index.assembly import Assembly, SegmentEnd
 from tcam.index.reader import Index
 from tcam.index.staging import StagedVideo
@@ -17,6 +17,7 @@ from tcam.video.probe import probe
 from tcam.video.serving import Damage
 
 from support import numbered
+from support.processes import ROOT
 from support.staged import random_clip
 
 PICTURES = [numbered.picture(number) for number in range(120)]
@@ -82,3 +83,11 @@ def test_a_picture_beyond_the_limit_is_refused(tmp_path, side, name):
     (tmp_path / "2.jpg").symlink_to("1.jpg")
     with pytest.raises(BadVideoError, match="limit of 8192x8192"):
         probe(str(tmp_path / name), 30)
+
+
+def test_a_fault_of_tcams_in_the_decoder_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tests/support/faulty_decoder")
+    (file := tmp_path / "bug.mp4").write_bytes(b"any")
+    with closing(DecoderProcess()) as decoder, pytest.raises(DecoderFaultError, match="KeyError") as caught:
+        decoder.probe(str(file), Settings())
+    assert not isinstance(caught.value, BadVideoError)

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from importlib.util import find_spec
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from tcam.config.settings import Settings
 from tcam.errors import BadVideoError
+from tcam.io.storage import write_bytes
 from tcam.video.clips import plan_segments, read_clips
 from tcam.video.probe import DECODERS, probe
 
@@ -54,6 +56,21 @@ def joined(folder):
     return folder / "v.ts"
 
 
+def with_second_stream(folder):
+    """A larger one, which decord would choose."""
+    sources = [
+        plain("a.mp4")(folder),
+        numbered.write(folder / "b.mp4", [image.repeat(2, 0) for image in PICTURES[::-1]]),
+    ]
+    with av.open(folder / "v.mp4", "w") as target, av.open(sources[0]) as first, av.open(sources[1]) as second:
+        streams = {each: target.add_stream_from_template(each.streams.video[0]) for each in (first, second)}
+        for source, stream in streams.items():
+            for packet in (each for each in source.demux() if each.size):
+                packet.stream = stream
+                target.mux(packet)
+    return folder / "v.mp4"
+
+
 def pictures(folder):
     for number, image in enumerate(PICTURES):
         Image.fromarray(image).save(folder / f"frame {number}.PNG")  # unpadded, so 10 sorts before 2 as text
@@ -81,6 +98,7 @@ CASES = {
     "turned 180": Case(turned(180)),
     "turned 270": Case(turned(270)),
     "mirrored": Case(turned(0, hflip=True)),
+    "two streams": Case(with_second_stream),
     "folder": Case(pictures, "folder"),
 }
 
@@ -161,3 +179,21 @@ def test_a_playlist_under_a_videos_name_opens_no_other_file(tmp_path, monkeypatc
     (tmp_path / "v.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
     with pytest.raises(BadVideoError):
         probe(str(tmp_path / "v.mp4"), 30)
+
+
+def test_a_video_gives_the_same_pictures_wherever_it_lies(tmp_path):
+    path = plain("v.mp4")(tmp_path)
+    write_bytes(remote := "memory://v.mp4", path.read_bytes())
+    here, there = (
+        [frame.image for frame in DECODERS[video.decoder](video, (70, 50))]
+        for video in (probe(str(path), 30), probe(remote, 30))
+    )
+    assert np.array_equal(here, there)
+
+
+def test_an_avi_that_was_streamed_and_has_no_count_is_not_cut_short(tmp_path):
+    data = bytearray(plain("v.avi")(tmp_path).read_bytes())
+    data[(count := data.index(b"strh") + 40) : count + 4] = (2**30).to_bytes(4, "little")
+    (tmp_path / "v.avi").write_bytes(data)
+    frames = DECODERS["pyav"](probe(str(tmp_path / "v.avi"), 30), (80, 64), 0, lambda: pytest.fail("called damaged"))
+    assert len(list(frames)) == COUNT

@@ -1,0 +1,114 @@
+"""Holds an index's tables against what its table `videos` says of them, from listings and footers alone."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tcam.errors import DamagedError
+from tcam.index.parquet import count_rows
+from tcam.index.reader import BACKUP, JOURNAL, LONG_VIDEO_S, SCHEMA_FILE, SHARD_FILE, Index, visible_files
+from tcam.index.schemas import ANNOTATION_TABLES, LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS
+from tcam.io.storage import exists, in_parallel
+
+SHARDED_TABLES = [table for table in SCHEMAS if table not in PER_VIDEO_TABLES]
+FOREIGN = "is not one of the index's files, and would be read as rows"
+_COLUMNS = ["video_id", "status", "shard", "duration_s", "annotation_id", "n_expressions", "n_rows"]
+
+
+def require_sound(index: Index, tables: Collection[str] = SHARDED_TABLES) -> None:
+    """What a run is changing looks like damage for a moment, so damage has to show twice, with no change under way."""
+    if not (first := {str(error): error for error in survey(index, tables)}):
+        return
+    is_changing = exists(f"{index.root}/{JOURNAL}")
+    lasting = [error for error in survey(index, tables) if str(error) in first]
+    if lasting and not (is_changing or exists(f"{index.root}/{JOURNAL}")):
+        raise lasting[0]
+
+
+def survey(index: Index, tables: Collection[str]) -> Iterator[DamagedError]:
+    strays = [
+        uri for uri in index.files("videos") if not SHARD_FILE.fullmatch(uri.removeprefix(f"{index.root}/videos/"))
+    ]
+    yield from (DamagedError.of(uri, FOREIGN) for uri in strays)
+    shards = set(index.shards("videos"))
+    lost = {shard for folder in (f"{BACKUP}/videos", "clips", "expressions") for shard in index.shards(folder)} - shards
+    yield from (DamagedError.of(index.shard_file("videos", shard), "is missing") for shard in sorted(lost))
+    if not strays:
+        expected = Expected(index, index.video_table(_COLUMNS))
+        for table in (each for each in tables if each != "videos"):
+            yield from _survey_table(index, table, expected)
+    if exists(schema_file := f"{index.root}/videos/{SCHEMA_FILE}"):
+        count_rows(schema_file)
+
+
+def _survey_table(index: Index, table: str, expected: "Expected") -> Iterator[DamagedError]:
+    found, files = set(visible_files(f"{index.root}/{table}", ".parquet")), expected.files(table)
+    files[schema_file := f"{index.root}/{table}/{SCHEMA_FILE}"] = 0
+    yield from (DamagedError.of(uri, FOREIGN) for uri in sorted(found - files.keys()))
+    yield from (DamagedError.of(uri, "is missing") for uri, least in files.items() if least and uri not in found)
+    shared = [uri for uri in files if uri in found and (uri == schema_file or "/shard-" in uri[len(index.root) :])]
+    for uri, count in zip(shared, in_parallel(_rows_in, shared), strict=True):
+        if count < files[uri]:
+            yield DamagedError.of(uri, f"has {count:,} of its {files[uri]:,} rows")
+
+
+def _rows_in(uri: str) -> int:
+    try:
+        return count_rows(uri)
+    except FileNotFoundError:  # a run has just removed it
+        return 0
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the other tables have to hold."""
+
+    index: Index
+    all_videos: pa.Table
+
+    @cached_property
+    def videos(self) -> pa.Table:
+        return self.all_videos.filter(pc.field("status") == "ok")
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        """Of `videos`. Arrow's own conversions import pandas, which `tcam status` should not wait for."""
+        is_ok = np.array([status == "ok" for status in self.all_videos["status"].to_pylist()], bool)
+        kinds = {"video_id": object, "shard": int, "duration_s": float, "annotation_id": bool, "n_expressions": int}
+        listed = {name: [value or 0 for value in self.all_videos[name].to_pylist()] for name in kinds}
+        columns: dict[str, np.ndarray] = {name: np.array(listed[name], kind) for name, kind in kinds.items()}
+        stated, first = {table: np.full(len(is_ok), -1) for table in SCHEMAS}, 0
+        for maps in self.all_videos["n_rows"].chunks:
+            tables, owners = maps.keys.dictionary_encode(), np.diff(np.from_dlpack(maps.offsets))
+            owners, counts = first + np.repeat(np.arange(len(maps)), owners), np.from_dlpack(maps.items)
+            for number, table in enumerate(tables.dictionary.to_pylist()):
+                is_its = np.from_dlpack(tables.indices) == number
+                stated.setdefault(table, np.full(len(is_ok), -1))[owners[is_its]] = counts[is_its]
+            first += len(maps)
+        return {name: values[is_ok] for name, values in (columns | stated).items()}
+
+    def counts(self, table: str) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `videos`: its least number of rows, and whether that is the exact one."""
+        stated, expressions = self._columns[table], self._columns["n_expressions"]
+        # Release 1 counted only the expressions.
+        implied = {"expressions": expressions} | dict.fromkeys(("entities", "appearances", "regions"), expressions > 0)
+        implied |= dict.fromkeys(("clips", "features", "previews"), np.ones_like(expressions))
+        least = np.where(is_exact := stated >= 0, stated, implied.get(table, 0))
+        is_filled = self._columns["annotation_id"] | (table not in ANNOTATION_TABLES)
+        return least * is_filled, (is_exact | (table == "expressions")) & is_filled
+
+    def files(self, table: str) -> dict[str, int]:
+        """Each file that the table may have, with its least number of rows. That is 1 or more if it has to be there."""
+        (least, is_exact), shards = self.counts(table), self._columns["shard"]
+        is_long = self._columns["duration_s"] > LONG_VIDEO_S
+        own = (is_long & (table in LONG_VIDEO_TABLES)) | (table in PER_VIDEO_TABLES)
+        totals = np.bincount(shards, least * ~own).astype(int)
+        files = {self.index.shard_file(table, shard): int(totals[shard]) for shard in set(shards[~own].tolist())}
+        if table in ("tracks", "movers"):  # release 1 wrote these for each video, with rows or without
+            least = np.where(is_exact, least, self._columns["annotation_id"] | (table == "tracks"))
+        pairs = zip(self._columns["video_id"][own], least[own].tolist(), strict=True)
+        return files | {f"{self.index.root}/{table}/{video_id}.parquet": count for video_id, count in pairs}

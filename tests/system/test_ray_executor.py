@@ -1,0 +1,74 @@
+"""A real Ray that is told it has a GPU, as it tells itself on a Mac."""
+
+from contextlib import closing
+
+import pytest
+import ray
+import torch
+
+from pipelines.runs.executors import cluster, gpus, ray_data
+from pipelines.runs.executors.cluster import Resources, ray_session
+from pipelines.runs.executors.local import LocalExecutor
+from pipelines.runs.executors.protocol import WorkerKilledError
+from tcam.config.settings import Settings
+from tcam.datasets.drawn import FPS, Sprite, car, film
+from tcam.errors import TcamError
+from tcam.index.reader import Index
+from tcam.index.schemas import SCHEMAS
+from tcam.video.writing import write_mp4
+
+from support.commands import tcam
+from support.killer import Killer
+from support.processes import ROOT
+from support.served import encoder
+from support.staged import rows
+
+pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU has to be one that torch cannot use")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def session():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 1}')
+        patch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=":")
+        with ray_session(verbose=True):
+            assert ray.cluster_resources()["GPU"] == 1
+            yield
+
+
+def test_a_gpu_that_torch_cannot_use_is_left_alone_unless_it_is_asked_for(warnings):
+    assert Resources.of_cluster("auto").gpus == Resources.of_cluster("cpu").gpus == 0
+    assert "The models run on the CPU" in warnings.getvalue()
+    with pytest.raises(TcamError, match=r"device=cuda, but on .*no GPU"):
+        Resources.of_cluster("cuda")
+
+
+@pytest.mark.needs("DETR")
+def test_all_actors_find_room_on_one_gpu_and_give_the_rows_of_the_local_executor(tmp_path, monkeypatch):
+    """The actors reserve their shares of the GPU, and then compute on the CPU."""
+    reserved, options_of = [], cluster.Pool.options
+    monkeypatch.setattr(cluster.Pool, "options", lambda pool: reserved.append(pool.gpus) or options_of(pool))
+    monkeypatch.setattr(gpus, "_faults", {node["NodeID"]: None for node in ray.nodes()})
+    monkeypatch.setattr(ray_data, "CLIPS_IN_A_GPU_BATCH", 1)
+    write_mp4(video := tmp_path / "v.mp4", film([Sprite(car(), lambda t: (100 + 100 * t, 210))], 2), FPS)
+    found = {}
+    for executor in ("local", "ray"):
+        pairs = [f"encoder={encoder()}", "clip_s=1", "detector_s=1", f"executor={executor}"]
+        tcam("index", video, tmp_path / executor, "--preset=light", *(f"--set={pair}" for pair in pairs))
+        found[executor] = {table: rows(Index(str(tmp_path / executor)), table) for table in SCHEMAS}
+    assert reserved == [0, 0.5, 0.5, 0.25]
+    assert found["ray"] == found["local"]
+    assert all(found["ray"][table] for table in ("detections", "boxes"))
+
+
+def test_a_job_that_always_kills_its_actor_is_given_up(monkeypatch):
+    monkeypatch.setattr(cluster, "RETRIES", 1)
+    with pytest.raises(WorkerKilledError):
+        list(ray_data.RayExecutor(Settings(device="cpu")).run(Killer, (), ["poison"]))
+
+
+def test_after_a_death_even_a_single_job_goes_to_a_local_worker():
+    with closing(LocalExecutor(Settings())) as executor:
+        executor.recover()
+        with pytest.raises(WorkerKilledError):
+            list(executor.run(Killer, (), ["poison"]))
