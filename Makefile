@@ -11,9 +11,11 @@ export VIDEOS INDEX
 
 demo: .venv/installed
 ifeq ($(VIDEOS),)
-	$(BIN)/python -m tcam.datasets.drawn demo/videos
-	$(BIN)/tcam index demo/videos "$${INDEX:-demo/index}"
-	$(BIN)/tcam report "$${INDEX:-demo/index}" demo/report
+	$(BIN)/python -m tcam.demo demo/archive
+	$(BIN)/tcam index demo/archive "$${INDEX:-demo/index}" --set 'path_pattern=(?P<source>\w+)/(?P<recorded_at>[\d_-]+)\.'
+	echo 'gate: {lines: {middle: [0.5, 0, 0.5, 1]}}' > demo/areas.yaml
+	$(BIN)/tcam count "$${INDEX:-demo/index}" --areas demo/areas.yaml
+	$(BIN)/tcam report "$${INDEX:-demo/index}" demo/report --areas demo/areas.yaml
 else
 	$(BIN)/tcam index "$$VIDEOS" "$${INDEX:-demo/my-index}"
 	$(BIN)/tcam report "$${INDEX:-demo/my-index}" demo/my-report

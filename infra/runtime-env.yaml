@@ -13,6 +13,7 @@ pip:
   - jinja2>=3.1,<4
   - joblib>=1.4,<2
   - lemminflect>=0.2.3,<0.3
+  - matplotlib>=3.9,<4
   - mlflow>=3.18,<4
   - numpy>=2.2,<3
   - open-clip-torch>=4.3,<5

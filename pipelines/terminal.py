@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from rich.console import Console
@@ -19,7 +19,6 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
-from rich.table import Table
 
 STDIN, STDOUT, STDERR = 0, 1, 2
 LOG_LINE_EVERY_S = 30
@@ -45,12 +44,27 @@ def printable(text: str) -> str:
 
 
 def print_findings(heading: str, findings: Iterable[Mapping[str, Any]]) -> None:
-    table = Table("video", "seconds", heading, "score", box=None, pad_edge=False)
-    table.columns[0].overflow = "fold"
-    for row in findings:
-        span = f"{row['start_s']:.1f}-{row['end_s']:.1f}"
-        table.add_row(printable(row["path"]), span, printable(row["text"]), f"{row['score']:.2f}")
-    results().print(table, soft_wrap=False)
+    print_rows(
+        [
+            {"video": row["path"], "seconds": f"{row['start_s']:.1f}-{row['end_s']:.1f}"}
+            | {"clock time": row.get("start_at"), heading: row["text"], "score": row["score"]}
+            for row in findings
+        ]
+    )
+
+
+def print_rows(rows: list[dict[str, Any]]) -> None:
+    """Without the columns that are empty. No cell is wrapped or cut, so that a path or a number can be copied."""
+    columns = [[name, *(_cell(row[name]) for row in rows)] for name in rows[0]]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns if any(column[1:])]
+    for cells in zip(*padded, strict=True):
+        results().print("  ".join(cells).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else printable(str(value))
 
 
 def show_warnings() -> None:

@@ -1,7 +1,7 @@
 """The Python API. Nothing here starts Ray, and whatever a user can put right raises `TcamError`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from os import PathLike, fspath
 
 import duckdb
@@ -11,21 +11,25 @@ import pyarrow as pa
 from tcam.config.presets import Overrides
 from tcam.index import reader
 from tcam.index.survey import require_sound
-from tcam.query.hits import HITS
+from tcam.query.counts.areas import gather_areas
+from tcam.query.counts.counting import count
+from tcam.query.hits import HITS, SHOWN
 from tcam.query.search import search
 from tcam.query.similar import search_like
 from tcam.query.sql import connect, select
 
 Location = str | PathLike[str]
+Points = Sequence[float] | Sequence[Sequence[float]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """One video's rows of the tables of these names."""
+    """Rows of the tables of these names."""
 
     entities: pd.DataFrame
     expressions: pd.DataFrame
     regions: pd.DataFrame
+    videos: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,19 +44,20 @@ class Match:
 
 
 def describe(
-    video: Location,
+    video: Location | Iterable[Location],
     *,
     preset: str = "light",
     model: Location | None = None,
     bank: Location | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> Findings:
-    """Finds and captions what moves in one video, in this process. It stores nothing."""
-    from tcam.stages.describe import describe_video  # imports torch
+    """Finds and captions what moves in a video, or in several, in this process. It stores nothing."""
+    from tcam.stages.describe import describe_videos  # imports torch
 
     assignments = [f"{name}={'' if value is None else value}" for name, value in (settings or {}).items()]
     model_name, bank_name = (None if each is None else fspath(each) for each in (model, bank))
-    tables = describe_video(fspath(video), Overrides(preset, None, assignments).over(), model_name, bank_name)
+    locations = [fspath(video)] if isinstance(video, str | PathLike) else [fspath(each) for each in video]
+    tables = describe_videos(locations, Overrides(preset, None, assignments).over(), model_name, bank_name)
     return Findings(**{name: rows.to_pandas() for name, rows in tables.items()})
 
 
@@ -80,11 +85,25 @@ class Index:
 
     def search(self, text: str, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
         """The moments that fit best, best first. `where` is a condition on `findings`."""
-        return search(self._stored, text, limit, where).to_pandas()
+        return search(self._stored, text, limit, where).select(SHOWN).to_pandas()
 
     def search_like(self, example: Location, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
         """The objects that look most like an entity of this index, given by its id, or like a picture file."""
-        return search_like(self._stored, fspath(example), limit, where).to_pandas()
+        return search_like(self._stored, fspath(example), limit, where).select(SHOWN).to_pandas()
+
+    def count(
+        self,
+        *,
+        lines: Mapping[str, Points] | None = None,
+        zones: Mapping[str, Points] | None = None,
+        areas: Location | None = None,
+        every: str | None = None,
+        where: str | None = None,
+        events: bool = False,
+    ) -> pd.DataFrame:
+        """Crossings of lines and visits to zones, as in `count(lines={"gate": [0.5, 0, 0.5, 1]}, every="15m")`."""
+        gathered = gather_areas(lines or {}, zones or {}, [] if areas is None else [fspath(areas)])
+        return count(self._stored, gathered, every, where, events)
 
     def ground(self, video: Location, text: str) -> Match | None:
         """None where nothing fits. `video` is an id, a URI, a path inside the archive or a file name."""

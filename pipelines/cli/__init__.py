@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import typer
 
+from pipelines.cli.counting import count
 from pipelines.cli.exploring import export, ground, render, report, search
 from pipelines.cli.indexing import annotate, check, extract, index, status
 from pipelines.cli.learning import ablate, bank, evaluate, train
@@ -23,7 +24,7 @@ app = typer.Typer(
 )
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Index an archive": [index, extract, annotate, status, check],
-    "Explore an index": [search, ground, report, render, export],
+    "Explore an index": [count, search, ground, report, render, export],
     "Models and banks": [train, evaluate, ablate, bank],
 }
 for _title, _commands in _GROUPS.items():

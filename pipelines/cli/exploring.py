@@ -2,16 +2,36 @@
 
 import json
 import posixpath
+import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pipelines.cli.options import AsJson, Device, IndexPath, Overwrite, Verbose, Where, lasting
-from pipelines.terminal import print_findings, printable, progress, results, waiting
+from pipelines.cli.options import (
+    Areas,
+    AsJson,
+    Device,
+    Hits,
+    IndexPath,
+    Like,
+    Overwrite,
+    Search,
+    Verbose,
+    Where,
+    lasting,
+    opened,
+    print_json,
+)
+from pipelines.terminal import console, print_findings, printable, progress, results, waiting
 from tcam.errors import UsageError
 
 if TYPE_CHECKING:
     from tcam.index.reader import Index
+    from tcam.query.selection import Selection
+
+LIKELY = 0.5  # the score above which a hit is more likely there than not
+HITS_PAD_S = 2.0
 
 Video = Annotated[str, typer.Argument(metavar="VIDEO", help="An id, a URI, a path inside the archive or a file name.")]
 
@@ -21,9 +41,7 @@ def search(
     text: Annotated[
         str | None, typer.Argument(metavar="TEXT", help="What to find, such as 'dog running left'.")
     ] = None,
-    like: Annotated[
-        str | None, typer.Option(metavar="ENTITY_ID|PICTURE", help="Find what looks like this, in place of a text.")
-    ] = None,
+    like: Like = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many moments to give.")] = 20,
     where: Where = None,
     device: Device = "auto",
@@ -35,19 +53,20 @@ def search(
         raise UsageError("Give either a text to search for, or --like with an entity's id or a picture.")
 
     from tcam.api import open_index
+    from tcam.export.counts import records
 
     with waiting("Searching"):
-        opened = open_index(index, device=device)
-        find = opened.search if like is None else opened.search_like
+        store = open_index(index, device=device)
+        find = store.search if like is None else store.search_like
         found = find(text or like or "", limit=limit, where=where)
-    hits = found.astype(object).where(found.notna(), None).to_dict("records")
+    hits = records(found)
     if as_json:
-        print(json.dumps(hits))
+        print_json(hits)
     elif hits:
         folder = posixpath.commonprefix([hit["uri"] for hit in hits]).rpartition("/")[0]
         results().print(printable(f"In {folder}/"))
         print_findings("caption", (hit | {"path": hit["uri"].removeprefix(f"{folder}/")} for hit in hits))
-        if hits[0]["score"] < 0.5:
+        if hits[0]["score"] < LIKELY:
             results().print("No score is over 0.5, so this is probably not in the archive.")
     else:
         print("No finding meets the condition." if where else "The index has no findings.")
@@ -64,7 +83,7 @@ def ground(
     verbose: Verbose = False,
 ) -> None:
     """Find what a sentence refers to in one video: its tracks, span, boxes and masks."""
-    row, target = (store := _opened(index, device)).find_video(video), lasting(out)
+    row, target = (store := opened(index, device)).find_video(video), lasting(out)
 
     from tcam.export.marks import marked_frames
     from tcam.export.render import render_video, source_to_render
@@ -101,7 +120,7 @@ def render(
     verbose: Verbose = False,
 ) -> None:
     """Draw a video's movers on it: trails, masks and captions."""
-    row, target = (store := _opened(index)).find_video(video), lasting(out)
+    row, target = (store := opened(index)).find_video(video), lasting(out)
 
     from tcam.export.marks import stored_marks
     from tcam.export.render import render_video, source_to_render
@@ -116,16 +135,23 @@ def report(
     index: IndexPath,
     out: Annotated[str, typer.Argument(metavar="OUT_DIR", help="The folder of the site.")],
     where: Where = None,
+    text: Search = None,
+    like: Like = None,
+    limit: Hits = None,
+    files: Areas = None,
+    device: Device = "auto",
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Write a site to browse the findings in, with a player for each video. It opens from disk."""
-    from tcam.export.report import write_report
-    from tcam.query.selection import Selection
+    from tcam.export.report.site import write_report
+    from tcam.query.counts.areas import gather_areas
 
-    selection = Selection.of(_opened(index), where)
+    areas = gather_areas({}, {}, files or ())
+    selection = _selected(opened(index, device), where, text, like, limit)
+    asked = {"Only where": where, "Hits for": text, "Objects like": like and posixpath.basename(like)}
     with progress("Writing the report", sum(video["duration_s"] for video in selection.videos)) as advance:
-        page = write_report(selection, where, lasting(out), advance)
+        page = write_report(selection, asked, areas, lasting(out), advance)
     counts = {"videos": len(selection.videos), "findings": len(selection.findings)}
     print(json.dumps({"out": page} | counts) if as_json else f"Report: {page}")
 
@@ -135,28 +161,81 @@ def export(
     out: Annotated[str, typer.Argument(metavar="OUT", help="A file for csv and coco, and a folder for the others.")],
     kind: Annotated[Literal["vtt", "coco", "csv", "clips", "mot"], typer.Option("--format", help="What to write.")],
     where: Where = None,
+    text: Search = None,
+    like: Like = None,
+    limit: Hits = None,
+    pad_s: Annotated[
+        float | None,
+        typer.Option("--pad", min=0, max=3600, metavar="SECONDS", help="For clips: before and after. Hits get 2."),
+    ] = None,
+    box: Annotated[bool, typer.Option("--box", help="For clips: draw the object's box.")] = False,
+    time: Annotated[bool, typer.Option("--time", help="For clips: show the time below the picture.")] = False,
+    pictures: Annotated[
+        bool, typer.Option("--pictures", help="For coco: write the frames too, into a folder.")
+    ] = False,
+    every: Annotated[str | None, typer.Option(metavar="1s", help="For coco: take a frame only this often.")] = None,
     overwrite: Overwrite = False,
+    device: Device = "auto",
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Write the findings as WebVTT captions, COCO JSON, CSV, cut-out clips or MOTChallenge tracks."""
     from tcam.export import EXPORTERS
+    from tcam.export.cuts import LIST
     from tcam.export.targets import Targets
+    from tcam.export.task import Task
+    from tcam.io.times import parse_duration
+
+    given: dict[str, dict[str, object]] = {
+        "clips": {"--pad": pad_s, "--box": box, "--time": time},
+        "coco": {"--pictures": pictures, "--every": every},
+    }
+    for other, flags in given.items():
+        if other != kind and (flag := next((name for name, value in flags.items() if value), None)):
+            raise UsageError(f"{flag} is only for --format {other}.")
+    every_s, target = parse_duration(every) if every else 0.0, lasting(out)
+    selection = _selected(opened(index, device), where, text, like, limit)
+    if kind in ("coco", "mot") and (stills := selection.findings["entity_id"].null_count):
+        console.print(f"Hits that never move have no tracks, and are left out: {stills:,}")
+        selection = replace(selection, findings=selection.findings.filter(selection.findings["entity_id"].is_valid()))
+    (targets := Targets(selection.index, selection.archive, overwrite)).require_outside_index(target)
+    with progress("Exporting", len(selection.videos)) as advance:
+        task = Task(
+            selection=selection,
+            out=target,
+            targets=targets,
+            advance=advance,
+            pad_s=HITS_PAD_S * bool(text or like) if pad_s is None else pad_s,
+            draws_box=box,
+            draws_time=time,
+            with_pictures=pictures,
+            every_s=every_s,
+        )
+        files = EXPORTERS[kind](task)
+    place = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"
+    findings, listed = len(selection.findings), {"list": f"{target}/{LIST}"} if kind == "clips" and files else {}
+    line = printable(f"Findings: {findings:,}. Wrote {' and '.join([place, *listed.values()])}")
+    print(json.dumps({"files": files, "findings": findings} | listed) if as_json else line)
+
+
+def _selected(index: "Index", where: str | None, text: str | None, like: str | None, limit: int | None) -> "Selection":
     from tcam.query.selection import Selection
 
-    selection = Selection.of(_opened(index), where)
-    (targets := Targets(selection.index, selection.archive, overwrite)).require_outside_index(target := lasting(out))
-    with progress("Exporting", len(selection.videos)) as advance:
-        files = EXPORTERS[kind](selection, target, targets, advance)
-    place = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"
-    findings = len(selection.findings)
-    line = printable(f"Findings: {findings:,}. Wrote {place}")
-    print(json.dumps({"files": files, "findings": findings}) if as_json else line)
+    if text is None and like is None:
+        if limit:
+            raise UsageError("--limit is for the hits of --search or --like.")
+        return Selection.of(index, where)
+    if text is not None and like is not None:
+        raise UsageError("Give either --search or --like.")
 
+    from tcam.query.hits import HITS
+    from tcam.query.search import search as search_text
+    from tcam.query.similar import search_like
 
-def _opened(location: str, device: str = "auto") -> "Index":
-    from tcam.index.reader import Index  # `--help` should not wait for Arrow
-    from tcam.index.survey import require_sound
-
-    require_sound(index := Index.at(location, device))
-    return index
+    with waiting("Searching"):
+        if like is not None:
+            return Selection.of_hits(index, search_like(index, like, limit or HITS, where))
+        hits = search_text(index, text or "", limit or sys.maxsize, where)
+    if not limit and not (hits := hits[: int((hits["score"].to_numpy() > LIKELY).sum())]):
+        console.print(f"No hit scores over {LIKELY}. --limit N takes the N best all the same.")
+    return Selection.of_hits(index, hits)

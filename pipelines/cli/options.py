@@ -10,6 +10,7 @@ from tcam.errors import UsageError
 
 if TYPE_CHECKING:
     from tcam.config.presets import Overrides
+    from tcam.index.reader import Index
 
 Location = TypeVar("Location", str, str | None)
 
@@ -40,6 +41,14 @@ Verbose = Annotated[bool, typer.Option("--verbose", help="Show the workers' logs
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that TCAM did not write, but no source.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the models run.")]
 Where = Annotated[str | None, typer.Option(metavar="SQL", help='A condition on findings, such as "score > 0.5".')]
+Areas = Annotated[list[str] | None, typer.Option("--areas", metavar="FILE", help="Each camera's lines and zones.")]
+Search = Annotated[str | None, typer.Option("--search", metavar="TEXT", help="Only the hits of a search.")]
+Like = Annotated[
+    str | None, typer.Option(metavar="ENTITY_ID|PICTURE", help="Find what looks like this, in place of a text.")
+]
+Hits = Annotated[
+    int | None, typer.Option("--limit", min=1, metavar="N", help="Take the N best hits, and not those over 0.5.")
+]
 
 
 def overrides_of(preset: str | None, config: str | None, assignments: list[str] | None) -> "Overrides":
@@ -48,6 +57,18 @@ def overrides_of(preset: str | None, config: str | None, assignments: list[str] 
     overrides = Overrides(preset, config, assignments or ())
     overrides.over()  # a mistake shows at once
     return overrides
+
+
+def opened(location: str, device: str = "auto") -> "Index":
+    from tcam.index.reader import Index  # `--help` should not wait for Arrow
+    from tcam.index.survey import require_sound
+
+    require_sound(index := Index.at(location, device))
+    return index
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=lambda time: time.isoformat(timespec="milliseconds")))
 
 
 def show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:

@@ -26,6 +26,7 @@ from tcam.index.staging import discard_staged
 from tcam.index.writer import IndexWriter, writing
 from tcam.io.storage import absolute, require_writable
 from tcam.models.header import ModelFile
+from tcam.stages.link import link_objects
 
 
 def run(request: Request) -> dict[str, Any]:
@@ -48,6 +49,8 @@ def run(request: Request) -> dict[str, Any]:
             publisher = _begin(writer, plan, request, statistics)
             if plan.queue or plan.sourceless:
                 _work(publisher, plan, statistics, deadline, request.verbose)
+            with statistics.timing("publish"):
+                link_objects(writer, publisher.videos)
             summary = summarise(index, publisher.videos, plan, statistics)
             if faults := statistics.faults:
                 raise TcamError(

@@ -52,4 +52,4 @@ def _entries(sheet: Sheet, read_time: TimeReader) -> Iterator[Listed]:
             recorded_at = read_time(cells["recorded_at"]) if cells.get("recorded_at") else None
         except UnclearTimeError as error:
             raise UsageError(f"{place}: recorded_at {cells['recorded_at']!r} {error}.") from error
-        yield Listed(cells[path_column], cells.get("source") or None, recorded_at)
+        yield Listed(cells[path_column], cells.get("source", "").replace("\xa0", " ") or None, recorded_at)

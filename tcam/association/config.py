@@ -37,4 +37,18 @@ class AssociationConfig:
     max_expression_s: float = 60.0  # bounds the list of tracks in a row
 
 
-ASSOCIATION = AssociationConfig()
+@dataclass(frozen=True)
+class HandoverConfig:
+    """For objects that pass from one file of a camera to the next."""
+
+    max_gap_s: float = 2.0  # or overlap, by the files' clock times, which are mostly rounded to a second
+    edge_s: float = 1.5  # an object that shows this near to a file's start or end is in view there
+    velocity_s: float = 1.0  # of boxes that a velocity is taken from
+    slack_sides: float = 0.6  # how far from its expected place an object may be,
+    travel_slack_share: float = 0.5  # with this share of the distance that it has travelled unseen
+    slack_size_ratio: float = 2.0
+    other_label_misfit: float = 0.3  # a detector takes one van for a car and then for a truck
+    still_misfit: float = 0.2  # so that an entity comes before a still object in the same place
+
+
+ASSOCIATION, HANDOVER = AssociationConfig(), HandoverConfig()

@@ -1,18 +1,21 @@
-"""Small cartoon videos with known movers, for the demo and for tests: `python -m tcam.datasets.drawn FOLDER`."""
+"""Small cartoon videos with known movers, for the demo and for tests."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from tcam.video.types import Frame
-from tcam.video.writing import write_mp4
 
 WIDTH, HEIGHT, FPS = 480, 270, 24
 HORIZON = 130
+
+
+class Layer(Protocol):
+    def layer(self, time_s: float, pan_px_s: float) -> np.ndarray:
+        """(HEIGHT, WIDTH, 4) RGBA"""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def _landscape(width: int, seed: int) -> np.ndarray:
     return (picture + _grain(rng, picture.shape, 20)).clip(0, 255).astype(np.uint8)
 
 
-def film(sprites: Sequence[Sprite], duration_s: float, pan_px_s: float = 0.0, seed: int = 0) -> Iterator[Frame]:
+def film(sprites: Sequence[Layer], duration_s: float, pan_px_s: float = 0.0, seed: int = 0) -> Iterator[Frame]:
     """The sprites over a landscape, as a camera that pans to the right at this rate sees them."""
     landscape = _landscape(WIDTH + int(pan_px_s * duration_s) + 2, seed)
     for time_s in np.arange(max(1, round(duration_s * FPS))) / FPS:
@@ -89,20 +92,3 @@ def film(sprites: Sequence[Sprite], duration_s: float, pan_px_s: float = 0.0, se
 
 def _shifted(picture: np.ndarray, x: float, y: float) -> np.ndarray:
     return cv2.warpAffine(picture, np.array([[1, 0, x], [0, 1, y]], float), (WIDTH, HEIGHT))
-
-
-def write_demo(folder: Path) -> None:
-    oncoming = Sprite(car((40, 80, 200))[:, ::-1], lambda t: (420 - 90 * t, 150))
-    films = {
-        "two-cars": film([oncoming, Sprite(car(), lambda t: (70 + 85 * t, 228))], 4),
-        "camera-follows-car": film([Sprite(car((235, 190, 30)), lambda t: (240 + 110 * t, 205))], 3, 110, seed=1),
-        "ball": film([Sprite(football(), lambda t: (400 - 80 * t, 215 - 110 * abs(np.sin(3.1 * t))))], 4, seed=2),
-    }
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, frames in films.items():
-        if not (path := folder / f"{name}.mp4").exists():  # a rewritten file would be indexed again
-            write_mp4(path, frames, FPS)
-
-
-if __name__ == "__main__":
-    write_demo(Path(sys.argv[1]))

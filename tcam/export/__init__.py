@@ -7,14 +7,10 @@ from tcam.export.coco import write_coco
 from tcam.export.cuts import write_cuts
 from tcam.export.mot import write_mot
 from tcam.export.sheet import write_sheet
-from tcam.export.targets import Targets
-from tcam.query.selection import Selection
+from tcam.export.task import Task
 
-# Each takes where to write, what it may not write over, and a function that counts the videos done.
-# It returns the files that it wrote.
-Exporter = Callable[[Selection, str, Targets, Callable[[float], None]], list[str]]
-
-EXPORTERS: dict[str, Exporter] = {
+# Each returns the files that it has written.
+EXPORTERS: dict[str, Callable[[Task], list[str]]] = {
     "vtt": write_captions,
     "coco": write_coco,
     "csv": write_sheet,

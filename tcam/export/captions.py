@@ -1,18 +1,18 @@
 """WebVTT: a file for each video, with a cue for each finding."""
 
 import html
-from collections.abc import Callable
 
 from tcam.errors import UsageError
-from tcam.export.targets import Targets, require_folder, starting_with, stems
+from tcam.export.targets import require_folder, starting_with, stems
+from tcam.export.task import Task
 from tcam.io.storage import replace_bytes
-from tcam.query.selection import Selection
 from tcam.types import Row
 
 HEADER = "WEBVTT - motion, found by TCAM\n"
 
 
-def write_captions(selection: Selection, out: str, targets: Targets, advance: Callable[[float], None]) -> list[str]:
+def write_captions(task: Task) -> list[str]:
+    selection, out = task.selection, task.out
     if not out.lower().endswith(".vtt"):
         require_folder(out)
         files = {key: f"{stem}.vtt" for key, stem in stems(selection.videos, out).items()}
@@ -20,17 +20,19 @@ def write_captions(selection: Selection, out: str, targets: Targets, advance: Ca
         files = {selection.videos[0]["video_id"]: out}
     else:
         raise UsageError(f"A .vtt file is for one video, not {len(selection.videos):,}. Name a folder, or use --where.")
-    targets.require_free(list(files.values()), starting_with(HEADER.encode()))
-    for video, findings in selection.by_video():
+    task.targets.require_free(list(files.values()), starting_with(HEADER.encode()))
+    for video, findings in task.by_video():
         replace_bytes(files[video["video_id"]], "\n".join([HEADER, *map(_cue, findings)]).encode())
-        advance(1)
     return list(files.values())
 
 
 def _cue(finding: Row) -> str:
     start_ms = round(1000 * finding["start_s"])
     end_ms = max(start_ms + 1, round(1000 * finding["end_s"]))
-    return f"{_clock(start_ms)} --> {_clock(end_ms)}\n{html.escape(' '.join(finding['text'].split()), quote=False)}\n"
+    facts = [f"{name}: {finding[name]}" for name in ("start_at", "camera_motion") if finding[name]]
+    note = f"NOTE {'; '.join(facts)}\n\n" if facts else ""  # which players do not show
+    text = html.escape(" ".join(finding["text"].split()), quote=False)
+    return f"{note}{_clock(start_ms)} --> {_clock(end_ms)}\n{text}\n"
 
 
 def _clock(ms: int) -> str:

@@ -1,19 +1,23 @@
 """COCO JSON: an image for each tracked frame that has a mover, and an annotation for each mover on it."""
 
 import json
+import math
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count
 
 import cv2
 import numpy as np
 
 from tcam.export.marks import WINDOW_S, movers_by_frame
-from tcam.export.targets import Targets, one_file, starting_with
+from tcam.export.pictures import Pictures
+from tcam.export.targets import require_folder, starting_with
+from tcam.export.task import Task
 from tcam.index.reader import Index
 from tcam.io.storage import replacing
+from tcam.io.times import local_time
 from tcam.masks.regions import decode_mask, encode_mask
 from tcam.query.selection import Selection
 from tcam.types import Row
@@ -21,45 +25,58 @@ from tcam.types import Row
 INFO = {"description": "Found by TCAM. No person has checked these labels."}
 
 
-def write_coco(selection: Selection, out: str, targets: Targets, advance: Callable[[float], None]) -> list[str]:
-    targets.require_free(
-        [target := one_file(out, "coco.json")], starting_with(json.dumps({"info": INFO})[:-2].encode())
-    )
-    kinds = selection.findings.group_by("subject").aggregate([("category", "max")]).to_pylist()
-    named = {kind["subject"] or "something": kind["category_max"] or "" for kind in kinds}
-    category_ids = {name: number for number, name in enumerate(sorted(named), start=1)}
-    head = {
-        "info": INFO,
-        "licenses": [],
-        "categories": [
-            {"id": number, "name": name, "supercategory": named[name]} for name, number in category_ids.items()
-        ],
-        "videos": [
-            {"id": number, "file_name": each["path"], "uri": each["uri"]}
-            for number, each in enumerate(selection.videos, 1)
-        ],
-    }
-    image_ids, annotation_ids, track_ids = count(1), count(1), defaultdict[str, int](count(1).__next__)
+def write_coco(task: Task) -> list[str]:
+    if task.with_pictures:
+        require_folder(task.out)
+    target = f"{task.out}/coco.json" if task.with_pictures else task.file("coco.json")
+    task.targets.require_free([target], starting_with(json.dumps({"info": INFO})[:-2].encode()))
+    head, pictures = _head(task.selection), Pictures(task) if task.with_pictures else None
     # Both lists are streamed, so one waits in a file.
-    with replacing(target) as file, tempfile.TemporaryFile() as annotations:
+    with replacing(target) as file, tempfile.TemporaryFile() as waiting:
         file.write(f'{json.dumps(head)[:-1]}, "images": ['.encode())
-        for number, (video, findings) in enumerate(selection.by_video(), start=1):
-            for frame, movers in _frames(selection.index, video, findings):
-                image = {"id": next(image_ids), "file_name": f"{video['path']}/{frame:06d}.jpg", "video_id": number}
-                image |= {"frame_id": frame, "time_s": movers[0]["time_s"]}
-                image |= {"width": video["width"], "height": video["height"]}
-                file.write(_item(image))
-                for mover in movers:
-                    ids = {"id": next(annotation_ids), "image_id": image["id"]}
-                    ids["track_id"] = track_ids[mover["entity_id"]]
-                    ids["category_id"] = category_ids[mover["subject"] or "something"]
-                    annotations.write(_item(ids | _annotation(mover, video)))
-            advance(1)
+        labelled = _labelled(task, {each["name"]: each["id"] for each in head["categories"]})
+        for _, image, annotations in pictures.written(labelled) if pictures else labelled:
+            file.write(_item(image))
+            waiting.writelines(map(_item, annotations))
         file.write(b'], "annotations": [')
-        annotations.seek(0)
-        shutil.copyfileobj(annotations, file)
+        waiting.seek(0)
+        shutil.copyfileobj(waiting, file)
         file.write(b"]}\n")
     return [target]
+
+
+def _head(selection: Selection) -> Row:
+    kinds = selection.findings.group_by("subject").aggregate([("category", "max")]).to_pylist()
+    named = {kind["subject"] or "something": kind["category_max"] or "" for kind in kinds}
+    categories = [
+        {"id": number, "name": name, "supercategory": named[name]} for number, name in enumerate(sorted(named), 1)
+    ]
+    videos = [
+        {"id": number, "file_name": each["path"], "uri": each["uri"]} for number, each in enumerate(selection.videos, 1)
+    ]
+    return {"info": INFO, "licenses": [], "categories": categories, "videos": videos}
+
+
+def _labelled(task: Task, category_ids: dict[str, int]) -> Iterator[tuple[Row, Row, list[Row]]]:
+    """Each image, with its video before it and its annotations after it. An object has one track through its files."""
+    index, zone = task.selection.index, task.selection.index.settings().timezone
+    image_ids, annotation_ids, track_ids = count(1), count(1), defaultdict[str, int](count(1).__next__)
+    for number, (video, findings) in enumerate(task.by_video(), start=1):
+        due_s = -math.inf
+        for frame, movers in _frames(index, video, findings):
+            if (time_s := movers[0]["time_s"]) < due_s:
+                continue
+            due_s, at = time_s + task.every_s - 1e-3, local_time(video["recorded_at"], time_s, zone)
+            image = {"id": next(image_ids), "file_name": f"{video['path']}/{frame:06d}.jpg", "video_id": number}
+            image |= {"frame_id": frame, "time_s": time_s, "width": video["width"], "height": video["height"]}
+            image |= {"date_captured": at and at.isoformat(), "camera_motion": movers[0]["camera_motion"]}
+            annotations = [
+                {"id": next(annotation_ids), "image_id": image["id"], "track_id": track_ids[mover["object_id"]]}
+                | {"category_id": category_ids[mover["subject"] or "something"]}
+                | _annotation(mover, video)
+                for mover in movers
+            ]
+            yield video, image, annotations
 
 
 def _item(values: Row) -> bytes:
@@ -85,4 +102,5 @@ def _annotation(row: Row, video: Row) -> Row:
         "iscrowd": 0,
         "score": round(row["score"], 4),
         "caption": row["text"],
+        "category_name": row["subject"] or "something",  # FiftyOne fails on a field called `label`
     }

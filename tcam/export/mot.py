@@ -1,31 +1,30 @@
 """The MOTChallenge format: a text file for each video, with a line for each entity on each frame."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from tcam.errors import TcamError
-from tcam.export.targets import Targets, require_folder, stems
+from tcam.export.targets import require_folder, stems
+from tcam.export.task import Task
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import read_bytes, replace_bytes
-from tcam.query.selection import Selection
 from tcam.types import Row
 
 COLUMNS = ["frame", "id", "left", "top", "width", "height", "score"]
 _OWN_LINES = re.compile(rb"(?:\d+,\d+,(?:-?\d+\.\d\d,){5}-1,-1,-1\n)*+")
 
 
-def write_mot(selection: Selection, out: str, targets: Targets, advance: Callable[[float], None]) -> list[str]:
-    require_folder(out)
-    targets.require_free(files := [f"{stem}.txt" for stem in stems(selection.videos, out).values()], is_own_mot)
-    for file, (video, findings) in zip(files, selection.by_video(), strict=True):
-        replace_bytes(file, mot_text(selection.index, video, findings).encode())
-        advance(1)
-    return files
+def write_mot(task: Task) -> list[str]:
+    require_folder(task.out)
+    files = {video_id: f"{stem}.txt" for video_id, stem in stems(task.selection.videos, task.out).items()}
+    task.targets.require_free(list(files.values()), is_own_mot)
+    for video, findings in task.by_video():
+        replace_bytes(files[video["video_id"]], mot_text(task.selection.index, video, findings).encode())
+    return list(files.values())
 
 
 def is_own_mot(uri: str, size: int) -> bool:

@@ -40,19 +40,37 @@ def draw(image: np.ndarray, overlays: list[Overlay]) -> np.ndarray:
     picture = Image.fromarray(canvas)
     taken: list[Box] = []
     for overlay in overlays:
-        taken.append(_caption(picture, overlay, taken))
+        left, top, width, height = cv2.boundingRect(overlay.mask.astype(np.uint8))
+        around = left, top, left + width, top + height
+        taken.append(_caption(picture, "\n".join(overlay.captions), overlay.colour, around, taken))
     return np.asarray(picture)
 
 
-def _caption(picture: Image.Image, overlay: Overlay, taken: list[Box]) -> Box:
-    pen, text = ImageDraw.Draw(picture), "\n".join(overlay.captions)
+def draw_box(image: np.ndarray, box_px: np.ndarray, caption: str, colour: Colour) -> np.ndarray:
+    """Just outside the object, so that it hides none of it."""
+    picture, width_px = Image.fromarray(image), max(2, min(image.shape[:2]) // 270)
+    left, top, right, bottom = box_px + width_px * np.array([-1, -1, 1, 1])
+    ImageDraw.Draw(picture).rectangle((left, top, right, bottom), outline=colour, width=width_px)
+    _caption(picture, caption, colour, (left, top, right, bottom), [])
+    return np.asarray(picture)
+
+
+def draw_stamp(image: np.ndarray, text: str) -> np.ndarray:
+    """On a strip below the picture, where it hides nothing."""
+    size = max(9, min(image.shape[0] // 24, image.shape[1] // 30))
+    strip = Image.new("RGB", (image.shape[1], 2 * (size * 3 // 4)))
+    ImageDraw.Draw(strip).text((size // 2, strip.height / 2), text, "white", _font(size), "lm")
+    return np.vstack([image, np.asarray(strip)])
+
+
+def _caption(picture: Image.Image, text: str, colour: Colour, around: Box, taken: list[Box]) -> Box:
+    pen, (left, top, right, _) = ImageDraw.Draw(picture), around
     font = _font(max(11, min(picture.size) // 28))
     _, _, width, height = pen.multiline_textbbox((0, 0), text, font, spacing=1)
-    left, top, mask_width, _ = cv2.boundingRect(overlay.mask.astype(np.uint8))
-    x = max(2, min(left + (mask_width - width) / 2, picture.width - width - 2))
+    x = max(2, min((left + right - width) / 2, picture.width - width - 2))
     in_the_way = [box for box in taken if box[0] <= x + width + 2 and x - 2 <= box[2]]
     y = _nearest_free_top(max(0, top - height - 5), height + 2, in_the_way, picture.height)
-    pen.rectangle(box := (x - 2, y, x + width + 2, y + height + 2), overlay.colour)
+    pen.rectangle(box := (x - 2, y, x + width + 2, y + height + 2), colour)
     pen.multiline_text((x, y), text, "black", font, spacing=1)
     return box
 

@@ -1,13 +1,19 @@
 """Goes back to an indexed video's own file."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from tcam.archive.content import content_id
 from tcam.archive.listing import named_video
 from tcam.errors import TcamError
+from tcam.io.storage import files_under, open_binary
 from tcam.types import Row
+from tcam.video.folder import frame_names
 from tcam.video.probe import DECODERS, probe
+from tcam.video.sound import read_sound
 from tcam.video.types import Frame, VideoInfo
 
 
@@ -36,3 +42,22 @@ class SourceVideo:
     def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
         """Earlier ones may come first."""
         return DECODERS[self.info.decoder](self.info, self.size, min(start_s, self.info.seekable_s))
+
+    def frames_as_shown(self) -> Iterator[Frame]:
+        """All of them, at the picture's own size."""
+        return DECODERS[self.info.decoder](self.info, (self.info.width, self.info.height), 0.0)
+
+    def sound(self, start_s: float, end_s: float) -> Iterator[np.ndarray]:
+        return iter(()) if self.info.decoder == "folder" else read_sound(self.info, start_s, end_s)
+
+    def sha256(self) -> str:
+        """Of the file, or of a folder's frames one after another."""
+        uris, hashed = [self.info.uri], hashlib.sha256()
+        if self.info.decoder == "folder":
+            names = (uri.removeprefix(f"{self.info.uri}/") for uri in files_under(self.info.uri))
+            uris = [f"{self.info.uri}/{name}" for name in frame_names(name for name in names if "/" not in name)]
+        for uri in uris:
+            with open_binary(uri) as file:
+                while part := file.read(2**23):
+                    hashed.update(part)
+        return hashed.hexdigest()

@@ -83,10 +83,6 @@ def require_folder(out: str) -> None:
         raise UsageError(f"{out} is a file. Name a folder to write into.")
 
 
-def one_file(out: str, default_name: str) -> str:
-    return f"{out}/{default_name}" if is_folder(out) else out
-
-
 def stems(videos: list[Row], out: str) -> dict[str, str]:
     """By id: a place in `out` like that in the archive, without its extension. No path leads out of the folder."""
 

@@ -70,7 +70,7 @@ class Chunks:
         if not (counts := self.staged.noted(f"{self.annotation_id}/finished.json")):
             return None
         n_rows = dict(self.staged.row["n_rows"] or ()) | counts
-        return self._annotated.knowing(n_expressions=counts["expressions"], n_rows=n_rows)
+        return self._annotated.knowing(n_expressions=counts["expressions"], n_rows=n_rows, links_id=None)
 
     @property
     def _annotated(self) -> StagedVideo:

@@ -39,6 +39,7 @@ SCHEMAS = {
         source_from=_TEXT,
         recorded_at_from=_TEXT,
         n_rows=pa.map_(_TEXT, _ID),
+        links_id=_TEXT,
     ),
     "clips": _schema(
         clip_id=_INT,
@@ -110,6 +111,7 @@ SCHEMAS = {
         annotation_id=_TEXT,
         label=_TEXT,
         caption=_TEXT,
+        object_id=_TEXT,
     ),
     "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(
@@ -130,6 +132,7 @@ SCHEMAS = {
         track_ids=pa.list_(_ID),
         relevance=pa.list_(_REAL),
         annotation_id=_TEXT,
+        camera_motion=_TEXT,
     ),
     "regions": _schema(
         expression_id=_TEXT,
@@ -153,6 +156,8 @@ SCHEMAS = {
         vector=pa.binary(),
         scale=_REAL,
         baseline=_REAL,
+        camera_motion=_TEXT,
+        object_id=_TEXT,
     ),
     "actions": _schema(
         entity_id=_TEXT,

@@ -1,6 +1,7 @@
 """The text files that users give: plain text, JSON and YAML."""
 
 import json
+import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from typing import Any
 
@@ -10,6 +11,7 @@ from tcam.errors import UsageError
 from tcam.io.storage import read_bytes
 
 MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES = 2_000_000, 30, 500_000
+_FENCED = re.compile(r"\A```\w*\r?\n(.*\n)```\s*\Z", re.DOTALL)  # as pasted from a page of Markdown
 
 
 def read_text(uri: str) -> str:
@@ -21,7 +23,7 @@ def read_text(uri: str) -> str:
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text.rstrip("\0"):
         raise UsageError(f"{uri} is not a text file. Save it as UTF-8 text.")
-    return text.rstrip("\0")
+    return _FENCED.sub(r"\1", text.rstrip("\0"))
 
 
 def read_json(uri: str) -> Any:
@@ -33,11 +35,12 @@ def read_json(uri: str) -> Any:
         raise UsageError(f"{uri} nests its values too deeply.") from error
 
 
-def parse_yaml(text: str, name: str) -> Any:
+def parse_yaml(text: str, name: str, as_text: bool = False) -> Any:
+    """With `as_text`, a name such as 01 or no stays as it is written, and so does each number."""
     if len(text) > MAX_YAML_CHARACTERS:
         raise UsageError(f"{name} has {len(text):,} characters. A YAML file can have up to {MAX_YAML_CHARACTERS:,}.")
     try:
-        return _StrictLoader(text, name).get_single_data()
+        return (_TextLoader if as_text else _StrictLoader)(text, name).get_single_data()
     except (yaml.YAMLError, ValueError) as error:
         raise UsageError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
 
@@ -80,6 +83,10 @@ class _StrictLoader(yaml.SafeLoader):
                 if key.value in lines:
                     raise UsageError(f"{self.name} has {key.value!r} twice, on lines {lines[key.value]} and {line}.")
                 lines[key.value] = line
+
+
+class _TextLoader(_StrictLoader):
+    yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012  (only merges)
 
 
 def _children(node: yaml.Node | None) -> list[yaml.Node]:

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
+from tcam.errors import UsageError
+
 YEARS = range(1850, 2200)
 
 # dateutil misreads the separators that file names have, so a stamp is first taken apart.
@@ -42,6 +44,21 @@ def parse_time(value: str | datetime) -> datetime:
     """ISO 8601, as programs write it. A time with no zone is UTC."""
     time = datetime.fromisoformat(value.removesuffix(" UTC")) if isinstance(value, str) else value
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def parse_duration(text: str) -> float:
+    """In seconds, from a text such as 15m or 2 hours."""
+    units = {"s(ec(ond)?s?)?": 1, "m(in(ute)?s?)?": 60, "h(ours?|rs?)?": 3600, "d(ays?)?": 86_400, "w(eeks?)?": 604_800}
+    for unit, seconds in units.items():
+        found = re.fullmatch(rf"(\d{{0,6}}\.?\d+)? ?{unit}", text.strip(), re.IGNORECASE)
+        if found and 0.001 <= (length_s := float(found[1] or 1) * seconds) <= 366 * 86_400:
+            return length_s
+    raise UsageError(f"{text!r} is no length of time up to a year. Write it as 30s, 15m, 1h, 1d or 1w.")
+
+
+def local_time(recorded_at: datetime | None, time_s: float, zone: str) -> datetime | None:
+    """Of a moment in a video, to a millisecond."""
+    return recorded_at and (recorded_at + timedelta(seconds=round(time_s, 3))).astimezone(ZoneInfo(zone))
 
 
 @dataclass(frozen=True)

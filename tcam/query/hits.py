@@ -7,15 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.errors import UsageError
-from tcam.index.parquet import read_columns
+from tcam.index.parquet import conform, read_columns
 from tcam.index.reader import Index
-from tcam.index.schemas import SCHEMAS, schema_of
+from tcam.index.schemas import BOX_COLUMNS, SCHEMAS, schema_of
 from tcam.index.survey import require_sound
 from tcam.query.sql import FINDINGS, select
 from tcam.text.bank import AT_REST
 
 HITS = 20
-SHOWN = schema_of("expressions", ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id"])
+_STORED = ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id", "camera_motion"]
+# Only a still object has a box and a label here. Those of an entity are in other tables.
+_HIT = pa.schema([*schema_of("expressions", _STORED), *schema_of("still_objects", ["label", *BOX_COLUMNS])])
+SHOWN = [*_STORED, "path", "source", "start_at", "end_at"]
 
 
 def allowed_findings(index: Index, limit: int, where: str | None) -> dict[int, pa.Array | None]:
@@ -32,7 +35,7 @@ def allowed_findings(index: Index, limit: int, where: str | None) -> dict[int, p
 
 def read_findings(index: Index, shard: int, allowed: pa.Array | None) -> tuple[pa.Table, pa.Table, np.ndarray]:
     """The findings, the shard's appearances, and the place of each finding's among those."""
-    columns = schema_of("expressions", [*SHOWN.names, "subject", "motion"])
+    columns = schema_of("expressions", [*_STORED, "subject", "motion"])
     rows = read_columns(index.shard_file("expressions", shard), columns)
     rows = rows if allowed is None else rows.filter(pc.is_in(rows["expression_id"], allowed))
     stored = read_columns(index.shard_file("appearances", shard), SCHEMAS["appearances"])
@@ -57,9 +60,22 @@ def best_of_each(owners: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 def as_hits(rows: pa.Table, **columns: np.ndarray) -> pa.Table:
-    return pa.table({name: columns.get(name, rows[name]) for name in SHOWN.names}).cast(SHOWN)
+    return conform(pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns), _HIT)
 
 
-def ranked(parts: Sequence[pa.Table], limit: int) -> pa.Table:
-    hits = pa.concat_tables([SHOWN.empty_table(), *parts])
-    return hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
+def ranked(index: Index, parts: Sequence[pa.Table], limit: int) -> pa.Table:
+    """With what `videos` says of each, and its clock times."""
+    hits = pa.concat_tables([_HIT.empty_table(), *parts])
+    hits = hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
+    videos = index.video_table(["video_id", "path", "source", "recorded_at"])
+    videos = videos.take(pc.index_in(hits["video_id"], videos["video_id"].combine_chunks()))
+    for name in videos.column_names[1:]:
+        hits = hits.append_column(name, videos[name])
+    return with_clock_times(hits, index.settings().timezone)
+
+
+def with_clock_times(rows: pa.Table, zone: str) -> pa.Table:
+    for edge in ("start", "end"):
+        since = pc.round(pc.multiply(rows[f"{edge}_s"], 1000)).cast(pa.int64()).cast(pa.duration("ms"))
+        rows = rows.append_column(f"{edge}_at", pc.add(rows["recorded_at"], since).cast(pa.timestamp("us", zone)))
+    return rows

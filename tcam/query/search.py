@@ -28,12 +28,12 @@ def search(index: Index, text: str, limit: int, where: str | None) -> pa.Table:
         raise UsageError(f"A search can have up to {MAX_CHARACTERS:,} characters, and this has {len(text):,}.")
     allowed, stills = allowed_findings(index, limit, where), [] if where else index.files("still_objects")
     if not (allowed or stills):
-        return ranked([], limit)
+        return ranked(index, [], limit)
     query = _query(index, text)
     parts = in_parallel(lambda shard: _best_entities(index, shard, query, limit, allowed[shard]), list(allowed))
     if query.embeddings:
         parts += in_parallel(lambda uri: _best_stills(read_stills(uri), query, limit), stills)
-    return ranked(parts, limit)
+    return ranked(index, parts, limit)
 
 
 def _query(index: Index, text: str) -> Query:

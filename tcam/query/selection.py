@@ -7,14 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.index.reader import Index
+from tcam.index.schemas import BOX_COLUMNS
+from tcam.query.hits import with_clock_times
 from tcam.query.sql import FINDINGS, select
 from tcam.types import Row
 
 COLUMNS = (
     *("path", "source", "recorded_at", "start_s", "end_s", "text", "score", "subject", "category", "colour", "motion"),
     *("action", "relation", "direction", "moving", "heading_deg", "speed_px_s", "area_share"),
-    *("uri", "video_id", "entity_id", "expression_id"),
+    *("uri", "video_id", "entity_id", "expression_id", "label", "object_id", "start_at", "end_at", "camera_motion"),
 )
+_STORED = [name for name in COLUMNS if name not in ("start_at", "end_at")]
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,24 @@ class Selection:
 
     @classmethod
     def of(cls, index: Index, where: str | None) -> "Selection":
-        findings = select(index, FINDINGS, COLUMNS, where)
+        return cls._with(index, select(index, FINDINGS, _STORED, where), is_whole=not where)
+
+    @classmethod
+    def of_hits(cls, index: Index, hits: pa.Table) -> "Selection":
+        """Each has the span and the score of the search. A still object has a box, and no entity."""
+        stored = select(index, FINDINGS, _STORED, among=hits["expression_id"])
+        rows = stored.take(pc.index_in(hits["expression_id"], stored["expression_id"].combine_chunks()))
+        columns = {name: hits[name] if name in hits.column_names else rows[name] for name in (*_STORED, *BOX_COLUMNS)}
+        columns |= {name: pc.coalesce(rows[name], hits["label"]) for name in ("label", "subject")}
+        return cls._with(index, pa.table(columns), is_whole=False)
+
+    @classmethod
+    def _with(cls, index: Index, findings: pa.Table, is_whole: bool) -> "Selection":
         keys = [(name, "ascending") for name in ("path", "video_id", "start_s", "expression_id")]
         found, videos = set(findings["video_id"].unique().to_pylist()), index.videos()
-        kept = (video for video in videos if video["video_id"] in found or (not where and video["annotation_id"]))
+        kept = (video for video in videos if video["video_id"] in found or (is_whole and video["annotation_id"]))
         by_path = sorted(kept, key=lambda video: (video["path"], video["video_id"]))
-        return cls(index, videos, by_path, findings.sort_by(keys))
+        return cls(index, videos, by_path, with_clock_times(findings.sort_by(keys), index.settings().timezone))
 
     def by_video(self) -> Iterator[tuple[Row, list[Row]]]:
         counts = {each["values"]: each["counts"] for each in pc.value_counts(self.findings["video_id"]).to_pylist()}

@@ -45,7 +45,7 @@ def search_like(index: Index, example: str, limit: int, where: str | None) -> pa
         return hits(rows := read_stills(uri), products(rows, embedding[None])[:, 0])
 
     stills = [] if where else index.files("still_objects")
-    return ranked(in_parallel(of_shard, list(allowed)) + in_parallel(of_stills, stills), limit)
+    return ranked(index, in_parallel(of_shard, list(allowed)) + in_parallel(of_stills, stills), limit)
 
 
 def _entity(index: Index, entity_id: str) -> tuple[np.ndarray, str] | None:

@@ -2,7 +2,8 @@
 
 import glob
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 import duckdb
 import pyarrow as pa
@@ -17,8 +18,11 @@ from tcam.io.storage import exists, is_local, locate, rereading
 FINDINGS, JOINED = "findings", ("expressions", "entities", "videos")
 _FINDINGS_VIEW = """
     CREATE VIEW findings AS
-    SELECT expressions.*, path, source, recorded_at, width, height, shard,
-           category, colour, heading_deg, speed_px_s, displacement_px, area_share, label
+    SELECT expressions.* EXCLUDE (camera_motion), path, source, recorded_at, width, height, shard,
+           category, colour, heading_deg, speed_px_s, displacement_px, area_share, label,
+           coalesce(object_id, entity_id) AS object_id, coalesce(source, path) AS camera, camera_motion,
+           recorded_at + to_seconds(expressions.start_s) AS start_at,
+           recorded_at + to_seconds(expressions.end_s) AS end_at
     FROM expressions JOIN entities USING (video_id, entity_id) JOIN videos USING (video_id)
     WHERE status = 'ok'
 """
@@ -50,23 +54,44 @@ def _relation(database: duckdb.DuckDBPyConnection, index: Index, table: str) -> 
 
 
 @rereading
-def select(index: Index, name: str, columns: Sequence[str] | None = None, where: str | None = None) -> pa.Table:
+def select(
+    index: Index,
+    name: str,
+    columns: Sequence[str] | None = None,
+    where: str | None = None,
+    among: pa.ChunkedArray | None = None,
+) -> pa.Table:
+    """`among` has the only values of `expression_id` that are wanted."""
     if name not in (names := (*SCHEMAS, FINDINGS)):
         raise UsageError(f"There is no table {name!r}. Choose from: {', '.join(names)}.")
-    with connect(index, JOINED if name == FINDINGS else [name]) as database:
+    tables = JOINED if name == FINDINGS else [name]
+    with connect(index, tables) as database:
         rows = database.view(name)
-        known = f"The columns are: {', '.join(rows.columns)}."
         if unknown := [column for column in columns or () if column not in rows.columns]:
-            raise UsageError(f"`{name}` has no column {unknown[0]!r}. {known}")
-        try:
+            raise UsageError(f"`{name}` has no column {unknown[0]!r}. The columns are: {', '.join(rows.columns)}.")
+        with explained(index, tables, where, rows.columns):
             rows = rows.filter(where) if where and where.strip() else rows
+            if among is not None:
+                rows = rows.join(database.from_arrow(pa.table({"expression_id": among})), "expression_id", "semi")
             return rows.select(*map(duckdb.ColumnExpression, columns or rows.columns)).to_arrow_table()
-        except duckdb.Error as error:
-            _require_readable(index, JOINED if name == FINDINGS else [name], error)
-            if not isinstance(error, duckdb.ProgrammingError | duckdb.DataError):
-                raise
-            hint = f" Text goes in single quotes. {known}" if isinstance(error, duckdb.BinderException) else ""
-            raise UsageError(f"Bad condition {where!r}: {str(error).splitlines()[0].rstrip('!.')}.{hint}") from error
+
+
+@contextmanager
+def explained(
+    index: Index, tables: Collection[str], where: str | None = None, columns: Sequence[str] = ()
+) -> Iterator[None]:
+    """Lays a query's error to a broken file, or to the user's condition."""
+    try:
+        yield
+    except duckdb.Error as error:
+        _require_readable(index, tables, error)
+        if not (where and isinstance(error, duckdb.ProgrammingError | duckdb.DataError)):
+            raise
+        hint = f" Text goes in single quotes. The columns are: {', '.join(columns)}."
+        cause = str(error).splitlines()[0].rstrip("!.")
+        raise UsageError(
+            f"Bad condition {where!r}: {cause}.{hint * isinstance(error, duckdb.BinderException)}"
+        ) from error
 
 
 def _require_readable(index: Index, tables: Collection[str], error: duckdb.Error) -> None:

@@ -28,7 +28,7 @@ from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
 from tcam.stages.extract import Receipt
 from tcam.stages.faults import guarded
-from tcam.stages.rows import action_rows, box_rows, entity_row, expression_row, region_rows, still_row
+from tcam.stages.rows import CameraHistory, action_rows, box_rows, entity_row, expression_row, region_rows, still_row
 from tcam.types import ExtractedClip, Instance, Row
 
 WINDOW_CLIPS = 12  # are held at once for grounding, and an object is followed through them
@@ -77,14 +77,16 @@ def associate(
     associator, template, refine = Associator(video_id), CaptionTemplate(parts.captioner), parts.refiner.for_video(uri)
 
     shared, paths = {"video_id": video_id, "uri": uri, "annotation_id": parts.config.annotation_id}, Paths()
+    camera = CameraHistory()
 
     def ended(now_s: float) -> Iterator[tuple[str, list[Row]]]:
         for entity in associator.close(now_s):
             if not entity.entity_id:
                 if entity.labels.total() > ASSOCIATION.still_total_score:
-                    yield "still_objects", [shared | still_row(entity) | embedder.row(entity.search_embedding)]
+                    row = shared | still_row(entity) | embedder.row(entity.search_embedding)
+                    yield "still_objects", [camera.added_to(row)]
                 continue
-            ids = shared | {"entity_id": entity.entity_id}
+            ids = shared | {"entity_id": entity.entity_id, "object_id": entity.entity_id}
             yield (
                 "entities",
                 [ids | entity_row(entity, template.label(entity).name) | {"caption": template.narration(entity)}],
@@ -92,11 +94,12 @@ def associate(
             yield "boxes", box_rows(video, entity, paths.take(entity, has_ended=True))
             yield "appearances", [ids | embedder.row(entity.search_embedding)]
             rows = [ids | expression_row(each) | template.words(entity, each) for each in entity.expressions]
-            yield "expressions", rows
+            yield "expressions", list(map(camera.added_to, rows))
             entity.drop_expressions()
 
     for clip, tracklets in captioned:
         extensions, actions = [], []
+        camera.add(clip)
         for entity in associator.entities:
             if resting := resting_tracklet(clip, entity, tracklets, refine):
                 extensions += entity.add(resting)

@@ -1,73 +1,101 @@
-"""Takes one video through both stages in this process. It is staged in a temporary folder, and never published."""
+"""Takes videos through both stages in this process. Each is staged in a temporary folder, and never published."""
 
+import glob
 import logging
-import posixpath
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
 
 import pyarrow as pa
 
 from tcam.archive.changes import find_changes
-from tcam.archive.listing import named_video
+from tcam.archive.listing import list_archive
 from tcam.config.settings import Settings
 from tcam.datasets.bank_sources import read_source
 from tcam.devices import best_device
 from tcam.encoders import load_encoder
 from tcam.encoders.cache import save_embeddings
-from tcam.errors import BadVideoError
+from tcam.errors import BadVideoError, UsageError
 from tcam.index.chunks import Chunks
 from tcam.index.parquet import read_table
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo, extraction_id
-from tcam.io.storage import existing
+from tcam.io.storage import existing, remove
 from tcam.models.header import ModelFile
 from tcam.stages.annotate import Annotate
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
 from tcam.stages.extract import Extract, Receipt, assemble, probe
 from tcam.stages.faults import RetryableError
+from tcam.types import Row
 from tcam.video.isolated import DecoderProcess
 
+TABLES = ("entities", "expressions", "regions")
 
-def describe_video(location: str, settings: Settings, model: str | None, bank: str | None) -> dict[str, pa.Table]:
-    uri = existing(location, "video")
+
+def describe_videos(
+    locations: list[str], settings: Settings, model: str | None, bank: str | None
+) -> dict[str, pa.Table]:
+    """Among several, one that cannot be read gets a warning and a `failed` row."""
+    rows, parts = _listed(locations, settings), []
     files = ModelFile.at(model) if model else None, read_source(bank) if bank else None
     with closing(DecoderProcess()) as decoder, tempfile.TemporaryDirectory(prefix="tcam-") as folder:
         config = choose_annotation(Index(folder), settings, *files, bank)
-        return annotate_video(extract_video(uri, config.index, settings, decoder), config)
+        extract, annotator = Extract(settings, best_device(settings.device)), cache(lambda: annotator_for(config))
+        for row in rows:
+            staged = extract_video(row, config.index, extract, decoder)
+            if staged.row["status"] == "ok":
+                parts.append(annotate_video(staged, annotator()))
+            elif len(rows) == 1:
+                raise BadVideoError(staged.row["error"])
+            else:
+                logging.getLogger(__name__).warning("%s failed: %s", row["uri"], staged.row["error"])
+                parts.append({"videos": pa.Table.from_pylist([staged.row], SCHEMAS["videos"])})
+            remove(staged.home)
+    return {
+        table: pa.concat_tables([SCHEMAS[table].empty_table(), *(part[table] for part in parts if table in part)])
+        for table in (*TABLES, "videos")
+    }
 
 
-def extract_video(uri: str, index: Index, settings: Settings, decoder: DecoderProcess) -> StagedVideo:
-    [row] = find_changes(uri, [named_video(posixpath.dirname(uri), uri)], []).new
-    staged = StagedVideo(index, row, extraction_id(settings), new_clips=True)
+def _listed(locations: list[str], settings: Settings) -> list[Row]:
+    """Each location is what `tcam index` takes. Two files of one name get ids of their own."""
+    if not locations:
+        raise UsageError("Give at least one video to describe.")
+    uris = [location if glob.has_magic(location) else existing(location, "video") for location in locations]
+    videos = {video.uri: video for uri in uris for video in list_archive(uri, settings).videos}
+    return find_changes(uris[0], list(videos.values()), []).new
+
+
+def extract_video(row: Row, index: Index, extract: Extract, decoder: DecoderProcess) -> StagedVideo:
+    staged = StagedVideo(index, row, extraction_id(extract.settings), new_clips=True)
     if not row["status"]:
-        _complete(
-            partial(Extract(settings, best_device(settings.device)), decoder=decoder),
-            probe(staged, settings, decoder).jobs,
-        )
-        staged = assemble(staged, settings) or staged
-    if staged.row["status"] != "ok":
-        raise BadVideoError(staged.row["error"])
-    if staged.row["error"]:
-        logging.getLogger(__name__).warning("%s is %s", uri, staged.row["error"])
+        _complete(partial(extract, decoder=decoder), probe(staged, extract.settings, decoder).jobs)
+        staged = assemble(staged, extract.settings) or staged
+    if staged.row["status"] == "ok" and staged.row["error"]:
+        logging.getLogger(__name__).warning("%s is %s", row["uri"], staged.row["error"])
     if staged.row["warning"]:
-        logging.getLogger(__name__).warning("In %s, %s", uri, staged.row["warning"])
+        logging.getLogger(__name__).warning("In %s, %s", row["uri"], staged.row["warning"])
     return staged
 
 
-def annotate_video(staged: StagedVideo, config: AnnotationConfig) -> dict[str, pa.Table]:
+def annotator_for(config: AnnotationConfig) -> Annotate:
     config.copy_in()
     device = best_device(config.settings.device)
     for texts, target in config.to_embed(sentences_too=config.uses_sentences):
         save_embeddings(load_encoder(config.settings, device), texts, target)
+    return Annotate(config, device)
+
+
+def annotate_video(staged: StagedVideo, annotate: Annotate) -> dict[str, pa.Table]:
+    config = annotate.parts.config
     chunks = Chunks(staged, config.annotation_id, config.movers_id, config.settings.segment_s)
-    _complete(Annotate(config, device), chunks.jobs())
+    _complete(annotate, chunks.jobs())
     done = cast(StagedVideo, chunks.outcome())
-    tables = ("entities", "expressions", "regions")
-    return {table: read_table(done.file_of(table, done.row), SCHEMAS[table]) for table in tables}
+    tables = {table: read_table(done.file_of(table, done.row), SCHEMAS[table]) for table in TABLES}
+    return tables | {"videos": pa.Table.from_pylist([done.row], SCHEMAS["videos"])}
 
 
 def _complete(stage: Callable[[Any], Iterator[Receipt]], jobs: Sequence[Any]) -> None:

@@ -1,7 +1,11 @@
 """Entities and their expressions as rows of the tables."""
 
 import math
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
+from operator import itemgetter
 
 from tcam.association.config import ASSOCIATION
 from tcam.association.entities import Entity, Expression, Extension
@@ -11,7 +15,25 @@ from tcam.association.tracklets import Tracklet
 from tcam.boxes import clipped
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.instances.classifier import Name
-from tcam.types import Row
+from tcam.types import ExtractedClip, Row
+
+
+class CameraHistory:
+    """How the camera has moved through a video's clips."""
+
+    def __init__(self) -> None:
+        self._spans: list[tuple[float, float, str]] = []
+
+    def add(self, clip: ExtractedClip) -> None:
+        self._spans.append((float(clip.field.times_s[0]), clip.end_s, clip.camera_motion.words))
+
+    def added_to(self, row: Row) -> Row:
+        """The motion that takes up the most of the row's span."""
+        seconds, first = defaultdict[str, float](float), bisect_right(self._spans, row["start_s"], key=itemgetter(1))
+        later = (self._spans[number] for number in range(first, len(self._spans)))
+        for start_s, end_s, words in takewhile(lambda span: span[0] < row["end_s"], later):
+            seconds[words] += min(end_s, row["end_s"]) - max(start_s, row["start_s"])
+        return row | {"camera_motion": max(seconds, key=seconds.__getitem__, default=None)}
 
 
 def region_rows(video_id: str, extensions: list[Extension]) -> list[Row]:

@@ -74,6 +74,12 @@ def present_participle(verb: str) -> str:
     return lemminflect.getInflection(verb, "VBG")[0]
 
 
+def plurals(noun: str) -> list[str]:
+    import lemminflect
+
+    return [*lemminflect.getInflection(noun, "NNS"), *["people"] * (noun == "person")]
+
+
 def is_adverb(word: str) -> bool:
     return word in ADVERBS or (word.endswith("ly") and lemmas(word).keys() == {"ADV"})
 

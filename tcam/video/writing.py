@@ -1,5 +1,6 @@
 """Writes frames as an MP4 that any player opens."""
 
+import math
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -7,33 +8,35 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
 
 from tcam.io.storage import replacing
 from tcam.video.pictures import is_high_definition
 from tcam.video.signature import signature_after
+from tcam.video.sound import FORMAT, LAYOUT, RATE
 from tcam.video.types import Frame
 
 TICK_S = Fraction(1, 90_000)
 BT_601 = 6  # FFmpeg's number for the matrix that PyAV converts with
 
 
-def store_mp4(uri: str, frames: Iterable[Frame], fps: float, crf: int = 20) -> int:
+def store_mp4(uri: str, frames: Iterable[Frame], fps: float, crf: int = 20, sound: Iterable[np.ndarray] = ()) -> int:
     """As `write_mp4`, to any storage, and signed as TCAM's. The file comes whole or not at all."""
     with tempfile.TemporaryDirectory() as folder:
-        count = write_mp4(draft := Path(folder) / "draft.mp4", frames, fps, crf)
+        count = write_mp4(draft := Path(folder) / "draft.mp4", frames, fps, crf, sound)
         with draft.open("rb") as source, replacing(uri) as file:
             shutil.copyfileobj(source, file)
             file.write(signature_after(source.tell()))
     return count
 
 
-def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20) -> int:
+def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20, sound: Iterable[np.ndarray] = ()) -> int:
     """Keeps each frame's time, and returns how many there were. Width and height have to be even."""
     count = 0
     with av.open(path, "w", format="mp4", options={"movflags": "+faststart"}) as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"}, time_base=TICK_S)
-        last_tick = -1
+        last_tick, track = -1, _SoundTrack(container, sound)
         for count, frame in enumerate(frames, start=1):
             if count == 1:
                 stream.height, stream.width = frame.image.shape[:2]
@@ -43,5 +46,26 @@ def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20) ->
             last_tick = max(last_tick + 1, round(frame.time_s / TICK_S))
             picture.pts, picture.time_base = last_tick, TICK_S
             container.mux(stream.encode(picture))
+            track.write_until(frame.time_s)
         container.mux(stream.encode())
+        track.write_until(math.inf)
     return count
+
+
+class _SoundTrack:
+    """Goes in between the pictures, so that a player need not seek for it."""
+
+    def __init__(self, container: av.container.OutputContainer, sound: Iterable[np.ndarray]) -> None:
+        self._container, self._parts, self._samples = container, iter(sound), 0
+        self._next = next(self._parts, None)
+        if self._next is not None:
+            self._stream = container.add_stream("aac", RATE, layout=LAYOUT)
+
+    def write_until(self, time_s: float) -> None:
+        while self._next is not None and self._samples <= time_s * RATE:
+            frame = av.AudioFrame.from_ndarray(self._next, FORMAT, LAYOUT)
+            frame.rate, frame.pts, frame.time_base = RATE, self._samples, Fraction(1, RATE)
+            self._container.mux(self._stream.encode(frame))
+            self._samples, self._next = self._samples + frame.samples, next(self._parts, None)
+            if self._next is None:
+                self._container.mux(self._stream.encode())

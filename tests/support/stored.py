@@ -21,8 +21,12 @@ STORED = ROOT / "tests/formats/1"
 def rewrite(index, table, change):
     """`change` takes a row, and gives those that replace it."""
     for uri in index.files(table):
-        rows = [new for row in read_table(uri).to_pylist() for new in change(row)]
-        write_table(uri, SCHEMAS[table], [pa.Table.from_pylist(rows, SCHEMAS[table])])
+        rewrite_file(uri, table, change)
+
+
+def rewrite_file(uri, table, change):
+    rows = [new for row in read_table(uri).to_pylist() for new in change(row)]
+    write_table(uri, SCHEMAS[table], [pa.Table.from_pylist(rows, SCHEMAS[table])])
 
 
 @cache

@@ -6,6 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from tcam.archive.changes import find_changes
+from tcam.archive.listing import list_archive
 from tcam.datasets.drawn import FPS, Sprite
 from tcam.encoders import load_encoder
 from tcam.encoders.cache import embed_texts, save_embeddings
@@ -15,8 +17,8 @@ from tcam.index.staging import StagedVideo
 from tcam.stages.annotate import ground
 from tcam.stages.annotation_config import choose_annotation
 from tcam.stages.components import Components
-from tcam.stages.describe import annotate_video, extract_video
-from tcam.stages.extract import shared_decoder
+from tcam.stages.describe import annotate_video, annotator_for, extract_video
+from tcam.stages.extract import Extract, shared_decoder
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
@@ -33,7 +35,8 @@ class Video:
     def of(cls, folder, *shots):
         images = [frame.image for shot in shots for frame in shot]
         write_mp4(path := folder / "video.mp4", (Frame(at / FPS, image) for at, image in enumerate(images)), FPS)
-        return cls(extract_video(str(path), Index(f"{folder}/index"), encoder_settings(), shared_decoder()))
+        [row] = find_changes(str(path), list_archive(str(path)).videos, []).new
+        return cls(extract_video(row, Index(f"{folder}/index"), Extract(encoder_settings(), "cpu"), shared_decoder()))
 
     @cached_property
     def clips(self):
@@ -50,7 +53,10 @@ class Video:
         return config
 
     def tables(self, **settings):
-        return {name: rows.to_pandas() for name, rows in annotate_video(self.staged, self.config(**settings)).items()}
+        return {
+            name: rows.to_pandas()
+            for name, rows in annotate_video(self.staged, annotator_for(self.config(**settings))).items()
+        }
 
     def expressions(self):
         return self.tables()["expressions"].sort_values("start_s", kind="stable")

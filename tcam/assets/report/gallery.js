@@ -1,30 +1,8 @@
-// The lists of findings and of videos. Names and captions enter the page only as text nodes.
+// The cards of objects or events, and the list of videos.
 "use strict";
 
 const PAGE = 60;
-const byId = (id) => document.getElementById(id);
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function clock(seconds) {
-  const tenths = Math.round(10 * seconds);
-  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
-}
-
-const spanOf = (finding) => `${clock(finding.start_s)}–${clock(finding.end_s)}`;
-const folded = (text) => text.normalize("NFC").toLowerCase();
-
-REPORT.videos.forEach((video, number) => Object.assign(video, { number, findings: [] }));
-REPORT.findings.forEach((finding, number) => {
-  const video = REPORT.videos[finding.video];
-  Object.assign(finding, { number, words: folded(`${finding.text} ${video.path} ${video.source ?? ""}`) });
-  video.findings.push(finding);
-});
-const bestFirst = [...REPORT.findings].sort((one, other) => other.score - one.score);
+const AROUND_EVENT_S = 1.5;
 
 // Gives a function that replaces a list's items. Only a page of them is built at a time.
 function paged(list, more, build) {
@@ -40,53 +18,51 @@ function paged(list, more, build) {
   };
 }
 
-const showFindings = paged(byId("gallery"), byId("more-findings"), (finding) =>
-  element(
-    "a",
-    { className: "card", href: `#finding=${finding.number}` },
-    element("img", { loading: "lazy", alt: "", src: `${REPORT.media}/${finding.number}.jpg` }),
-    element("b", {}, finding.text),
-    element("small", {}, REPORT.videos[finding.video].path),
-    element("small", {}, `${spanOf(finding)} · score ${finding.score.toFixed(2)}`),
-  ),
-);
+function link(change, then, properties, ...children) {
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(change);
+    then?.();
+  };
+  return element("a", { href: addressOf({ ...state, ...change }), onclick, ...properties }, ...children);
+}
 
+function card([row, ...others]) {
+  const margin = row.area ? AROUND_EVENT_S : 0;
+  const change = { video: row.video.video_id, object: row.entity_id, t: Math.max(0, row.start_s - margin).toFixed(2) };
+  const what = row.area ? `${row.area}: ${row.direction ?? `stays ${row.duration_s.toFixed(1)} s`}` : `score ${row.score.toFixed(2)}`;
+  return link(
+    change,
+    () => playUntil(row.end_s + (row.duration_s ?? 0) + margin),
+    { className: "card" },
+    element("img", { loading: "lazy", alt: "", src: `${REPORT.media}/${row.picture}` }),
+    element("b", {}, row.text),
+    element("small", {}, row.video.camera),
+    element("small", {}, moment(row.video, row.start_s)),
+    element("small", {}, others.length ? `${what} · ${counted(others.length + 1, "finding")}` : what),
+  );
+}
+
+const showCards = paged(byId("gallery"), byId("more-cards"), card);
 const showVideos = paged(byId("videos"), byId("more-videos"), (video) =>
   element(
     "li",
     {},
-    element("a", { href: `#video=${video.number}` }, video.path),
-    element("small", {}, ` ${clock(video.duration_s)} · findings: ${video.findings.length}`),
+    link({ video: video.video_id }, null, {}, video.path),
+    element("small", {}, ` ${elapsed(Math.round(video.duration_s))} · ${counted(unitsIn(video.findings), "object")}`),
   ),
 );
 
-const filters = byId("filters");
-
-function filter() {
-  const asked = Object.fromEntries(new FormData(filters));
-  const words = folded(asked.words).split(/\s+/);
-  const exact = ["subject", "motion", "direction"].filter((key) => asked[key]);
-  const kept = bestFirst.filter(
-    (finding) =>
-      finding.score >= Number(asked.score) &&
-      exact.every((key) => finding[key] === asked[key]) &&
-      words.every((word) => finding.words.includes(word)),
-  );
-  byId("count").textContent = `${kept.length.toLocaleString("en")} of ${bestFirst.length.toLocaleString("en")}, best first`;
-  showFindings(kept);
-  const withFindings = new Set(kept.map((finding) => finding.video));
-  const named = (video) => !exact.length && words.every((word) => folded(video.path).includes(word));
-  showVideos(REPORT.videos.filter((video) => withFindings.has(video.number) || named(video)));
+function showGallery(asked) {
+  const rows = rowsFor(asked);
+  const units = [...grouped(rows, (row) => row.unit).values()];
+  byId("count").textContent = counted(units.length, unitName(asked));
+  byId("count").dataset.count = units.length;
+  showCards(units);
+  // A video in which nothing moves can still be found by its camera or its name.
+  const withRows = new Set(rows.map((row) => row.video));
+  const byNameAlone = FILTERS.every((key) => !asked[key] || key === "words" || key === "camera");
+  const isNamed = (video) => (!asked.camera || asked.camera === video.camera) && wordsOf(asked).every((word) => folded(video.path).includes(word));
+  showVideos(REPORT.videos.filter((video) => withRows.has(video) || (byNameAlone && isNamed(video))));
 }
-
-filters.oninput = filter;
-filters.onreset = () => setTimeout(filter); // the fields are cleared only after this event
-filters.onsubmit = (event) => event.preventDefault();
-for (const button of document.querySelectorAll("[data-filter]")) {
-  button.onclick = () => {
-    filters.elements[button.dataset.filter].value = button.value;
-    filter();
-    filters.scrollIntoView();
-  };
-}
-filter();

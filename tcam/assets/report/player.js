@@ -1,123 +1,96 @@
-// Plays one video under its marks, with a timeline of its findings. The address says which, so it can be shared.
+// Plays one video under its marks, and keeps its time in the address.
 "use strict";
 
-const LANE_PX = 26;
-const LEAST_PX_PER_S = 12;
 const INTO_FRAME_S = 0.01; // a seek to a frame's very start can land on the one before
+const RECORD_EVERY_S = 1; // browsers refuse to rewrite an address much more often
 
 const player = byId("player");
 const film = player.querySelector("video");
-const playhead = element("div", { id: "playhead" });
-const parts = new Map(); // of the open video's marks, by their key
 let current = null;
-let drawn = null;
+let stopAt = Infinity;
+let drawn = [];
+let followed = null;
 
-// Each part's script calls this.
-function receiveMarks(key, frames) {
-  if (parts.has(key)) parts.set(key, frames);
+function seek(seconds) {
+  stopAt = Infinity;
+  film.currentTime = Math.max(0, Math.min(seconds + INTO_FRAME_S, current.duration_s));
 }
 
-function framesOf(part) {
-  if (part < 0 || part * REPORT.partSeconds >= current.duration_s || !current.findings.length) return [];
-  const key = `${current.name}-${part}`;
-  if (!parts.has(key)) {
-    parts.set(key, []);
-    const script = element("script", { src: `${REPORT.media}/${key}.js` });
-    script.onload = script.onerror = () => script.remove();
-    document.head.append(script);
+function playUntil(seconds) {
+  stopAt = seconds;
+  film.play().catch(() => {}); // a file that is missing has its own message
+}
+
+const toggle = () => (film.paused ? playUntil(Infinity) : film.pause());
+const timeShown = () => Math.max(0, film.currentTime - INTO_FRAME_S);
+
+function showPlayer(asked, keepsTime) {
+  const video = videosById.get(asked.video) ?? null;
+  if (video !== current) {
+    current = video;
+    parts.clear();
+    if (!video) {
+      film.pause();
+      return player.close();
+    }
+    say("trouble", "");
+    byId("title").textContent = video.path;
+    byId("stage").style.setProperty("--aspect", video.width / video.height);
+    byId("overlay").setAttribute("viewBox", `0 0 ${video.width} ${video.height}`);
+    byId("known-areas").replaceChildren(...areasOf(REPORT.areas, video.camera).map(areaShape));
+    byId("position").max = video.duration_s;
+    film.src = `${REPORT.media}/${video.name}.mp4`;
+    if (!player.open) player.showModal();
+    layOutTimeline(video);
+    keepsTime = false;
   }
-  return parts.get(key);
-}
-
-function frameAt(seconds) {
-  const part = Math.floor(seconds / REPORT.partSeconds);
-  const time = Math.min(seconds + 0.002, current.duration_s - 0.002); // the marks' times are rounded
-  const near = [part - 1, part, part + 1].flatMap(framesOf);
-  return near.find((frame) => frame.start <= time && time < frame.end);
-}
-
-function shape(className, path, colour) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", "path");
-  made.setAttribute("class", className);
-  made.setAttribute("d", path);
-  made.style.color = colour;
-  return made;
-}
-
-function draw(frame) {
-  byId("overlay").replaceChildren();
-  byId("captions").replaceChildren();
-  for (const mark of frame?.marks ?? []) {
-    const [best, ...others] = mark.findings.map((number) => REPORT.findings[number]);
-    byId("overlay").append(shape("mask", mark.outline, best.colour), shape("trails", mark.trails, best.colour));
-    const caption = element("div", {}, [best.text, ...others.map((other) => other.motion)].join("\n"));
-    const captions = byId("captions");
-    captions.append(caption);
-    const [x0, y0, x1] = mark.box.map((px) => (px * captions.clientWidth) / current.width);
-    const left = Math.min((x0 + x1 - caption.offsetWidth) / 2, captions.clientWidth - caption.offsetWidth);
-    const place = { left: `${Math.max(0, left)}px`, top: `${Math.max(0, y0 - caption.offsetHeight - 3)}px` };
-    Object.assign(caption.style, place, { background: best.colour });
-  }
+  if (!video) return;
+  if (!keepsTime) seek(Number(asked.t ?? 0));
+  byId("everyone").hidden = !asked.object;
+  singleOutRow(asked.object);
+  drawn = followed = null;
 }
 
 function keepInStep() {
-  if (current) {
-    const frame = byId("show-marks").checked ? frameAt(film.currentTime) : undefined;
-    if (frame !== drawn && !film.seeking) draw((drawn = frame));
-    playhead.style.left = `${Math.min(99.8, (100 * film.currentTime) / current.duration_s)}%`;
+  if (current && !film.seeking) {
+    const time = film.currentTime;
+    if (time >= stopAt - 0.1 && !film.paused) film.pause();
+    const marks = byId("show-marks").checked ? marksAt(current, time) : [];
+    if (marks.length !== drawn?.length || marks.some((mark, number) => mark !== drawn[number])) drawMarks(current, (drawn = marks), state.object);
+    if (time !== followed) {
+      follow(current, (followed = time), state.object);
+      byId("position").value = time;
+      byId("time").value = hasClock(current) ? `${moment(current, time)} · ${elapsed(time)}` : elapsed(time);
+    }
   }
   requestAnimationFrame(keepInStep);
 }
 
-function seek(finding) {
-  film.currentTime = finding.start_s + INTO_FRAME_S;
-  const timeline = byId("timeline");
-  const x = (timeline.scrollWidth * finding.start_s) / current.duration_s - timeline.scrollLeft;
-  if (x < 0 || x > timeline.clientWidth) timeline.scrollLeft += x - timeline.clientWidth / 3;
+function recordTime(least) {
+  if (current && film.readyState && Math.abs(timeShown() - Number(state.t ?? 0)) >= least) note({ t: timeShown().toFixed(2) });
 }
 
-function layOutTimeline() {
-  const laneEnds = [];
-  const percent = (seconds) => `${(100 * seconds) / current.duration_s}%`;
-  const bars = current.findings.map((finding) => {
-    const free = laneEnds.findIndex((end) => end <= finding.start_s);
-    const lane = free < 0 ? laneEnds.length : free;
-    laneEnds[lane] = finding.end_s;
-    const bar = element("button", { type: "button", title: `${finding.text}, ${spanOf(finding)}` }, finding.text);
-    const place = { left: percent(finding.start_s), width: percent(finding.end_s - finding.start_s) };
-    Object.assign(bar.style, place, { top: `${lane * LANE_PX}px`, background: finding.colour });
-    bar.onclick = () => seek(finding);
-    return bar;
-  });
-  const size = { width: `${LEAST_PX_PER_S * current.duration_s}px`, height: `${laneEnds.length * LANE_PX}px` };
-  Object.assign(byId("lanes").style, size);
-  byId("lanes").replaceChildren(...bars, playhead);
-}
-
-function followAddress() {
-  const [, kind, number] = location.hash.match(/^#(finding|video)=(\d+)$/) ?? [];
-  const finding = kind === "finding" ? REPORT.findings[number] : undefined;
-  current = REPORT.videos[kind === "video" ? number : finding?.video];
-  parts.clear();
-  draw((drawn = undefined));
-  if (!current) {
-    film.pause();
-    player.close();
-    return;
-  }
-  byId("title").textContent = current.path;
-  byId("stage").style.setProperty("--aspect", current.width / current.height);
-  byId("overlay").setAttribute("viewBox", `0 0 ${current.width} ${current.height}`);
-  film.src = `${REPORT.media}/${current.name}.mp4`;
-  if (!player.open) player.showModal();
-  layOutTimeline();
-  if (finding) seek(finding);
-}
-
-byId("close").onclick = () => player.close();
-player.onclose = () => {
-  if (current && !player.open) location.hash = "#/"; // an empty one would scroll to the top
+film.ontimeupdate = () => film.paused || recordTime(RECORD_EVERY_S);
+film.onseeked = () => recordTime(0.01);
+film.onplay = () => (byId("play").textContent = "Pause");
+film.onpause = film.onemptied = () => {
+  byId("play").textContent = film.paused ? "Play" : "Pause";
+  recordTime(0.01);
 };
-addEventListener("hashchange", followAddress);
-followAddress();
+film.onerror = () => say("trouble", `This video is missing from the report: ${film.getAttribute("src")}. Copy the report's whole folder, or write it again.`);
+
+byId("stage").onclick = byId("play").onclick = toggle;
+byId("position").oninput = ({ target }) => seek(Number(target.value));
+byId("everyone").onclick = () => go({ object: "" }, true);
+byId("close").onclick = () => player.close();
+player.onclose = () => current && !player.open && go({ video: "", object: "", t: "" });
+addEventListener("resize", () => (drawn = followed = null));
+addEventListener("keydown", (event) => {
+  const step = { ArrowLeft: -1, ArrowRight: 1, " ": 0 }[event.key];
+  if (!current || step === undefined || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  if (step) seek(timeShown() + step);
+  else if (!event.repeat) toggle();
+});
+addEventListener("keyup", (event) => current && event.key === " " && event.preventDefault()); // or a button would take it too
 keepInStep();

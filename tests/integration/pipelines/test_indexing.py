@@ -25,6 +25,7 @@ from tcam.index.schemas import ANNOTATION_TABLES, SCHEMAS
 from tcam.instances.motion import MotionSource
 from tcam.masks.regions import decode_mask
 from tcam.stages.annotate import caption
+from tcam.stages.components import Components
 from tcam.text.sentence_bank import SentenceBank
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
@@ -300,6 +301,18 @@ def test_describe_warns_of_a_truncated_file_and_refuses_a_broken_one(run, tmp_pa
     assert "short.mp4 is damaged or cut short" in warnings.getvalue()
     with pytest.raises(TcamError, match="not a video"):
         describe(run.folder / "videos/yard/0900 broken.mp4", settings={"encoder": encoder(), "detector": "none"})
+
+
+def test_describe_takes_many_videos_and_builds_its_models_once(run, tmp_path, monkeypatch, warnings):
+    built = []
+    monkeypatch.setattr("tcam.stages.annotate.Components", lambda *given: built.append(1) or Components(*given))
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        write_mp4(tmp_path / name / "v.mp4", film([Sprite(car(), lambda t: (100 + 100 * t, 210))], 1), FPS)
+    videos = [tmp_path / "a/v.mp4", run.folder / "videos/yard/0900 broken.mp4", tmp_path / "b"]
+    found = describe(videos, settings={"encoder": encoder(), "detector": "none"})
+    assert (found.videos.status.tolist(), built) == (["ok", "failed", "ok"], [1])
+    assert (found.entities.video_id.nunique(), "broken.mp4 failed" in warnings.getvalue()) == (2, True)
 
 
 def test_a_fault_in_one_video_postpones_it_and_spares_the_others(run, copy, monkeypatch):

@@ -99,7 +99,7 @@ def test_a_clip_has_just_the_frames_of_its_span(index, tmp_path):
 def test_a_source_that_is_gone_costs_only_its_own_clips(index, tmp_path):
     Path(index.find_video("cars.mp4")["uri"]).unlink()
     assert "cars.mp4 is gone" in tcam("export", index.root, tmp_path / "out", "--format=clips").stderr
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["yard"]
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"yard", "clips.csv"}
 
 
 def test_neither_a_source_nor_the_index_is_written_over_under_any_name(index, tmp_path):

@@ -3,8 +3,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tcam.archive.lists import Listed, read_list
 from tcam.errors import UsageError
 from tcam.io.text import parse_yaml, read_json, read_text
+from tcam.io.times import TimeReader
 
 DOUBLING = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
 MERGING = "a0: &a0 {x: 1}\n" + "".join(
@@ -48,3 +50,8 @@ def test_json_that_nests_without_end_is_refused(tmp_path):
     (tmp_path / "a.json").write_text("[" * 100_000)
     with pytest.raises(UsageError, match="too deeply"):
         read_json(str(tmp_path / "a.json"))
+
+
+def test_a_list_that_was_pasted_from_a_page_reads_as_a_clean_one(tmp_path):
+    (tmp_path / "a.csv").write_text("```csv\npath,source\na.mp4,north\xa0gate\n```\n")
+    assert read_list(str(tmp_path / "a.csv"), TimeReader()) == [Listed("a.mp4", "north gate")]

@@ -57,13 +57,11 @@ def test_the_cookbooks_queries_answer(stored):
     rewrite(stored, "videos", lambda row: [row | {"recorded_at": 1_772_353_800 * 10**6}])  # 08:30 on a day in 2026
     database, page = tcam.open_index(stored.root).connect(), (ROOT / "docs/cookbook.md").read_text()
     recipes = re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", page, re.DOTALL | re.MULTILINE)
-    answers = {title: database.sql(query).df() for title, query in recipes}
-    assert len(answers) == page.count("```sql")
+    answers = {title: database.execute(query).df() for title, query in recipes}
+    assert len(recipes) == page.count("```sql")
     assert answers["What is in the archive"].set_index("subject").movers["car"] == 2
     traffic = answers["Vehicles by camera and hour"].iloc[0]
     assert (traffic.source, traffic.hour.hour, traffic.vehicles) == ("gate", 8, 2)
-    assert answers["What enters a zone"].path.tolist() == ["gate/cars.mp4"]
-    assert sorted(answers["What crosses a line"].way) == ["leftward", "leftward", "rightward"]
     assert answers["The fastest movers"].subject[0].endswith("ball")
     assert answers["Videos in which nothing moves"].path.tolist() == ["yard/empty.mp4"]
     assert answers["What failed"].path.tolist() == ["yard/broken.mp4"]

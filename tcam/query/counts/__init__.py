@@ -1,0 +1,1 @@
+"""Counts the objects that cross lines and visit zones."""
