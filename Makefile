@@ -7,7 +7,7 @@ override VIDEOS := $(value VIDEOS)
 override INDEX := $(value INDEX)
 export VIDEOS INDEX
 
-.PHONY: demo starter test-unit test test-system lint
+.PHONY: demo starter embeddings test-unit test test-system lint
 
 demo: .venv/installed
 ifeq ($(VIDEOS),)
@@ -26,6 +26,9 @@ starter: .venv/installed
 	$(BIN)/tcam train bodies runs/bodies
 	cp runs/starter/model.safetensors tcam/assets/starter.safetensors
 	cp runs/bodies/model.safetensors tcam/assets/bodies.safetensors
+
+embeddings: .venv/installed
+	$(BIN)/python -m tcam.stages.shipped_texts
 
 test-unit: .venv/installed-dev
 	$(PYTEST) tests/unit

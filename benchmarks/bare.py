@@ -1,4 +1,4 @@
-"""The stages of `light` in one process and one thread, timed without Ray and without the tables."""
+"""An index's stages in one process and one thread, timed without Ray and without the tables."""
 
 import math
 import time
@@ -14,12 +14,12 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from tcam.archive.listing import list_archive
 from tcam.detectors import DETECTORS
 from tcam.encoders import ENCODERS
 from tcam.instances.features import ClipFeatures
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.segmenter import MotionSegmenter
-from tcam.masks.refiners import as_tracked
 from tcam.points import TRACKERS
 from tcam.stages.annotate import associate, find_instances
 from tcam.stages.annotation_config import AnnotationConfig
@@ -40,16 +40,23 @@ OTHER_STAGES = ("camera motion and preview", "outlines, words and association")
 
 
 class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = defaultdict(float)
+    def __init__(self, device: str) -> None:
+        self.device, self.seconds = device, defaultdict[str, float](float)
+
+    def _now_s(self) -> float:
+        """On a CPU it is processor time, since decord has a thread of its own."""
+        if self.device == "cpu":
+            return time.process_time()
+        torch.cuda.synchronize()
+        return time.perf_counter()
 
     def timed(self, stage: str, work: Callable[..., Any]) -> Callable[..., Any]:
-        """In CPU time, since decord has a thread of its own. It leaves out the stages inside this one."""
+        """It leaves out the stages inside this one."""
 
         def run(*arguments: Any) -> Any:
-            started, counted = time.process_time(), sum(self.seconds.values())
+            started, counted = self._now_s(), sum(self.seconds.values())
             result = work(*arguments)
-            self.seconds[stage] += time.process_time() - started - (sum(self.seconds.values()) - counted)
+            self.seconds[stage] += self._now_s() - started - (sum(self.seconds.values()) - counted)
             return result
 
         return run
@@ -60,12 +67,12 @@ class Stopwatch:
 
 
 @threadpool_limits.wrap(1)
-def seconds_by_stage(videos: Path, config: AnnotationConfig) -> dict[str, float]:
+def seconds_by_stage(videos: Path, config: AnnotationConfig, device: str = "cpu") -> dict[str, float]:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    settings, parts, clock = config.settings, Components(config, "cpu"), Stopwatch()
-    detector = None if settings.detector == "none" else DETECTORS[settings.detector](settings, "cpu")
-    tracker, encoder = TRACKERS[settings.tracker](settings, "cpu"), ENCODERS[settings.encoder](settings, "cpu")
+    settings, parts, clock = config.settings, Components(config, device), Stopwatch(device)
+    detector = None if settings.detector == "none" else DETECTORS[settings.detector](settings, device)
+    tracker, encoder = TRACKERS[settings.tracker](settings, device), ENCODERS[settings.encoder](settings, device)
     for each in (encoder, parts.encoder):
         each.encode_images(np.zeros((1, 8, 8, 3), np.uint8))  # loads the weights
     clock.watch(CALLS[1], tracker, "track")
@@ -77,8 +84,9 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig) -> dict[str, float]
         detector.detect([np.zeros((8, 8, 3), np.uint8)])
         clock.watch(CALLS[5], detector, "detect")
     extracting, annotating = (partial(clock.timed, name) for name in OTHER_STAGES)
-    for path in sorted(videos.iterdir()):
-        video, shot, captioned = probe(str(path), settings.folder_fps), 0, []
+    for listed in list_archive(str(videos)).videos:
+        video, shot, captioned = probe(listed.uri, settings.folder_fps), 0, []
+        refine = parts.refiner.for_video(listed.uri)
         for number, decoded in enumerate(
             clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings))
         ):
@@ -87,6 +95,7 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig) -> dict[str, float]
             [clip] = extracting(encode_keyframes)(encoder, [tracked])
             clip = replace(clip, shot=(shot := shot + clip.shot))
             instances = annotating(find_instances)(parts.sources, ClipFeatures(clip, parts.encoder))
-            captioned.append((clip, annotating(parts.captioner.caption)(clip, instances, as_tracked)))
-        annotating(list)(associate(parts, {"video_id": path.stem, "uri": str(path)}, captioned))
+            captioned.append((clip, annotating(parts.captioner.caption)(clip, instances, refine)))
+        row = {"video_id": listed.video_id, "uri": listed.uri, "width": video.width, "height": video.height}
+        annotating(list)(associate(parts, row, captioned))
     return dict(clock.seconds)

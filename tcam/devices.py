@@ -57,8 +57,15 @@ def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
     return torch.autocast(device, dtype, enabled=dtype != torch.float32)
 
 
-def speed_up_linears(model: nn.Module, device: str, dtype: torch.dtype = torch.float32) -> None:
+def quick_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
     """For inference. In 32 bits PyTorch multiplies with MKL, which on AMD's processors is half as quick as oneDNN."""
+    if _has_onednn(weight.device.type) and weight.dtype == torch.float32:
+        return partial(_linear_by_onednn, weight, bias)
+    return partial(nn.functional.linear, weight=weight, bias=bias)
+
+
+def speed_up_linears(model: nn.Module, device: str, dtype: torch.dtype = torch.float32) -> None:
+    """Makes each a `quick_linear`."""
     if _has_onednn(device) and dtype == torch.float32:
         for module in model.modules():
             if type(module) is nn.Linear:

@@ -7,6 +7,7 @@ from pipelines.terminal import console, waiting
 from tcam.config.settings import Settings
 from tcam.detectors import DETECTORS
 from tcam.encoders import ENCODERS
+from tcam.encoders.cache import are_known, save_embeddings
 from tcam.io.storage import exists
 from tcam.masks.refiners import MASK_REFINERS
 from tcam.points import TRACKERS
@@ -34,8 +35,12 @@ def fetch_models(settings: Settings, tracks: bool, masks: bool) -> None:
 
 def store_embeddings(executor: Executor, settings: Settings, texts: Sequence[str], uri: str) -> None:
     """Unless they are there already."""
-    if not exists(uri):
-        if len(texts) > MANY_SENTENCES:
-            console.print(f"Embedding {len(texts):,} sentences. On a CPU, each new one takes a tenth of a second.")
-        with waiting("Embedding sentences"):
-            executor.embed(settings, texts, uri)
+    if exists(uri):
+        return
+    if len(texts) > MANY_SENTENCES:
+        console.print(f"Embedding {len(texts):,} sentences. On a CPU, each new one takes a tenth of a second.")
+    elif are_known(encoder := ENCODERS[settings.encoder](settings, "cpu"), texts):  # so no worker has to start
+        save_embeddings(encoder, texts, uri)
+        return
+    with waiting("Embedding sentences"):
+        executor.embed(settings, texts, uri)

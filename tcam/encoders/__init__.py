@@ -12,6 +12,10 @@ from tcam.types import Images
 class Encoder(Protocol):
     """All embeddings have length one and share a space. Weights load when they are first needed."""
 
+    @property
+    def revision(self) -> str | None:
+        """Of weights that TCAM pins. It may ship their embeddings of the built-in bank."""
+
     def fetch(self) -> str:
         """Makes sure that the weights are on this machine, or says how to get them. Names their version."""
 

@@ -24,6 +24,8 @@ READING_SHARE = 1 / 3  # of the blocks. Read by the last alone, a mover gets a w
 
 
 class OpenClip:
+    revision = None
+
     def __init__(self, model: str, weights: str, device: str, precision: str = "auto") -> None:
         self.model, self.weights, self.device = model.replace("/", "-"), weights, device
         self._dtype = fast_type(device, precision)

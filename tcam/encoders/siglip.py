@@ -1,6 +1,6 @@
-"""SigLIP, through transformers."""
+"""SigLIP, from a checkpoint in the format of transformers."""
 
-import math
+import string
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +10,18 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from sentencepiece import SentencePieceProcessor
 
-from tcam.devices import Batching, fast_type, speed_up_linears, to_device
-from tcam.io.weights import find_weights, version_of
+from tcam.devices import Batching, fast_type, to_device
+from tcam.encoders.siglip_towers import TextTower, VisionTower
+from tcam.errors import TcamError
+from tcam.io.storage import read_record
+from tcam.io.weights import REVISIONS, find_weights, version_of
 from tcam.types import Images
 
 FILES = ["config.json", "model.safetensors", "spiece.model", "tokenizer_config.json"]
-TEXT_LENGTH = 64  # the text tower pools its last position, so every text is padded to the length it was trained on
 IMAGES_AT_ONCE, TEXTS_AT_ONCE = 64, 32
+_UNPUNCTUATED = str.maketrans("\u2581", " ", string.punctuation)
 
 
 class Siglip:
@@ -25,64 +29,68 @@ class Siglip:
         self.weights, self.device, self._dtype = weights, device, fast_type(device, precision)
         self._images, self._texts = Batching(IMAGES_AT_ONCE), Batching(TEXTS_AT_ONCE)
 
+    @property
+    def revision(self) -> str | None:
+        return self._folder.name if self._folder.name in REVISIONS.values() else None
+
     def fetch(self) -> str:
-        return version_of(Path(self._folder) / "model.safetensors")
+        return version_of(self._folder / "model.safetensors")
 
     @cached_property
-    def _folder(self) -> str:
+    def _folder(self) -> Path:
         remedy = (
             f"Check the name and the connection to huggingface.co, or put {', '.join(FILES)} in a folder and pass "
             "--set encoder_weights=FOLDER."
         )
-        return str(find_weights(self.weights, FILES, f"the SigLIP weights {self.weights!r}", remedy))
+        return find_weights(self.weights, FILES, f"the SigLIP weights {self.weights!r}", remedy)
 
-    def _load(self, class_name: str, **options: Any) -> Any:
-        import transformers  # slow, and not needed to fetch
-
-        transformers.logging.set_verbosity_error()  # each tower would list the other's weights as unused
-        transformers.logging.disable_progress_bar()
-        return getattr(transformers, class_name).from_pretrained(self._folder, **options)
-
-    def _tower(self, class_name: str) -> Any:
-        tower = self._load(class_name, dtype=self._dtype).to(self.device)
-        speed_up_linears(tower, self.device, self._dtype)
-        return tower
+    def _config(self, tower: str) -> dict[str, Any]:
+        config = read_record(str(self._folder / "config.json"))
+        own = config.get(f"{tower}_config") or {}
+        if config.get("model_type") != "siglip" or own.get("hidden_act", "gelu_pytorch_tanh") != "gelu_pytorch_tanh":
+            raise TcamError(f"{self.weights} is not a SigLIP model. Try --set encoder=open_clip.")
+        return own
 
     @cached_property
-    def _vision(self) -> Any:
-        return self._tower("SiglipVisionModel")
+    def _vision(self) -> tuple[int, VisionTower]:
+        """With the side of its pictures."""
+        config, file = self._config("vision"), self._folder / "model.safetensors"
+        return config.get("image_size", 224), VisionTower(file, "vision_model", config, self.device, self._dtype)
 
     @cached_property
-    def _text(self) -> tuple[Any, Any]:
-        return self._load("SiglipTokenizer"), self._tower("SiglipTextModel")
+    def _text(self) -> tuple[SentencePieceProcessor, TextTower]:
+        tower = TextTower(
+            self._folder / "model.safetensors", "text_model", self._config("text"), self.device, self._dtype
+        )
+        return SentencePieceProcessor(str(self._folder / "spiece.model")), tower
 
     def encode_images(self, images: Images) -> tuple[np.ndarray, np.ndarray]:
-        side = self._vision.config.image_size
+        side, _ = self._vision
         squares = np.array([Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images])
         embeddings, tokens = map(np.concatenate, zip(*self._images.map(self._encode_squares, squares), strict=True))
         return embeddings, tokens
 
     @torch.inference_mode()
     def _encode_squares(self, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pixels = to_device(squares, self.device).permute(0, 3, 1, 2) / 127.5 - 1
-        output = self._vision(pixel_values=pixels.to(self._dtype))
-        rows = math.isqrt(output.last_hidden_state.shape[1])
-        return _unit(output.pooler_output), output.last_hidden_state.unflatten(1, (rows, rows)).cpu().float().numpy()
+        pixels, (_, tower) = to_device(squares, self.device).permute(0, 3, 1, 2) / 127.5 - 1, self._vision
+        tokens = tower.tokens(pixels.to(self._dtype))
+        pooled = tower.pool(tokens, tokens.new_zeros(1, tokens.shape[1]))[:, 0]
+        return _unit(pooled), tokens.unflatten(1, (tower.rows, tower.rows)).cpu().float().numpy()
 
     @torch.inference_mode()
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         tokenizer, tower = self._text
-        ids = tokenizer(list(texts), padding="max_length", max_length=TEXT_LENGTH, truncation=True, return_tensors="pt")
-        batches = self._texts.map(lambda batch: _unit(tower(batch.to(self.device)).pooler_output), ids["input_ids"])
-        return np.concatenate(list(batches))
+        ids = torch.full((len(texts), tower.length), tokenizer.eos_id())
+        for row, text in zip(ids, texts, strict=True):
+            own = tokenizer.encode(" ".join(text.lower().translate(_UNPUNCTUATED).split()))[: tower.length - 1]
+            row[: len(own)] = torch.tensor(own)
+        return np.concatenate(list(self._texts.map(lambda batch: _unit(tower.embed(batch.to(self.device))), ids)))
 
     @torch.inference_mode()
     def pool(self, tokens: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        head = self._vision.head
         patches = torch.from_numpy(tokens).to(self.device, self._dtype).flatten(0, 1)[None]
         bias = torch.from_numpy(weights).flatten(1).float().clamp(min=1e-12).log().to(patches)
-        pooled, _ = head.attention(head.probe.expand(1, len(bias), -1), patches, patches, attn_mask=bias)
-        return _unit((pooled + head.mlp(head.layernorm(pooled)))[0])
+        return _unit(self._vision[1].pool(patches, bias)[0])
 
 
 def _unit(embeddings: torch.Tensor) -> np.ndarray:

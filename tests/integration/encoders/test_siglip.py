@@ -1,15 +1,47 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+import transformers
+from PIL import Image
 
 from tcam.captions.strategies import short_list
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import FPS, Sprite, car, film
+from tcam.encoders.cache import are_known, embed_texts
 from tcam.encoders.siglip import Siglip
 from tcam.grounding.scorer import Sentences, as_tensor
+from tcam.stages.shipped_texts import built_in_texts
 
 from support.commands import tcam_json
-from support.served import DEVICES
+from support.served import DEVICES, DOWNLOADS
+
+
+@pytest.mark.needs("SigLIP")
+@torch.inference_mode()
+def test_the_towers_give_what_transformers_does():
+    [frame] = film([Sprite(car(), lambda t: (240, 210))], 1 / FPS)
+    square = np.array(Image.fromarray(frame.image).resize((224, 224)))
+    texts = ["A dog's  red, RED ball!", "café 猫 ✅ 3.5", "...", "a very long story " * 30]
+    ours, folder = Siglip(Settings().encoder_weights, "cpu", "float32"), DOWNLOADS["SigLIP"]()
+    options = {"padding": "max_length", "max_length": 64, "truncation": True, "return_tensors": "pt"}
+    ids = transformers.SiglipTokenizer.from_pretrained(folder)(texts, **options)["input_ids"]
+    theirs = transformers.SiglipModel.from_pretrained(folder)(
+        ids, torch.tensor(square).permute(2, 0, 1)[None] / 127.5 - 1
+    )
+    embeddings, tokens = ours.encode_images([square])
+    np.testing.assert_allclose(embeddings, theirs.image_embeds, atol=1e-5)
+    np.testing.assert_allclose(tokens.reshape(1, 196, -1), theirs.vision_model_output.last_hidden_state, atol=2e-3)
+    np.testing.assert_allclose(ours.encode_texts(texts), theirs.text_embeds, atol=1e-5)
+
+
+@pytest.mark.needs("SigLIP")
+def test_the_shipped_embeddings_cover_the_built_in_bank_and_are_the_encoders(tmp_path, monkeypatch):
+    encoder, texts = Siglip(Settings().encoder_weights, "cpu", "float32"), built_in_texts()
+    expected = encoder.encode_texts(texts[::100])
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert are_known(encoder, texts), "run `make embeddings`"
+    np.testing.assert_allclose(embed_texts(encoder, texts[::100]), expected, atol=1e-3)
 
 
 @pytest.mark.needs("SigLIP")

@@ -113,6 +113,8 @@ def test_a_newer_bank_is_refused(monkeypatch):
 
 def test_no_sentence_is_embedded_twice(folder, monkeypatch):
     class Counting:
+        revision = None
+
         def __init__(self):
             self.seen = []
 
