@@ -39,7 +39,7 @@ def watching_gpus(device: str) -> Iterator[None]:
         log.seek(0)
         busy, used_mib = np.loadtxt(log.readlines()[:-1], delimiter=",", ndmin=2).T
         print(
-            f"GPU: {busy.mean():.0f}% busy, idle for {np.mean(busy == 0):.0%} of the run, at most {used_mib.max():,.0f} MiB"
+            f"GPU: {busy.mean():.0f}% busy, idle {np.mean(busy == 0):.0%} of the time, up to {used_mib.max():,.0f} MiB"
         )
 
 

@@ -64,12 +64,13 @@ class DetectionSource:
         confidence = float(found.score / len(found.detections))
         if not (tracks and moves):
             return Instance.of(clip, movement.rows, {}, confidence=confidence, **known)
-        if movement.tracks_fail:
-            instance = Instance.of(clip, np.zeros(0, int), {}, confidence=confidence / 2, **known)
-            return replace(instance, field=field_of_boxes(clip.field, found.path))
         rows = movement.moving_rows
         instance = tracks.instance(rows, tracks_inside(clip.field, found.path)[rows])
         life_s = float(instance.field.tracks.stepped.sum(axis=0) @ np.diff(clip.field.times_s))
+        # A few brief tracks must not leave an object less sure than its boxes alone would.
+        if movement.tracks_fail or (life_s < SEGMENTER.half_support_s and movement.boxes_travel > 1):
+            instance = Instance.of(clip, np.zeros(0, int), {}, confidence=confidence / 2, **known)
+            return replace(instance, field=field_of_boxes(clip.field, found.path))
         confidence *= life_s / (life_s + SEGMENTER.half_support_s)
         relevance = self._others.segmenter.relevance(tracks, rows)
         return replace(instance, confidence=confidence, relevance=relevance, **known)
