@@ -1,6 +1,6 @@
 """Embeds sentences, and remembers them in the user's cache: each costs a tenth of a second on a CPU.
 
-Those of the built-in bank ship with TCAM for the default encoder, so that a first run does not wait for them.
+Those of the built-in bank ship with TCAM for the presets' encoders, so that a first run does not wait for them.
 """
 
 from collections.abc import Callable, Sequence

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from tcam.devices import Batching, autocast, fast_type, speed_up_linears, to_device
 from tcam.errors import TcamError, UsageError
-from tcam.io.weights import find_weights_file, version_of
+from tcam.io.weights import REVISIONS, find_weights_file, version_of
 from tcam.types import Images
 
 HUB_FILE = "open_clip_model.safetensors"
@@ -24,12 +24,14 @@ READING_SHARE = 1 / 3  # of the blocks. Read by the last alone, a mover gets a w
 
 
 class OpenClip:
-    revision = None
-
     def __init__(self, model: str, weights: str, device: str, precision: str = "auto") -> None:
         self.model, self.weights, self.device = model.replace("/", "-"), weights, device
         self._dtype = fast_type(device, precision)
         self._images, self._texts = Batching(IMAGES_AT_ONCE), Batching(TEXTS_AT_ONCE)
+
+    @property
+    def revision(self) -> str | None:
+        return f"{self.model}-{name}" if (name := self._file.parent.name) in REVISIONS.values() else None
 
     def fetch(self) -> str:
         return f"{self.model} {version_of(self._file)}"

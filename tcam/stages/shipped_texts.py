@@ -1,7 +1,7 @@
 """Embeds the built-in bank anew, into the package: `make embeddings`."""
 
 from tcam.config.settings import Settings
-from tcam.encoders import load_encoder
+from tcam.encoders import ENCODERS, load_encoder
 from tcam.encoders.cache import ship
 from tcam.text.bank import built_in_bank
 
@@ -11,4 +11,5 @@ def built_in_texts() -> list[str]:
 
 
 if __name__ == "__main__":
-    ship(load_encoder(Settings(precision="float32"), "cpu"), built_in_texts())
+    for name in ENCODERS:
+        ship(load_encoder(Settings.model_validate({"encoder": name, "precision": "float32"}), "cpu"), built_in_texts())

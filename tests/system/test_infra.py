@@ -78,7 +78,7 @@ def stack(weed, tmp_path_factory):
     ports = {"s3": next(spare), "mlflow": next(spare), "ray": next(spare)}
     text = re.sub(r"//(s3|mlflow):", "//127.0.0.1:", COMPOSE).replace("0.0.0.0", "127.0.0.1")
     usual = {"8333": ports["s3"], "5000": ports["mlflow"], "8265": ports["ray"]}
-    text = re.sub("|".join(usual), lambda found: str(usual[found[0]]), text).replace("/data", ".")
+    text = re.sub(rf"\b({'|'.join(usual)})\b", lambda found: str(usual[found[0]]), text).replace("/data", ".")
     services = yaml.safe_load(re.sub(r"\$\{(\w+):\?.*}", lambda found: f"'{SECRETS[found[1]]}'", text))["services"]
 
     def launch(name, *more, program=()):

@@ -81,12 +81,13 @@ def test_a_file_of_weights_is_downloaded(bucket, tmp_path, monkeypatch):
     )
 
 
-def test_an_index_is_searched_as_on_a_disk(index):
+def test_an_index_is_searched_and_counted_as_on_a_disk(index):
     for uri in files_under(stored := str(STORED / "index")):
         write_bytes(uri.replace(stored, index.root), read_bytes(uri))
     asked = {"text": "something moving left", "where": "category = 'vehicle'"}
     hits = open_index(index.root).search(**asked)
     assert (len(hits), hits.equals(open_index(stored).search(**asked))) == (2, True)
+    assert open_index(index.root).count(lines={"middle": [0.5, 0, 0.5, 1]})["count"].sum() == 3
 
 
 def test_a_public_bucket_is_read_with_fsspecs_settings_alone(bucket, tmp_path):

@@ -1,11 +1,13 @@
 """What a run needs of whatever does its work."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
-from tcam.stages.extract import Receipt, SegmentJob
+
+if TYPE_CHECKING:  # every Ray worker imports this package, and those of training need no decoder
+    from tcam.stages.extract import Receipt, SegmentJob
 
 # A class of `tcam`. Each worker builds it once, from some arguments and a device, and calls it on one job at a time.
 Stage = Callable[..., Callable[[Any], Iterable[Any]]]
@@ -30,7 +32,7 @@ class Executor(Protocol):
 
     def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]: ...
 
-    def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
+    def extract(self, settings: Settings, jobs: Sequence["SegmentJob"]) -> Iterator["Receipt"]:
         """Runs the steps of `Extract`."""
 
     def embed(self, settings: Settings, texts: Sequence[str], uri: str) -> None: ...

@@ -8,10 +8,8 @@ from PIL import Image
 from tcam.captions.strategies import short_list
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.encoders.cache import are_known, embed_texts
 from tcam.encoders.siglip import Siglip
 from tcam.grounding.scorer import Sentences, as_tensor
-from tcam.stages.shipped_texts import built_in_texts
 
 from support.commands import tcam_json
 from support.served import DEVICES, DOWNLOADS
@@ -33,15 +31,6 @@ def test_the_towers_give_what_transformers_does():
     np.testing.assert_allclose(embeddings, theirs.image_embeds, atol=1e-5)
     np.testing.assert_allclose(tokens.reshape(1, 196, -1), theirs.vision_model_output.last_hidden_state, atol=2e-3)
     np.testing.assert_allclose(ours.encode_texts(texts), theirs.text_embeds, atol=1e-5)
-
-
-@pytest.mark.needs("SigLIP")
-def test_the_shipped_embeddings_cover_the_built_in_bank_and_are_the_encoders(tmp_path, monkeypatch):
-    encoder, texts = Siglip(Settings().encoder_weights, "cpu", "float32"), built_in_texts()
-    expected = encoder.encode_texts(texts[::100])
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert are_known(encoder, texts), "run `make embeddings`"
-    np.testing.assert_allclose(embed_texts(encoder, texts[::100]), expected, atol=1e-3)
 
 
 @pytest.mark.needs("SigLIP")

@@ -3,13 +3,14 @@
 import ctypes
 import sys
 import time
+from functools import partial
 
 if any("tcam.video.serving" in argument for argument in sys.orig_argv):
     import av
 
     from tcam.video.probe import DECODERS
 
-    real_open, real_read = av.open, DECODERS["pyav"]
+    real_open = av.open
 
     def hanging_open(source, *arguments, **options):
         if source.name.endswith("hangs.mp4"):
@@ -18,11 +19,11 @@ if any("tcam.video.serving" in argument for argument in sys.orig_argv):
             raise KeyError("ours")
         return real_open(source, *arguments, **options)
 
-    def crashing_read(video, *arguments):
+    def crashing_read(real_read, video, *arguments):
         for frame in real_read(video, *arguments):
             if video.uri.endswith("crashes.mp4") and frame.time_s > 1.8:
                 ctypes.string_at(0)
             yield frame
 
     av.open = hanging_open
-    DECODERS.update(pyav=crashing_read, decord=crashing_read)
+    DECODERS.update({name: partial(crashing_read, read) for name, read in DECODERS.items()})
