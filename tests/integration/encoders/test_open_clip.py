@@ -10,6 +10,7 @@ import tcam
 from tcam.datasets.drawn import film
 from tcam.encoders.open_clip import OpenClip
 from tcam.errors import TcamError
+from tcam.io.weights import REVISIONS
 
 from support.labelled import TEXTS, two_cars
 from support.random_weights import clip_weights
@@ -60,11 +61,9 @@ def test_the_patches_reach_the_edges_of_a_wide_picture(vit):
 
 
 def test_the_openai_tag_comes_from_the_hubs_cache_and_gets_its_own_activation(vit, tmp_path, monkeypatch):
-    repository = tmp_path / "models--timm--vit_base_patch32_clip_224.openai"
-    for name in ("refs", f"snapshots/{'a' * 40}"):
-        (repository / name).mkdir(parents=True)
-    (repository / "refs/main").write_text("a" * 40)
-    (repository / "snapshots" / ("a" * 40) / vit.name).symlink_to(vit)
+    revision = REVISIONS["timm/vit_base_patch32_clip_224.openai"]
+    (snapshot := tmp_path / "models--timm--vit_base_patch32_clip_224.openai/snapshots" / revision).mkdir(parents=True)
+    (snapshot / vit.name).symlink_to(vit)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     embeddings = OpenClip("ViT-B/32", "openai", "cpu", "float32").encode_images(SQUARE)[0]
     np.testing.assert_allclose(embeddings, own_embeddings("ViT-B-32-quickgelu", vit)[0], atol=1e-5)
