@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tcam.archive.changes import find_changes
+from tcam.archive.content import content_id
 from tcam.archive.listing import list_archive
 from tcam.config.settings import Settings
 from tcam.index.parquet import write_table
@@ -21,6 +22,7 @@ from tcam.types import Row
 FILES_IN_A_FOLDER = 1000
 TRACKS_OF_A_FINDING = 100
 VIDEO_S = 60.0
+FILLED = ("expressions", "entities", "appearances")
 WIDTH = 768  # of SigLIP's embeddings
 
 
@@ -40,6 +42,8 @@ def make_up(folder: Path, videos: int, findings_each: int) -> tuple[Path, Index]
         bank = annotation.read_lexicon()
         facts = {"status": "ok", "duration_s": VIDEO_S, "n_frames": 1500, "width": 854, "height": 480}
         facts |= {"n_expressions": findings_each, "annotation_id": annotation.annotation_id}
+        facts |= {"n_rows": dict.fromkeys(SCHEMAS, 0) | dict.fromkeys(FILLED, findings_each)}
+        facts |= {"content_id": content_id(rows[0]["uri"])}  # or a run would read each file for it
         for shard, first in zip(count(), range(0, videos, SHARD_VIDEOS)):
             part = [row | facts | {"shard": shard} for row in rows[first : first + SHARD_VIDEOS]]
             tables = {"videos": pa.Table.from_pylist(part, SCHEMAS["videos"])}
@@ -79,5 +83,5 @@ def _findings(videos: list[Row], each: int, bank: Bank, rng: np.random.Generator
     }
     return {
         table: pa.table({each.name: columns.get(each.name, pa.nulls(total)) for each in SCHEMAS[table]}, SCHEMAS[table])
-        for table in ("expressions", "entities", "appearances")
+        for table in FILLED
     }
