@@ -36,7 +36,8 @@ def check(index: Index, repair: bool, overrides: Overrides, verbose: bool) -> di
         with indexing.naming_a_full_disk(index.root):
             damage, summary = _repair(index, overrides, verbose)
         left = _find(index)[1]
-        result["repaired"] = _listed([each for each in damage if each.uri not in {other.uri for other in left}])
+        unmended = {each.uri for each in left}
+        result["repaired"] = _listed([each for each in damage if each.uri not in unmended])
         result |= {name: summary.get(name, 0) for name in ("extracted", "annotated")}
         damage = left
     return result | {"damage": _listed(damage)}
@@ -57,11 +58,15 @@ def _find(index: Index) -> tuple[list[Row], list[Damage]]:
     return videos, [*damage, *_of_copies(index, videos)]
 
 
+def _damage_of(error: DamagedError) -> Damage:
+    return Damage(str(error.uri), BROKEN if exists(str(error.uri)) else MISSING)
+
+
 def _of_manifest(index: Index) -> list[Damage]:
     try:
         index.manifest()
     except DamagedError as error:
-        return [Damage(str(error.uri), BROKEN if exists(str(error.uri)) else MISSING)]
+        return [_damage_of(error)]
     return []
 
 
@@ -87,7 +92,7 @@ def _lost_copies(config: AnnotationConfig) -> list[Damage]:
         try:
             config.index.read_copy(name)
         except DamagedError as error:
-            lost.append(Damage(str(error.uri), BROKEN if exists(str(error.uri)) else MISSING))
+            lost.append(_damage_of(error))
     return lost
 
 

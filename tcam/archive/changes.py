@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tcam.archive.content import content_id
-from tcam.archive.identity import identify
-from tcam.archive.listing import FROM_LIST, MISSING, ArchiveVideo, named_video
+from tcam.archive.identity import identify, unchanged_source
+from tcam.archive.listing import FROM_LIST, MISSING, ArchiveVideo
 from tcam.archive.lists import LIST_SUFFIXES
 from tcam.index.reader import awaits_source
 from tcam.index.schemas import SCHEMAS
@@ -60,10 +59,8 @@ def find_restorable(indexed: list[Row]) -> list[Row]:
     """Those that a repair has to extract again, and whose sources are still in their places."""
 
     def restorable(row: Row) -> Row | None:
-        now = named_video(row["uri"], row["uri"])
-        if now.problem or now.size_bytes != row["size_bytes"] or row["content_id"] not in (None, content_id(now.uri)):
-            return None
-        return _again(row) | {"fingerprint": now.fingerprint, "modified_at": now.modified_at}
+        now = unchanged_source(row)
+        return _again(row) | {"fingerprint": now.fingerprint, "modified_at": now.modified_at} if now else None
 
     return list(filter(None, in_parallel(restorable, list(filter(awaits_source, indexed)))))
 

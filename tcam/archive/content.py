@@ -1,9 +1,7 @@
 """Tells videos apart by a few samples of their bytes. Names, times and ETags all change when a file is copied."""
 
-import posixpath
-
-from tcam.io.storage import details_of, digest, locate, read_range
-from tcam.video.folder import frame_names
+from tcam.io.storage import details_of, digest, read_range
+from tcam.video.folder import list_frames
 
 SAMPLES, SAMPLE_BYTES = 4, 64 * 2**10
 
@@ -20,9 +18,7 @@ def content_id(uri: str) -> str | None:
 
 
 def _of_frames(folder: str) -> str:
-    filesystem, path = locate(folder)
-    sizes = {posixpath.basename(each["name"]): each["size"] for each in filesystem.ls(path, detail=True)}
-    names = frame_names(sizes)
+    names = list_frames(folder)
     sampled = dict.fromkeys(names[place] for place in _spread(len(names) - 1)) if names else {}
     parts = (read_range(f"{folder}/{name}", 0, None) for name in sampled)
     return digest(b"".join([str(len(names)).encode(), *parts]))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from posixpath import basename
 
 from tcam.archive.content import content_id
-from tcam.archive.listing import ArchiveVideo
+from tcam.archive.listing import ArchiveVideo, named_video
 from tcam.io.storage import digest, exists, in_parallel
 from tcam.types import Row
 
@@ -31,6 +31,14 @@ def identify(videos: list[ArchiveVideo], indexed: list[Row]) -> list[tuple[Archi
         is_same = (video_id, path) == (video.video_id, video.path)
         pairs.append((video if is_same else replace(video, video_id=video_id, path=path), row))
     return pairs
+
+
+def unchanged_source(row: Row) -> ArchiveVideo | None:
+    """The file at a row's URI, if it is still that video. Copying an archive changes its times, so those may differ."""
+    now = named_video(row["uri"], row["uri"])
+    if now.problem or now.size_bytes != row["size_bytes"] or row["content_id"] not in (None, content_id(now.uri)):
+        return None
+    return now
 
 
 def _with_contents(videos: list[ArchiveVideo], by_uri: dict[str, Row], sizes: set[int]) -> list[ArchiveVideo]:

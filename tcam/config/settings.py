@@ -180,11 +180,7 @@ class Settings(_Section):
     @field_validator("timezone")
     @classmethod
     def _is_a_zone(cls, name: str) -> str:
-        return require_zone(name)
-
-
-def require_zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError) as error:
-        raise ValueError("name a zone such as Europe/Berlin or America/New_York") from error
+        try:
+            return ZoneInfo(name).key
+        except (KeyError, ValueError, OSError) as error:
+            raise ValueError("name a zone such as Europe/Berlin or America/New_York") from error

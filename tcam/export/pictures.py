@@ -11,7 +11,8 @@ from tcam.errors import TcamError, UsageError
 from tcam.export.source import SourceVideo
 from tcam.export.targets import starting_with
 from tcam.export.task import Task
-from tcam.io.storage import files_under, in_parallel, read_range, remove, replacing, write_bytes
+from tcam.index.reader import visible_files
+from tcam.io.storage import in_parallel, read_range, remove, replacing, write_bytes
 from tcam.types import Row
 
 COMMENT, QUALITY = b"Written by TCAM", 92
@@ -27,9 +28,7 @@ class Pictures:
         self._folder, folder_fps = f"{task.out}/images", task.selection.index.settings().folder_fps
         self._metadata = f"{self._folder}/metadata.jsonl"
         task.targets.require_free([self._metadata], starting_with(METADATA_START))
-        self._earlier = [
-            uri for uri in files_under(self._folder) if uri != self._metadata and "/." not in uri[len(self._folder) :]
-        ]
+        self._earlier = [uri for uri in visible_files(self._folder, "") if uri != self._metadata]
         if not all(in_parallel(lambda uri: COMMENT in read_range(uri, 0, 100), self._earlier)):
             raise UsageError(f"{self._folder} has files that are not TCAM's. Name a new folder.")
         wanted = set(task.selection.findings["video_id"].to_pylist())

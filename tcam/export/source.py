@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tcam.archive.content import content_id
-from tcam.archive.listing import named_video
+from tcam.archive.identity import unchanged_source
 from tcam.errors import TcamError
-from tcam.io.storage import files_under, open_binary
+from tcam.io.storage import open_binary
 from tcam.types import Row
-from tcam.video.folder import frame_names
+from tcam.video.folder import list_frames
 from tcam.video.probe import DECODERS, probe
 from tcam.video.sound import read_sound
 from tcam.video.types import Frame, VideoInfo
@@ -28,9 +27,7 @@ class SourceVideo:
 
     @classmethod
     def of(cls, video: Row, folder_fps: float, max_pixels: int) -> "SourceVideo":
-        # Copying an archive changes its times, so those are not compared.
-        is_other = (now := named_video(video["uri"], video["uri"])).problem or now.size_bytes != video["size_bytes"]
-        if is_other or video["content_id"] not in (None, content_id(video["uri"])):
+        if not unchanged_source(video):
             raise SourceGoneError(f"{video['uri']} is gone, or has changed since it was indexed.")
         width, height = (info := probe(video["uri"], folder_fps)).shrunk_to(max_pixels)
         return cls(info, (width + width % 2, height + height % 2))
@@ -54,8 +51,7 @@ class SourceVideo:
         """Of the file, or of a folder's frames one after another."""
         uris, hashed = [self.info.uri], hashlib.sha256()
         if self.info.decoder == "folder":
-            names = (uri.removeprefix(f"{self.info.uri}/") for uri in files_under(self.info.uri))
-            uris = [f"{self.info.uri}/{name}" for name in frame_names(name for name in names if "/" not in name)]
+            uris = [f"{self.info.uri}/{name}" for name in list_frames(self.info.uri)]
         for uri in uris:
             with open_binary(uri) as file:
                 while part := file.read(2**23):

@@ -29,7 +29,7 @@ def frame_names(names: Iterable[str]) -> list[str]:
 
 
 def probe_folder(uri: str, fps: float) -> VideoInfo:
-    names = _list_frames(uri)
+    names = list_frames(uri)
     if not names:
         raise BadVideoError("the folder has no numbered pictures")
     require_duration(length_s := len(names) / fps)
@@ -51,7 +51,7 @@ def read_folder(
     video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
 ) -> Iterator[Frame]:
     """A neighbour stands in for a picture that cannot be read, so that the others keep their numbers."""
-    names, first = _list_frames(video.uri), int(start_s / video.frame_interval_s)
+    names, first = list_frames(video.uri), int(start_s / video.frame_interval_s)
     previous = None
     for number in range(first, len(names)):
         own = _read_picture(video.uri, names[number])
@@ -63,7 +63,7 @@ def read_folder(
             on_damage()
 
 
-def _list_frames(uri: str) -> list[str]:
+def list_frames(uri: str) -> list[str]:
     filesystem, path = locate(uri)
     with HEARTBEAT.waiting_for_storage():
         return frame_names(PurePosixPath(name).name for name in filesystem.ls(path, detail=False))

@@ -4,9 +4,6 @@ from collections.abc import Iterator
 from datetime import UTC
 from itertools import count
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from tcam.export.counts import records
 from tcam.export.overlay import mover_colour
 from tcam.export.report.media import MEDIA, PART_S, Media, thumbnail_name
@@ -37,8 +34,7 @@ def events_of(selection: Selection, areas: list[Area]) -> list[Row]:
     if not areas:
         return []
     events = counting.count(selection.index, areas, None, None, as_events=True)
-    is_wanted = pc.is_in(pa.array(events.entity_id, pa.string()), selection.findings["entity_id"].combine_chunks())
-    return records(events[is_wanted.to_numpy(zero_copy_only=False)])
+    return records(events[events.entity_id.isin(selection.findings["entity_id"].to_pylist())])
 
 
 def page_data(media: list[Media], areas: list[Area], events: list[Row], zone: str) -> Row:
