@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -58,43 +57,26 @@ def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
 
 
 def quick_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
-    """For inference. In 32 bits PyTorch multiplies with MKL, which on AMD's processors is half as quick as oneDNN."""
-    if _has_onednn(weight.device.type) and weight.dtype == torch.float32:
+    """For inference. In 32 bits PyTorch multiplies with MKL, which leaves AMD's AVX-512 unused."""
+    if _has_avx512(weight.device.type) and weight.dtype == torch.float32:
         return partial(_linear_by_onednn, weight, bias)
     return partial(nn.functional.linear, weight=weight, bias=bias)
 
 
 def speed_up_linears(model: nn.Module, device: str, dtype: torch.dtype = torch.float32) -> None:
     """Makes each a `quick_linear`."""
-    if _has_onednn(device) and dtype == torch.float32:
+    if _has_avx512(device) and dtype == torch.float32:
         for module in model.modules():
             if type(module) is nn.Linear:
                 vars(module)["forward"] = partial(_linear_by_onednn, module.weight, module.bias)
 
 
-def speed_up_convolutions(model: nn.Module, device: str) -> None:
-    """For inference. Folds each frozen batch norm into the convolution before it, and puts the channels last."""
-    for parent in list(model.modules()):
-        for (_, before), (name, norm) in pairwise(list(parent.named_children())):
-            if type(before) is nn.Conv2d and type(norm).__name__.endswith("FrozenBatchNorm2d"):
-                statistics = (norm.get_buffer(each) for each in ("running_mean", "running_var", "weight", "bias"))
-                mean, variance, gain, bias = statistics
-                fused = nn.utils.fuse_conv_bn_weights(before.weight, before.bias, mean, variance, 1e-5, gain, bias)
-                before.weight, before.bias = fused
-                setattr(parent, name, nn.Identity())
-    model.to(memory_format=torch.channels_last)
-    for module in model.modules() if _has_onednn(device) else ():
-        # On one thread, PyTorch would give these to MKL.
-        if type(module) is nn.Conv2d and (module.kernel_size, module.padding) == ((1, 1), (0, 0)):
-            vars(module)["_conv_forward"] = partial(_convolution_by_onednn, module)
-
-
-def _has_onednn(device: str) -> bool:
+def has_onednn(device: str) -> bool:
     return device == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
-def _convolution_by_onednn(layer: nn.Conv2d, values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.mkldnn_convolution(values, weight, bias, (0, 0), layer.stride, layer.dilation, layer.groups)
+def _has_avx512(device: str) -> bool:
+    return device == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _linear_by_onednn(weight: Tensor, bias: Tensor | None, values: Tensor) -> Tensor:
