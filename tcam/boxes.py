@@ -4,7 +4,7 @@ import numpy as np
 
 
 def sizes(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(1e-3)
+    return np.maximum(boxes[..., 2:] - boxes[..., :2], 1e-3)
 
 
 def centres(boxes: np.ndarray) -> np.ndarray:
@@ -22,7 +22,8 @@ def sides(boxes: np.ndarray) -> np.ndarray:
 
 def scaled(boxes: np.ndarray, factor: float) -> np.ndarray:
     """About their centres."""
-    return np.concatenate([centres(boxes) + sign * factor * sizes(boxes) / 2 for sign in (-1, 1)], axis=-1)
+    middles, halves = centres(boxes), factor * sizes(boxes) / 2
+    return np.concatenate([middles - halves, middles + halves], axis=-1)
 
 
 def clipped(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -16,7 +16,7 @@ Boxes = dict[int, np.ndarray]  # by position likewise: (4,) x0, y0, x1, y1 in th
 Window = tuple[slice, slice]
 
 SPARSE_STEP_S = 0.3
-TOKEN_LEVELS = 15  # either side of zero. Pooling averages the error away, and the unused bits compress
+TOKEN_LEVELS = 7  # either side of zero. Pooling averages the error away, and the unused bits compress
 
 
 @dataclass(frozen=True)

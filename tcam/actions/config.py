@@ -14,6 +14,8 @@ class EvidenceConfig:
     crop_other_px: int = 96
     crop_sides: float = 1.3
     crop_s: float = 2.0  # between two crops
+    shape_logarithm: float = 0.4  # by which a box's aspect has to change for a new crop, unless the body's motion does
+    glimpse_s: float = 1.0  # an object that a clip shows for less gets no crop
     keyframe_weight: float = 0.5  # of what the keyframes show of the object, beside a crop
     uncropped_clarity: float = 0.5  # how far the keyframes alone are believed
 

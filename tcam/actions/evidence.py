@@ -13,6 +13,7 @@ from tcam.encoders import Encoder
 from tcam.instances.box_path import BoxPath
 from tcam.models.bodies import WIDTH, ActionModel
 from tcam.points.bodies import BodyTracks, mirror_tracks, track_body
+from tcam.text.bank import BODY_MOTIONS
 from tcam.types import ExtractedClip, Instance
 
 
@@ -57,9 +58,14 @@ class EvidenceGatherer:
         if not (instance.moves or restless > EVIDENCE.min_steps):
             return None
 
+        body = self._read(tracks, np.searchsorted(kept[1:-1], path.positions, "right")) if tracks else {}
+        is_glimpse = np.ptp(path.times_s) < min(EVIDENCE.glimpse_s, np.ptp(clip.field.times_s) / 2)
+        is_idle = not instance.moves and length_px < EVIDENCE.crop_other_px and _is_idle(body["motions"])
+        if not instance.moves and (is_glimpse or is_idle):
+            return None
         own = None if instance.appearance is None else _unit(instance.appearance)
-        if may_crop:
-            views, view_rows = self._crops(clip, path, boxes_px)
+        if may_crop := may_crop and not is_glimpse:
+            views, view_rows = self._crops(clip, path, boxes_px, body.get("motions"))
             views = _unit(views + EVIDENCE.keyframe_weight * (0 if own is None else own))
         else:
             setting = _unit(np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0))
@@ -73,7 +79,7 @@ class EvidenceGatherer:
             views=views,
             view_rows=view_rows,
             is_cropped=may_crop,
-            **(self._read(tracks, np.searchsorted(kept[1:-1], path.positions, "right")) if tracks else {}),
+            **body,
         )
 
     @torch.inference_mode()
@@ -84,14 +90,29 @@ class EvidenceGatherer:
         found = {"descriptors": descriptors, "motions": self.model.body.motions(descriptors).softmax(dim=1)}
         return {name: values.cpu().numpy()[steps] for name, values in found.items()}
 
-    def _crops(self, clip: ExtractedClip, path: BoxPath, boxes_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _crops(
+        self, clip: ExtractedClip, path: BoxPath, boxes_px: np.ndarray, motions: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One for each `crop_s`, or a single one if the pose is the same in all of those."""
         count = int(np.clip(round(np.ptp(path.times_s) / EVIDENCE.crop_s), 1, len(boxes_px)))
+        count = count if _pose_changes(boxes_px, motions, count) else 1
         rows, size, crops = np.arange(len(boxes_px)) * count // len(boxes_px), np.array(clip.preview.size), []
         for at in ((np.arange(count) + 0.5) / count * len(boxes_px)).astype(int):
             sides = np.clip(round(EVIDENCE.crop_sides * boxes.sizes(boxes_px[at]).max()), 2, size)
             x, y = np.rint(boxes.centres(boxes_px[at]) - sides / 2).clip(0, size - sides).astype(int)
             crops.append(clip.preview.images[path.positions[at]][y : y + sides[1], x : x + sides[0]])
         return self.encoder.encode_images(crops)[0], rows
+
+
+def _is_idle(motions: np.ndarray) -> bool:
+    """Of a person who stays in place. Parallax, or someone who passes, makes such a body seem to walk."""
+    return all(BODY_MOTIONS[each] in ("still", "other", "walk", "run") for each in motions.argmax(axis=1))
+
+
+def _pose_changes(boxes_px: np.ndarray, motions: np.ndarray | None, parts: int) -> bool:
+    shapes = [np.median(np.diff(np.log(boxes.sizes(each)))) for each in np.array_split(boxes_px, parts)]
+    likeliest = () if motions is None else {each.mean(axis=0).argmax() for each in np.array_split(motions, parts)}
+    return bool(np.ptp(shapes) > EVIDENCE.shape_logarithm) or len(likeliest) > 1
 
 
 def _tracks(

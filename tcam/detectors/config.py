@@ -18,6 +18,15 @@ class DetectionConfig:
     motion_within_units: float = 0.08  # within this distance
     margin_units: float = 0.2  # around the motion, since a part of an object may be all that moves
     max_window_share: float = 0.4  # of the picture; a larger window would gain too little
+    sure_score: float = 0.5
+    limb_scale: float = 1.2  # of a box, since limbs and spilt flow reach beyond it
+    explained_share: float = 0.5  # of the moving points
+    clear_side_px: float = 40.0  # of an object in the detector's input
+    minor_share: float = 0.05  # of the points on movers, which may lie on smaller ones
+    min_pixel_share: float = 0.45  # of `detector_pixels`. With fewer, DETR's boxes lose their tops
+    worthwhile_share: float = 0.8  # of those too
+    followed_iou: float = 0.4  # of a box that tracks have carried, with one that is detected there
+    followed_share: float = 0.75  # of the movers, each weighed by its side
     crowd_boxes: int = 60
     crowd_spots: int = 50
     spot_units: float = 0.04  # moving points that are nearer to each other than this are one spot

@@ -1,6 +1,7 @@
 """DETR with a ResNet, on its published weights.
 
-Importing transformers would cost each worker more than a short video does. A test holds this to what transformers gives.
+Importing transformers would cost each worker more than a short video does. A test holds this to what
+transformers gives.
 """
 
 import math
@@ -40,10 +41,10 @@ class Detr:
         self._linear = cache(lambda layer: quick_linear(*self._parameters(layer)))
 
     def __call__(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, 3, height, width) to logits (B, queries, classes + 1), and centres and sizes (B, queries, 4) in shares."""
+        """(B, 3, height, width) to logits (B, queries, classes + 1), and centres and sizes (B, queries, 4)."""
         features = self._backbone(pixels).float()
         memory = self._linear("input_projection")(features.flatten(2).transpose(1, 2))
-        places = _sine_embedding(*features.shape[2:], memory.shape[2]).to(memory)
+        places = _sine_embedding(features.shape[2], features.shape[3], memory.shape[2]).to(memory)
         for layer in (f"encoder.layers.{number}" for number in range(self._config["encoder_layers"])):
             memory = self._feed_forward(layer, self._attend(f"{layer}.self_attn", memory, places, memory, places))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import count, takewhile
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -22,8 +23,10 @@ class ResNet:
             mean, variance, gain, bias = (
                 weights[f"{norm}.{each}"].float() for each in ("running_mean", "running_var", "weight", "bias")
             )
-            fused = fuse_conv_bn_weights(weights[f"{name}.weight"].float(), None, mean, variance, 1e-5, gain, bias)
-            return _convolution(*(each.detach() for each in fused), stride, kind)
+            weight, shift = fuse_conv_bn_weights(
+                weights[f"{name}.weight"].float(), None, mean, variance, 1e-5, gain, bias
+            )
+            return _convolution(weight.detach(), shift.detach(), stride, kind)
 
         self._floats = dtype if dtype.is_floating_point else torch.float32
         self._stem = layer("conv1", "bn1", 2, self._floats)
@@ -46,7 +49,12 @@ class ResNet:
 
 
 def _convolution(weight: Tensor, bias: Tensor, stride: int, dtype: torch.dtype) -> Layer:
-    shape = {"stride": [stride] * 2, "padding": [weight.shape[2] // 2] * 2, "dilation": [1, 1], "groups": 1}
+    shape: dict[str, Any] = {
+        "stride": [stride] * 2,
+        "padding": [weight.shape[2] // 2] * 2,
+        "dilation": [1, 1],
+        "groups": 1,
+    }
     if dtype == torch.int8:
         scales = weight.abs().amax(dim=(1, 2, 3)).clamp(min=1e-12) / WEIGHT_LEVELS
         codes = (weight / scales[:, None, None, None]).round().to(torch.int8)

@@ -85,7 +85,9 @@ class TransformersDetector:
 
     def _by_detr(self, model: Detr, images: Sequence[np.ndarray], size: list[int]) -> list[Found]:
         pixels = to_device(np.stack(images), self.device).permute(0, 3, 1, 2)
-        pixels = F.interpolate(pixels.float() if pixels.is_cuda else pixels, size, mode="bilinear", antialias=True) / 255
+        pixels = (
+            F.interpolate(pixels.float() if pixels.is_cuda else pixels, size, mode="bilinear", antialias=True) / 255
+        )
         mean, spread = (pixels.new_tensor(self._preprocessing[f"image_{name}"]) for name in ("mean", "std"))
         logits, places = model((pixels - mean[:, None, None]) / spread[:, None, None])
         scores, classes = logits.softmax(dim=-1)[..., :-1].max(dim=-1)
@@ -93,11 +95,17 @@ class TransformersDetector:
         corners = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1)
         names = self._config["id2label"]
         return [
-            (corners[row, kept], [names[str(n)] for n in classes[row, kept].tolist()], scores[row, kept] ** DETECTION.softmax_power)
+            (
+                corners[row, kept],
+                [names[str(n)] for n in classes[row, kept].tolist()],
+                scores[row, kept] ** DETECTION.softmax_power,
+            )
             for row, kept in enumerate(scores > DETECTION.softmax_min_score)
         ]
 
-    def _by_transformers(self, processor: Any, model: Any, images: Sequence[np.ndarray], size: list[int]) -> list[Found]:
+    def _by_transformers(
+        self, processor: Any, model: Any, images: Sequence[np.ndarray], size: list[int]
+    ) -> list[Found]:
         sized = {"size": {"height": size[0], "width": size[1]}} if self.takes_any_size else {}
         pixels = processor(images=list(images), input_data_format="channels_last", return_tensors="pt", **sized)
         output = model(pixel_values=pixels["pixel_values"].to(self.device, memory_format=torch.channels_last))

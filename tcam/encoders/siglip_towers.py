@@ -38,10 +38,10 @@ class Tower:
     def _mlp(self, layer: str, values: Tensor) -> Tensor:
         return self._linear(f"{layer}.fc2")(F.gelu(self._linear(f"{layer}.fc1")(values), approximate="tanh"))
 
-    def _attend(self, layer: str, parts: list[Tensor], bias: Tensor | None = None) -> Tensor:
+    def _attend(self, layer: str, parts: list[Tensor]) -> Tensor:
         """`parts` are the queries, keys and values, each (B, tokens, C)."""
         queries, keys, values = (each.unflatten(2, (self._heads, -1)).transpose(1, 2) for each in parts)
-        mixed = F.scaled_dot_product_attention(queries, keys, values, bias)
+        mixed = F.scaled_dot_product_attention(queries, keys, values)
         return self._linear(f"{layer}.out_proj")(mixed.transpose(1, 2).flatten(2))
 
     def _encode(self, tokens: Tensor) -> Tensor:
@@ -78,8 +78,16 @@ class VisionTower(Tower):
 
     def pool(self, tokens: Tensor, bias: Tensor) -> Tensor:
         """(B, regions, C). `bias` is (regions, patches), and is added to the logits of attention."""
-        inputs = self._weights["head.probe"].expand(len(tokens), len(bias), -1), tokens, tokens
-        weights, biases = (self._weights[f"head.attention.in_proj_{name}"].chunk(3) for name in ("weight", "bias"))
-        parts = [quick_linear(*layer)(each) for each, *layer in zip(inputs, weights, biases, strict=True)]
-        pooled = self._attend("head.attention", parts, bias)
+        weights, biases = (
+            self._weights[f"head.attention.in_proj_{name}"].unflatten(0, (3, self._heads, -1))
+            for name in ("weight", "bias")
+        )
+        query = weights[0] @ self._weights["head.probe"].flatten() + biases[0]
+        # With a single query, it is far cheaper to project that than the keys. Their bias shifts all logits alike.
+        logits = torch.einsum("hd,hdc->hc", query / query.shape[1] ** 0.5, weights[1]) @ tokens.mT
+        attention = (logits[:, None] + bias[:, None]).softmax(dim=-1)
+        mixed = (
+            torch.einsum("brhc,hdc->brhd", torch.einsum("brhp,bpc->brhc", attention, tokens), weights[2]) + biases[2]
+        )
+        pooled = self._linear("head.attention.out_proj")(mixed.flatten(2))
         return pooled + self._mlp("head.mlp", self._norm("head.layernorm", pooled))

@@ -79,7 +79,8 @@ class ClipFeatures:
                 embeddings = [features.embedding(masks[features.position]) for features in chosen]
                 areas = [np.count_nonzero(masks[features.position]) for features in chosen]
                 means.append(np.average(embeddings, axis=0, weights=areas))
-        return np.mean(means, axis=0).astype(np.float32) if means else None
+        # Rounded, so that it compresses.
+        return np.mean(means, axis=0).astype(np.float16).astype(np.float32) if means else None
 
 
 def _fills(mask: np.ndarray, features: PatchFeatures) -> bool:

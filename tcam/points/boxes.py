@@ -1,6 +1,8 @@
 """Carries boxes from frame to frame by the point tracks inside them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -17,17 +19,25 @@ class BoxPropagator:
         """`moving` (N,) says which tracks move. Those speak for a box, since the others may be the scene behind."""
         self.field, self._moving = field, moving
         self._rows = [np.flatnonzero(seen) for seen in field.tracks.stepped.T]
+        self._paths: dict[tuple[bytes, int, int], tuple[list[np.ndarray], Iterator[np.ndarray]]] = {}
         corners = np.array([field.width / 4, field.height / 4, *np.multiply(field.size, 0.75)])
         strays_px = np.abs(self.by_camera(corners, 0, len(field.camera)) - corners)
         self.camera_is_fixed = bool(strays_px.max() < BOXES.fixed_within_units * field.unit_px)
 
     def by_tracks(self, box: np.ndarray, start: int, stop: int) -> np.ndarray:
         """(n, 4) on each position from `start` to `stop`, both included, which may be backward in time."""
-        tracks, way = self.field.tracks, 1 if stop > start else -1
+        way, length = 1 if stop > start else -1, abs(stop - start) + 1
+        # Linking asks again and again for the same box, to one position or another.
+        path, rest = self._paths.setdefault((box.tobytes(), start, way), ([box], self._carried(box, start, way)))
+        path += islice(rest, max(0, length - len(path)))
+        return np.array(path[:length])
+
+    def _carried(self, box: np.ndarray, start: int, way: int) -> Iterator[np.ndarray]:
+        tracks = self.field.tracks
         # What was outside at the start and is inside later is passing in front, or was hidden behind.
         foreign = tracks.visible[:, start] & ~boxes.contains(box, tracks.xy_px[:, start])
-        path, shift, growth, support = [box], None, 1.0, 0
-        for at in range(start, stop, way):
+        shift, growth, support = None, 1.0, 0
+        for at in range(start, len(self._rows) if way > 0 else 0, way):
             rows = self._rows[min(at, at + way)]
             rows = rows[boxes.contains(box, tracks.xy_px[rows, at]) & ~foreign[rows]]
             if (
@@ -40,10 +50,8 @@ class BoxPropagator:
             if len(rows) > BOXES.lost_share * support:
                 support = len(rows)
                 shift, growth = _step_of(box, tracks.xy_px[rows, at], tracks.xy_px[rows, at + way])
-            path.append(
-                box := self.by_camera(box, at, at + way)[-1] if shift is None else boxes.scaled(box, growth) + shift
-            )
-        return np.array(path)
+            box = self.by_camera(box, at, at + way)[-1] if shift is None else boxes.scaled(box, growth) + shift
+            yield box
 
     def count(self, at: int, box: np.ndarray) -> int:
         return len(self._inside(at, box))

@@ -33,7 +33,7 @@ class Landmarks:
     def _steady_centres(images: list[np.ndarray]) -> np.ndarray | None:
         """As shares of the picture."""
         rows, columns = (side // CAMERA.landmark_cell_px for side in images[0].shape[:2])
-        usual = np.median(details := np.stack(list(map(_detail, images))), axis=0)
+        usual = _median(details := np.stack(list(map(_detail, images))))
 
         def by_cell(values: np.ndarray) -> np.ndarray:
             return np.sqrt(cv2.resize(values**2, (columns, rows), interpolation=cv2.INTER_AREA))
@@ -66,11 +66,20 @@ def _without_snow(images: np.ndarray, positions: np.ndarray) -> list[np.ndarray]
     rows, columns = (side // cell for side in images.shape[1:3])
     around, snowy = [images[max(0, at - reach) : at + reach + 1] for at in positions], []
     for at, near in zip(positions, around, strict=True):
-        changes = (images[at, ..., 1] - np.median(near[..., 1], axis=0))[: rows * cell, : columns * cell]
+        changes = (images[at, ..., 1] - _median(near[..., 1]))[: rows * cell, : columns * cell]
         by_cell = changes.reshape(rows, cell, columns, cell)
         # A scene that passes has as many dark specks as bright ones.
         snowy.append(by_cell.max(axis=(1, 3)) > np.maximum(CAMERA.speck_levels, -2 * by_cell.min(axis=(1, 3))))
     return [near.min(axis=0) for near in around] if np.mean(snowy) > CAMERA.speck_cell_share else []
+
+
+def _median(pictures: np.ndarray) -> np.ndarray:
+    """Of each pixel. NumPy's would sort pixel by pixel, which for a few pictures is ten times as slow."""
+    ranked = list(pictures)
+    for turn in range(len(ranked)):
+        for at in range(turn % 2, len(ranked) - 1, 2):
+            ranked[at : at + 2] = np.minimum(*ranked[at : at + 2]), np.maximum(*ranked[at : at + 2])
+    return (ranked[len(ranked) // 2].astype(np.float32) + ranked[(len(ranked) - 1) // 2]) / 2
 
 
 def _detail(image: np.ndarray) -> np.ndarray:

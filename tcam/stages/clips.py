@@ -7,18 +7,17 @@ import numpy as np
 
 from tcam.config.settings import Settings
 from tcam.detectors import Detector
-from tcam.detectors.windows import detect_in_clip
+from tcam.detectors.schedule import detect_in_clip
 from tcam.encoders import Encoder
 from tcam.points import Tracker
 from tcam.points.camera import estimate_camera, without_objects
 from tcam.points.camera_motion import describe_camera
 from tcam.points.landmarks import Landmarks
 from tcam.points.seeds import SeedGrid
+from tcam.stages.compacting import rounded, with_coarse_scene
 from tcam.types import ExtractedClip, Keyframe, MotionField, Tracks
 from tcam.video.preview import encode_preview
 from tcam.video.types import Clip, VideoInfo
-
-SUBPIXELS = 64  # of a tracked pixel, at least. The zero bits compress; any coarser, slow movers fall apart
 
 
 @dataclass(frozen=True)
@@ -59,17 +58,20 @@ def encode_keyframes(encoder: Encoder, clips: Sequence[TrackedClip]) -> list[Ext
     """In one batch."""
     encoded = zip(*encoder.encode_images([image for each in clips for image in each.images]), strict=True)
     return [
-        replace(each.clip, keyframes=[Keyframe.quantised(at, *next(encoded)) for at in each.positions.tolist()])
+        replace(each.clip, keyframes=[_keyframe(each.clip, at, *next(encoded)) for at in each.positions.tolist()])
         for each in clips
     ]
+
+
+def _keyframe(clip: ExtractedClip, at: int, embedding: np.ndarray, tokens: np.ndarray) -> Keyframe:
+    return Keyframe.quantised(at, embedding, with_coarse_scene(tokens, clip, at))
 
 
 def _motion_field(tracker: Tracker, clip: Clip, video: VideoInfo) -> MotionField:
     _, height, width, _ = clip.images.shape
     scale = np.array([video.width / width, video.height / height])
     found = _still_grid(width, height) if clip.is_still else tracker.track(clip.images)
-    step_px = 2 ** np.floor(np.log2(scale.min() / SUBPIXELS) + 0.1)
-    tracks = Tracks((np.floor(found.xy_px * (scale / step_px)) * step_px).astype(np.float32), found.visible)
+    tracks = rounded(Tracks(found.xy_px * scale, found.visible), scale.min())
     camera = np.tile(np.eye(3, dtype=np.float32), (len(clip.frames) - 1, 1, 1))
     if not clip.is_still:
         landmarks = Landmarks.of(clip.images)

@@ -17,9 +17,10 @@ from tcam.types import Boxes, MotionField
 
 def tracks_inside(field: MotionField, path: dict[int, np.ndarray], scale: float = 1.0) -> np.ndarray:
     """(N, T): which tracks are seen inside the box."""
-    inside, at = np.zeros_like(field.tracks.visible), list(path)
+    inside, span = np.zeros_like(field.tracks.visible), np.array(list(path))
     corners = boxes.scaled(np.array(list(path.values())), scale)
-    inside[:, at] = boxes.contains(corners, field.tracks.xy_px[:, at]) & field.tracks.visible[:, at]
+    rows, columns = np.nonzero(field.tracks.visible[:, span])  # most tracks are short
+    inside[rows, span[columns]] = boxes.contains(corners[columns], field.tracks.xy_px[rows, span[columns]])
     return inside
 
 

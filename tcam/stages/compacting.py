@@ -1,0 +1,41 @@
+"""Gives up the detail of tracks and tokens that nothing reads, so that their tables compress."""
+
+import numpy as np
+
+from tcam.points.camera import scene_steps_px
+from tcam.types import ExtractedClip, Tracks
+
+STEP_SHARE = 1 / 8  # of a track's usual step, to which its places are rounded,
+GRAINS_PX = 1 / 64, 1 / 4  # within these shares of a tracked pixel. Any coarser, slow movers fall apart
+MOVING_UNITS = 0.02  # of `MotionField.unit_px`, which a track on a mover travels in its life
+OBJECT_S = 1.0  # either side of a keyframe, within which a detection marks the place of an object
+
+
+def rounded(tracks: Tracks, pixel_px: float) -> Tracks:
+    """The quicker a track, the less its last bits mean. `pixel_px` is the side of a tracked pixel."""
+    steps_px = np.linalg.norm(np.diff(tracks.xy_px, axis=1), axis=2) * tracks.stepped
+    usual_px = steps_px.sum(axis=1) / tracks.stepped.sum(axis=1).clip(1)
+    wanted_px = (STEP_SHARE * usual_px).clip(*np.multiply(GRAINS_PX, pixel_px))
+    grain_px = 2 ** np.floor(np.log2(wanted_px) + 0.1)[:, None, None]
+    return Tracks((np.floor(tracks.xy_px / grain_px) * grain_px).astype(np.float32), tracks.visible)
+
+
+def with_coarse_scene(tokens: np.ndarray, clip: ExtractedClip, at: int) -> np.ndarray:
+    """Where the detector has seen nothing and nothing moves, each block of four patches gets their mean."""
+    rows, columns, _ = tokens.shape
+    if not clip.detections or rows % 2 or columns % 2:
+        return tokens
+    field, busy = clip.field, np.zeros((rows // 2, columns // 2), bool)
+
+    def cells(xy: np.ndarray) -> tuple[np.ndarray, ...]:
+        return tuple((xy[:, ::-1] / field.size[::-1] * busy.shape).astype(int).clip(0, np.subtract(busy.shape, 1)).T)
+
+    way_px = np.linalg.norm(scene_steps_px(field).sum(axis=1), axis=1)
+    busy[cells(field.tracks.xy_px[field.tracks.visible[:, at] & (way_px > MOVING_UNITS * field.unit_px), at])] = True
+    gaps_s = {other: abs(field.times_s[other] - field.times_s[at]) for other in clip.detections}
+    for other in (other for other, gap_s in gaps_s.items() if gap_s <= max(OBJECT_S, min(gaps_s.values()))):
+        for box in clip.detections[other].boxes_px:
+            (top, bottom), (left, right) = cells(box.reshape(2, 2))
+            busy[top : bottom + 1, left : right + 1] = True
+    blocks = tokens.reshape(rows // 2, 2, columns // 2, 2, -1)
+    return np.where(busy[:, None, :, None, None], blocks, blocks.mean(axis=(1, 3), keepdims=True)).reshape(tokens.shape)
