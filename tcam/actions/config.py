@@ -33,6 +33,7 @@ class RecognitionConfig:
     switch_s: float = 0.25  # a change of action has to be worth a nat for each this long
     min_action_s: float = 0.4
     say_probability: float = 0.5
+    whole_clip_probability: float = 0.4  # for the winner of both the picture and the body's tracks, all through a clip
     # Most people only walk or stand. So it takes more to say something else of one who travels, or of a part of their
     # time, where the best of many moments is often a fluke.
     surprising_probability: float = 0.75

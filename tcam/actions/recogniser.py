@@ -140,7 +140,14 @@ def _needed(action: Action, evidence: Evidence, rows: range) -> float:
     is_partial = len(rows) < RECOGNITION.whole_share * len(evidence.sides_per_s)
     is_surprising = evidence.motions is not None and action.body != ["walk"] and (travels or is_partial)
     is_surprising &= bool(action.body) or not action.is_gait  # the picture alone speaks for riding or skiing
-    return RECOGNITION.surprising_probability if is_surprising else RECOGNITION.say_probability
+    if is_surprising:
+        return RECOGNITION.surprising_probability
+    fills_clip = len(rows) >= RECOGNITION.whole_share * len(evidence.path.field.times_s)
+    return (
+        RECOGNITION.whole_clip_probability
+        if fills_clip and evidence.motions is not None
+        else RECOGNITION.say_probability
+    )
 
 
 def best_path(log_probabilities: np.ndarray, switch_cost: float) -> np.ndarray:

@@ -16,8 +16,9 @@ PICTURE = next(film([Sprite(car(), lambda t: (240, 200))], 1)).image
 
 @pytest.mark.needs("DETR")
 @pytest.mark.parametrize("device", DEVICES)
-def test_detr_gives_the_boxes_that_transformers_alone_gives(device):
-    detector = TransformersDetector(Settings().detector_weights, PICTURE[..., 0].size, device)
+@pytest.mark.parametrize(("precision", "within_px"), [("float32", 0.5), ("auto", 3)])
+def test_detr_gives_the_boxes_that_transformers_alone_gives(device, precision, within_px):
+    detector = TransformersDetector(Settings().detector_weights, PICTURE[..., 0].size, device, precision)
     [found] = detector.detect([PICTURE])
     processor = transformers.AutoImageProcessor.from_pretrained(detector.fetch(), do_resize=False)
     model = transformers.AutoModelForObjectDetection.from_pretrained(detector.fetch())
@@ -25,8 +26,24 @@ def test_detr_gives_the_boxes_that_transformers_alone_gives(device):
         output = model(**processor(images=[PICTURE], return_tensors="pt"))
     [plain] = processor.post_process_object_detection(output, DETECTION.softmax_min_score, [PICTURE.shape[:2]])
     assert len(found) > 0
-    np.testing.assert_allclose(found.boxes_px, plain["boxes"], atol=0.5)
-    np.testing.assert_allclose(found.scores, plain["scores"] ** DETECTION.softmax_power, atol=0.02)
+    np.testing.assert_allclose(found.boxes_px, plain["boxes"], atol=within_px)
+    np.testing.assert_allclose(found.scores, plain["scores"] ** DETECTION.softmax_power, atol=0.04 * within_px)
+    assert found.labels.tolist() == [model.config.id2label[each] for each in plain["labels"].tolist()]
+
+
+def test_a_detr_of_another_structure_is_left_to_transformers_and_takes_fewer_pixels_too(tmp_path):
+    """With random weights."""
+    torch.manual_seed(0)
+    backbone = transformers.ResNetConfig(depths=[1] * 4, hidden_sizes=[32] * 4, out_features=["stage4"])
+    config = transformers.DetrConfig(backbone_config=backbone, encoder_layers=1, decoder_layers=1, num_labels=1)
+    model = transformers.AutoModelForObjectDetection.from_config(config)
+    model.class_labels_classifier.bias.data[0] = 5
+    model.save_pretrained(tmp_path)
+    transformers.DetrImageProcessor().save_pretrained(tmp_path)
+    detector = TransformersDetector(str(tmp_path), 256 * 256, "cpu")
+    [full], [quick] = (detector.detect([PICTURE], pixels) for pixels in (None, 128 * 128))
+    assert detector.takes_any_size and len(full) == len(quick) == config.num_queries
+    assert not np.array_equal(full.boxes_px, quick.boxes_px)
 
 
 @pytest.mark.parametrize("family", ["RTDetrV2", "DFine"])

@@ -1,4 +1,4 @@
-"""Where the detector is made to look. A search for white squares plays it, and records what it is shown.
+"""When and where the detector is made to look. A search for white squares plays it, and records what it is shown.
 
 Like DETR, it gives at most 100 boxes, and misses what is small in its picture.
 """
@@ -11,17 +11,21 @@ from hypothesis import strategies as st
 
 from tcam import boxes
 from tcam.detectors.config import DETECTION
-from tcam.detectors.windows import detect_in_clip, without_duplicates
+from tcam.detectors.schedule import detect_in_clip
+from tcam.detectors.windows import without_duplicates
 from tcam.types import Detections, MotionField, Tracks
 
 SIZE = 1600, 900
 
 
 class SquareFinder:
-    def __init__(self):
-        self.shown = []
+    pixels = 640 * 480
 
-    def detect(self, images):
+    def __init__(self, takes_any_size=False):
+        self.takes_any_size, self.shown, self.shares = takes_any_size, [], []
+
+    def detect(self, images, pixels=None):
+        self.shares += [round((pixels or self.pixels) / self.pixels, 2)] * len(images)
         self.shown += [image.shape[1::-1] for image in images]
         stats = [cv2.connectedComponentsWithStats(image[..., 0].copy())[2][1:101] for image in images]
         stats = [each[each[:, 2] > image.shape[1] / 60] for each, image in zip(stats, images, strict=True)]
@@ -52,7 +56,7 @@ def test_a_small_area_of_motion_is_magnified_and_what_stands_elsewhere_is_seen_o
     parked, walker = [100, 100, 160, 200], [1200, 600, 1240, 680]
     found, shown = searched([parked, walker], [walker], shrink=shrink)
     assert found == {0: [walker], 6: [parked, walker], 12: [walker]}
-    assert [width * shrink < SIZE[0] / 4 for width, _ in shown] == [True, True, True, False]
+    assert [width * shrink < SIZE[0] / 4 for width, _ in shown] == [False, True, True, True]
 
 
 def test_an_object_of_which_only_a_part_moves_is_seen_whole():
@@ -74,6 +78,41 @@ def test_many_small_movers_are_searched_in_parts_unless_that_finds_nothing():
     far = [[100 + 150 * x, 160 + 120 * y, 120 + 150 * x, 180 + 120 * y] for x, y in np.ndindex(10, 6)]
     assert list(searched(near + far, far)[0].values()) == [sorted(near + far)] * 3
     assert len(searched(near, far)[1]) == 3 + 4
+
+
+def followed(*squares, takes_any_size=True):
+    """Each square is its box, its step, and its first frame. Gives the boxes by frame, and the cost of each search."""
+    frames, pictures = np.arange(37), np.zeros((7, *SIZE[::-1], 3), np.uint8)
+    start = np.mgrid[5 : SIZE[0] : 10, 5 : SIZE[1] : 10].reshape(2, -1).T
+    xy = np.repeat(start[:, None], len(frames), axis=1).astype(float)
+    for box, step_px, first in squares:
+        shifts = (frames - first).clip(0) * step_px
+        xy[boxes.contains(np.array(box), start), :, 0] += shifts
+        for picture, at in zip(pictures, frames[::6], strict=True):
+            picture[box[1] : box[3], box[0] + shifts[at] : box[2] + shifts[at]] = 255 * (at >= first)
+    tracks, camera = Tracks(xy, np.ones(xy.shape[:2], bool)), np.tile(np.eye(3), (36, 1, 1))
+    field = MotionField(tracks=tracks, times_s=frames / 12, camera=camera, width=SIZE[0], height=SIZE[1])
+    found = detect_in_clip(
+        finder := SquareFinder(takes_any_size), field, dict(zip(range(0, 37, 6), pictures, strict=True))
+    )
+    return {at: len(each) for at, each in found.items()}, finder.shares
+
+
+BUS = [100, 100, 700, 600], 3, 0
+
+
+def test_a_large_mover_that_the_tracks_follow_is_searched_for_half_as_often_in_fewer_pixels():
+    assert followed(BUS) == ({6: 1, 18: 1, 30: 1}, [1, DETECTION.min_pixel_share, DETECTION.min_pixel_share])
+
+
+@pytest.mark.parametrize(("square", "takes_any_size"), [(([100, 100, 140, 160], 3, 0), True), (BUS, False)])
+def test_a_small_mover_or_a_model_of_one_size_gets_all_pixels(square, takes_any_size):
+    assert set(followed(square, takes_any_size=takes_any_size)[1]) == {1}
+
+
+def test_the_pictures_between_are_searched_where_something_has_come():
+    found, _ = followed(BUS, ([900, 100, 1400, 600], 3, 22))
+    assert found == {6: 1, 18: 1, 24: 2, 30: 2, 36: 2}
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6), st.floats(0.01, 1)), max_size=12))
