@@ -31,7 +31,7 @@ embeddings: .venv/installed
 	$(BIN)/python -m tcam.stages.shipped_texts
 
 test-unit: .venv/installed-dev
-	$(PYTEST) tests/unit
+	$(PYTEST) --dist worksteal tests/unit
 
 test: .venv/installed-dev
 	$(PYTEST) tests/integration tests/unit

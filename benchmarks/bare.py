@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from tcam.actions import evidence
 from tcam.archive.listing import list_archive
 from tcam.detectors import DETECTORS
 from tcam.encoders import ENCODERS
@@ -76,10 +77,12 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig, device: str = "cpu"
     for each in (encoder, parts.encoder):
         each.encode_images(np.zeros((1, 8, 8, 3), np.uint8))  # loads the weights
     clock.watch(CALLS[1], tracker, "track")
+    clock.watch(CALLS[1], evidence, "track_body")
     clock.watch(CALLS[2], encoder, "encode_images")
     clock.watch(CALLS[3], parts.encoder, "encode_images", "pool")
     clock.watch(CALLS[4], MotionSegmenter, "describe", "group")
     clock.watch(CALLS[4], MotionEncoder, "match")
+    clock.watch(CALLS[4], evidence.EvidenceGatherer, "_read")
     if detector:
         detector.detect([np.zeros((8, 8, 3), np.uint8)])
         clock.watch(CALLS[5], detector, "detect")

@@ -1,4 +1,4 @@
-"""Real footage, repeated to any length at 854x480 and 24 frames a second. Files that are there already are kept."""
+"""Real footage, repeated to any length at 24 frames a second. Files that are there already are kept."""
 
 from collections.abc import Iterator
 from itertools import chain, cycle, islice, pairwise
@@ -14,22 +14,23 @@ from tcam.video.writing import write_mp4
 
 SIZE, FPS = (854, 480), 24
 MOVING_ABOVE = 25  # levels, between two frames
-MOVING_SHARE = 0.1
 
 
-def busy(clips: Path, folder: Path, lengths_s: list[int]) -> Path:
+def busy(clips: Path, folder: Path, lengths_s: list[int], size: tuple[int, int] = SIZE) -> Path:
     """The clips, one after another and round again, cut into videos of these lengths."""
     images = chain.from_iterable(map(_images, cycle(sorted(clips.glob("*.mp4")))))
-    return _cut(images, folder, lengths_s)
+    return _cut((cv2.resize(each, size, interpolation=cv2.INTER_CUBIC) for each in images), folder, lengths_s)
 
 
-def quiet(clip: Path, folder: Path, lengths_s: list[int]) -> Path:
-    """A fixed camera's clip that starts empty. That start plays to and fro until things move a tenth of the time."""
+def quiet(clip: Path, folder: Path, lengths_s: list[int], moving_share: float) -> Path:
+    """A fixed camera's clip that starts empty. That start plays to and fro until things move this much of the time."""
     images = list(_images(clip))
     moving = [cv2.absdiff(*(cv2.blur(each, (5, 5)) for each in pair)).max() > MOVING_ABOVE for pair in pairwise(images)]
     empty = images[: moving.index(True) - FPS // 2]
     to_and_fro = empty + empty[::-1]
-    pause = to_and_fro * int(np.ceil((sum(moving) / MOVING_SHARE - len(images)) / len(to_and_fro)))
+    if not moving_share:
+        return _cut(cycle(to_and_fro), folder, lengths_s)
+    pause = to_and_fro * int(np.ceil((sum(moving) / moving_share - len(images)) / len(to_and_fro)))
     return _cut(cycle(pause + images), folder, lengths_s)
 
 

@@ -1,9 +1,9 @@
-"""The speed of `light` on five minutes of real footage. docs/performance.md says what each figure means.
+"""The speed of `light` on two minutes of real footage. docs/performance.md says what each figure means.
 
     python -m benchmarks.throughput CLIPS FIXED_CAMERA_CLIP FOLDER [PART...]
 
 FOLDER keeps the footage between runs. Start-up is what the same command takes on two videos of a second.
-The executor is Ray, unless TCAM_EXECUTOR is `local`.
+The executor is the local one, unless TCAM_EXECUTOR is `ray`.
 """
 
 import json
@@ -13,11 +13,13 @@ import subprocess
 import sys
 import time
 import timeit
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice, product
 from pathlib import Path
 
+import av
 import numpy as np
 import pandas as pd
 import torch
@@ -35,9 +37,9 @@ from tcam.text.bank import BUILT_IN_BANK
 from tcam.text.paraphrase import COLOURS
 from tcam.text.sentence_bank import SentenceBank
 
-LONG, SHORT = [60] * 5, [1] * 2
+LONG, SHORT = [30] * 4, [1] * 2
 FOOTAGE_S = sum(LONG) - sum(SHORT)
-EXECUTOR = f"--set=executor={os.environ.get('TCAM_EXECUTOR', 'ray')}"
+EXECUTOR = f"--set=executor={os.environ.get('TCAM_EXECUTOR', 'local')}"
 SETTINGS = ["--preset=light", EXECUTOR, f"--set=detector={os.environ.get('TCAM_DETECTOR', 'transformers')}"]
 CORES = sorted(os.sched_getaffinity(0))
 
@@ -110,14 +112,37 @@ class Bench:
             run = partial(subprocess.check_output, [Path(sys.executable).parent / "tcam", *command])
             print(f"  tcam {command[0]}: {np.median(timeit.repeat(run, number=1, repeat=5)):.2f} s")
 
+    def clips_apart(self) -> None:
+        before_s, exact = _siglip_frame_s(), "--set=precision=float32"
+        start_s, (index, wall_s) = self.start_up[1], self.new_index(self.clips, "apart", exact)
+        frame_s, footage_s = (before_s + _siglip_frame_s()) / 2, pd.read_parquet(index / "videos").duration_s.sum()
+        print(f"the clips as files, in 32 bits: {wall_s:.1f} s for {footage_s:.1f} s, with frames of {frame_s:.3f} s")
+        whole, work = (each / footage_s / frame_s for each in (wall_s, wall_s - start_s))
+        print(f"  a second costs {work:.2f} frames, or {whole:.2f} with start-up")
+
+    def large(self) -> None:
+        lengths_s, start_s = [10] * len(CORES), self.start_up[1]
+        small, large = (
+            footage.busy(self.clips, self.folder / f"{size[1]}p", lengths_s, size)
+            for size in (footage.SIZE, (3840, 2160))
+        )
+        small_s, large_s = (self.new_index(videos, "index")[1] - start_s for videos in (small, large))
+        decoding_s = sum(map(_decoding_s, large.iterdir())) / len(CORES)
+        print(f"4K: {large_s:.1f} s; decoding alone {decoding_s:.1f} s; the same at 480p {small_s:.1f} s")
+        print(f"  {large_s / (decoding_s + small_s):.2f}x their sum")
+
     def bare(self) -> None:
         stages = {
             name: seconds / sum(LONG) for name, seconds in seconds_by_stage(self.archives[1], self.annotation).items()
         }
         print("bare, core-seconds a second:", json.dumps({name: round(each, 3) for name, each in stages.items()}))
-        spent = self.indexed[1].work_s * len(CORES) / FOOTAGE_S
-        calls, whole = sum(stages[name] for name in CALLS) / spent, sum(stages.values()) / spent
-        print(f"  the pipeline reaches {calls:.0%} of the limit of its calls, and {whole:.0%} of that of all stages")
+        on_ray = (self.new_index(videos, "ray", "--set=executor=ray")[1] for videos in self.archives[::-1])
+        for name, work_s in (("chosen", self.indexed[1].work_s), ("Ray", np.subtract(*on_ray))):
+            spent = work_s * len(CORES) / FOOTAGE_S
+            calls, whole = sum(stages[call] for call in CALLS) / spent, sum(stages.values()) / spent
+            print(
+                f"  the {name} executor reaches {calls:.0%} of the limit of the calls, and {whole:.0%} of all stages'"
+            )
 
     def rows(self) -> None:
         rate = len(pd.read_parquet(self.indexed[0][1] / "features", columns=["frame"])) / sum(LONG)
@@ -128,9 +153,11 @@ class Bench:
         print(f"a frame in each row: {timing}; ours is {timing.work_s / self.extraction_s:.2f}x as fast")
 
     def quiet(self) -> None:
-        videos, busy = footage.quiet(self.fixed_clip, self.folder / "quiet", LONG), self.indexed[1]
-        skipped, wall_s = self.new_index(videos, "index")
-        print(f"quiet: {wall_s - busy.start_s:.1f} s; {busy.work_s / (wall_s - busy.start_s):.2f}x as fast as busy")
+        busy, lengths_s = self.indexed[1], [sum(LONG) // len(CORES)] * len(CORES)
+        for share in (0, 0.1):
+            videos = footage.quiet(self.fixed_clip, self.folder / f"quiet-{share}", lengths_s, share)
+            skipped, wall_s = self.new_index(videos, "index")
+            print(f"motion {share:.0%} of the time: {busy.work_s / (wall_s - busy.start_s):.2f}x as fast as busy")
         tracked, _ = self.new_index(self.fixed_clip, "index", "--set=skip_still=false")
         for name, index in (("its rounds of the clip", skipped), ("the clip, with nothing skipped", tracked)):
             movers = pd.read_parquet(index / "entities").query("score > 0.3").sort_values(["video_id", "start_s"])
@@ -155,13 +182,21 @@ class Bench:
 
     def length(self) -> None:
         print(f"start-up: {self.start_up[1]:.1f} s")
-        for length_s in (sum(LONG) // 10, sum(LONG)):
+        for length_s in (20, 200):
             video = footage.busy(self.clips, self.folder / f"one-of-{length_s}", [length_s])
             shutil.rmtree(index := self.folder / "long", ignore_errors=True)
-            run = measure("index", video, index, *SETTINGS, "--set=segment_s=15")  # even the short one has two
+            run = measure("index", video, index, *SETTINGS, "--set=segment_s=10")  # even the short one has two
             name, largest = max(run.peak_mb_by_process.items(), key=lambda pair: pair[1])
             print(f"one video of {length_s} s: {run.wall_s - self.start_up[1]:.1f} s after start-up")
             print(f"  peak {run.peak_mb:,.0f} MB in all, and {largest:,.0f} MB in {name}")
+
+
+def _decoding_s(path: Path) -> float:
+    started = time.process_time()
+    with av.open(path) as container:
+        container.streams.video[0].codec_context.thread_count = 1
+        deque(container.decode(video=0), maxlen=0)
+    return time.process_time() - started
 
 
 def _siglip_frame_s() -> float:
@@ -196,6 +231,6 @@ def _flat_bank(annotation: AnnotationConfig, folder: Path, count: int) -> Path:
 
 if __name__ == "__main__":
     bench = Bench(*(Path(name).absolute() for name in sys.argv[1:4]))
-    for part in sys.argv[4:] or ("speed", "bare", "rows", "quiet", "banks", "cores", "length"):
+    for part in sys.argv[4:] or ("speed", "clips_apart", "bare", "rows", "quiet", "large", "banks", "cores", "length"):
         getattr(bench, part)()
         sys.stdout.flush()

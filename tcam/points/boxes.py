@@ -1,8 +1,6 @@
 """Carries boxes from frame to frame by the point tracks inside them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -19,25 +17,20 @@ class BoxPropagator:
         """`moving` (N,) says which tracks move. Those speak for a box, since the others may be the scene behind."""
         self.field, self._moving = field, moving
         self._rows = [np.flatnonzero(seen) for seen in field.tracks.stepped.T]
-        self._paths: dict[tuple[bytes, int, int], tuple[list[np.ndarray], Iterator[np.ndarray]]] = {}
+        # Linking asks again and again for one box. Each step has its box, shift, growth and number of tracks.
+        self._paths: dict[tuple[bytes, int, int], list[tuple[np.ndarray, np.ndarray | None, float, int]]] = {}
         corners = np.array([field.width / 4, field.height / 4, *np.multiply(field.size, 0.75)])
         strays_px = np.abs(self.by_camera(corners, 0, len(field.camera)) - corners)
         self.camera_is_fixed = bool(strays_px.max() < BOXES.fixed_within_units * field.unit_px)
 
     def by_tracks(self, box: np.ndarray, start: int, stop: int) -> np.ndarray:
         """(n, 4) on each position from `start` to `stop`, both included, which may be backward in time."""
-        way, length = 1 if stop > start else -1, abs(stop - start) + 1
-        # Linking asks again and again for the same box, to one position or another.
-        path, rest = self._paths.setdefault((box.tobytes(), start, way), ([box], self._carried(box, start, way)))
-        path += islice(rest, max(0, length - len(path)))
-        return np.array(path[:length])
-
-    def _carried(self, box: np.ndarray, start: int, way: int) -> Iterator[np.ndarray]:
-        tracks = self.field.tracks
+        tracks, way = self.field.tracks, 1 if stop > start else -1
+        path = self._paths.setdefault((box.tobytes(), start, way), [(box, None, 1.0, 0)])
         # What was outside at the start and is inside later is passing in front, or was hidden behind.
         foreign = tracks.visible[:, start] & ~boxes.contains(box, tracks.xy_px[:, start])
-        shift, growth, support = None, 1.0, 0
-        for at in range(start, len(self._rows) if way > 0 else 0, way):
+        box, shift, growth, support = path[-1]
+        for at in range(start + way * (len(path) - 1), stop, way):
             rows = self._rows[min(at, at + way)]
             rows = rows[boxes.contains(box, tracks.xy_px[rows, at]) & ~foreign[rows]]
             if (
@@ -51,7 +44,8 @@ class BoxPropagator:
                 support = len(rows)
                 shift, growth = _step_of(box, tracks.xy_px[rows, at], tracks.xy_px[rows, at + way])
             box = self.by_camera(box, at, at + way)[-1] if shift is None else boxes.scaled(box, growth) + shift
-            yield box
+            path.append((box, shift, growth, support))
+        return np.array([step[0] for step in path[: abs(stop - start) + 1]])
 
     def count(self, at: int, box: np.ndarray) -> int:
         return len(self._inside(at, box))

@@ -137,7 +137,7 @@ class Encode:
 
 
 class Extract:
-    """Takes a segment through all steps in one worker. Ray Data gives each step workers of its own."""
+    """Takes a segment through all steps in one worker. With GPUs, Ray Data gives each step workers of its own."""
 
     def __init__(self, settings: Settings, device: str) -> None:
         self.settings = settings

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import cache
 
-import open_clip
 import pytest
 import torch
 from huggingface_hub import snapshot_download
@@ -20,12 +19,18 @@ def _snapshot(repository, files):
     return snapshot_download(repository, allow_patterns=files)
 
 
+def _clip():
+    import open_clip  # takes seconds, which most runs need not spend
+
+    return open_clip.download_pretrained(open_clip.get_pretrained_cfg("ViT-B-32", "openai"))
+
+
 # None goes through TCAM's own loading, so that a fault there fails the tests and does not skip them.
 DOWNLOADS = {
     "SigLIP": lambda: _snapshot(Settings().encoder_weights, siglip.FILES),
     "SAM 2": lambda: _snapshot(Settings().mask_weights, sam2_model.FILES),
     "DETR": lambda: _snapshot(Settings().detector_weights, transformers.FILES),
-    "CLIP": lambda: open_clip.download_pretrained(open_clip.get_pretrained_cfg("ViT-B-32", "openai")),
+    "CLIP": _clip,
 }
 
 

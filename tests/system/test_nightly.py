@@ -96,8 +96,7 @@ def test_on_ray_a_killed_driver_then_killed_actors_and_a_second_run(archive, ind
             submission.communicate()
         clips_done = len(staged(index, "segments"))
         with cluster.submitted(*job) as submission:
-            cluster.kill_one("(Track)).submit")  # an actor's title ends so while it is at work
-            cluster.kill_one("(Encode)).submit")
+            cluster.kill_one("(Extract)).submit")  # an actor's title ends so while it is at work
             assert "Another run is writing" in tcam("index", archive, index.root, status=1).stderr
             cluster.kill_one("(Annotate)).submit")
             ended(submission)

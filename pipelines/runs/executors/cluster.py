@@ -126,11 +126,9 @@ class Resources:
         return 0.5 if self.cpus < 4 else 1.0
 
     def extractors(self, jobs: int, neural_tracker: bool, detects: bool) -> tuple[Pool, Pool, Pool]:
-        """The trackers, the detectors and the encoders. The last two share what the encoders would have alone."""
+        """With GPUs: the trackers, the detectors and the encoders. The last two share what the encoders would have."""
         on_cores, on_gpus = (max(1, min(jobs, int(self.cpus), limit)) for limit in (jobs, self.gpus))
         share = 0.5 if detects else 1.0
-        if not self.gpus:
-            return Pool(on_cores, 0.25), Pool(on_cores, 0.125), self.feeders(jobs)
         if not neural_tracker:
             return Pool(on_cores, 0.25), (pool := Pool(on_gpus, 0.25 * share, share)), pool
         # A tracker's share is over half, so each gets a GPU of its own. All the others fit beside any one of them.

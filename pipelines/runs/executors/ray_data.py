@@ -1,4 +1,8 @@
-"""Runs the stages on Ray Data: decoding as tasks, and each stage that has a model as a pool of actors."""
+"""Runs the stages on Ray Data, with the models in pools of actors.
+
+With GPUs, decoding runs as tasks and each model has a pool. Without, passing frames on would only cost time, so one
+actor takes a segment through all steps.
+"""
 
 import os
 import sys
@@ -19,10 +23,10 @@ from tcam.encoders import load_encoder
 from tcam.encoders.cache import save_embeddings
 from tcam.errors import TcamError
 from tcam.io.storage import exists, is_local
-from tcam.stages.extract import Detect, Encode, Receipt, SegmentJob, Track, decode
+from tcam.stages.extract import Detect, Encode, Extract, Receipt, SegmentJob, Track, decode
 
 QUEUED_BYTES_PER_CPU = 64 * 2**20  # decoding outruns the models, and would fill Ray's object store with frames
-CLIPS_IN_A_GPU_BATCH = 8  # of any videos. A CPU gains little, and its last bits would depend on a clip's company
+CLIPS_IN_A_GPU_BATCH = 8  # of any videos
 
 
 class RayExecutor:
@@ -51,10 +55,11 @@ class RayExecutor:
 
     def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
         resources = self._resources
+        if not resources.gpus:
+            return self.run(Extract, (settings,), jobs)
         clips = int(sum(max(1, job.segment.expected_s / settings.clip_s) for job in jobs))
         detects = settings.detector != "none"
         trackers, detectors, encoders = resources.extractors(clips, settings.tracker != "flow", detects)
-        batch_size = CLIPS_IN_A_GPU_BATCH if encoders.gpus else 1
         tracked = (
             send(jobs)
             .flat_map(lambda message: map(pack, decode(unpack(message), settings)), num_cpus=resources.task_cpus)
@@ -62,7 +67,7 @@ class RayExecutor:
         )
         detected = tracked.flat_map(**_actors(Detect, (settings,), detectors)) if detects else tracked
         encoding = _actors(Encode, (settings,), encoders)
-        receipts = detected.map_batches(**encoding, batch_size=batch_size, batch_format="pyarrow")
+        receipts = detected.map_batches(**encoding, batch_size=CLIPS_IN_A_GPU_BATCH, batch_format="pyarrow")
         options, queued_bytes = receipts.context.execution_options, QUEUED_BYTES_PER_CPU * resources.cpus
         options.resource_limits = options.resource_limits.copy(object_store_memory=queued_bytes)
         return watched(receipts)

@@ -16,8 +16,8 @@ PICTURE = next(film([Sprite(car(), lambda t: (240, 200))], 1)).image
 
 @pytest.mark.needs("DETR")
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(("precision", "within_px"), [("float32", 0.5), ("auto", 3)])
-def test_detr_gives_the_boxes_that_transformers_alone_gives(device, precision, within_px):
+@pytest.mark.parametrize(("precision", "within_px", "within"), [("float32", 0.5, 0.003), ("auto", 3, 0.15)])
+def test_detr_gives_the_boxes_that_transformers_alone_gives(device, precision, within_px, within):
     detector = TransformersDetector(Settings().detector_weights, PICTURE[..., 0].size, device, precision)
     [found] = detector.detect([PICTURE])
     processor = transformers.AutoImageProcessor.from_pretrained(detector.fetch(), do_resize=False)
@@ -27,7 +27,7 @@ def test_detr_gives_the_boxes_that_transformers_alone_gives(device, precision, w
     [plain] = processor.post_process_object_detection(output, DETECTION.softmax_min_score, [PICTURE.shape[:2]])
     assert len(found) > 0
     np.testing.assert_allclose(found.boxes_px, plain["boxes"], atol=within_px)
-    np.testing.assert_allclose(found.scores, plain["scores"] ** DETECTION.softmax_power, atol=0.04 * within_px)
+    np.testing.assert_allclose(found.scores ** (1 / DETECTION.softmax_power), plain["scores"], atol=within)
     assert found.labels.tolist() == [model.config.id2label[each] for each in plain["labels"].tolist()]
 
 
