@@ -136,8 +136,8 @@ class Bench:
             name: seconds / sum(LONG) for name, seconds in seconds_by_stage(self.archives[1], self.annotation).items()
         }
         print("bare, core-seconds a second:", json.dumps({name: round(each, 3) for name, each in stages.items()}))
-        on_ray = (self.new_index(videos, "ray", "--set=executor=ray")[1] for videos in self.archives[::-1])
-        for name, work_s in (("chosen", self.indexed[1].work_s), ("Ray", np.subtract(*on_ray))):
+        long_s, short_s = (self.new_index(videos, "ray", "--set=executor=ray")[1] for videos in self.archives[::-1])
+        for name, work_s in (("chosen", self.indexed[1].work_s), ("Ray", long_s - short_s)):
             spent = work_s * len(CORES) / FOOTAGE_S
             calls, whole = sum(stages[call] for call in CALLS) / spent, sum(stages.values()) / spent
             print(

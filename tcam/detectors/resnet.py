@@ -1,9 +1,7 @@
 """A ResNet of bottleneck blocks for inference, in floats or in 8 bits. Its weights have torchvision's names."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import count, takewhile
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -11,10 +9,7 @@ from torch import Tensor
 from torch.nn.utils import fuse_conv_bn_weights
 
 from tcam.devices import has_onednn
-
-WEIGHT_LEVELS = 63  # without VNNI, two products are added in 16 bits, which a weight of 8 bits would overflow
-
-Layer = Callable[[Tensor], Tensor]
+from tcam.quantised import Layer, quantised_convolution
 
 
 class ResNet:
@@ -49,25 +44,12 @@ class ResNet:
 
 
 def _convolution(weight: Tensor, bias: Tensor, stride: int, dtype: torch.dtype) -> Layer:
-    shape: dict[str, Any] = {
-        "stride": [stride] * 2,
-        "padding": [weight.shape[2] // 2] * 2,
-        "dilation": [1, 1],
-        "groups": 1,
-    }
+    padding = weight.shape[2] // 2
     if dtype == torch.int8:
-        scales = weight.abs().amax(dim=(1, 2, 3)).clamp(min=1e-12) / WEIGHT_LEVELS
-        codes = (weight / scales[:, None, None, None]).round().to(torch.int8)
-        packed = torch.ops.onednn.qconv_prepack(codes, scales, 1.0, 0, *shape.values(), None)
-        return partial(_in_8_bits, (packed, scales, torch.zeros(len(scales), dtype=torch.int64), bias, *shape.values()))
+        return quantised_convolution(weight, bias, stride, padding)
     weight, bias = weight.to(dtype, memory_format=torch.channels_last), bias.to(dtype)
     # On one thread, PyTorch would give a 1 x 1 convolution to MKL.
     convolve = torch.mkldnn_convolution if has_onednn(weight.device.type) else F.conv2d
-    return partial(convolve, weight=weight, bias=bias, **shape)
-
-
-def _in_8_bits(layer: tuple[object, ...], values: Tensor) -> Tensor:
-    """The values come from a ReLU. Their scale is each picture's own, so that nothing has to be calibrated."""
-    step = max(float(values.permute(0, 2, 3, 1).max()), 1e-12) / 255
-    codes = torch.add(torch.tensor(0.5), values, alpha=1 / step).to(torch.int16).to(torch.uint8)
-    return torch.ops.onednn.qconv_pointwise(codes, step, 0, *layer, 1.0, 0, torch.float32, "none", [], "")
+    return partial(
+        convolve, weight=weight, bias=bias, stride=[stride] * 2, padding=[padding] * 2, dilation=[1, 1], groups=1
+    )

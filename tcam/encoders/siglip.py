@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from PIL import Image
 from sentencepiece import SentencePieceProcessor
 
-from tcam.devices import Batching, fast_type, to_device
+from tcam.devices import Batching, fast_type, has_onednn, to_device
 from tcam.encoders.siglip_towers import TextTower, VisionTower
 from tcam.errors import TcamError
 from tcam.io.storage import read_record
@@ -27,6 +27,7 @@ _UNPUNCTUATED = str.maketrans("\u2581", " ", string.punctuation)
 class Siglip:
     def __init__(self, weights: str, device: str, precision: str = "auto") -> None:
         self.weights, self.device, self._dtype = weights, device, fast_type(device, precision)
+        self._in_8_bits = precision == "auto" and self._dtype == torch.float32 and has_onednn(device)
         self._images, self._texts = Batching(IMAGES_AT_ONCE), Batching(TEXTS_AT_ONCE)
 
     @property
@@ -55,7 +56,8 @@ class Siglip:
     def _vision(self) -> tuple[int, VisionTower]:
         """With the side of its pictures."""
         config, file = self._config("vision"), self._folder / "model.safetensors"
-        return config.get("image_size", 224), VisionTower(file, "vision_model", config, self.device, self._dtype)
+        tower = VisionTower(file, "vision_model", config, self.device, self._dtype, self._in_8_bits)
+        return config.get("image_size", 224), tower
 
     @cached_property
     def _text(self) -> tuple[SentencePieceProcessor, TextTower]:

@@ -15,10 +15,13 @@ from safetensors import safe_open
 from torch import Tensor
 
 from tcam.devices import quick_linear
+from tcam.quantised import Layer, quantised_linear
 
 
 class Tower:
-    def __init__(self, file: Path, name: str, config: dict[str, Any], device: str, dtype: torch.dtype) -> None:
+    def __init__(
+        self, file: Path, name: str, config: dict[str, Any], device: str, dtype: torch.dtype, in_8_bits: bool = False
+    ) -> None:
         with safe_open(file, "pt") as stored:
             keys = [key for key in stored.keys() if key.startswith(f"{name}.")]  # noqa: SIM118
             self._weights = {key.removeprefix(f"{name}."): stored.get_tensor(key).to(device, dtype) for key in keys}
@@ -27,7 +30,13 @@ class Tower:
             config.get("layer_norm_eps", 1e-6),
             self._weights["embeddings.position_embedding.weight"],
         )
-        self._linear = cache(lambda layer: quick_linear(*self._parameters(layer)))
+
+        def linear(layer: str) -> Layer:
+            # The inputs of `fc2` have outliers, which 8 bits would leave no room beside.
+            is_rounded = in_8_bits and layer.startswith("encoder.") and not layer.endswith("fc2")
+            return (quantised_linear if is_rounded else quick_linear)(*self._parameters(layer))
+
+        self._linear = cache(linear)
 
     def _parameters(self, layer: str) -> tuple[Tensor, Tensor]:
         return self._weights[f"{layer}.weight"], self._weights[f"{layer}.bias"]

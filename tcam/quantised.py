@@ -1,0 +1,52 @@
+"""Layers that multiply in 8 bits, on an x86 processor. Each input sets its own scale, so nothing is calibrated."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+WEIGHT_LEVELS = 63  # without VNNI, two products are added in 16 bits, which a weight of 8 bits would overflow
+
+Layer = Callable[[Tensor], Tensor]
+
+
+def quantised_linear(weight: Tensor, bias: Tensor) -> Layer:
+    """With a scale for each token, since a few tokens are far larger than the rest."""
+    codes, scales, zeros = _rounded(weight)
+    packed, sums = torch.ops.onednn.qlinear_prepack(codes, None), codes.sum(dim=1) * scales
+
+    def apply(values: Tensor) -> Tensor:
+        least = values.amin(dim=-1, keepdim=True)
+        step = (values.amax(dim=-1, keepdim=True) - least).clamp(min=1e-12) / 255
+        given = _bytes(torch.addcmul(0.5 - least / step, values, 1 / step))
+        products = torch.ops.onednn.qlinear_pointwise(given, 1.0, 0, packed, scales, zeros, None, *_AS_FLOATS)
+        return products.mul_(step).addcmul_(least, sums).add_(bias)
+
+    return apply
+
+
+def quantised_convolution(weight: Tensor, bias: Tensor, stride: int, padding: int) -> Layer:
+    """For one picture whose values come from a ReLU, with the channels last."""
+    (codes, scales, zeros), shape = _rounded(weight), ([stride] * 2, [padding] * 2, [1, 1], 1)
+    packed = torch.ops.onednn.qconv_prepack(codes, scales, 1.0, 0, *shape, None)
+
+    def apply(values: Tensor) -> Tensor:
+        step = max(float(values.permute(0, 2, 3, 1).max()), 1e-12) / 255
+        given = _bytes(torch.add(torch.tensor(0.5), values, alpha=1 / step))
+        return torch.ops.onednn.qconv_pointwise(given, step, 0, packed, scales, zeros, bias, *shape, *_AS_FLOATS)
+
+    return apply
+
+
+_AS_FLOATS: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""  # the output's scale, zero, type and activation
+
+
+def _rounded(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Codes, and a scale and a zero for each output."""
+    scales = weight.flatten(1).abs().amax(dim=1).clamp(min=1e-12) / WEIGHT_LEVELS
+    codes = (weight.flatten(1) / scales[:, None]).round().to(torch.int8).view(weight.shape)
+    return codes, scales, torch.zeros(len(scales), dtype=torch.int64)
+
+
+def _bytes(values: Tensor) -> Tensor:
+    return values.to(torch.int16).to(torch.uint8)  # in one step it is several times as slow
