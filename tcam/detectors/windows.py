@@ -36,7 +36,7 @@ class Windows:
 
     def around_motion(self, positions: Collection[int], zoom: float | None = None) -> dict[int, Detections]:
         """In a window where the motion fits one, and else in the whole picture."""
-        windows = {at: _window(self.field, self.moving_xy[at]) for at in positions if not self.field.is_sparse}
+        windows = {at: _window(self.field, self.moving_xy[at]) for at in positions}
         most = DETECTION.max_window_share * boxes.areas(self.picture)
         small = {at: each for at, each in windows.items() if boxes.areas(each) < most}
         found: dict[int, list[Detections]] = {at: [] for at in positions}

@@ -5,8 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.devices import Batching, best_device, gpu_fault, speed_up_linears
+from tcam.devices import Batching, best_device, gpu_fault, has_onednn, speed_up_linears
 from tcam.errors import TcamError
+from tcam.quantised import quantised_convolution, quantised_linear
 
 
 @given(st.integers(1, 40), st.integers(1, 16), st.integers(1, 16))
@@ -53,3 +54,28 @@ def test_a_gpu_that_is_counted_but_fails_is_passed_over_unless_it_is_asked_for(m
     assert (best_device(), "no kernel image" in warnings.getvalue()) == ("cpu", True)
     with pytest.raises(TcamError, match=r"device=cuda, but .*no kernel image"):
         best_device("cuda")
+
+
+x86_only = pytest.mark.skipif(not has_onednn("cpu"), reason="8 bits are used only on x86")
+
+
+@x86_only
+@given(st.integers(0, 99), st.floats(0, 1e4))
+def test_in_8_bits_one_large_token_costs_the_others_nothing(seed, size):
+    torch.manual_seed(seed)
+    values, weight, bias = torch.randn(2, 5, 64), torch.randn(32, 64), torch.randn(32)
+    values[0, 0] *= size
+    exact = values @ weight.T
+    errors = (quantised_linear(weight, bias)(values) - bias - exact).norm(dim=2)
+    assert (errors < 0.03 * exact.norm(dim=2) + 1e-4).all()
+
+
+@x86_only
+@given(st.sampled_from([1, 3]), st.sampled_from([1, 2]), st.floats(0, 1e4))
+def test_a_convolution_in_8_bits_does_not_overflow_where_all_is_at_its_largest(side, stride, size):
+    values, weight = (
+        torch.full((1, 16, 9, 7), size).to(memory_format=torch.channels_last),
+        torch.ones(8, 16, side, side),
+    )
+    found = quantised_convolution(weight, bias := torch.arange(8.0), stride, side // 2)(values)
+    torch.testing.assert_close(found, torch.conv2d(values, weight, bias, stride, side // 2), rtol=1e-3, atol=1e-3)

@@ -31,6 +31,19 @@ def test_detr_gives_the_boxes_that_transformers_alone_gives(device, precision, w
     assert found.labels.tolist() == [model.config.id2label[each] for each in plain["labels"].tolist()]
 
 
+@pytest.mark.needs("DETR")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_backbone_as_a_gpu_or_another_processor_runs_it_gives_the_same_box(monkeypatch, dtype):
+    [exact] = TransformersDetector(Settings().detector_weights, 256 * 144, "cpu", "float32").detect(
+        [PICTURE[100:, 100:]]
+    )
+    for module in ("transformers", "resnet"):
+        monkeypatch.setattr(f"tcam.detectors.{module}.has_onednn", lambda device: False)
+    monkeypatch.setattr("tcam.detectors.transformers.fast_type", lambda *_: dtype)
+    [found] = TransformersDetector(Settings().detector_weights, 256 * 144, "cpu").detect([PICTURE[100:, 100:]])
+    np.testing.assert_allclose(found.boxes_px[found.scores.argmax()], exact.boxes_px[exact.scores.argmax()], atol=3)
+
+
 def test_a_detr_of_another_structure_is_left_to_transformers_and_takes_fewer_pixels_too(tmp_path):
     """With random weights."""
     torch.manual_seed(0)

@@ -35,15 +35,16 @@ def test_the_towers_give_what_transformers_does():
 
 @pytest.mark.needs("SigLIP")
 @pytest.mark.parametrize("device", DEVICES)
-def test_siglip_in_16_bits_and_in_a_mixed_batch_agrees_with_32(device, monkeypatch):
+@pytest.mark.parametrize(("has_16_bits", "likeness"), [(True, 0.999), (False, 0.99)])
+def test_siglip_in_16_or_8_bits_and_in_a_mixed_batch_agrees_with_32(device, has_16_bits, likeness, monkeypatch):
     [frame] = film([Sprite(car(), lambda t: (240, 210))], 1 / FPS)
     pictures, exact = [frame.image, frame.image[150:, 150:330]], Siglip(Settings().encoder_weights, "cpu", "float32")
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: has_16_bits)
     embeddings, tokens = (fast := Siglip(Settings().encoder_weights, device)).encode_images(pictures)
     for picture, embedding, own in zip(pictures, embeddings, tokens, strict=True):
         [expected], _ = exact.encode_images([picture])
-        assert embedding @ expected > 0.999
-        assert fast.pool(own, np.ones((1, 14, 14)))[0] @ expected > 0.999
+        assert embedding @ expected > likeness
+        assert fast.pool(own, np.ones((1, 14, 14)))[0] @ expected > likeness
 
 
 @pytest.mark.needs("SigLIP")

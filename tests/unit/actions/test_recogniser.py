@@ -118,3 +118,34 @@ def test_an_action_is_not_said_of_a_time_that_is_too_long_for_it(monkeypatch):
     brief = [each.model_copy(update={"longest_s": 0.2}) for each in BANK.actions]
     monkeypatch.setitem(globals(), "BANK", BANK.model_copy(update={"actions": brief}))
     assert said(clip, instance) == []
+
+
+def crops_of(path, moves=True, is_person=False, seconds=4):
+    """`path` gives the box at a time, or None. The picture is that of a person who stands."""
+    clip, instance = person_clip("still", 0)
+    times_s = np.linspace(0, seconds, len(clip.frames))
+    clip = replace(clip, field=replace(clip.field, times_s=times_s))
+    boxes_px = {at: np.array(path(each), float) for at, each in enumerate(times_s) if path(each)}
+    instance = replace(instance, boxes_px=boxes_px, moves=moves, appearance=Seeing().embedding)
+    evidence = EvidenceGatherer(load_model(ModelFile.starter_actions()), Seeing(), "cpu").gather(
+        clip, instance, is_person
+    )
+    return len(evidence.views) * evidence.is_cropped
+
+
+def test_an_object_gets_a_second_crop_only_if_its_pose_changes_and_none_for_a_glimpse():
+    assert crops_of(lambda t: [0, 0, 50, 100]) == 1
+    assert crops_of(lambda t: [0, 0, 50, 100] if t < 2 else [0, 50, 100, 100]) == 2
+    assert crops_of(lambda t: [0, 0, 50, 100] if t < 0.8 else None) == 0
+
+
+@pytest.mark.parametrize(("seen_share", "expected"), [(1, ["knitting"]), (0.7, [])])
+def test_a_winner_with_under_half_of_the_probability_is_said_only_of_a_whole_clip(monkeypatch, seen_share, expected):
+    def logits(recogniser, evidence, actions):
+        chances = [{"knitting": 0.45, "sweeping": 0.3, "moving": 0.25}.get(each.text, 1e-9) for each in actions]
+        return np.tile(np.log(chances), (len(evidence.view_rows), 1))
+
+    monkeypatch.setattr(ActionRecogniser, "logits", logits)
+    clip, instance = person_clip("still", 0)
+    seen = dict(list(instance.boxes_px.items())[: round(seen_share * len(clip.frames))])
+    assert said(clip, replace(instance, boxes_px=seen)) == expected
