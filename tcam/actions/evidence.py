@@ -106,7 +106,7 @@ class EvidenceGatherer:
 
 def _is_idle(motions: np.ndarray) -> bool:
     """Of a person who stays in place. Parallax, or someone who passes, makes such a body seem to walk."""
-    return all(BODY_MOTIONS[each] in ("still", "other", "walk", "run") for each in motions.argmax(axis=1))
+    return all(BODY_MOTIONS[each] in ("still", "walk", "run") for each in motions.argmax(axis=1))
 
 
 def _pose_changes(boxes_px: np.ndarray, motions: np.ndarray | None, parts: int) -> bool:

@@ -88,7 +88,7 @@ def _still_grid(width: int, height: int) -> Tracks:
 
 
 def _keyframe_images(clip: Clip, settings: Settings) -> np.ndarray:
-    """Indices of the middles of equal parts of the pictures, none longer than about `keyframe_s`."""
+    """Indices of the middles of equal parts of the pictures, each of about `keyframe_s`."""
     length_s = [*clip.times_s, clip.end_s][clip.pictured.stop] - clip.times_s[clip.pictured.start]
     slack = 0.1 if settings.detector == "none" else 0.5  # a detector names most objects by itself
     count = max(1, int(np.ceil(length_s / settings.keyframe_s - slack)))
