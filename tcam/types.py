@@ -98,7 +98,7 @@ class Keyframe:
     @classmethod
     def quantised(cls, position: int, embedding: np.ndarray, tokens: np.ndarray) -> "Keyframe":
         # A scale for each channel, because a few channels are far larger than the rest.
-        scales = np.maximum(np.abs(tokens).max(axis=(0, 1)) / TOKEN_LEVELS, 1e-8).astype(np.float32)
+        scales = np.maximum(np.abs(tokens).max(axis=(0, 1)) / TOKEN_LEVELS, 1e-4).astype(np.float16).astype(np.float32)
         codes = np.round(tokens / scales).astype(np.int8)
         return cls(position=position, embedding=embedding, tokens=codes, token_scales=scales)
 

@@ -13,9 +13,9 @@ from tcam.io.storage import open_binary, read_bytes, replacing, rereading
 
 ROW_GROUP_BYTES = 8 * 2**20
 # For the large columns that a dictionary serves badly.
-ENCODINGS = dict.fromkeys(["x", "y", "embedding", "patch_scales", "appearance"], "BYTE_STREAM_SPLIT")
+ENCODINGS = dict.fromkeys(["x", "y", "embedding", "patch_scales", "appearance", "boxes"], "BYTE_STREAM_SPLIT")
 ENCODINGS |= dict.fromkeys(["track_id", "track_ids", "track_rows"], "DELTA_BINARY_PACKED")
-ENCODINGS |= {"vector": "PLAIN"}
+ENCODINGS |= dict.fromkeys(["vector", "frames"], "PLAIN")
 UNCOMPRESSED = {"vector"}  # a search reads all of it, and it would shrink little
 
 

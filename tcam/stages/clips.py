@@ -14,7 +14,7 @@ from tcam.points.camera import estimate_camera, without_objects
 from tcam.points.camera_motion import describe_camera
 from tcam.points.landmarks import Landmarks
 from tcam.points.seeds import SeedGrid
-from tcam.stages.compacting import rounded, with_coarse_scene
+from tcam.stages.compacting import merged_tokens, rounded
 from tcam.types import ExtractedClip, Keyframe, MotionField, Tracks
 from tcam.video.preview import encode_preview
 from tcam.video.types import Clip, VideoInfo
@@ -64,7 +64,7 @@ def encode_keyframes(encoder: Encoder, clips: Sequence[TrackedClip]) -> list[Ext
 
 
 def _keyframe(clip: ExtractedClip, at: int, embedding: np.ndarray, tokens: np.ndarray) -> Keyframe:
-    return Keyframe.quantised(at, embedding, with_coarse_scene(tokens, clip, at))
+    return Keyframe.quantised(at, embedding, merged_tokens(tokens, clip, at))
 
 
 def _motion_field(tracker: Tracker, clip: Clip, video: VideoInfo) -> MotionField:

@@ -1,6 +1,7 @@
 """Gives up the detail of tracks and tokens that nothing reads, so that their tables compress."""
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from tcam.points.camera import scene_steps_px
 from tcam.types import ExtractedClip, Tracks
@@ -9,6 +10,7 @@ STEP_SHARE = 1 / 8  # of a track's usual step, to which its places are rounded,
 GRAINS_PX = 1 / 64, 1 / 4  # within these shares of a tracked pixel. Any coarser, slow movers fall apart
 MOVING_UNITS = 0.02  # of `MotionField.unit_px`, which a track on a mover travels in its life
 OBJECT_S = 1.0  # either side of a keyframe, within which a detection marks the place of an object
+TOKENS, SCENE_TOKENS = 80, 24  # that differ in a keyframe, and of those for the scene between the objects
 
 
 def rounded(tracks: Tracks, pixel_px: float) -> Tracks:
@@ -20,15 +22,26 @@ def rounded(tracks: Tracks, pixel_px: float) -> Tracks:
     return Tracks((np.floor(tracks.xy_px / grain_px) * grain_px).astype(np.float32), tracks.visible)
 
 
-def with_coarse_scene(tokens: np.ndarray, clip: ExtractedClip, at: int) -> np.ndarray:
-    """Where the detector has seen nothing and nothing moves, each block of four patches gets their mean."""
-    rows, columns, _ = tokens.shape
-    if not clip.detections or rows % 2 or columns % 2:
+def merged_tokens(tokens: np.ndarray, clip: ExtractedClip, at: int) -> np.ndarray:
+    """Patches that look alike share their mean. Those on objects merge only with each other, and keep more detail."""
+    if not clip.detections:
         return tokens
-    field, busy = clip.field, np.zeros((rows // 2, columns // 2), bool)
+    busy, merged = _on_objects(clip, at, tokens.shape[:2]), tokens.copy()
+    for_scene = min(SCENE_TOKENS, int(np.count_nonzero(~busy)))
+    for chosen, count in ((~busy, for_scene), (busy, TOKENS - for_scene)):
+        if len(own := tokens[chosen]) > count:
+            clusters = fcluster(linkage(own, "ward"), count, "maxclust")
+            alike = (clusters[:, None] == np.unique(clusters)).astype(tokens.dtype)
+            merged[chosen] = alike @ ((alike / alike.sum(axis=0)).T @ own)
+    return merged
+
+
+def _on_objects(clip: ExtractedClip, at: int, shape: tuple[int, ...]) -> np.ndarray:
+    """The patches in which the detector has seen something, or something moves."""
+    field, busy = clip.field, np.zeros(shape, bool)
 
     def cells(xy: np.ndarray) -> tuple[np.ndarray, ...]:
-        return tuple((xy[:, ::-1] / field.size[::-1] * busy.shape).astype(int).clip(0, np.subtract(busy.shape, 1)).T)
+        return tuple((xy[:, ::-1] / field.size[::-1] * shape).astype(int).clip(0, np.subtract(shape, 1)).T)
 
     way_px = np.linalg.norm(scene_steps_px(field).sum(axis=1), axis=1)
     busy[cells(field.tracks.xy_px[field.tracks.visible[:, at] & (way_px > MOVING_UNITS * field.unit_px), at])] = True
@@ -37,5 +50,4 @@ def with_coarse_scene(tokens: np.ndarray, clip: ExtractedClip, at: int) -> np.nd
         for box in clip.detections[other].boxes_px:
             (top, bottom), (left, right) = cells(box.reshape(2, 2))
             busy[top : bottom + 1, left : right + 1] = True
-    blocks = tokens.reshape(rows // 2, 2, columns // 2, 2, -1)
-    return np.where(busy[:, None, :, None, None], blocks, blocks.mean(axis=(1, 3), keepdims=True)).reshape(tokens.shape)
+    return busy
