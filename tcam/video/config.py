@@ -28,6 +28,7 @@ class StillnessConfig:
     near_frames: int = 2
     margin_frames: int = 4
     min_frames: int = 10  # fewer are not worth skipping
+    joined_change_share: float = 0.001  # of the picture. A clock's digits are not worth another search and keyframe
     max_joined_s: float = 15.0  # as long as the largest `clip_s` can make a clip
 
 

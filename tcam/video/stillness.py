@@ -41,7 +41,7 @@ def _trimmed(clip: Clip) -> Clip:
 def _can_join(still: Clip, later: Clip) -> bool:
     if not later.is_still or later.after_cut or later.end_s - still.times_s[0] > STILLNESS.max_joined_s:
         return False
-    return not _Reference(still.images[0]).differs_from(later.images[0])
+    return _Reference(still.images[0]).changed_share(later.images[0]) < STILLNESS.joined_change_share
 
 
 def _joined(stills: list[Clip]) -> Clip:
@@ -71,7 +71,7 @@ def _first_motion(images: np.ndarray, times_s: np.ndarray) -> int | None:
     """Frames are held against the last one that changed, so that a slow motion adds up."""
     reference, changed_at = _Reference(images[0]), 0
     for position in range(1, len(images)):
-        if reference.differs_from(images[position]):
+        if reference.changed_share(images[position]):
             frames, seconds = position - changed_at, times_s[position] - times_s[changed_at]
             if changed_at and (frames <= STILLNESS.near_frames or seconds <= STILLNESS.near_s):
                 return max(0, 2 * changed_at - position)
@@ -88,13 +88,13 @@ class _Reference:
         spread = np.ptp(np.quantile(self._grey[::8, ::8], [0.01, 0.99]))
         self._bounds = np.maximum(STILLNESS.change_levels, np.multiply(STILLNESS.change_range_shares, spread))
 
-    def differs_from(self, image: np.ndarray) -> bool:
+    def changed_share(self, image: np.ndarray) -> float:
         grey = _grey(image)
         grey -= cv2.blur(grey - self._grey, (STILLNESS.light_px, STILLNESS.light_px))
         noise = np.median(np.abs(grey[::8, ::8] - self._grey[::8, ::8]))
         least, border = np.clip(STILLNESS.noise_factor * noise, *self._bounds), STILLNESS.border_px
         excess = np.maximum(grey - self._high, self._low - grey)[border:-border, border:-border]
-        return bool(excess.max(initial=0) > least)
+        return np.count_nonzero(excess > least) / grey.size
 
 
 def _grey(image: np.ndarray) -> np.ndarray:

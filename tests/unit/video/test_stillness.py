@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from tcam.datasets.drawn import Sprite, car, film
-from tcam.video.stillness import active_frames
+from tcam.video.stillness import active_frames, skip_stillness
+from tcam.video.types import Clip
 
 from support.studio import along, altered, at_night, shrunk
 
@@ -50,3 +51,14 @@ def test_the_active_frames_hold_all_of_a_brief_motion(start_s):
     active = active_in(film([along(car(), (start_s, 200, 210), (start_s + 0.5, 240, 210))], 4))
     assert active.start <= 12 * start_s < 12 * (start_s + 0.5) < active.stop
     assert len(active) < 24
+
+
+def test_a_clock_keeps_no_still_clips_apart_and_a_car_that_has_come_does():
+    def still(start_s, *sprites):
+        image = with_clock(start_s, next(iter(film(sprites, 1))).image)
+        shown = {"images": np.stack([image] * 12), "pictured": range(12), "after_cut": False}
+        times_s, frames = start_s + np.arange(12) / 12, 12 * start_s + np.arange(12)
+        return Clip(frames=frames, times_s=times_s, stop_frame=frames[-1] + 1, end_s=start_s + 1, **shown)
+
+    clips = [still(0), still(1), still(2), still(3, Sprite(shrunk(car(), 0.3), lambda t: (240, 210)))]
+    assert [clip.end_s for clip in skip_stillness(clips)] == [3, 4]
