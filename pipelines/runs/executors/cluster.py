@@ -21,6 +21,13 @@ from tcam.errors import TcamError
 
 RETRIES = 3  # of work whose actor has died. Ray's own default would try for ever
 ANNOTATORS_ON_A_GPU = 4
+PRIVATE_ENVIRONMENT = {
+    # By default a worker that idles for a second is ended, and its successor spends far longer on imports.
+    "RAY_idle_worker_killing_time_threshold_ms": "120000",
+    "RAY_enable_metrics_collection": "0",  # no dashboard shows them
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # no node is drained
+    "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",  # or it lists its folder ten times a second
+}
 
 
 @contextmanager
@@ -55,9 +62,8 @@ def _join(address: str, verbose: bool) -> None:
 def _start(private_home: Path, verbose: bool) -> None:
     # Ray asks cloud metadata addresses where it is running, unless it finds this file in the home folder.
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
-    # By default a worker that idles for a second is ended, and its successor spends far longer on imports.
-    os.environ.setdefault("RAY_idle_worker_killing_time_threshold_ms", "120000")
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    for name, value in (PRIVATE_ENVIRONMENT | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}).items():
+        os.environ.setdefault(name, value)
     loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
     home = str(Path.home())
     # Workers get the real home back, for the model cache and credentials.

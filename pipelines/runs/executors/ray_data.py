@@ -46,8 +46,7 @@ class RayExecutor:
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         if items:
-            cpus = self._resources.task_cpus
-            yield from watched(send(items).map(lambda message: pack(work(unpack(message))), num_cpus=cpus))
+            yield from watched(send(items).map(lambda message: pack(work(unpack(message)))))
 
     def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
         pool = self._resources.annotators(len(jobs), self._settings.masks == "sam2")

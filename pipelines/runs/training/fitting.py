@@ -7,10 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 import ray
-import ray.data
 import ray.train
 import ray.train.torch
 from ray.train.v2.api.config import FailureConfig
@@ -18,9 +16,9 @@ from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pipelines.runs.executors.cluster import Resources, cause_of, ray_session
-from pipelines.runs.executors.messages import MAX_BLOCKS, Message, pack
 from pipelines.runs.splits import frame_rate_of
 from pipelines.runs.training.experiment import Experiment, mlflow_run
+from pipelines.runs.training.feeding import examples_of
 from pipelines.runs.training.worker import Assignment, train_worker
 from pipelines.terminal import console, progress
 from tcam.config.presets import LABELLED_TRAINING, NO_DETECTOR, Overrides, flatten
@@ -32,7 +30,6 @@ from tcam.models.header import ModelFile
 from tcam.training.run import BEST, LAST, Run
 from tcam.training.types import TrainingData
 
-CLIPS_PER_BLOCK, FEEDERS_PER_WORKER = 16, 6
 ATTEMPTS = 4  # in a row that end with no new checkpoint
 ONLY_FOR_LABELS = ("model.motion", "model.grounding", "train.multi_positive")
 
@@ -161,7 +158,7 @@ class _Fitting:
         )
         first = self.data.examples_for(done * batch)
         count = max(workers, self.data.examples_for((steps - done) * batch))
-        examples = _examples(self.data, range(first, first + count), workers)
+        examples = examples_of(self.data, range(first, first + count), workers)
         with (
             tempfile.TemporaryDirectory() as scratch,
             progress("Training", steps - done) as advance,
@@ -199,20 +196,3 @@ class _Fitting:
                 done = step
         finally:
             events.shutdown(force=True)  # if a checkpoint could not be written, this stops the workers
-
-
-def _examples(data: TrainingData, numbers: range, workers: int) -> ray.data.Dataset:
-    blocks = min(math.ceil(len(numbers) / CLIPS_PER_BLOCK), MAX_BLOCKS)
-    # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
-    pool = Resources.of_cluster("cpu").feeders(min(blocks, FEEDERS_PER_WORKER * workers))
-    parts = ray.data.from_numpy(np.array_split(np.array(numbers), blocks))
-    return parts.map(Feed, fn_constructor_args=(data,), **pool.options())
-
-
-class Feed:
-    def __init__(self, data: TrainingData) -> None:
-        cv2.setNumThreads(1)
-        self.data = data
-
-    def __call__(self, row: dict[str, Any]) -> Message:
-        return pack(self.data.example(int(row["data"])))

@@ -1,0 +1,37 @@
+"""Makes training examples on Ray Data.
+
+Ray's own actors unpickle the pipeline too. So it names only this module, and holds the data by reference: neither then
+makes them import torch.
+"""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+import pyarrow as pa
+import ray
+import ray.data
+
+from pipelines.runs.executors.cluster import Resources
+from pipelines.runs.executors.messages import MAX_BLOCKS, Message, pack
+from tcam.training.types import TrainingData
+
+CLIPS_PER_BLOCK, FEEDERS_PER_WORKER = 16, 6
+
+
+def examples_of(data: TrainingData, numbers: range, workers: int) -> ray.data.Dataset:
+    blocks = min(math.ceil(len(numbers) / CLIPS_PER_BLOCK), MAX_BLOCKS)
+    # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
+    pool = Resources.of_cluster("cpu").feeders(min(blocks, FEEDERS_PER_WORKER * workers))
+    parts = ray.data.from_blocks([pa.table({"number": each}) for each in np.array_split(np.array(numbers), blocks)])
+    return parts.map(Feed, fn_constructor_args=([ray.put(data)],), **pool.options())
+
+
+class Feed:
+    def __init__(self, references: list[ray.ObjectRef]) -> None:
+        cv2.setNumThreads(1)
+        [self.data] = ray.get(references)
+
+    def __call__(self, row: dict[str, Any]) -> Message:
+        return pack(self.data.example(int(row["number"])))
