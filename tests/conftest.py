@@ -7,6 +7,7 @@ os.environ.pop("RAY_ADDRESS", None)
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 import logging
+import runpy
 from io import StringIO
 from pathlib import Path
 
@@ -16,6 +17,10 @@ from hypothesis import settings
 import pipelines  # noqa: F401  (turns off the telemetry of Ray, MLflow and the model hub)
 
 from support.served import require
+
+QUICK_START = Path(__file__).parent / "support/quick_start"  # for this process, and for all that it starts
+runpy.run_path(str(QUICK_START / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(QUICK_START), os.environ.get("PYTHONPATH")]))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

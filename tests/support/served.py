@@ -69,3 +69,6 @@ def encoder_settings(**more):
 
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+
+if __name__ == "__main__":
+    print("The hub gives:", *filter(is_served, DOWNLOADS), sep="\n  ")

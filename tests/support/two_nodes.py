@@ -12,6 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from pipelines.runs.executors.cluster import PRIVATE_ENVIRONMENT
+
 from support.processes import (
     BIN,
     PATIENCE_S,
@@ -55,7 +57,8 @@ class Cluster:
 @contextmanager
 def two_nodes(home, more_environment=()):
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from asking cloud metadata addresses
-    environment = os.environ | {
+    environment = os.environ | PRIVATE_ENVIRONMENT
+    environment |= {
         "HOME": str(home),
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
@@ -87,6 +90,7 @@ if __name__ == "__main__":
     # In a shared folder, this node would unpack a job's files anew under its running driver.
     worker = {"runtime_env_dir_name": "worker_runtime_resources"}
     for agent, role in zip(agents, (head, worker), strict=True):
-        nodes.add_node(num_cpus=1, object_store_memory=2**29, dashboard_agent_listen_port=agent, **role)
+        options = {"dashboard_agent_listen_port": agent, "include_log_monitor": False}
+        nodes.add_node(num_cpus=1, object_store_memory=2**29, **options, **role)
     print("ready", flush=True)
     signal.pause()

@@ -8,6 +8,13 @@ from tcam.io.storage import locate
 
 from support.processes import free_ports, running, wait_until_listening
 
+LONGEST = ["test_jobs.py", "test_nightly.py", "test_training_runs.py", "test_infra.py", "test_processes.py"]
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that both test processes end together."""
+    items.sort(key=lambda item: [*LONGEST, item.path.name].index(item.path.name))
+
 
 @pytest.fixture(scope="session")
 def weed():
