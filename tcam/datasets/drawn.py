@@ -84,9 +84,10 @@ def film(sprites: Sequence[Layer], duration_s: float, pan_px_s: float = 0.0, see
         image = _shifted(landscape, -pan_px_s * time_s, 0)
         for sprite in sprites:
             layer = sprite.layer(time_s, pan_px_s)
-            covered = np.nonzero(layer[..., 3])
-            opacity = layer[covered][:, 3:] / 255
-            image[covered] = image[covered] * (1 - opacity) + layer[covered][:, :3] * opacity
+            x, y, width, height = cv2.boundingRect(cv2.extractChannel(layer, 3))
+            covered = np.s_[y : y + height, x : x + width]
+            opacity = layer[covered][..., 3:] / 255
+            image[covered] = image[covered] * (1 - opacity) + layer[covered][..., :3] * opacity
         yield Frame(float(time_s), image)
 
 
