@@ -130,7 +130,7 @@ def test_training_survives_a_killed_worker_and_a_killed_job_and_its_model_is_exp
     assert (logged.info.status, logged.data.params["train.steps"]) == ("FINISHED", "60")
     assert max(curve("validation.score").values()) <= result["validation"]["score"]
     assert 60 in curve("train.loss")
-    assert "train.steps=60, not 61" in cluster.submit(*job, *settings("train.steps=61"), succeeds=False)
+    assert "train.steps=60, not 61" in tcam("train", *job[1:], "--set=train.steps=61", status=2).stderr
 
     log = cluster.submit(
         "jobs/evaluate.py", mevis, "--split=valid", "--model", run, "--export", f"{bucket}/out", "--json"
