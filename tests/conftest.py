@@ -6,6 +6,7 @@ os.environ.update(RAY_worker_niceness="0")  # or the other test process starves 
 os.environ.pop("RAY_ADDRESS", None)
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
+import gc
 import logging
 import runpy
 from io import StringIO
@@ -24,6 +25,12 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(QUICK_START), os.en
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """This process lives long, so it collects garbage again, but not among the modules that it has imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(tryfirst=True)

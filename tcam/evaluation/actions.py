@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
 from tcam.datasets.actions import LabelledSpan
 from tcam.index.reader import Index
@@ -15,6 +14,8 @@ MIN_OVERLAP_SHARE = 0.5  # of a row or of a labelled span, whichever is shorter
 
 def score_actions(index: Index, spans: list[LabelledSpan], accepted: dict[str, set[str]]) -> dict[str, Any]:
     """In per cent. `accepted` has, for each label, the actions that count as it."""
+    from sklearn.metrics import average_precision_score  # slow to import, and training loads this module too
+
     by_video, videos = defaultdict(list), {video["uri"]: video for video in index.videos()}
     for span in spans:
         by_video[span.uri].append(span)

@@ -1,5 +1,7 @@
-"""The tests start hundreds of short processes, and collecting garbage during imports would take a sixth of each."""
+"""The tests start hundreds of short processes. Collecting garbage while they import and end would take a third."""
 
+import atexit
 import gc
 
-gc.set_threshold(50_000)
+gc.set_threshold(1_000_000)
+atexit.register(gc.freeze)
