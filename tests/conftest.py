@@ -17,8 +17,6 @@ from hypothesis import settings
 
 import pipelines  # noqa: F401  (turns off the telemetry of Ray, MLflow and the model hub)
 
-from support.served import require
-
 QUICK_START = Path(__file__).parent / "support/quick_start"  # for this process, and for all that it starts
 runpy.run_path(str(QUICK_START / "sitecustomize.py"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(QUICK_START), os.environ.get("PYTHONPATH")]))
@@ -35,6 +33,8 @@ def pytest_collection_finish():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    from support.served import require  # imports torch, which the process that only hands out tests does not need
+
     for mark in item.iter_markers("needs"):
         require(*mark.args)
 
