@@ -129,7 +129,8 @@ def read_clips(
     """Streams the video's clips that start in this span, in order."""
     readers: dict[str, _ByClip] = {}
     for part in rows_of_video(file_of("clips", video), SCHEMAS["clips"], video["video_id"], start_s=(start_s, end_s)):
-        for batch in part.filter((pc.field("start_s") >= start_s) & (pc.field("start_s") < end_s)).to_batches(64):
+        inside = pc.and_(pc.greater_equal(part["start_s"], start_s), pc.less(part["start_s"], end_s))
+        for batch in part.filter(inside).to_batches(64):
             for row in batch.to_pylist():
                 readers = readers or {
                     table: _ByClip(table, file_of(table, video), video, row["clip_id"]) for table in CLIP_TABLES[1:]
@@ -152,4 +153,4 @@ class _ByClip:
         if not len(self._group) or self._group["clip_id"][-1].as_py() < clip_id:
             later = (each for each in self._groups if len(each) and each["clip_id"][-1].as_py() >= clip_id)
             self._group = next(later, self._group)
-        return self._group.filter(pc.field("clip_id") == clip_id)
+        return self._group.filter(pc.equal(self._group["clip_id"], clip_id))

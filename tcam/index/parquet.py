@@ -73,8 +73,9 @@ def conform(rows: pa.Table, schema: pa.Schema | None) -> pa.Table:
     """Just the schema's columns. One that came after the rows were written is null."""
     if schema is None or rows.schema == schema:
         return rows
-    columns = dict(zip(rows.column_names, rows.columns, strict=True))
-    return pa.table([columns.get(each.name, pa.nulls(len(rows), each.type)) for each in schema], schema)
+    stored = set(rows.column_names)
+    columns = [rows[each.name] if each.name in stored else pa.nulls(len(rows), each.type) for each in schema]
+    return pa.table(columns, schema)
 
 
 @contextmanager
@@ -117,7 +118,7 @@ def read_columns(uri: str, schema: pa.Schema) -> pa.Table:
 def row_groups(uri: str, schema: pa.Schema, **bounds: tuple[Any, Any]) -> Iterator[pa.Table]:
     """Skips the groups that have no value of a named column from its lower bound to its upper."""
     with _opened(uri) as parquet:
-        leaves = [column.path for column in parquet.schema]
+        leaves = [column.path for column in parquet.schema] if bounds else []
         for number in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(number)
             if all(_may_hold(group.column(leaves.index(name)).statistics, *bounds[name]) for name in bounds):

@@ -85,6 +85,8 @@ def require_answer(uri: str) -> None:
 
 def in_parallel(request: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
     """For requests that mostly wait on the storage."""
+    if len(items) < 2:
+        return list(map(request, items))
     threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
     try:
         batches = (items[first : first + 1000] for first in range(0, len(items), 1000))  # a future weighs 2 kB

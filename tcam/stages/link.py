@@ -103,7 +103,8 @@ class _Reader:
     def _rows(self, table: str, video: Row) -> pa.Table:
         if (uri := self.index.file_of(table, video)) != self.index.shard_file(table, video["shard"]):
             return self.index.rows_of(table, video)
-        return self._shared(table, uri).filter(pc.field("video_id") == video["video_id"])
+        rows = self._shared(table, uri)
+        return rows.filter(pc.equal(rows["video_id"], video["video_id"]))
 
     def objects(self, video: Row) -> Objects:
         return {table: self._rows(table, video).to_pylist() for table in COLUMNS}
