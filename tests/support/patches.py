@@ -29,16 +29,17 @@ def going(x, y, right_px_s, down_px_s=0, size=(20, 44)):
 def pictures(ways, times_s, ground=None):
     """Later objects are in front."""
     colours = np.random.default_rng(1).integers(30, 225, (len(ways), 3))
+    ground, image = texture(WIDTH, HEIGHT, 0) if ground is None else ground, np.zeros((HEIGHT + 400, WIDTH + 400, 3))
     for time_s in times_s:
-        image = np.pad(texture(WIDTH, HEIGHT, 0) if ground is None else ground, ((200, 200), (200, 200), (0, 0)))
+        image[200:-200, 200:-200] = ground
         for number, way in enumerate(ways):
             x0, y0, x1, y1 = np.rint(way(time_s)).astype(int) + 200
             image[y0:y1, x0:x1] = texture(x1 - x0, y1 - y0, number + 1, colours[number])
-        yield image[200:-200, 200:-200]
+        yield image[200:-200, 200:-200].copy()
 
 
 def tracked(images, times_s):
-    images, frames = np.clip(list(images), 0, 255).astype(np.uint8), np.arange(len(times_s))
+    images, frames = np.stack([each.clip(0, 255).astype(np.uint8) for each in images]), np.arange(len(times_s))
     known = {"stop_frame": len(frames), "end_s": times_s[-1] + times_s[1], "after_cut": False, "stills": {}}
     clip = Clip(frames=frames, times_s=times_s, pictured=range(len(frames)), images=images, **known)
     video = VideoInfo(uri="", decoder="", width=WIDTH, height=HEIGHT, frame_interval_s=1, seekable_s=1, duration_s=1)

@@ -57,5 +57,10 @@ motions:
 """
 
 
+@cache
+def _database():
+    return duckdb.connect(config={"autoinstall_known_extensions": False, "enable_external_file_cache": False})
+
+
 def sql(query):
-    return duckdb.connect(config={"autoinstall_known_extensions": False}).sql(query).df()
+    return _database().sql(query).df()

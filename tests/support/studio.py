@@ -93,10 +93,10 @@ def altered(frames, change):
 
 def at_night(frames):
     rng = np.random.default_rng(0)
-    return altered(
-        frames,
-        lambda t, image: (15 + 0.35 * image.mean(axis=2) + rng.normal(0, 5, image.shape[:2]))[..., None].repeat(3, 2),
-    )
+    for frame in frames:
+        grey = np.einsum("yxc->yx", frame.image, dtype=np.float32) / 3
+        dark = (15 + 0.35 * grey + rng.normal(0, 5, grey.shape)).clip(0, 255).astype(np.uint8)
+        yield replace(frame, image=cv2.cvtColor(dark, cv2.COLOR_GRAY2RGB))
 
 
 def through_camera(frames, pose):

@@ -23,7 +23,8 @@ ASKED = "--format=clips", "--search=something moving left", "--where=source = 'y
 
 def write_with_a_beep(path, codec="aac", rate=44_100):
     with av.open(path, "w") as container:
-        pictures, sound = container.add_stream("libx264", FPS), container.add_stream(codec, rate, layout="mono")
+        pictures = container.add_stream("libx264", FPS, {"preset": "superfast"})
+        sound = container.add_stream(codec, rate, layout="mono")
         pictures.width, pictures.height, pictures.gop_size = 480, 270, FPS
         times_s = np.arange(int(4.5 * rate)) / rate
         wave = np.float32(np.sin(6000 * times_s) * (np.abs(times_s - BEEP_S) < 0.1))
@@ -43,9 +44,9 @@ def listed(folder):
     return list(csv.DictReader((folder / "clips.csv").read_text("utf-8-sig").splitlines()))
 
 
-@pytest.fixture
-def index(tmp_path):
-    index = copy_of_index(tmp_path)
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    index = copy_of_index(tmp_path_factory.mktemp("beeping"))
     write_with_a_beep(source := Path(index.find_video("ball.mp4")["uri"]))
     told = {"size_bytes": source.stat().st_size, "recorded_at": 1_772_353_800 * 10**6}
     rewrite(index, "videos", lambda row: [row | told if row["uri"] == str(source) else row])

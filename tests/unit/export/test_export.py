@@ -5,6 +5,7 @@ import html
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 import webvtt
@@ -90,10 +91,10 @@ def test_a_clip_has_just_the_frames_of_its_span(index, tmp_path):
         "export", index.root, tmp_path / "out", "--format=clips", "--where", f"expression_id = '{best.expression_id}'"
     )["files"]
     with av.open(file) as container:
-        cut = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)], float)
-    source = np.array([frame.image for frame in film(*FILMS["yard/ball.mp4"])])
+        cut = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    differences = [cv2.norm(frame.image, cut[12], cv2.NORM_L1) for frame in film(*FILMS["yard/ball.mp4"])]
     assert len(cut) == round(FPS * (best.end_s - best.start_s))
-    assert np.abs(source - cut[12]).mean(axis=(1, 2, 3)).argmin() == round(FPS * best.start_s) + 12
+    assert np.argmin(differences) == round(FPS * best.start_s) + 12
 
 
 def test_a_source_that_is_gone_costs_only_its_own_clips(index, tmp_path):

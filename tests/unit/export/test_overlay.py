@@ -1,5 +1,6 @@
 """Captions on a rendered frame."""
 
+import cv2
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +17,7 @@ def mover_at(number, x, y):
 
 
 def area_of(picture, mover):
-    return (picture == mover.colour).all(axis=2).sum()
+    return cv2.countNonZero(cv2.inRange(picture, mover.colour, mover.colour))
 
 
 @given(st.sampled_from([0, 120, 249]), st.lists(st.tuples(st.integers(200, 280), st.integers(0, 20)), max_size=6))

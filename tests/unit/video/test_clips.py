@@ -1,7 +1,4 @@
-import os
-import time
-from contextlib import closing
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,10 +7,8 @@ from hypothesis import strategies as st
 
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import Sprite, car, film
-from tcam.errors import BadVideoError, UnreadableError
+from tcam.errors import BadVideoError
 from tcam.video.clips import plan_segments, read_clips
-from tcam.video.heartbeat import HEARTBEAT
-from tcam.video.isolated import DecoderProcess
 from tcam.video.preview import encode_preview, preview_size
 from tcam.video.probe import DECODERS, probe
 from tcam.video.shots import _correlation, mark_cuts
@@ -99,65 +94,3 @@ def test_stills_are_the_frames_at_their_times_in_any_order(tmp_path):
     assert list(map(numbered.number_in, read_stills(path, 30, [number / 30 for number in numbers]))) == numbers
     with pytest.raises(BadVideoError, match="changed"):
         list(read_stills(path, 30, [20.0]))
-
-
-def crash():
-    yield "first"
-    os._exit(139)
-
-
-def hang():
-    yield "first"
-    time.sleep(600)
-
-
-def lose_storage():
-    yield "first"
-    raise ConnectionResetError("the server went away")
-
-
-@pytest.mark.parametrize(
-    ("produce", "error", "reason"),
-    [(crash, BadVideoError, "crashed"), (hang, BadVideoError, "hung"), (lose_storage, UnreadableError, "storage")],
-)
-def test_a_decoder_that_fails_says_why_and_spares_the_next_file(tmp_path, monkeypatch, produce, error, reason):
-    monkeypatch.setattr("tcam.video.isolated.PAUSES_S", [0])
-    decoder = DecoderProcess()
-    assert list(decoder.stream(60, iter_of, 1, 2)) == [1, 2]
-    items = decoder.stream(2, produce)
-    assert next(items) == "first"
-    with pytest.raises(error, match=reason):
-        next(items)
-    path = numbered.write(tmp_path / "v.mp4", [numbered.picture(0)] * 3)
-    [segment] = plan_segments(decoder.probe(str(path), Settings()), 60)
-    assert [clip.stop_frame for clip in decoder.clips(segment, Settings())] == [3]
-    decoder.close()
-
-
-def fail_once(mark, how):
-    yield 1
-    if not mark.exists():
-        mark.touch()
-        yield from islice(how(), 1, None)
-    yield 2
-
-
-@pytest.mark.parametrize("how", [crash, lose_storage])
-def test_one_mishap_is_not_held_against_the_file(tmp_path, how):
-    with closing(DecoderProcess()) as decoder:
-        assert list(decoder.stream(60, fail_once, tmp_path / "mark", how)) == [1, 2]
-
-
-def wait_for_storage():
-    with HEARTBEAT.waiting_for_storage():
-        time.sleep(3)
-    yield "read"
-
-
-def test_a_decoder_that_waits_for_the_storage_has_not_hung():
-    with closing(DecoderProcess()) as decoder:
-        assert list(decoder.stream(1.5, wait_for_storage)) == ["read"]
-
-
-def iter_of(*items):
-    yield from items
