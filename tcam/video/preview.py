@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 
 from tcam.types import Images, Preview
+from tcam.video.writing import REPEATABLE
 
 PIXELS = 427 * 240
 MAX_SIDE = 8192  # H.264 has a limit
-# One thread gives the same bytes on every run. Outlines come from colours, so those get most of the bits.
-_ENCODING = {"crf": "29", "preset": "veryfast", "threads": "1", "x264-params": "bframes=0:chroma-qp-offset=-12"}
+# With one thread, every machine gives the same bytes. Outlines come from colours, so those get most of the bits.
+_ENCODING = {"crf": "29", "preset": "veryfast", "threads": "1"}
+_ENCODING["x264-params"] = f"{REPEATABLE}:bframes=0:chroma-qp-offset=-12"
 _NOMINAL_FPS = 25  # the true times are in `clips`
 
 

@@ -18,6 +18,7 @@ from tcam.video.types import Frame
 
 TICK_S = Fraction(1, 90_000)
 BT_601 = 6  # FFmpeg's number for the matrix that PyAV converts with
+REPEATABLE = "cpu-independent=1"  # or, with AVX-512, x264's output depends on what lay in memory before
 
 
 def store_mp4(uri: str, frames: Iterable[Frame], fps: float, crf: int = 20, sound: Iterable[np.ndarray] = ()) -> int:
@@ -35,7 +36,8 @@ def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20, so
     count = 0
     with av.open(path, "w", format="mp4", options={"movflags": "+faststart"}) as container:
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"}, time_base=TICK_S)
+        options = {"crf": str(crf), "preset": "veryfast", "x264-params": REPEATABLE}
+        stream = container.add_stream("libx264", rate, options, time_base=TICK_S)
         last_tick, track = -1, _SoundTrack(container, sound)
         for count, frame in enumerate(frames, start=1):
             if count == 1:
