@@ -1,12 +1,14 @@
 """A real Ray that is told it has a GPU, as it tells itself on a Mac."""
 
+import threading
+import time
 from contextlib import closing
 
 import pytest
 import ray
 import torch
 
-from pipelines.runs.executors import cluster, gpus, ray_data
+from pipelines.runs.executors import cluster, gpus, open_executor, ray_data
 from pipelines.runs.executors.cluster import Resources, ray_session
 from pipelines.runs.executors.local import LocalExecutor
 from pipelines.runs.executors.protocol import WorkerKilledError
@@ -65,6 +67,17 @@ def test_a_job_that_always_kills_its_actor_is_given_up(monkeypatch):
     monkeypatch.setattr(cluster, "RETRIES", 1)
     with pytest.raises(WorkerKilledError):
         list(ray_data.RayExecutor(Settings(device="cpu")).run(Killer, (), ["poison"]))
+
+
+def test_a_pipeline_ends_with_its_executor_although_its_reader_was_interrupted():
+    def pipelines():
+        return [each for each in threading.enumerate() if each.name.startswith("StreamingExecutor")]
+
+    with pytest.raises(KeyboardInterrupt), open_executor(Settings(executor="ray", device="cpu"), [], True) as executor:
+        next(results := executor.map(time.sleep, [0, 5]))
+        assert pipelines()
+        raise KeyboardInterrupt
+    assert (pipelines(), list(results)) == ([], [])
 
 
 def test_after_a_death_even_a_single_job_goes_to_a_local_worker():

@@ -34,8 +34,8 @@ def open_executor(
         from pipelines.runs.executors.cluster import ray_session
         from pipelines.runs.executors.ray_data import RayExecutor
 
-        with ray_session(verbose):
-            yield RayExecutor(settings)
+        with ray_session(verbose), closing(RayExecutor(settings)) as executor:
+            yield executor
 
 
 def has_gpu(settings: Settings, sessions: ExitStack, verbose: bool) -> bool:

@@ -6,7 +6,7 @@ for ever, or leave no core for the tasks that feed them.
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any
 
 import ray
@@ -26,7 +26,7 @@ def _dead_nodes() -> set[str]:
     return {node["NodeID"] for node in ray.nodes() if not node["Alive"]}
 
 
-def watched(dataset: ray.data.Dataset) -> Iterator[Any]:
+def watched(dataset: ray.data.Dataset) -> Generator[Any, None, None]:
     """Like `receive`."""
     dead_before, heard = _dead_nodes(), time.monotonic()
     ended, stalled = threading.Event(), threading.Event()

@@ -6,8 +6,9 @@ actor takes a segment through all steps.
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
+from weakref import WeakSet
 
 import cv2
 import pyarrow as pa
@@ -35,6 +36,7 @@ class RayExecutor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._at_first = self._resources
+        self._streams: WeakSet[Generator[Any, None, None]] = WeakSet()
 
     @property
     def _resources(self) -> Resources:
@@ -46,11 +48,11 @@ class RayExecutor:
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         if items:
-            yield from watched(send(items).map(lambda message: pack(work(unpack(message)))))
+            yield from self._stream(send(items).map(lambda message: pack(work(unpack(message)))))
 
     def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
         pool = self._resources.annotators(len(jobs), self._settings.masks == "sam2")
-        return watched(send(jobs).flat_map(**_actors(stage, arguments, pool)))
+        return self._stream(send(jobs).flat_map(**_actors(stage, arguments, pool)))
 
     def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
         resources = self._resources
@@ -69,7 +71,7 @@ class RayExecutor:
         receipts = detected.map_batches(**encoding, batch_size=CLIPS_IN_A_GPU_BATCH, batch_format="pyarrow")
         options, queued_bytes = receipts.context.execution_options, QUEUED_BYTES_PER_CPU * resources.cpus
         options.resource_limits = options.resource_limits.copy(object_store_memory=queued_bytes)
-        return watched(receipts)
+        return self._stream(receipts)
 
     def embed(self, settings: Settings, texts: Sequence[str], uri: str) -> None:
         share = 1 / ANNOTATORS_ON_A_GPU if self._resources.gpus else 0  # a whole one may never be free
@@ -86,6 +88,15 @@ class RayExecutor:
 
     def recover(self) -> None:
         wait_for_workers(self._at_first)
+
+    def close(self) -> None:
+        """Ends the pipelines whose reader has met an error. One that outlived Ray could end this process."""
+        for stream in list(self._streams):
+            stream.close()
+
+    def _stream(self, dataset: ray.data.Dataset) -> Iterator[Any]:
+        self._streams.add(stream := watched(dataset))
+        return stream
 
 
 class _Actor:
