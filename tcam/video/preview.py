@@ -11,9 +11,9 @@ from tcam.video.writing import REPEATABLE
 
 PIXELS = 427 * 240
 MAX_SIDE = 8192  # H.264 has a limit
-# With one thread, every machine gives the same bytes. Outlines come from colours, so those get most of the bits.
+# One thread gives the same bytes on every run. Outlines come from colours, so those get most of the bits.
 _ENCODING = {"crf": "29", "preset": "veryfast", "threads": "1"}
-_ENCODING["x264-params"] = f"{REPEATABLE}:bframes=0:chroma-qp-offset=-12"
+_ENCODING["x264-params"] = ":".join([*REPEATABLE, "bframes=0", "chroma-qp-offset=-12"])
 _NOMINAL_FPS = 25  # the true times are in `clips`
 
 

@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from tcam.io.storage import replacing
@@ -18,7 +19,9 @@ from tcam.video.types import Frame
 
 TICK_S = Fraction(1, 90_000)
 BT_601 = 6  # FFmpeg's number for the matrix that PyAV converts with
-REPEATABLE = "cpu-independent=1"  # or, with AVX-512, x264's output depends on what lay in memory before
+AVX_512F = 13  # OpenCV's number for it
+# With AVX-512, x264's output depends on what lay in memory before.
+REPEATABLE = ["asm=avx2"] if cv2.checkHardwareSupport(AVX_512F) else []
 
 
 def store_mp4(uri: str, frames: Iterable[Frame], fps: float, crf: int = 20, sound: Iterable[np.ndarray] = ()) -> int:
@@ -36,7 +39,7 @@ def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20, so
     count = 0
     with av.open(path, "w", format="mp4", options={"movflags": "+faststart"}) as container:
         rate = Fraction(fps).limit_denominator(1001)
-        options = {"crf": str(crf), "preset": "veryfast", "x264-params": REPEATABLE}
+        options = {"crf": str(crf), "preset": "veryfast", "x264-params": ":".join(REPEATABLE)}
         stream = container.add_stream("libx264", rate, options, time_base=TICK_S)
         last_tick, track = -1, _SoundTrack(container, sound)
         for count, frame in enumerate(frames, start=1):
