@@ -58,14 +58,14 @@ def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
 
 def quick_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
     """For inference. In 32 bits PyTorch multiplies with MKL, which leaves AMD's AVX-512 unused."""
-    if _has_avx512(weight.device.type) and weight.dtype == torch.float32:
+    if has_avx512(weight.device.type) and weight.dtype == torch.float32:
         return partial(_linear_by_onednn, weight, bias)
     return partial(nn.functional.linear, weight=weight, bias=bias)
 
 
 def speed_up_linears(model: nn.Module, device: str, dtype: torch.dtype = torch.float32) -> None:
     """Makes each a `quick_linear`."""
-    if _has_avx512(device) and dtype == torch.float32:
+    if has_avx512(device) and dtype == torch.float32:
         for module in model.modules():
             if type(module) is nn.Linear:
                 vars(module)["forward"] = partial(_linear_by_onednn, module.weight, module.bias)
@@ -75,7 +75,7 @@ def has_onednn(device: str) -> bool:
     return device == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
-def _has_avx512(device: str) -> bool:
+def has_avx512(device: str) -> bool:
     return device == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 

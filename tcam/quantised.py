@@ -1,11 +1,15 @@
 """Layers that multiply in 8 bits, on an x86 processor. Each input sets its own scale, so nothing is calibrated."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 
+from tcam.devices import has_avx512
+
 WEIGHT_LEVELS = 63  # without VNNI, two products are added in 16 bits, which a weight of 8 bits would overflow
+SIZES_KEPT = 4  # of pictures. Each takes a copy of the weights
 
 Layer = Callable[[Tensor], Tensor]
 
@@ -28,9 +32,14 @@ def quantised_linear(weight: Tensor, bias: Tensor) -> Layer:
 def quantised_convolution(weight: Tensor, bias: Tensor, stride: int, padding: int) -> Layer:
     """For one picture whose values come from a ReLU, with the channels last."""
     (codes, scales, zeros), shape = _rounded(weight), ([stride] * 2, [padding] * 2, [1, 1], 1)
-    packed = torch.ops.onednn.qconv_prepack(codes, scales, 1.0, 0, *shape, None)
+
+    @lru_cache(SIZES_KEPT)
+    def packed_for(size: torch.Size | None) -> Tensor:
+        return torch.ops.onednn.qconv_prepack(codes, scales, 1.0, 0, *shape, size)
 
     def apply(values: Tensor) -> Tensor:
+        # With AVX-512 the weights' layout depends on the size, and converting a wrong one takes longer than the work.
+        packed = packed_for(values.shape if has_avx512("cpu") else None)
         step = max(float(values.permute(0, 2, 3, 1).max()), 1e-12) / 255
         given = _bytes(torch.add(torch.tensor(0.5), values, alpha=1 / step))
         return torch.ops.onednn.qconv_pointwise(given, step, 0, packed, scales, zeros, bias, *shape, *_AS_FLOATS)
