@@ -30,13 +30,14 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
 for _title, _commands in _GROUPS.items():
     for _command in _commands:
         app.command(rich_help_panel=_title)(_command)
+_run = typer.main.get_command(app)  # calling `app` would build it anew each time
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     show_warnings()
     try:
-        app(arguments, prog_name="tcam")
+        _run(arguments, prog_name="tcam")
     except SystemExit as ending:
         if ending.code == INTERRUPTED:
             console.print("Interrupted. Indexing and training go on from here if you run the same command again.")

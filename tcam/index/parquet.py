@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tcam.errors import DamagedError
-from tcam.io.storage import open_binary, read_bytes, replacing, rereading
+from tcam.io.storage import is_local, open_binary, read_bytes, replacing, rereading
 
 ROW_GROUP_BYTES = 8 * 2**20
 # For the large columns that a dictionary serves badly.
@@ -83,7 +83,8 @@ def _opened(uri: str, whole: bool = False) -> Iterator[pq.ParquetFile]:
     """Arrow's own errors do not name the file."""
     try:
         with nullcontext(pa.BufferReader(read_bytes(uri))) if whole else open_binary(uri) as file:
-            yield pq.ParquetFile(file, page_checksum_verification=True)
+            # Reading ahead saves requests to a server, but takes another thread.
+            yield pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=not (whole or is_local(uri)))
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None) or type(error) in OSError.__subclasses__():
             raise

@@ -14,12 +14,15 @@ from tcam.video.preview import encode_preview
 
 
 @cache
+def _filmed(movement, seed):
+    takes = (film_person(np.random.default_rng((99, seed, take)), movement) for take in count())
+    return next(each for each in takes if len(each.motions) >= 14 and boxes.sizes(each.boxes_px).max(axis=1).min() > 50)
+
+
+@cache
 def person_clip(movement, seed, way=1):
     """With the instance of a large person, who is in sight for over a second. A `way` of -1 plays it backwards."""
-    takes = (film_person(np.random.default_rng((99, seed, take)), movement) for take in count())
-    filmed = next(
-        each for each in takes if len(each.motions) >= 14 and boxes.sizes(each.boxes_px).max(axis=1).min() > 50
-    )
+    filmed = _filmed(movement, seed)
     frames, camera = np.arange(len(filmed.times_s)), filmed.camera if way > 0 else np.linalg.inv(filmed.camera[::-1])
     times_s, tracks = (
         filmed.times_s - filmed.times_s[0],
