@@ -11,7 +11,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from tcam.devices import Batching, autocast, fast_type, speed_up_linears, to_device
 from tcam.errors import TcamError, UsageError
@@ -21,6 +22,15 @@ from tcam.types import Images
 HUB_FILE = "open_clip_model.safetensors"
 IMAGES_AT_ONCE = TEXTS_AT_ONCE = 64
 READING_SHARE = 1 / 3  # of the blocks. Read by the last alone, a mover gets a wrong name nearly twice as often
+
+
+class _NoRandomWeights(TorchFunctionMode):
+    """Drawing them takes most of the time of loading a model, and the file replaces them all."""
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        if function in (nn.init.normal_, nn.init.uniform_, nn.init.kaiming_uniform_):
+            return options["tensor"]
+        return function(*arguments, **options or {})
 
 
 class OpenClip:
@@ -70,16 +80,17 @@ class OpenClip:
 
         file, published = str(self._file), self._published
         try:
-            network, _, preprocess = open_clip.create_model_and_transforms(
-                self.model,
-                file,
-                device=self.device,
-                force_quick_gelu=published.get("quick_gelu", False),  # open_clip would only warn of the mismatch
-                image_mean=published.get("mean"),
-                image_std=published.get("std"),
-                image_interpolation=published.get("interpolation"),
-                image_resize_mode="squash",  # the usual crop would leave the outer tracks without a patch
-            )
+            with _NoRandomWeights():
+                network, _, preprocess = open_clip.create_model_and_transforms(
+                    self.model,
+                    file,
+                    device=self.device,
+                    force_quick_gelu=published.get("quick_gelu", False),  # open_clip would only warn of the mismatch
+                    image_mean=published.get("mean"),
+                    image_std=published.get("std"),
+                    image_interpolation=published.get("interpolation"),
+                    image_resize_mode="squash",  # the usual crop would leave the outer tracks without a patch
+                )
         except Exception as error:  # torch raises half a dozen kinds for a wrong file
             raise TcamError(f"Cannot load {file} as {self.model}: {str(error).splitlines()[0]}") from error
         speed_up_linears(network, self.device, self._dtype)
