@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import cv2
@@ -68,6 +69,7 @@ def football() -> np.ndarray:
     return _finish(picture)
 
 
+@lru_cache(4)
 def _landscape(width: int, seed: int) -> np.ndarray:
     rng, rows = np.random.default_rng(seed), np.arange(HEIGHT)[:, None, None]
     hills = (HORIZON - 25 - 18 * np.sin(np.arange(width) / 70 + seed))[None, :, None]

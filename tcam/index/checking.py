@@ -5,6 +5,7 @@ import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO
 
 import pyarrow as pa
@@ -75,7 +76,7 @@ def _check_table(index: Index, table: str, expected: Expected) -> Iterator[Damag
         wanted[index.file_of(table, video)][video["video_id"]] = least, is_exact
     yield from (Damage(uri, STRAY) for uri in sorted(found - files.keys()))
     present = sorted(found & files.keys())
-    counted = dict(zip(present, in_parallel(lambda uri: _counts_in(uri, table), present), strict=True))
+    counted = dict(zip(present, in_parallel(partial(_counts_in, table=table), present, index.root), strict=True))
     for uri, own in wanted.items():
         if (counts := counted.get(uri)) is None:
             if uri in found or files[uri]:

@@ -118,7 +118,7 @@ class Index:
             except FileNotFoundError:  # a run has just pruned the shard's last video
                 return []
 
-        parts = [part for found in in_parallel(read, self.files("videos")) for part in found]
+        parts = [part for found in in_parallel(read, self.files("videos"), self.root) for part in found]
         return pa.concat_tables(parts) if parts else pa.Table.from_batches([], schema_of("videos", columns))
 
     def videos(self) -> list[Row]:

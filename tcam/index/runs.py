@@ -42,5 +42,5 @@ def last_runs(index: Index, count: int) -> list[Record]:
     alive = {holder.run_id for holder in holders(index) if holder.is_alive}
     return [
         record | {"outcome": "died"} if record["outcome"] == "running" and record["run_id"] not in alive else record
-        for record in filter(None, in_parallel(read, run_files(index)[:count]))
+        for record in filter(None, in_parallel(read, run_files(index)[:count], index.root))
     ]

@@ -51,7 +51,7 @@ def _survey_table(index: Index, table: str, expected: "Expected") -> Iterator[Da
     yield from (DamagedError.of(uri, FOREIGN) for uri in sorted(found - files.keys()))
     yield from (DamagedError.of(uri, "is missing") for uri, least in files.items() if least and uri not in found)
     shared = [uri for uri in files if uri in found and (uri == schema_file or "/shard-" in uri[len(index.root) :])]
-    for uri, count in zip(shared, in_parallel(_rows_in, shared), strict=True):
+    for uri, count in zip(shared, in_parallel(_rows_in, shared, index.root), strict=True):
         if count < files[uri]:
             yield DamagedError.of(uri, f"has {count:,} of its {files[uri]:,} rows")
 

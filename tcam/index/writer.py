@@ -109,7 +109,7 @@ class IndexWriter:
 
         for wave in read_record(self._uri(JOURNAL)):
             self.lock.confirm()
-            in_parallel(take, wave)
+            in_parallel(take, wave, self.index.root)
         remove(self._uri(JOURNAL))
 
     def _uri(self, name: str) -> str:

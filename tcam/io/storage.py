@@ -25,6 +25,7 @@ from tcam.io.credentials import refuse_credentials
 PATIENCE_S, FIRST_PATIENCE_S = 600.0, 30.0
 REREADS = 5
 REQUESTS_AT_ONCE = 10  # botocore keeps no more connections
+FEW_FILES = 4  # a disk gives so many sooner than threads start
 
 Details = dict[str, Any]
 Item = TypeVar("Item")
@@ -83,9 +84,9 @@ def require_answer(uri: str) -> None:
         filesystem.info(path)
 
 
-def in_parallel(request: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
-    """For requests that mostly wait on the storage."""
-    if len(items) < 2:
+def in_parallel(request: Callable[[Item], Answer], items: Sequence[Item], root: str | None = None) -> list[Answer]:
+    """For requests that mostly wait on the storage. If they are quick ones, `root` says where they go."""
+    if len(items) <= (FEW_FILES if root and is_local(root) else 1):
         return list(map(request, items))
     threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
     try:

@@ -72,7 +72,7 @@ def before_each_change(call):
         return changing
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(writer, "in_parallel", lambda take, wave: list(map(take, wave)))
+        patch.setattr(writer, "in_parallel", lambda take, wave, root=None: list(map(take, wave)))
         patch.setattr(writer, "remove", hooked(writer.remove))
         patch.setattr(Path, "replace", hooked(Path.replace))
         yield

@@ -1,5 +1,7 @@
 """The backend against open_clip itself, with seeded random weights, and with OpenAI's where the hub gives them."""
 
+from functools import cache
+
 import numpy as np
 import open_clip
 import pytest
@@ -25,6 +27,7 @@ def vit(tmp_path_factory):
     return clip_weights(tmp_path_factory.mktemp("vit"))
 
 
+@cache
 def own_embeddings(name, file):
     model, _, preprocess = open_clip.create_model_and_transforms(name, str(file))
     with torch.no_grad():

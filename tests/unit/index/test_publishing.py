@@ -1,6 +1,7 @@
 """What readers see while an index changes, and what is left when a run dies at any of its steps."""
 
 import errno
+import os
 import re
 import shutil
 from itertools import count
@@ -33,6 +34,12 @@ def stamps(index):
     return {uri: Path(uri).stat().st_mtime_ns for table in SCHEMAS for uri in index.files(table)}
 
 
+def copy_of(index, folder):
+    """Links will do, since a run replaces files and never writes into one."""
+    shutil.copytree(index.root, folder, ignore=shutil.ignore_patterns("locks"), copy_function=os.link)
+    return Index(str(folder))
+
+
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory):
     bring(fresh := Index(str(tmp_path_factory.mktemp("fresh"))), AFTER, "new")
@@ -48,13 +55,13 @@ def test_after_a_kill_at_any_step_readers_are_safe_and_the_next_run_finishes(tmp
         is_publishing = Path(index.root, writer.JOURNAL).exists()
         step = len(left) if is_publishing else re.sub(r"\b[0-9a-f]+\b", "", Path(path).name)
         if step not in left:
-            left[step] = shutil.copytree(index.root, tmp_path / str(len(left)), ignore=shutil.ignore_patterns("locks"))
+            left[step] = copy_of(index, tmp_path / str(len(left)))
 
     with before_each_change(keep_copy):
         bring(index, AFTER, "new")
     assert len(left) > 50
-    for step, folder in left.items():
-        assert_readable(killed := Index(str(folder)))
+    for step, killed in left.items():
+        assert_readable(killed)
         bring(killed, AFTER, "new")
         assert contents(killed) == expected, step
 
@@ -75,7 +82,7 @@ def test_after_a_full_disk_readers_are_safe_and_the_next_run_finishes(tmp_path, 
 def test_after_death_while_new_settings_clear_the_index_no_old_row_is_under_them(tmp_path):
     bring(before := Index(str(tmp_path / "before")), BEFORE)
     for step in count():
-        index = Index(str(shutil.copytree(before.root, tmp_path / str(step))))
+        index = copy_of(before, tmp_path / str(step))
         try:
             with dying_at(step, SystemExit()), writing(index) as held:
                 held.clear({"fps": 6})
