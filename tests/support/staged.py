@@ -117,6 +117,14 @@ def _rows_in(content, table):
     return conform(stored, SCHEMAS[table]).to_pylist()
 
 
+def assert_same(tables, expected):
+    """Names the columns that differ. In CI, pytest would spend many minutes on the difference of whole tables."""
+    assert {name: len(tables[name]) for name in tables} == {name: len(expected[name]) for name in expected}
+    pairs = ((name, row, other) for name in expected for row, other in zip(tables[name], expected[name], strict=True))
+    differing = {f"{name}.{column}" for name, row, other in pairs for column in row if row[column] != other[column]}
+    assert not differing, differing
+
+
 def assert_readable(index):
     """What a reader may count on at any moment."""
     videos = rows(index, "videos")

@@ -25,7 +25,7 @@ from support.commands import tcam, tcam_json
 from support.gateway import gateway_to
 from support.processes import BIN, PATIENCE_S, ROOT, assert_all_end, newest, running, wait_for
 from support.served import quick_options
-from support.staged import rows
+from support.staged import assert_same, rows
 from support.two_nodes import two_nodes
 
 SETTINGS = ["--preset=light", "--set=clip_s=1", "--set=segment_s=3", "--set=decode_timeout_s=10"]
@@ -100,7 +100,7 @@ def test_on_ray_a_killed_driver_then_killed_actors_and_a_second_run(archive, ind
             assert "Another run is writing" in tcam("index", archive, index.root, status=1).stderr
             cluster.kill_one("(Annotate)).submit")
             ended(submission)
-    assert contents(index) == undisturbed
+    assert_same(contents(index), undisturbed)
     last, first = tcam_json("status", index.root)["runs"]
     assert (first["outcome"], last["outcome"]) == ("died", "finished")
     assert last["footage_s"]["extract"] <= FOOTAGE_S - clips_done
@@ -125,7 +125,7 @@ def test_on_ray_s3_goes_away_then_a_node_dies_then_s3_is_overloaded(archive, ind
         outage("busy")
         summary = summary_in(ended(submission))
     assert (summary["failures"], summary["postponed"], summary["damaged"]) == ([], [], [])
-    assert contents(index) == undisturbed
+    assert_same(contents(index), undisturbed)
 
 
 @pytest.mark.skipif(count_workers(Settings(), "cpu") < 2, reason="the local executor has room for only one worker")
@@ -139,7 +139,7 @@ def test_locally_a_killed_worker_and_a_killed_driver_cost_only_the_work_in_fligh
         assert_all_end(workers)
         assert "A worker process has died" in driver.stderr.read()
     assert "Extracting" not in tcam("index", *arguments(archive, index)).stderr
-    assert contents(index) == undisturbed
+    assert_same(contents(index), undisturbed)
     assert tcam_json("status", index.root)["runs"][0]["footage_s"].get("annotate", 0) < FOOTAGE_S
     assert files_under(f"{index.root}/staging") == []
 
@@ -209,4 +209,4 @@ def test_bad_files_then_an_added_a_changed_and_a_deleted_video_under_a_reader(ar
     assert [summary[name] for name in ("extracted", "annotated", "pruned", "failed")] == [2, 2, 1, 2]
     assert seen >= {frozenset(FILMS), frozenset([*list(FILMS)[1:], "deleted.mp4"])}
     assert details_of(tracks)["LastModified"] == stamp
-    assert contents(index) == undisturbed
+    assert_same(contents(index), undisturbed)

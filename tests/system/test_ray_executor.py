@@ -23,7 +23,7 @@ from support.commands import tcam
 from support.killer import Killer
 from support.processes import ROOT
 from support.served import encoder
-from support.staged import rows
+from support.staged import assert_same, rows
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU has to be one that torch cannot use")
 
@@ -59,7 +59,7 @@ def test_all_actors_find_room_on_one_gpu_and_give_the_rows_of_the_local_executor
         tcam("index", video, tmp_path / executor, "--preset=light", *(f"--set={pair}" for pair in pairs))
         found[executor] = {table: rows(Index(str(tmp_path / executor)), table) for table in SCHEMAS}
     assert reserved == [0, 0.5, 0.5, 0.25]
-    assert found["ray"] == found["local"]
+    assert_same(found["ray"], found["local"])
     assert all(found["ray"][table] for table in ("detections", "boxes"))
 
 

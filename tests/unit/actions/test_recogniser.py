@@ -1,7 +1,7 @@
 """The shipped body network on simulated people, with an encoder that sees whatever a test dictates."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -49,7 +49,8 @@ def said(*arguments, **options):
     [("walk", "walking"), ("jump", "jumping"), ("wave", "waving"), ("bend", "bending down"), ("fall", "falling")],
 )
 def test_tracks_alone_tell_what_a_body_does(movement, action):
-    assert sum(action in said(*person_clip(movement, seed)) for seed in range(5)) >= 3
+    recognised_seeds = (seed for seed in range(5) if action in said(*person_clip(movement, seed)))
+    assert len(list(islice(recognised_seeds, 3))) == 3
 
 
 def test_played_backwards_sitting_down_is_standing_up():

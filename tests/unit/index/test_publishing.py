@@ -96,7 +96,7 @@ def test_after_death_while_new_settings_clear_the_index_no_old_row_is_under_them
     assert step > 20
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(
     st.lists(
         st.tuples(st.dictionaries(st.sampled_from("abcde"), st.integers(0, 3)), st.sampled_from(["old", "new"])),

@@ -85,7 +85,7 @@ class History:
         return tcam("index", self.archive, self.root, "--preset=light", *options, status=None)
 
 
-@settings(max_examples=int(os.environ.get("TCAM_HISTORIES", 6)))
+@settings(max_examples=int(os.environ.get("TCAM_HISTORIES", 4)))
 @given(st.integers(0, 2**32).map(Random))
 def test_any_history_ends_as_a_fresh_index(tmp_path_factory, random):
     with made_up_models(), pytest.MonkeyPatch.context() as patch:

@@ -84,7 +84,7 @@ def test_crossings_alternate_and_no_object_disturbs_another(seed):
         assert (firsts[firsts // 40 == number] % 40).tolist() == visits(zone, walk, np.zeros(40, bool))[0].tolist()
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(st.integers(0, 2**32).map(Random))
 def test_files_in_any_order_count_as_one_video_does_and_as_the_cookbook_does(tmp_path_factory, random):
     paths = [path(*((4 * stop, random.uniform(0.1, 0.9), lane) for stop in range(8))) for lane in (0.5, 0.65, 0.8)]

@@ -1,6 +1,7 @@
 """The decoder's own process."""
 
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 
@@ -13,10 +14,9 @@ from support import numbered
 from support.mishaps import crash, fail_once, hang, iter_of, lose_storage, wait_for_storage
 
 
-@pytest.fixture
-def decoder(monkeypatch):
-    monkeypatch.setattr("tcam.video.isolated.PAUSES_S", [0])
-    with closing(DecoderProcess()) as decoder:
+@pytest.fixture(scope="module")
+def decoder():
+    with patch("tcam.video.isolated.PAUSES_S", [0]), closing(DecoderProcess()) as decoder:
         yield decoder
 
 

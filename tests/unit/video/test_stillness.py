@@ -1,3 +1,5 @@
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -11,8 +13,8 @@ from support.studio import along, altered, at_night, shrunk
 WALKER = np.full((8, 4, 4), (70, 70, 70, 255), np.uint8)  # on a road of about 105
 
 
-def active_in(frames):
-    sampled = list(frames)[::2]
+def active_in(frames, spoil=iter):
+    sampled = list(spoil(islice(frames, 0, None, 2)))
     return active_frames(np.stack([frame.image for frame in sampled]), np.array([frame.time_s for frame in sampled]))
 
 
@@ -37,8 +39,8 @@ STILL = {
 
 @pytest.mark.parametrize("spoil", STILL.values(), ids=STILL)
 def test_a_scene_in_which_nothing_moves_is_skipped_and_a_small_car_is_not(spoil):
-    assert not active_in(spoil(film([Sprite(car(), lambda t: (240, 210))], 4)))
-    assert active_in(spoil(film([Sprite(shrunk(car(), 0.2), lambda t: (100 + 20 * t, 220))], 4))) == range(48)
+    assert not active_in(film([Sprite(car(), lambda t: (240, 210))], 4), spoil)
+    assert active_in(film([Sprite(shrunk(car(), 0.2), lambda t: (100 + 20 * t, 220))], 4), spoil) == range(48)
 
 
 def test_a_faint_slow_speck_and_a_slow_pan_are_motion():
