@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tcam.devices import Batching, best_device, gpu_fault, has_onednn, speed_up_linears
 from tcam.errors import TcamError
-from tcam.quantised import quantised_convolution, quantised_linear
+from tcam.quantised import SIZES_KEPT, quantised_convolution, quantised_linear
 
 
 @given(st.integers(1, 40), st.integers(1, 16), st.integers(1, 16))
@@ -68,6 +68,16 @@ def test_in_8_bits_one_large_token_costs_the_others_nothing(seed, size):
     exact = values @ weight.T
     errors = (quantised_linear(weight, bias)(values) - bias - exact).norm(dim=2)
     assert (errors < 0.03 * exact.norm(dim=2) + 1e-4).all()
+
+
+@x86_only
+def test_a_convolution_in_8_bits_takes_more_sizes_than_it_keeps_weights_for():
+    torch.manual_seed(0)
+    layer = quantised_convolution(weight := torch.randn(128, 64, 1, 1), bias := torch.zeros(128), 1, 0)
+    for side in 2 * [3**power for power in range(SIZES_KEPT + 1)]:
+        values = torch.rand(1, 64, side, 7).to(memory_format=torch.channels_last)
+        exact = torch.conv2d(values, weight, bias)
+        assert (layer(values) - exact).norm() < 0.03 * exact.norm()
 
 
 @x86_only
