@@ -34,7 +34,7 @@ def fail_once(mark, how):
     yield 2
 
 
-def wait_for_storage(seconds):
+def wait_for_storage():
     with HEARTBEAT.waiting_for_storage():
-        time.sleep(seconds)
+        time.sleep(3)
     yield "read"

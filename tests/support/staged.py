@@ -1,27 +1,26 @@
 """Brings made-up videos into an index through the real staging and publishing, with no Ray and no model."""
 
 from collections import Counter
-from functools import lru_cache
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tcam.archive.changes import find_changes
 from tcam.archive.listing import ArchiveVideo
 from tcam.config.settings import Settings
 from tcam.index.assembly import Assembly, SegmentEnd
 from tcam.index.chunks import Chunks
-from tcam.index.parquet import conform
+from tcam.index.parquet import read_table
 from tcam.index.publishing import Publisher
 from tcam.index.schemas import CLIP_TABLES, FINDING_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.index.writer import writing
-from tcam.io.storage import read_bytes
+from tcam.io.storage import digest, read_bytes
 from tcam.types import Detections, ExtractedClip, Keyframe, MotionField, Preview, Tracks
 from tcam.video.types import VideoInfo
 
 CLIP_S = 60.0  # so three clips make a long video, which has files of its own
+
+_rows_by_content = {}  # most files are the same in many copies of an index
 
 
 def random_clip(count, frames, clip_id=0, after_cut=False, start_s=0.0, objects=1):
@@ -107,14 +106,14 @@ def bring(index, videos, annotation_id="old"):
 
 
 def rows(index, table):
-    found = (dict(row) for uri in index.files(table) for row in _rows_in(read_bytes(uri), table))
+    found = (dict(row) for uri in index.files(table) for row in _rows_in(uri, table))
     return sorted(found, key=lambda row: row["video_id"])
 
 
-@lru_cache(500)  # most files are the same in many copies of an index
-def _rows_in(content, table):
-    stored = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
-    return conform(stored, SCHEMAS[table]).to_pylist()
+def _rows_in(uri, table):
+    if (key := (table, digest(read_bytes(uri)))) not in _rows_by_content:
+        _rows_by_content[key] = read_table(uri, SCHEMAS[table]).to_pylist()
+    return _rows_by_content[key]
 
 
 def assert_same(tables, expected):

@@ -26,7 +26,7 @@ def decoder():
 )
 def test_a_decoder_that_fails_says_why_and_spares_the_next_file(decoder, tmp_path, produce, error, reason):
     assert list(decoder.stream(60, iter_of, 1, 2)) == [1, 2]
-    items = decoder.stream(1 if produce is hang else 60, produce)
+    items = decoder.stream(2, produce)
     assert next(items) == "first"
     with pytest.raises(error, match=reason):
         next(items)
@@ -41,4 +41,4 @@ def test_one_mishap_is_not_held_against_the_file(decoder, tmp_path, how):
 
 
 def test_a_decoder_that_waits_for_the_storage_has_not_hung(decoder):
-    assert list(decoder.stream(1.5, wait_for_storage, 2)) == ["read"]
+    assert list(decoder.stream(1.5, wait_for_storage)) == ["read"]
