@@ -67,6 +67,14 @@ class TimeReader:
     zone: str = "UTC"  # of a time that names none
 
     def __call__(self, text: str) -> datetime:
+        """Returns the first of the text's readings."""
+        return self.readings(text)[0]
+
+    def readings(self, text: str) -> list[datetime]:
+        """Returns the UTC time that the text names.
+
+        A text with no offset, in an hour that the zone's clocks repeat, names two times. The earlier comes first.
+        """
         try:
             time = self._as_written(text)
         except UnclearTimeError:
@@ -80,12 +88,17 @@ class TimeReader:
             raise UnclearTimeError(f"{remedy}. Write it as 2026-03-31 14:05, or set time_format") from error
         if time.year not in YEARS:
             raise UnclearTimeError(f"would be in the year {time.year}. Set time_format")
-        if time.tzinfo is None:
-            time = time.replace(tzinfo=ZoneInfo(self.zone))
-            if time.utcoffset() != time.replace(fold=1).utcoffset():
-                warning = "%r falls in an hour that the clocks of %s repeat or skip. It is read as before the change."
-                logging.getLogger(__name__).warning(warning, text, self.zone)
-        return time.astimezone(UTC)
+        if time.tzinfo is not None:
+            return [time.astimezone(UTC)]
+        before_change = time.replace(tzinfo=ZoneInfo(self.zone), fold=0).astimezone(UTC)
+        after_change = time.replace(tzinfo=ZoneInfo(self.zone), fold=1).astimezone(UTC)
+        if before_change < after_change:
+            return [before_change, after_change]
+        if before_change > after_change:
+            # Only a recorder that has not yet moved its clock forward can write such a time.
+            warning = "%r falls in an hour that the clocks of %s skip. It is read as before the change."
+            logging.getLogger(__name__).warning(warning, text, self.zone)
+        return [before_change]
 
     def _as_written(self, text: str) -> datetime:
         if self.time_format:

@@ -57,7 +57,22 @@ def test_local_time_follows_daylight_saving_and_yields_to_an_offset(warnings):
     read = TimeReader(zone="Europe/Berlin")
     times = ["2026-01-15 12:00", "2026-07-15 12:00", "2026-07-15 12:00Z", "2026-10-25 02:30 CET"]
     assert ([read(text).hour for text in times], warnings.getvalue()) == ([11, 10, 12, 1], "")
-    assert (read("2026-10-25 02:30").hour, "repeat or skip" in warnings.getvalue()) == (0, True)
+
+
+def test_a_time_in_the_repeated_hour_has_two_readings(warnings):
+    reader = TimeReader(zone="Europe/Berlin")
+    summer = datetime(2026, 10, 25, 0, 30, tzinfo=UTC)
+    winter = datetime(2026, 10, 25, 1, 30, tzinfo=UTC)
+    assert reader.readings("2026-10-25 02:30") == [summer, winter]
+    assert reader("2026-10-25 02:30") == summer
+    assert reader.readings("2026-10-25 02:30+01:00") == [winter]
+    assert reader.readings("2026-10-25 03:30") == [datetime(2026, 10, 25, 2, 30, tzinfo=UTC)]
+    assert warnings.getvalue() == ""
+
+
+def test_a_time_in_the_skipped_hour_is_read_as_before_the_change(warnings):
+    assert TimeReader(zone="Europe/Berlin").readings("2026-03-29 02:30") == [datetime(2026, 3, 29, 1, 30, tzinfo=UTC)]
+    assert "skip" in warnings.getvalue()
 
 
 @pytest.mark.parametrize(
