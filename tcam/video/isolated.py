@@ -5,12 +5,13 @@ import pickle
 import subprocess
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
 from tcam.config.settings import Settings
 from tcam.errors import BadVideoError, TcamError, UnreadableError
@@ -53,22 +54,23 @@ class DecoderProcess:
             )
 
     def stream(self, timeout_s: float, produce: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
-        """The items of `produce(*arguments)`, which must show a sign of life within the time limit."""
-        done, pauses_s, has_crashed = 0, iter(PAUSES_S), False
-        while True:
-            try:
-                for item in islice(self._ask(timeout_s, produce, arguments), done, None):
-                    yield item
-                    done += 1
-                return
-            except _CrashError:
-                if has_crashed:  # once may be an operator's doing, or the kernel's for want of memory
-                    raise
-                has_crashed = True
-            except OSError as error:
-                if (pause_s := next(pauses_s, None)) is None:
-                    raise UnreadableError(f"the storage fails to give the file ({error})") from error
-                time.sleep(pause_s)
+        """Yields the items of `produce(*arguments)`, which must show a sign of life within the time limit."""
+        # One crash may be an operator's doing, or the kernel's for want of memory.
+        after_a_crash = Retrying(retry=retry_if_exception_type(_CrashError), stop=stop_after_attempt(2), reraise=True)
+        after_an_outage = Retrying(
+            retry=retry_if_exception_type(OSError),
+            wait=wait_chain(*map(wait_fixed, PAUSES_S)),
+            stop=stop_after_attempt(1 + len(PAUSES_S)),
+            reraise=True,
+        )
+
+        def read() -> Generator[Item]:
+            return _resumed(after_an_outage, lambda: self._ask(timeout_s, produce, arguments))
+
+        try:
+            yield from _resumed(after_a_crash, read)
+        except OSError as error:
+            raise UnreadableError(f"the storage fails to give the file ({error})") from error
 
     def close(self) -> None:
         if child := self._child:
@@ -76,7 +78,7 @@ class DecoderProcess:
             with suppress(BrokenPipeError), child:
                 child.kill()
 
-    def _ask(self, timeout_s: float, produce: Callable[..., Iterator[Item]], arguments: object) -> Iterator[Item]:
+    def _ask(self, timeout_s: float, produce: Callable[..., Iterator[Item]], arguments: object) -> Generator[Item]:
         if self._child is None or self._child.poll() is not None:
             self._start()
         assert self._child is not None and self._child.stdin is not None
@@ -127,3 +129,13 @@ class DecoderProcess:
             raise _CrashError("the decoder crashed") from error
         finally:
             watchdog.cancel()
+
+
+def _resumed(attempts: Retrying, start: Callable[[], Generator[Item]]) -> Generator[Item]:
+    """Yields the items of `start()`. Each new attempt skips those that have been yielded already."""
+    done = 0
+    for attempt in attempts:
+        with attempt, closing(start()) as items:
+            for item in islice(items, done, None):
+                yield item
+                done += 1

@@ -42,3 +42,10 @@ def test_one_mishap_is_not_held_against_the_file(decoder, tmp_path, how):
 
 def test_a_decoder_that_waits_for_the_storage_has_not_hung(decoder):
     assert list(decoder.stream(1.5, wait_for_storage)) == ["read"]
+
+
+def test_a_stream_that_is_dropped_leaves_nothing_for_the_next(decoder):
+    items = decoder.stream(60, iter_of, 1, 2, 3)
+    assert next(items) == 1
+    items.close()
+    assert list(decoder.stream(60, iter_of, 4, 5)) == [4, 5]
