@@ -1,22 +1,28 @@
 """Which published weights the model hub gives this machine."""
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 
 from tcam.config.settings import Settings
 from tcam.detectors import transformers
 from tcam.encoders import siglip
+from tcam.io.weights import REVISIONS
 from tcam.masks import sam2_model
 
 
 def _snapshot(repository, files):
+    """Fetches the pinned revision file by file, since a mirror may list no files."""
+    download = partial(hf_hub_download, repository, revision=REVISIONS[repository])
     with suppress(OSError):
-        return snapshot_download(repository, allow_patterns=files, local_files_only=True)
-    return snapshot_download(repository, allow_patterns=files)
+        paths = [download(name, local_files_only=True) for name in files]
+        return str(Path(paths[0]).parent)
+    paths = [download(name) for name in files]
+    return str(Path(paths[0]).parent)
 
 
 def _clip():
