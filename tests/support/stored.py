@@ -16,6 +16,7 @@ from formats.archive import write_archive
 from support.processes import ROOT
 
 STORED = ROOT / "tests/formats/1"
+RELEASE_2 = ROOT / "tests/formats/release-2"
 
 
 def rewrite(index, table, change):

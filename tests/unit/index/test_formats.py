@@ -1,6 +1,8 @@
 """tests/formats holds what a release has stored. Those files never change, and every later release must open them."""
 
 import numpy as np
+import pandas as pd
+import pytest
 
 import tcam
 from tcam.datasets.bank_sources import read_source
@@ -13,7 +15,7 @@ from tcam.models.header import ModelFile
 
 from support.commands import tcam_json
 from support.labelled import SQUARE_TRACKS, square_clip, unit_vectors
-from support.stored import STORED
+from support.stored import RELEASE_2, STORED
 
 
 def test_every_row_of_the_stored_index_is_read():
@@ -26,6 +28,23 @@ def test_every_row_of_the_stored_index_is_read():
     status = tcam_json("status", index.root)
     assert (status["ok"], status["failed"], status["to_annotate"]) == (3, 1, 0)
     assert status["expressions"] == len(opened.table("findings"))
+
+
+@pytest.mark.parametrize("table", sorted(file.parent.name for file in RELEASE_2.glob("index/*/schema.parquet")))
+def test_every_table_of_release_2_is_read_whole(table):
+    stored = pd.read_parquet(RELEASE_2 / "index" / table)
+    read = tcam.open_index(RELEASE_2 / "index").table(table, columns=list(stored))
+    assert len(read) == len(stored) > 0
+    assert read.video_id.sort_values().tolist() == stored.video_id.sort_values().tolist()
+
+
+def test_the_index_of_release_2_is_whole_and_needs_no_work():
+    index = Index(str(RELEASE_2 / "index"))
+    clips = [clip for video in index.videos() if video["status"] == "ok" for clip in index.clips_of(video)]
+    assert [bool(clip.detections) for clip in clips] == [True, True, True]
+    assert tcam_json("check", index.root)["damage"] == []
+    status = tcam_json("status", index.root)
+    assert (status["ok"], status["failed"], status["to_annotate"]) == (3, 1, 0)
 
 
 def test_the_stored_trained_model_grounds_its_sentences():
