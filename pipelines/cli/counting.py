@@ -36,14 +36,17 @@ def count(
 
     areas = gather_areas(by_name(lines or (), LINE), by_name(zones or (), ZONE), files or ())
     store, out, chart = opened(index), lasting(out), lasting(chart)
-    if out or chart:
-        export.require_free(Targets(store, store.videos(), overwrite), out, chart)
-    with waiting("Counting"):
+    targets = Targets(store, store.videos() if out or chart else [], overwrite)
+    export.require_free(targets, out, chart)
+    with waiting("Counting"), targets:
         table = counting.count(store, areas, every, where, as_events)
         if chart:
-            export.write_chart(counting.count(store, areas, every, where, False) if as_events else table, chart)
+            totals = counting.count(store, areas, every, where, False) if as_events else table
+            export.write_chart(targets, totals, chart)
         if out:
-            export.write_counts(table, out)
+            export.write_counts(targets, table, out)
+        if where and table.empty:
+            targets.require_earlier_files_kept()
     if as_json:
         print_json(export.records(table))
         return

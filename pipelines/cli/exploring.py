@@ -87,16 +87,19 @@ def ground(
 
     from tcam.export.marks import marked_frames
     from tcam.export.render import render_video, source_to_render
+    from tcam.export.targets import Targets
     from tcam.query.ground import ground_text
 
-    source = source_to_render(store, row, target, overwrite) if target else None
+    targets = Targets(store, store.videos() if target else [], overwrite)
+    source = source_to_render(targets, row, target) if target else None
     with progress("Grounding", row["duration_s"] or 0) as advance:
         found = ground_text(store, row, text, advance)
     if found and source and target:
         finding = {"entity_id": "", "text": text, "score": found.score, "track_ids": found.track_ids}
         regions = [region | {"expression_id": ""} for region in found.regions]
-        with progress("Rendering", row["n_frames"]) as advance:
-            render_video(source, marked_frames(store.clips_of(row), {"": finding}, lambda *_: regions), target, advance)
+        marked = marked_frames(store.clips_of(row), {"": finding}, lambda *_: regions)
+        with progress("Rendering", row["n_frames"]) as advance, targets:
+            render_video(targets, source, marked, target, advance)
     if as_json:
         nothing: dict[str, object] = {"score": 0.0, "start_s": None, "end_s": None, "track_ids": [], "regions": []}
         print(json.dumps({"uri": row["uri"], "text": text} | (vars(found) if found else nothing)))
@@ -124,10 +127,12 @@ def render(
 
     from tcam.export.marks import stored_marks
     from tcam.export.render import render_video, source_to_render
+    from tcam.export.targets import Targets
 
-    source = source_to_render(store, row, target, overwrite)
-    with progress("Rendering", row["n_frames"]) as advance:
-        frames = render_video(source, stored_marks(store, row), target, advance)
+    targets = Targets(store, store.videos(), overwrite)
+    source = source_to_render(targets, row, target)
+    with progress("Rendering", row["n_frames"]) as advance, targets:
+        frames = render_video(targets, source, stored_marks(store, row), target, advance)
     print(json.dumps({"out": target, "frames": frames}) if as_json else f"Wrote {target}")
 
 
@@ -198,8 +203,9 @@ def export(
     if kind in ("coco", "mot") and (stills := selection.findings["entity_id"].null_count):
         console.print(f"Hits that never move have no tracks, and are left out: {stills:,}")
         selection = replace(selection, findings=selection.findings.filter(selection.findings["entity_id"].is_valid()))
-    (targets := Targets(selection.index, selection.archive, overwrite)).require_outside_index(target)
-    with progress("Exporting", len(selection.videos)) as advance:
+    targets = Targets(selection.index, selection.archive, overwrite)
+    targets.require_outside_index(target)
+    with progress("Exporting", len(selection.videos)) as advance, targets:
         task = Task(
             selection=selection,
             out=target,
@@ -212,6 +218,8 @@ def export(
             every_s=every_s,
         )
         files = EXPORTERS[kind](task)
+        if (where or text or like) and not selection.findings:
+            targets.require_earlier_files_kept()
     place = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"
     findings, listed = len(selection.findings), {"list": f"{target}/{LIST}"} if kind == "clips" and files else {}
     line = printable(f"Findings: {findings:,}. Wrote {' and '.join([place, *listed.values()])}")

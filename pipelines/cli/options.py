@@ -38,7 +38,9 @@ MaxHours = Annotated[float | None, typer.Option(metavar="H", help="Publish what 
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if any video failed or was postponed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the workers' logs, and tracebacks.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that TCAM did not write, but no source.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Also replace files that were edited or are not TCAM's, but no source.")
+]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the models run.")]
 Where = Annotated[str | None, typer.Option(metavar="SQL", help='A condition on findings, such as "score > 0.5".')]
 Areas = Annotated[list[str] | None, typer.Option("--areas", metavar="FILE", help="Each camera's lines and zones.")]

@@ -11,21 +11,31 @@ from tcam.datasets.bank_sources import LISTS, read_source
 from tcam.encoders import load_encoder
 from tcam.encoders.cache import embed_texts
 from tcam.errors import UsageError
-from tcam.io.storage import exists, is_folder, read_bytes, replace_bytes, require_writable
-from tcam.text.bank import MADE_HERE, Bank, dump_bank
+from tcam.io.outputs import Outputs
+from tcam.io.storage import is_folder, require_writable
+from tcam.text.bank import Bank, dump_bank
 from tcam.text.merging import merge_sentences, merge_subjects, with_embeddings
-from tcam.text.sentence_bank import MAGIC, SentenceBank
 
 
 def build_bank(
-    names: Sequence[str], uri: str, settings: Settings, column: str | None, vary: bool, embeds: bool
+    names: Sequence[str],
+    uri: str,
+    settings: Settings,
+    column: str | None,
+    vary: bool,
+    embeds: bool,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
-    _require_replaceable(uri)
+    if uri.lower().endswith(LISTS) or is_folder(uri):  # a forgotten last argument must not cost a source
+        raise UsageError(f"The last argument is the bank to write, such as bank.parquet or bank.yaml, not {uri}.")
+    outputs = Outputs(overwrite)
+    outputs.require_free([uri])
     sources = [read_source(name, column) for name in names]
     factored = [source for source in sources if isinstance(source, Bank)]
     if len(factored) == len(sources) and not vary and not uri.lower().endswith(".parquet"):
         subjects = merge_subjects(factored)
-        replace_bytes(uri, dump_bank(subjects))
+        with outputs:
+            outputs.write(uri, dump_bank(subjects))
         return {"bank": uri, "subjects": len(subjects.nouns), "motions": len(subjects.motions)}
     if uri.lower().endswith((".yaml", ".yml")):
         raise UsageError(
@@ -43,17 +53,6 @@ def build_bank(
     bank = merge_sentences(sources, vary)
     if embeds:
         bank = with_embeddings(bank, sources, settings.encoder_name, embed)
-    replace_bytes(uri, bank.dump())
+    with outputs:
+        outputs.write(uri, bank.dump())
     return {"bank": uri, "sentences": len(bank.texts), "encoder": bank.encoder}
-
-
-def _require_replaceable(uri: str) -> None:
-    """A forgotten last argument must not cost a source."""
-    if uri.lower().endswith(LISTS) or is_folder(uri):
-        raise UsageError(f"The last argument is the bank to write, such as bank.parquet or bank.yaml, not {uri}.")
-    if exists(uri):
-        data = read_bytes(uri)
-        if data.startswith(MAGIC):
-            SentenceBank.parse(data, uri)
-        elif data and not data.startswith(MADE_HERE):
-            raise UsageError(f"{uri} was not made by `tcam bank`, so it is left alone. Name a new file.")

@@ -11,23 +11,24 @@ from tcam.datasets.catalogue import TABLES_FOLDER
 from tcam.datasets.mot import read_sequences
 from tcam.errors import TcamError, UsageError
 from tcam.evaluation.tracking import require_trackeval, score_tracks
-from tcam.export.mot import is_own_mot, mot_text
+from tcam.export.mot import mot_text
 from tcam.index.reader import Index, require_annotated
-from tcam.io.storage import absolute, digest, existing, exists, replace_bytes
+from tcam.io.outputs import Outputs
+from tcam.io.storage import absolute, digest, existing, replace_bytes
 from tcam.models.header import STARTER
 from tcam.query.selection import Selection
 
 PEDESTRIANS = "category = 'person'"
 
 
-def evaluate_tracks(request: Request, where: str | None) -> dict[str, Any]:
+def evaluate_tracks(request: Request, where: str | None, overwrite: bool = False) -> dict[str, Any]:
     require_trackeval()
     if not (path := request.dataset.partition(":")[2]):
         raise UsageError("Name the folder of the sequences, as in mot:MOT17/train.")
     sequences = read_sequences(root := existing(path, "folder"), request.split)
     files = {each.name: f"{request.export}/{each.name}.txt" for each in sequences if request.export}
-    if foreign := next((uri for uri in files.values() if exists(uri) and not is_own_mot(uri, 0)), None):
-        raise UsageError(f"{foreign} is there already, and is not TCAM's. Name another folder.")
+    outputs = Outputs(overwrite)
+    outputs.require_free(list(files.values()))
     tables, found = absolute(request.tables or f"{root}/{TABLES_FOLDER}"), {}
     for fps in sorted({sequence.fps for sequence in sequences}):  # an index has one frame rate for its folders
         alike = {sequence.frames: sequence for sequence in sequences if sequence.fps == fps}
@@ -46,7 +47,10 @@ def evaluate_tracks(request: Request, where: str | None) -> dict[str, Any]:
                 raise TcamError(f"{uri} could not be read. `tcam status {index.root}` says why.")
             require_annotated(video := videos[uri])
             found[sequence.name] = sequence, video["n_frames"], mot_text(index, video, findings.get(uri, []))
-    for name, uri in files.items():
-        replace_bytes(uri, found[name][-1].encode())
+    with outputs:
+        for name, uri in files.items():
+            outputs.write(uri, found[name][-1].encode())
+        if where and not any(lines for _, _, lines in found.values()):
+            outputs.require_earlier_files_kept()
     scores = score_tracks([found[sequence.name] for sequence in sequences], pedestrians=where is None)
     return {"dataset": f"mot:{root}", "where": where or PEDESTRIANS, "export": request.export} | scores

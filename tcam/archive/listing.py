@@ -13,9 +13,10 @@ from itertools import takewhile
 from typing import Any
 
 from tcam.archive.lists import LIST_SUFFIXES, read_list
-from tcam.archive.walking import PASSED_OVER, as_uris, files_with_details
+from tcam.archive.walking import BESIDE_RECORD, PASSED_OVER, as_uris, files_with_details
 from tcam.config.settings import Settings
 from tcam.errors import UsageError
+from tcam.io.record import written_by_tcam
 from tcam.io.storage import (
     Details,
     absolute,
@@ -29,7 +30,6 @@ from tcam.io.storage import (
 )
 from tcam.io.times import TimeReader, UnclearTimeError, parse_time
 from tcam.video.folder import frame_names
-from tcam.video.signature import is_signed
 
 VIDEO_NAME = re.compile(
     r".*\.(3g[2p]|asf|avc|avi|dav|divx|dv|f4v|flv|gif|h?26[45]|hevc|insv|ivf|m[124]v|m2ts?|mjpe?g|mkv|mod|mov|mp4|mpe?g"
@@ -105,6 +105,19 @@ def _matched(pattern: str, index: str | None) -> Listing:
 
 
 def _among(root: str, files: dict[str, Details]) -> Listing:
+    """Returns the videos among these files, without what TCAM has exported."""
+    # A glob's matches do not tell whether their folders have a record.
+    sizes = {uri: details["size"] for uri, details in files.items() if details.get(BESIDE_RECORD, True)}
+    exported = written_by_tcam(sizes)
+    listing = _videos_among(root, {uri: details for uri, details in files.items() if uri not in exported})
+    if not listing.videos:
+        # A folder that has nothing but exported clips was named for their sake.
+        exported = {uri for uri in exported if not VIDEO_NAME.fullmatch(uri)}
+        listing = _videos_among(root, {uri: details for uri, details in files.items() if uri not in exported})
+    return Listing(listing.videos, listing.passed_over + Counter({OWN_EXPORTS: len(exported)}))
+
+
+def _videos_among(root: str, files: dict[str, Details]) -> Listing:
     folders: dict[str, list[str]] = defaultdict(list)
     for uri in files:
         folder, _, name = uri.rpartition("/")
@@ -118,10 +131,7 @@ def _among(root: str, files: dict[str, Details]) -> Listing:
             videos.append(archive_video(root, folder, [files[f"{folder}/{name}"] for name in frames]))
             taken = frames
         others.update(posixpath.splitext(name)[1].lower() or "without extension" for name in set(names) - set(taken))
-    # A folder that has nothing but exported clips was named for their sake.
-    if footage := [video for video in videos if video.problem or not is_signed(video.uri, video.size_bytes)]:
-        others[OWN_EXPORTS], videos = len(videos) - len(footage), footage
-    return Listing(videos, +others)
+    return Listing(videos, others)
 
 
 def _listed(uri: str, read_time: TimeReader) -> list[ArchiveVideo]:

@@ -8,6 +8,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
+from tcam.io.record import RECORD_FOLDER
 from tcam.io.storage import Details, is_local, locate
 
 # Hidden names, and the folders in which Windows and network disks keep thumbnails and deleted files.
@@ -15,6 +16,7 @@ from tcam.io.storage import Details, is_local, locate
 PASSED_OVER = re.compile(
     r"(^|/)(\.|(@eaDir|@Recycle|#recycle|#snapshot|\$RECYCLE\.BIN|tcam-media)(/|$))", re.IGNORECASE
 )
+BESIDE_RECORD = "beside_record"  # a key of a file's details: whether TCAM has written into its folder
 
 
 def files_with_details(folder: str, without: str | None = None) -> dict[str, Details]:
@@ -24,8 +26,9 @@ def files_with_details(folder: str, without: str | None = None) -> dict[str, Det
     filesystem, path = locate(folder)
     files = as_uris(folder, filesystem.find(path, detail=True))
     inside = without and without.startswith(f"{folder}/")
+    with_record = {uri.partition(f"/{RECORD_FOLDER}/")[0] for uri in files if f"/{RECORD_FOLDER}/" in uri}
     return {
-        uri: details
+        uri: details | {BESIDE_RECORD: uri.rpartition("/")[0] in with_record}
         for uri, details in files.items()
         if not PASSED_OVER.search(uri.removeprefix(folder)) and not (inside and uri.startswith(f"{without}/"))
     }
@@ -61,12 +64,14 @@ def _walk(root: str, without: str | None) -> dict[str, Details]:
                 raise
             logging.getLogger(__name__).warning("Cannot list %r: %s", folder, error.strerror)
             continue
+        has_record = any(entry.name == RECORD_FOLDER for entry in entries)
         for entry in entries:
             if PASSED_OVER.match(entry.name):
                 continue
             with suppress(OSError):  # a link that leads nowhere
                 if stat.S_ISREG((status := entry.stat()).st_mode):
                     files[entry.path] = {"type": "file", "size": status.st_size, "mtime": status.st_mtime}
+                    files[entry.path][BESIDE_RECORD] = has_record
                 elif stat.S_ISDIR(status.st_mode):
                     (folders.append if entry.is_symlink() else folders.appendleft)(entry.path)
     return files

@@ -3,9 +3,8 @@
 import html
 
 from tcam.errors import UsageError
-from tcam.export.targets import require_folder, starting_with, stems
+from tcam.export.targets import require_folder
 from tcam.export.task import Task
-from tcam.io.storage import replace_bytes
 from tcam.types import Row
 
 HEADER = "WEBVTT - motion, found by TCAM\n"
@@ -15,14 +14,15 @@ def write_captions(task: Task) -> list[str]:
     selection, out = task.selection, task.out
     if not out.lower().endswith(".vtt"):
         require_folder(out)
-        files = {key: f"{stem}.vtt" for key, stem in stems(selection.videos, out).items()}
+        stems = task.stems()
+        files = {video["video_id"]: f"{stems[video['video_id']]}.vtt" for video in selection.videos}
     elif len(selection.videos) == 1:
         files = {selection.videos[0]["video_id"]: out}
     else:
         raise UsageError(f"A .vtt file is for one video, not {len(selection.videos):,}. Name a folder, or use --where.")
-    task.targets.require_free(list(files.values()), starting_with(HEADER.encode()))
+    task.targets.require_free(list(files.values()))
     for video, findings in task.by_video():
-        replace_bytes(files[video["video_id"]], "\n".join([HEADER, *map(_cue, findings)]).encode())
+        task.targets.write(files[video["video_id"]], "\n".join([HEADER, *map(_cue, findings)]).encode())
     return list(files.values())
 
 

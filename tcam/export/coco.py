@@ -3,7 +3,6 @@
 import json
 import math
 import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
@@ -12,11 +11,11 @@ import cv2
 import numpy as np
 
 from tcam.export.marks import WINDOW_S, movers_by_frame
-from tcam.export.pictures import Pictures
-from tcam.export.targets import require_folder, starting_with
+from tcam.export.pictures import Pictures, picture_name
+from tcam.export.targets import require_folder
 from tcam.export.task import Task
 from tcam.index.reader import Index
-from tcam.io.storage import replacing
+from tcam.io.outputs import scratch_file
 from tcam.io.times import local_time
 from tcam.masks.regions import decode_mask, encode_mask
 from tcam.query.selection import Selection
@@ -29,20 +28,29 @@ def write_coco(task: Task) -> list[str]:
     if task.with_pictures:
         require_folder(task.out)
     target = f"{task.out}/coco.json" if task.with_pictures else task.file("coco.json")
-    task.targets.require_free([target], starting_with(json.dumps({"info": INFO})[:-2].encode()))
-    head, pictures = _head(task.selection), Pictures(task) if task.with_pictures else None
+    task.targets.require_free([target])
+    head = _head(task.selection)
+    labelled = _labelled(task, {category["name"]: category["id"] for category in head["categories"]})
+    if task.with_pictures:
+        labelled = Pictures(task, _picture_names(task)).written(labelled)
     # Both lists are streamed, so one waits in a file.
-    with replacing(target) as file, tempfile.TemporaryFile() as waiting:
-        file.write(f'{json.dumps(head)[:-1]}, "images": ['.encode())
-        labelled = _labelled(task, {each["name"]: each["id"] for each in head["categories"]})
-        for _, image, annotations in pictures.written(labelled) if pictures else labelled:
-            file.write(_item(image))
+    with task.targets.open(target, last=True) as draft, scratch_file(target) as scratch, scratch.open("w+b") as waiting:
+        draft.write(f'{json.dumps(head)[:-1]}, "images": ['.encode())
+        for _, image, annotations in labelled:
+            draft.write(_item(image))
             waiting.writelines(map(_item, annotations))
-        file.write(b'], "annotations": [')
+        draft.write(b'], "annotations": [')
         waiting.seek(0)
-        shutil.copyfileobj(waiting, file)
-        file.write(b"]}\n")
+        shutil.copyfileobj(waiting, draft)
+        draft.write(b"]}\n")
     return [target]
+
+
+def _picture_names(task: Task) -> list[str]:
+    names = []
+    for video, findings in task.selection.by_video():
+        names += [picture_name(video, frame) for frame, _ in _thinned_frames(task, video, findings)]
+    return names
 
 
 def _head(selection: Selection) -> Row:
@@ -59,14 +67,12 @@ def _head(selection: Selection) -> Row:
 
 def _labelled(task: Task, category_ids: dict[str, int]) -> Iterator[tuple[Row, Row, list[Row]]]:
     """Each image, with its video before it and its annotations after it. An object has one track through its files."""
-    index, zone = task.selection.index, task.selection.index.settings().timezone
+    zone = task.selection.index.settings().timezone
     image_ids, annotation_ids, track_ids = count(1), count(1), defaultdict[str, int](count(1).__next__)
     for number, (video, findings) in enumerate(task.by_video(), start=1):
-        due_s = -math.inf
-        for frame, movers in _frames(index, video, findings):
-            if (time_s := movers[0]["time_s"]) < due_s:
-                continue
-            due_s, at = time_s + task.every_s - 1e-3, local_time(video["recorded_at"], time_s, zone)
+        for frame, movers in _thinned_frames(task, video, findings):
+            time_s = movers[0]["time_s"]
+            at = local_time(video["recorded_at"], time_s, zone)
             image = {"id": next(image_ids), "file_name": f"{video['path']}/{frame:06d}.jpg", "video_id": number}
             image |= {"frame_id": frame, "time_s": time_s, "width": video["width"], "height": video["height"]}
             image |= {"date_captured": at and at.isoformat(), "camera_motion": movers[0]["camera_motion"]}
@@ -81,6 +87,16 @@ def _labelled(task: Task, category_ids: dict[str, int]) -> Iterator[tuple[Row, R
 
 def _item(values: Row) -> bytes:
     return f"{',' * (values['id'] > 1)}\n{json.dumps(values)}".encode()
+
+
+def _thinned_frames(task: Task, video: Row, findings: list[Row]) -> Iterator[tuple[int, list[Row]]]:
+    """Yields the frames that `--every` leaves."""
+    due_s = -math.inf
+    for frame, movers in _frames(task.selection.index, video, findings):
+        time_s = movers[0]["time_s"]
+        if time_s >= due_s:
+            due_s = time_s + task.every_s - 1e-3
+            yield frame, movers
 
 
 def _frames(index: Index, video: Row, findings: list[Row]) -> Iterator[tuple[int, list[Row]]]:

@@ -9,17 +9,14 @@ import numpy as np
 import pandas as pd
 
 from tcam.errors import UsageError
-from tcam.export.sheet import headed_by, write_csv
+from tcam.export.sheet import write_csv
 from tcam.export.targets import Targets
-from tcam.io.storage import read_range, replace_bytes
-from tcam.query.counts import events, totals
 from tcam.types import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_PANELS, MAX_TICKS, MAX_BARS_APART = 24, 8, 100
-MAKER = "TCAM count"
 
 
 def records(table: pd.DataFrame) -> list[Row]:
@@ -32,16 +29,14 @@ def require_free(targets: Targets, sheet: str | None, chart: str | None) -> None
         raise UsageError(f"A chart is a PNG file, so give {chart} a name that ends in .png.")
     if sheet and (sheet == chart or sheet.lower().endswith((".json", ".xlsx", ".parquet", ".png"))):
         raise UsageError(f"--out writes CSV, so give {sheet} a name that ends in .csv. --json prints JSON.")
-    whole = [name for name in totals.COLUMNS if name != "interval"]
-    targets.require_free([sheet] if sheet else [], headed_by(events.COLUMNS, totals.COLUMNS, whole))
-    targets.require_free([chart] if chart else [], lambda uri, size: MAKER.encode() in read_range(uri, 0, 200))
+    targets.require_free([uri for uri in (sheet, chart) if uri])
 
 
-def write_counts(table: pd.DataFrame, uri: str) -> None:
-    write_csv(uri, list(table.columns), records(table))
+def write_counts(targets: Targets, table: pd.DataFrame, uri: str) -> None:
+    write_csv(targets, uri, list(table.columns), records(table))
 
 
-def write_chart(table: pd.DataFrame, uri: str) -> None:
+def write_chart(targets: Targets, table: pd.DataFrame, uri: str) -> None:
     """Of totals, with a panel for each camera's area."""
     from matplotlib import rc_context  # slow to import
     from matplotlib.figure import Figure
@@ -63,8 +58,8 @@ def write_chart(table: pd.DataFrame, uri: str) -> None:
             axes.set_ylim(0, max(1, axes.get_ylim()[1]))
             axes.locator_params(axis="y", integer=True)
             axes.spines[["top", "right"]].set_visible(False)
-        figure.savefig(picture := BytesIO(), format="png", dpi=110, metadata={"Software": MAKER})
-    replace_bytes(uri, picture.getvalue())
+        figure.savefig(picture := BytesIO(), format="png", dpi=110)
+    targets.write(uri, picture.getvalue())
 
 
 def _by_kind(axes: "Axes", rows: pd.DataFrame) -> None:

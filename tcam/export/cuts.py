@@ -11,16 +11,16 @@ from itertools import chain, dropwhile, takewhile
 import numpy as np
 import pyarrow.compute as pc
 
+from tcam.errors import TcamError
 from tcam.export.overlay import draw_box, draw_stamp, mover_colour
-from tcam.export.sheet import headed_by, write_csv
+from tcam.export.sheet import write_csv
 from tcam.export.source import SourceGoneError, SourceVideo
-from tcam.export.targets import require_folder, stems
+from tcam.export.targets import require_folder
 from tcam.export.task import Task
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import exists, read_bytes
 from tcam.io.times import local_time
 from tcam.types import Row
-from tcam.video.signature import is_signed
 from tcam.video.types import Frame
 from tcam.video.writing import store_mp4
 
@@ -34,32 +34,35 @@ COLUMNS += ["camera_motion", "text", "score", "entity_id", "object_id", "express
 
 def write_cuts(task: Task) -> list[str]:
     require_folder(task.out)
-    names, settings = stems(task.selection.videos, task.out), task.selection.index.settings()
-    cuts = {video["video_id"]: _by_file(names[video["video_id"]], own) for video, own in task.selection.by_video()}
-    task.targets.require_free([target for files in cuts.values() for target in files], is_signed)
-    task.targets.require_free([f"{task.out}/{LIST}"], headed_by(COLUMNS))
-    written, rows, gone = [], list[Row](), []
-    try:
-        for video, findings in task.by_video():
-            if not findings:
-                continue
-            try:
-                source = SourceVideo.of(video, settings.folder_fps, MAX_PIXELS)
-            except SourceGoneError as error:
-                gone.append(error)
-                continue
-            sha256 = source.sha256()
-            for target, own in cuts[video["video_id"]].items():
-                span = _Cut(task, video, own, settings.timezone).write(source, target)
-                rows += [each | span | {"clip": target.removeprefix(f"{task.out}/"), "sha256": sha256} for each in own]
-                written.append(target)
-    finally:  # no clip is left without its row
-        if rows:
-            _write_list(task.out, rows)
+    settings = task.selection.index.settings()
+    stems = task.stems()
+    cuts = {video["video_id"]: _by_file(stems[video["video_id"]], own) for video, own in task.selection.by_video()}
+    targets = [target for files in cuts.values() for target in files]
+    if not targets:
+        return []
+    task.targets.require_free([*targets, f"{task.out}/{LIST}"])
+    written = []
+    rows = []
+    gone = []
+    for video, findings in task.by_video():
+        if not findings:
+            continue
+        try:
+            source = SourceVideo.of(video, settings.folder_fps, MAX_PIXELS)
+        except SourceGoneError as error:
+            gone.append(error)
+            continue
+        sha256 = source.sha256()
+        for target, own in cuts[video["video_id"]].items():
+            facts = _Cut(task, video, own, settings.timezone).write(source, target)
+            facts |= {"clip": target.removeprefix(f"{task.out}/"), "sha256": sha256}
+            rows += [finding | facts for finding in own]
+            written.append(target)
     if gone and not written:
         raise gone[0]
     for missing in gone:
         logging.getLogger(__name__).warning("No clips were cut: %s", missing)
+    _write_list(task, rows)
     return written
 
 
@@ -70,14 +73,19 @@ def _by_file(stem: str, findings: list[Row]) -> dict[str, list[Row]]:
     return files
 
 
-def _write_list(out: str, rows: list[Row]) -> None:
-    """The clips of an earlier export keep their rows."""
-    uri, new = f"{out}/{LIST}", {row["clip"] for row in rows}
+def _write_list(task: Task, rows: list[Row]) -> None:
+    """Writes the list, in which the clips of an earlier export keep their rows."""
+    uri = f"{task.out}/{LIST}"
+    new_clips = {row["clip"] for row in rows}
     text = read_bytes(uri).decode("utf-8-sig", "replace") if exists(uri) else ""
-    earlier = list(reader := csv.DictReader(StringIO(text, newline="")))
-    clips = [row["clip"].removeprefix("'") for row in earlier] if reader.fieldnames == COLUMNS else []
-    kept = [row for row, clip in zip(earlier, clips, strict=False) if clip not in new and exists(f"{out}/{clip}")]
-    write_csv(uri, COLUMNS, [*kept, *rows])
+    earlier = csv.DictReader(StringIO(text, newline=""))
+    kept = []
+    if earlier.fieldnames == COLUMNS:
+        for row in earlier:
+            clip = row["clip"].removeprefix("'")
+            if clip not in new_clips and exists(f"{task.out}/{clip}"):
+                kept.append(row)
+    write_csv(task.targets, uri, COLUMNS, [*kept, *rows])
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ class _Cut:
         first = next(frames)
         inside = chain([first], takewhile(lambda frame: frame.time_s < end_s - SLACK_S, frames))
         shifted = (Frame(frame.time_s - first.time_s, frame.image) for frame in self._drawn(inside, source))
-        store_mp4(target, shifted, source.fps, sound=source.sound(first.time_s, end_s))
+        store_mp4(self.task.targets, target, shifted, source.fps, sound=source.sound(first.time_s, end_s))
         return {"clip_start_s": first.time_s, "clip_end_s": end_s}
 
     def _drawn(self, frames: Iterator[Frame], source: SourceVideo) -> Iterator[Frame]:
@@ -114,10 +122,10 @@ class _Cut:
             return np.zeros(1), np.array([[finding[name] for name in BOX_COLUMNS]]), np.inf
         index, reach_s = self.task.selection.index, self.task.pad_s + 1
         rows = index.rows_of("boxes", self.video, time_s=(finding["start_s"] - reach_s, finding["end_s"] + reach_s))
-        if not (rows := rows.filter(pc.field("entity_id") == finding["entity_id"])):  # as in release 1
-            rows = index.regions_of(self.video, finding["start_s"], finding["end_s"])
-            rows = rows.filter(pc.field("expression_id") == finding["expression_id"])
-        times_s = (rows := rows.sort_by("time_s"))["time_s"].to_numpy()
+        rows = rows.filter(pc.field("entity_id") == finding["entity_id"]).sort_by("time_s")
+        if not rows:
+            raise TcamError(f"The index has no boxes to draw on {self.video['uri']}. Run `tcam annotate --force`.")
+        times_s = rows["time_s"].to_numpy()
         step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.0
         return times_s, np.column_stack([rows[name] for name in BOX_COLUMNS]), max(BOX_LASTS_S, step_s)
 

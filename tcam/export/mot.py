@@ -1,35 +1,27 @@
 """The MOTChallenge format: a text file for each video, with a line for each entity on each frame."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from tcam.errors import TcamError
-from tcam.export.targets import require_folder, stems
+from tcam.export.targets import require_folder
 from tcam.export.task import Task
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
-from tcam.io.storage import read_bytes, replace_bytes
 from tcam.types import Row
 
 COLUMNS = ["frame", "id", "left", "top", "width", "height", "score"]
-_OWN_LINES = re.compile(rb"(?:\d+,\d+,(?:-?\d+\.\d\d,){5}-1,-1,-1\n)*+")
 
 
 def write_mot(task: Task) -> list[str]:
     require_folder(task.out)
-    files = {video_id: f"{stem}.txt" for video_id, stem in stems(task.selection.videos, task.out).items()}
-    task.targets.require_free(list(files.values()), is_own_mot)
+    stems = task.stems()
+    files = {video["video_id"]: f"{stems[video['video_id']]}.txt" for video in task.selection.videos}
+    task.targets.require_free(list(files.values()))
     for video, findings in task.by_video():
-        replace_bytes(files[video["video_id"]], mot_text(task.selection.index, video, findings).encode())
+        task.targets.write(files[video["video_id"]], mot_text(task.selection.index, video, findings).encode())
     return list(files.values())
-
-
-def is_own_mot(uri: str, size: int) -> bool:
-    """The format has no place for a mark. Labels give a whole number where TCAM gives a score."""
-    return bool(_OWN_LINES.fullmatch(read_bytes(uri)))
 
 
 def mot_text(index: Index, video: Row, findings: list[Row]) -> str:

@@ -1,6 +1,7 @@
 """The pictures of a COCO export, with the `metadata.jsonl` that Hugging Face's `datasets` reads."""
 
 import json
+import posixpath
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import groupby
@@ -9,51 +10,67 @@ from PIL import Image
 
 from tcam.errors import TcamError, UsageError
 from tcam.export.source import SourceVideo
-from tcam.export.targets import starting_with
 from tcam.export.task import Task
 from tcam.index.reader import visible_files
-from tcam.io.storage import in_parallel, read_range, remove, replacing, write_bytes
+from tcam.io.record import name_of, read_entries
 from tcam.types import Row
 
-COMMENT, QUALITY = b"Written by TCAM", 92
-METADATA_START = b'{"file_name": "tcam-'
+QUALITY = 92
 
 Labelled = tuple[Row, Row, list[Row]]  # a video, one of its images, and the annotations of that
 
 
-class Pictures:
-    """The folder ends with just this export's, since a loader takes whatever it finds there."""
+def picture_name(video: Row, frame: int) -> str:
+    return f"tcam-{video['video_id']}-{frame:06d}.jpg"
 
-    def __init__(self, task: Task) -> None:
-        self._folder, folder_fps = f"{task.out}/images", task.selection.index.settings().folder_fps
+
+class Pictures:
+    """The folder holds the pictures of one export and no others, since a loader takes whatever it finds there."""
+
+    def __init__(self, task: Task, names: list[str]) -> None:
+        self._targets = task.targets
+        self._folder = f"{task.out}/images"
         self._metadata = f"{self._folder}/metadata.jsonl"
-        task.targets.require_free([self._metadata], starting_with(METADATA_START))
-        self._earlier = [uri for uri in visible_files(self._folder, "") if uri != self._metadata]
-        if not all(in_parallel(lambda uri: COMMENT in read_range(uri, 0, 100), self._earlier)):
-            raise UsageError(f"{self._folder} has files that are not TCAM's. Name a new folder.")
-        wanted = set(task.selection.findings["video_id"].to_pylist())
-        videos = [video for video in task.selection.videos if video["video_id"] in wanted]
+        uris = [self._metadata, *(f"{self._folder}/{name}" for name in names)]
+        self._remove_others(sorted(set(visible_files(self._folder, "")) - set(uris)), is_empty=not names)
+        self._targets.require_free(uris)
+        folder_fps = task.selection.index.settings().folder_fps
         self._sources = {
-            each["video_id"]: SourceVideo.of(each, folder_fps, each["width"] * each["height"]) for each in videos
+            video["video_id"]: SourceVideo.of(video, folder_fps, video["width"] * video["height"])
+            for video, findings in task.selection.by_video()
+            if findings
         }
 
+    def _remove_others(self, others: list[str], is_empty: bool) -> None:
+        """Removes the pictures of an earlier export, but only where the user asks for that."""
+        recorded = {entry.name for entry in read_entries(self._folder)}
+        for uri in others:
+            if posixpath.dirname(uri) != self._folder or name_of(uri) not in recorded:
+                raise UsageError(f"{self._folder} has files that are not TCAM's, such as {uri}. Name a new folder.")
+        if others and is_empty:
+            raise UsageError(f"Nothing is selected, so {self._folder} is left as it was. Check the condition.")
+        if others and not self._targets.overwrite:
+            raise UsageError(
+                f"{self._folder} has pictures of an earlier export that this one leaves out ({len(others):,}). "
+                "Name a new folder, or pass --overwrite to replace that export."
+            )
+        self._targets.remove(others)
+
     def written(self, labelled: Iterator[Labelled]) -> Iterator[Labelled]:
-        """Each image gets the name of its file."""
-        stale = set(self._earlier)
-        with replacing(self._metadata) as metadata:
-            for video_id, own in groupby(labelled, lambda each: each[0]["video_id"]):
+        """Writes each image, and passes it on with the name of its file."""
+        with self._targets.open(self._metadata, last=True) as metadata:
+            for video_id, own in groupby(labelled, lambda item: item[0]["video_id"]):
                 frames = enumerate(self._sources[video_id].frames_as_shown())
                 for video, image, annotations in own:
-                    frame = next((each for number, each in frames if number == image["frame_id"]), None)
+                    frame = next((frame for number, frame in frames if number == image["frame_id"]), None)
                     if frame is None:
                         raise TcamError(f"Frame {image['frame_id']} of {video['uri']} no longer decodes.")
-                    name = f"tcam-{video_id}-{image['frame_id']:06d}.jpg"
-                    Image.fromarray(frame.image).save(picture := BytesIO(), "JPEG", quality=QUALITY, comment=COMMENT)
-                    write_bytes(uri := f"{self._folder}/{name}", picture.getvalue())
-                    stale.discard(uri)
+                    name = picture_name(video, image["frame_id"])
+                    picture = BytesIO()
+                    Image.fromarray(frame.image).save(picture, "JPEG", quality=QUALITY)
+                    self._targets.write(f"{self._folder}/{name}", picture.getvalue())
                     metadata.write(f"{json.dumps(_metadata(name, video, image, annotations))}\n".encode())
                     yield video, image | {"file_name": name}, annotations
-        in_parallel(remove, sorted(stale))
 
 
 def _metadata(name: str, video: Row, image: Row, annotations: list[Row]) -> Row:

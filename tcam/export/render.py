@@ -9,24 +9,23 @@ from tcam.export.marks import MarkedFrame
 from tcam.export.overlay import Overlay, draw, mover_colour
 from tcam.export.source import SourceVideo
 from tcam.export.targets import Targets
-from tcam.index.reader import Index, require_annotated
+from tcam.index.reader import require_annotated
 from tcam.types import Row
-from tcam.video.signature import is_signed
 from tcam.video.types import Frame
 from tcam.video.writing import store_mp4
 
 MAX_PIXELS = 1280 * 720
 
 
-def source_to_render(index: Index, video: Row, target: str, overwrite: bool) -> SourceVideo:
+def source_to_render(targets: Targets, video: Row, target: str) -> SourceVideo:
     """Checks all that could stop a rendering."""
     require_annotated(video)
-    Targets(index, index.videos(), overwrite).require_free([target], is_signed)
-    return SourceVideo.of(video, index.settings().folder_fps, MAX_PIXELS)
+    targets.require_free([target])
+    return SourceVideo.of(video, targets.index.settings().folder_fps, MAX_PIXELS)
 
 
 def render_video(
-    source: SourceVideo, marked: Iterator[MarkedFrame], target: str, advance: Callable[[float], None]
+    targets: Targets, source: SourceVideo, marked: Iterator[MarkedFrame], target: str, advance: Callable[[float], None]
 ) -> int:
     """Writes an MP4 with every frame of the source, and returns how many that is."""
     numbers: dict[str, int] = {}
@@ -52,4 +51,4 @@ def render_video(
             yield Frame(frame.time_s, draw(frame.image, shown))
             advance(1)
 
-    return store_mp4(target, painted(), source.fps)
+    return store_mp4(targets, target, painted(), source.fps)

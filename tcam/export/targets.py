@@ -2,53 +2,40 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from tcam.archive.lists import LIST_SUFFIXES
 from tcam.errors import UsageError
 from tcam.index.reader import OWN_NAMES, Index
-from tcam.io.storage import details_of, exists, in_parallel, is_folder, is_local, read_range
+from tcam.io.outputs import Outputs
+from tcam.io.storage import Details, exists, is_folder, is_local
 from tcam.types import Row
 from tcam.video.folder import NUMBERED_PICTURE
 
 LONGEST_NAME_BYTES = 160  # leaves room for what is added to it
 
-IsOwn = Callable[[str, int], bool]  # whether TCAM wrote the file of this URI and size
 
+class Targets(Outputs):
+    """Outputs that never replace a source or a file of the index, not even with `overwrite`."""
 
-def starting_with(start: bytes) -> IsOwn:
-    return lambda uri, size: read_range(uri, 0, len(start)) == start
-
-
-@dataclass(frozen=True)
-class Targets:
-    """Keeps an output from replacing a source, a file of the index, or, unasked, any file that is not TCAM's."""
-
-    index: Index
-    videos: Sequence[Row]
-    overwrite: bool = False
-
-    def require_free(self, uris: Sequence[str], is_own: IsOwn) -> None:
-        """Call it before the first of them is written."""
-        in_parallel(lambda uri: self._require_free(uri, is_own), uris)
+    def __init__(self, index: Index, videos: Sequence[Row], overwrite: bool = False) -> None:
+        super().__init__(overwrite)
+        self.index = index
+        self.videos = videos
 
     def require_outside_index(self, uri: str) -> None:
         place, root = _resolved(uri), _resolved(self.index.root)
         if place == root or any(f"{place}/".startswith(f"{root}/{name}/") for name in OWN_NAMES):
             raise UsageError(f"{uri} belongs to the index. Name a place outside it.")
 
-    def _require_free(self, uri: str, is_own: IsOwn) -> None:
+    def _require_free(self, uri: str, details: Details | None) -> None:
         self.require_outside_index(uri)
-        if (details := details_of(uri)) and details["type"] != "file":
-            raise UsageError(f"{uri} is a folder, or a device. Name a file to write.")
         if uri in self._sources or (details and self._is_source(uri)):
             raise UsageError(f"{uri} is a video or a list of the archive. Name another file to write.")
-        if details and details["size"] and not (self.overwrite or is_own(uri, details["size"])):
-            raise UsageError(f"{uri} is there already, and is not TCAM's. Name another place, or pass --overwrite.")
+        super()._require_free(uri, details)
 
     def _is_source(self, uri: str) -> bool:
         """Or one of its frames, under any name: through a link, or in another case on a Mac."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tcam.export.targets import Targets
+from tcam.export.targets import Targets, stems
 from tcam.io.storage import is_folder
 from tcam.query.selection import Selection
 from tcam.types import Row
@@ -23,6 +23,10 @@ class Task:
 
     def file(self, default_name: str) -> str:
         return f"{self.out}/{default_name}" if is_folder(self.out) else self.out
+
+    def stems(self) -> dict[str, str]:
+        """Returns where each video's files go. All videos have a say, so that no later export takes another's name."""
+        return stems([video for video in self.selection.archive if video["status"] == "ok"], self.out)
 
     def by_video(self) -> Iterator[tuple[Row, list[Row]]]:
         for pair in self.selection.by_video():

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-import tempfile
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -11,9 +10,8 @@ import av
 import cv2
 import numpy as np
 
-from tcam.io.storage import replacing
+from tcam.io.outputs import Outputs, scratch_file
 from tcam.video.pictures import is_high_definition
-from tcam.video.signature import signature_after
 from tcam.video.sound import FORMAT, LAYOUT, RATE
 from tcam.video.types import Frame
 
@@ -24,13 +22,14 @@ AVX_512F = 13  # OpenCV's number for it
 REPEATABLE = ["asm=avx2"] if cv2.checkHardwareSupport(AVX_512F) else []
 
 
-def store_mp4(uri: str, frames: Iterable[Frame], fps: float, crf: int = 20, sound: Iterable[np.ndarray] = ()) -> int:
-    """As `write_mp4`, to any storage, and signed as TCAM's. The file comes whole or not at all."""
-    with tempfile.TemporaryDirectory() as folder:
-        count = write_mp4(draft := Path(folder) / "draft.mp4", frames, fps, crf, sound)
-        with draft.open("rb") as source, replacing(uri) as file:
-            shutil.copyfileobj(source, file)
-            file.write(signature_after(source.tell()))
+def store_mp4(
+    outputs: Outputs, uri: str, frames: Iterable[Frame], fps: float, crf: int = 20, sound: Iterable[np.ndarray] = ()
+) -> int:
+    """Does what `write_mp4` does, for one of a command's outputs on any storage."""
+    with scratch_file(uri) as scratch:
+        count = write_mp4(scratch, frames, fps, crf, sound)
+        with scratch.open("rb") as encoded, outputs.open(uri) as draft:
+            shutil.copyfileobj(encoded, draft)
     return count
 
 

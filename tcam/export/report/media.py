@@ -16,6 +16,7 @@ from tcam.export.overlay import mover_colour
 from tcam.export.source import SourceGoneError, SourceVideo
 from tcam.index.reader import Index, awaits_source
 from tcam.index.schemas import BOX_COLUMNS
+from tcam.io.outputs import Outputs
 from tcam.io.storage import digest, exists, write_bytes
 from tcam.masks.regions import corners_of
 from tcam.types import Row
@@ -48,9 +49,11 @@ class Media:
         if not exists(film):
             try:
                 source = SourceVideo.of(self.video, folder_fps, MAX_PIXELS)
-                store_mp4(film, source.frames(), source.fps, CRF)
+                with Outputs() as outputs:
+                    store_mp4(outputs, film, source.frames(), source.fps, CRF)
             except (SourceGoneError, BadVideoError):
-                store_mp4(film, self._previews(), self.video["n_frames"] / self.video["duration_s"], CRF)
+                with Outputs() as outputs:
+                    store_mp4(outputs, film, self._previews(), self.video["n_frames"] / self.video["duration_s"], CRF)
         if not exists(poster):
             with open_video(film) as (container, stream):
                 write_bytes(poster, _jpeg(next(container.decode(stream)).to_ndarray(format="rgb24")))

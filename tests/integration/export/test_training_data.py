@@ -14,7 +14,8 @@ from support.stored import copy_of_index
 def out(tmp_path_factory):
     index = copy_of_index(folder := tmp_path_factory.mktemp("coco"))
     for where in ("source = 'yard'", "direction = 'right'"):  # the second replaces the first
-        tcam("export", index.root, folder / "out", "--format=coco", "--pictures", "--every=1s", "--where", where)
+        options = "--format=coco", "--pictures", "--every=1s", "--overwrite"
+        tcam("export", index.root, folder / "out", *options, "--where", where)
     return folder / "out"
 
 

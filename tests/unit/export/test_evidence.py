@@ -14,6 +14,7 @@ from tcam.video.probe import probe
 from tcam.video.sound import RATE, read_sound
 
 from formats.archive import FILMS, LATE_BALL
+from support.boxes import add_boxes
 from support.commands import tcam, tcam_json
 from support.stored import copy_of_index, rewrite
 
@@ -46,7 +47,7 @@ def listed(folder):
 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
-    index = copy_of_index(tmp_path_factory.mktemp("beeping"))
+    index = add_boxes(copy_of_index(tmp_path_factory.mktemp("beeping")))
     write_with_a_beep(source := Path(index.find_video("ball.mp4")["uri"]))
     told = {"size_bytes": source.stat().st_size, "recorded_at": 1_772_353_800 * 10**6}
     rewrite(index, "videos", lambda row: [row | told if row["uri"] == str(source) else row])
@@ -83,6 +84,11 @@ def test_the_box_is_around_the_object_and_the_time_hides_nothing(index, tmp_path
     x, y = LATE_BALL.centre_px(3)
     assert ((columns.min() + columns.max()) / 2, rows.max()) == pytest.approx((x, y + 36), abs=10)
     assert drawn[270:].max() > 200
+
+
+def test_an_index_without_boxes_says_how_to_get_them(tmp_path):
+    said = tcam("export", copy_of_index(tmp_path).root, tmp_path / "out", "--format=clips", "--box", status=1).stderr
+    assert "tcam annotate --force" in said
 
 
 def test_a_search_that_finds_nothing_says_so_and_a_flag_of_another_format_is_refused(index, tmp_path):

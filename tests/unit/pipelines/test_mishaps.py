@@ -8,6 +8,7 @@ import pytest
 from tcam.archive.content import content_id
 from tcam.datasets.drawn import FPS, film
 from tcam.index.reader import Index
+from tcam.io.outputs import Outputs
 from tcam.video.writing import store_mp4
 
 from support.commands import tcam
@@ -85,7 +86,8 @@ def test_a_run_says_which_rows_it_replaced_and_what_it_passed_over(run, index, a
     run()
     for name in ("a.mp4", "notes.txt", "more.TXT", "b.xyz"):
         (archive / name).write_text("changed")
-    store_mp4(str(archive / "exported.mp4"), film([], 0.1), FPS)
+    with Outputs() as outputs:
+        store_mp4(outputs, str(archive / "exported.mp4"), film([], 0.1), FPS)
     said = tcam("index", archive, index.root).stdout
     assert f"Changed, so its rows were replaced: {archive}/a.mp4" in said
     assert "Files passed over: 2 .txt, 1 .xyz, 1 written by TCAM" in said

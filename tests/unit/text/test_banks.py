@@ -103,6 +103,17 @@ def test_a_file_of_the_users_is_never_replaced(folder, name):
     assert (folder / name).read_bytes() == before
 
 
+def test_a_bank_is_replaced_only_until_someone_edits_it(folder):
+    (folder / "s.csv").write_text("species\nheron\n")
+    build("subjects:s.csv", "own.yaml")
+    build("subjects:s.csv", "built-in", "own.yaml")
+    edited = (folder / "own.yaml").read_text().replace("heron", "egret")
+    (folder / "own.yaml").write_text(edited)
+    with pytest.raises(UsageError, match=r"own\.yaml has been changed"):
+        build("subjects:s.csv", "own.yaml")
+    assert (folder / "own.yaml").read_text() == edited
+
+
 def test_a_newer_bank_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("tcam.text.sentence_bank.BANK_FORMAT", 2)
