@@ -25,7 +25,7 @@ def write_mot(task: Task) -> list[str]:
 
 
 def mot_text(index: Index, video: Row, findings: list[Row]) -> str:
-    """Frames and ids count from 1. An entity's score is that of its best finding."""
+    """Frames, ids and pixels count from 1. An entity's score is that of its best finding."""
     scores = {each["entity_id"]: each["score"] for each in sorted(findings, key=lambda each: each["score"])}
     rows = index.rows_of("boxes", video).to_pandas()
     if findings and rows.empty:
@@ -35,7 +35,7 @@ def mot_text(index: Index, video: Row, findings: list[Row]) -> str:
     for number, (entity_id, own) in enumerate(rows[rows.entity_id.isin(scores)].groupby("entity_id", sort=False), 1):
         frames = _source_frames(known := own.frame.to_numpy(), tracked)
         x0, y0, x1, y1 = (np.interp(frames, known, own[name]) for name in BOX_COLUMNS)
-        values = frames + 1, number, x0, y0, x1 - x0, y1 - y0, scores[entity_id]
+        values = frames + 1, number, x0 + 1, y0 + 1, x1 - x0, y1 - y0, scores[entity_id]
         parts.append(pd.DataFrame(dict(zip(COLUMNS, values, strict=True))))
     lines = pd.concat(parts).astype({"frame": int, "id": int}).sort_values(["frame", "id"]).assign(x=-1, y=-1, z=-1)
     return lines.to_csv(header=False, index=False, float_format="%.2f", lineterminator="\n")

@@ -6,7 +6,7 @@ from contextlib import suppress
 import av
 import numpy as np
 
-from tcam.video.pyav import open_video
+from tcam.video.pyav import decoded, open_video, stamp_s
 from tcam.video.types import VideoInfo
 
 RATE, LAYOUT, FORMAT = 48_000, "stereo", "fltp"
@@ -29,6 +29,16 @@ def read_sound(video: VideoInfo, start_s: float, end_s: float) -> Iterator[np.nd
         if (kept := samples[:, done - place : total - place]).size:
             yield np.ascontiguousarray(kept)
         done, place = done + kept.shape[1], place + samples.shape[1]
+
+
+def lead_in_s(uri: str) -> float:
+    """Returns how long a player takes to reach a file's first picture, as where the sound starts before it."""
+    with open_video(uri) as (container, pictures):
+        first = next(decoded(container, pictures), None)
+        first_stamp_s = stamp_s(container, pictures, first) if first else None
+        # Sound before time zero only primes its codec, and is not played.
+        start_s = max(0, container.start_time or 0) / av.time_base
+    return max(0.0, (first_stamp_s or 0.0) - start_s)
 
 
 def _decoded(video: VideoInfo, start_s: float) -> Iterator[tuple[float, np.ndarray]]:

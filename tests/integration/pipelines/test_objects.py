@@ -90,7 +90,7 @@ def test_exported_tracks_count_from_one_and_fill_the_skipped_frames(index, tmp_p
     lines = np.loadtxt(next(tmp_path.rglob("short_17.txt")), delimiter=",")
     boxes = rows_of(index, "boxes", "short_17")
     assert (lines[:, 0].tolist(), set(lines[:, 1])) == (list(range(1, 18)), {1})
-    expected = np.column_stack([boxes.x0, boxes.y0, boxes.x1 - boxes.x0, boxes.y1 - boxes.y0])
+    expected = np.column_stack([boxes.x0 + 1, boxes.y0 + 1, boxes.x1 - boxes.x0, boxes.y1 - boxes.y0])
     np.testing.assert_allclose(lines[boxes.frame, 2:6], expected, atol=0.01)
     assert next(tmp_path.rglob("headlights.txt")).read_text() == ""
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+import webvtt
 
+from tcam import open_index
 from tcam.datasets.drawn import FPS, film
 from tcam.video.probe import probe
 from tcam.video.sound import RATE, read_sound
@@ -22,7 +24,7 @@ BEEP_S = 2.5
 ASKED = "--format=clips", "--search=something moving left", "--where=source = 'yard'"
 
 
-def write_with_a_beep(path, codec="aac", rate=44_100):
+def write_with_a_beep(path, codec="aac", rate=44_100, pictures_from_s=0):
     with av.open(path, "w") as container:
         pictures = container.add_stream("libx264", FPS, {"preset": "superfast"})
         sound = container.add_stream(codec, rate, layout="mono")
@@ -31,8 +33,10 @@ def write_with_a_beep(path, codec="aac", rate=44_100):
         wave = np.float32(np.sin(6000 * times_s) * (np.abs(times_s - BEEP_S) < 0.1))
         frame = av.AudioFrame.from_ndarray(wave[None], "fltp", "mono")
         frame.rate, frame.pts, frame.time_base = rate, 0, Fraction(1, rate)
-        for each in film(*FILMS["yard/ball.mp4"]):
-            container.mux(pictures.encode(av.VideoFrame.from_ndarray(each.image, "rgb24")))
+        for number, drawn in enumerate(film(*FILMS["yard/ball.mp4"]), round(FPS * pictures_from_s)):
+            picture = av.VideoFrame.from_ndarray(drawn.image, "rgb24")
+            picture.pts = number
+            container.mux(pictures.encode(picture))
         container.mux([*pictures.encode(), *sound.encode(frame), *sound.encode()])
 
 
@@ -71,6 +75,24 @@ def test_a_hit_is_padded_keeps_its_sound_in_step_and_is_listed_with_its_source(i
 def test_sound_is_in_step_in_other_containers(tmp_path, name, codec):
     write_with_a_beep(str(tmp_path / name), codec)
     assert 2.2 + beep_in(tmp_path / name, 2.2, 4) == pytest.approx(BEEP_S, abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+@pytest.mark.parametrize("pictures_from_s", [0, 1.5])
+def test_a_cue_comes_with_its_pictures_even_if_the_sound_starts_before_them(tmp_path, name, pictures_from_s):
+    def moved(row):
+        is_ball = row["path"] == "yard/ball.mp4"
+        return [row | {"uri": str(source), "size_bytes": source.stat().st_size} if is_ball else row]
+
+    index = copy_of_index(tmp_path, with_sources=False)
+    source = tmp_path / name
+    write_with_a_beep(str(source), pictures_from_s=pictures_from_s)
+    rewrite(index, "videos", moved)
+    said = tcam("export", index.root, tmp_path / "out", "--format=vtt").stderr
+    start_s = open_index(index.root).table("findings", where="source = 'yard'").start_s.min()
+    cue = webvtt.read(str(tmp_path / "out/yard/ball.vtt"))[0]
+    assert float(cue.start.removeprefix("00:00:")) == pytest.approx(start_s + pictures_from_s, abs=1 / FPS)
+    assert "gone or have changed: 1, such as /archive/gate/cars.mp4" in said
 
 
 def test_the_box_is_around_the_object_and_the_time_hides_nothing(index, tmp_path):

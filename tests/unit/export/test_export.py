@@ -19,6 +19,7 @@ from tcam.export.targets import stems
 from tcam.io.record import RECORD_FOLDER
 
 from formats.archive import FILMS, RIGHTWARD
+from support.boxes import add_boxes
 from support.commands import tcam, tcam_json
 from support.stored import copy_of_index, rewrite
 
@@ -86,6 +87,13 @@ def test_coco_has_each_mover_once_a_frame_at_the_pictures_size(index, tmp_path):
         assert (mask.shape, mask.sum(), annotation["track_id"]) == ((270, 480), annotation["area"], 1)
         x, y, width, height = annotation["bbox"]
         assert (x + width / 2, y + height / 2) == pytest.approx(RIGHTWARD.centre_px(image["frame_id"] / FPS), abs=15)
+
+
+def test_mot_counts_frames_and_pixels_from_one(index, tmp_path):
+    corner = {"x0": 0.0, "y0": 0.0, "x1": 30.0, "y1": 20.0}
+    rewrite(add_boxes(index), "boxes", lambda row: [row | corner])
+    tcam("export", index.root, tmp_path / "out", "--format=mot")
+    assert (tmp_path / "out/gate/cars.txt").read_text().startswith("1,1,1.00,1.00,30.00,20.00,")
 
 
 def test_a_clip_has_just_the_frames_of_its_span(index, tmp_path):
