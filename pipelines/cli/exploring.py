@@ -144,19 +144,20 @@ def report(
     like: Like = None,
     limit: Hits = None,
     files: Areas = None,
+    overwrite: Overwrite = False,
     device: Device = "auto",
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Write a site to browse the findings in, with a player for each video. It opens from disk."""
-    from tcam.export.report.site import write_report
+    from tcam.export.report.site import Narrowing, Report
     from tcam.query.counts.areas import gather_areas
 
     areas = gather_areas({}, {}, files or ())
     selection = _selected(opened(index, device), where, text, like, limit)
-    asked = {"Only where": where, "Hits for": text, "Objects like": like and posixpath.basename(like)}
-    with progress("Writing the report", sum(video["duration_s"] for video in selection.videos)) as advance:
-        page = write_report(selection, asked, areas, lasting(out), advance)
+    site = Report(selection, Narrowing(where, text, like), areas)
+    with progress("Writing the report", site.footage_s) as advance:
+        page = site.write(lasting(out), overwrite, advance)
     counts = {"videos": len(selection.videos), "findings": len(selection.findings)}
     print(json.dumps({"out": page} | counts) if as_json else f"Report: {page}")
 

@@ -1,12 +1,15 @@
 """The report, opened from disk in headless Chromium."""
 
 import os
+import re
 import shutil
+from io import BytesIO
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tcam.index.parquet import write_table
@@ -15,7 +18,8 @@ from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
 from formats.archive import LATE_BALL, RIGHTWARD
-from support.commands import tcam, tcam_json
+from support.commands import tcam_json
+from support.numbered import number_in, picture
 from support.stored import copy_of_index, rewrite, rewrite_file
 
 MARKUP = """<img src=x onerror="document.title='run'"></script>{{ 7 * 7 }}"""
@@ -49,13 +53,14 @@ def visit(browser, tmp_path):
 
 def time_of(page):
     page.wait_for_function("film.readyState > 1 && !film.seeking")
-    return page.evaluate("film.currentTime")
+    return page.evaluate("sourceTime(current, film.currentTime)")
 
 
 def assert_mask_on(page, sprite):
     """On the screen, against the player's own picture."""
-    (x, y), picture = sprite.centre_px(time_of(page)), page.locator("video").bounding_box()
-    point = [picture["x"] + x * picture["width"] / 480, picture["y"] + y * picture["height"] / 270]
+    x, y = sprite.centre_px(time_of(page))
+    stage = page.locator("video").bounding_box()
+    point = [stage["x"] + x * stage["width"] / 480, stage["y"] + y * stage["height"] / 270]
     covers = """([x, y]) => [...document.querySelectorAll('.mask')].some((mask) => {
         const box = mask.getBoundingClientRect();
         return Math.hypot(box.x + box.width / 2 - x, box.y + box.height / 2 - y) < 30;
@@ -190,13 +195,43 @@ def test_a_link_into_a_long_video_survives_a_rewrite_and_the_timeline_follows(vi
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+def test_a_narrowed_report_plays_its_excerpts_at_the_times_of_the_source(visit, tmp_path):
+    def second_in_the_picture():
+        time_of(page)
+        left, top, width, height = page.locator("video").bounding_box().values()
+        shot = page.screenshot(clip={"x": left, "y": top, "width": width, "height": height})
+        return number_in(np.asarray(Image.open(BytesIO(shot)).convert("RGB")))
+
+    page = visit(long_index(tmp_path), "--where", "round(start_s) IN (40, 200)")
+    page.click("#videos >> text=gate/cars.mp4")
+    page.uncheck("#show-marks")
+    assert second_in_the_picture() == 38
+    assert page.evaluate("film.duration") == pytest.approx(14, abs=0.1)
+    page.locator(".track button").last.click()
+    assert second_in_the_picture() == 200
+    expect(page.locator("#time")).to_have_text("3:20")
+    page.check("#show-marks")
+    expect(page.locator(".mask")).to_have_count(1)
+    page.uncheck("#show-marks")
+    for second in (199, 198, 44):
+        page.keyboard.press("ArrowLeft")
+        assert second_in_the_picture() == second
+    page.keyboard.press("Space")
+    page.wait_for_function("state.t >= 198")
+    page.keyboard.press("Space")
+    expect(page.locator("#left-out")).to_be_hidden()
+
+    page.goto(re.sub(r"\bt=[\d.]+", "t=100", page.url))
+    expect(page.locator("#left-out")).to_contain_text("1:40 is not in this report")
+    assert second_in_the_picture() == 198
+
+
 def long_index(folder):
     """The gate's video lasts four minutes, and its two cars come again, five at a time, every 20 seconds."""
     index, times = copy_of_index(folder), [(20 * turn, copy) for turn in range(12) for copy in range(5)]
     video = index.find_video("cars.mp4")
-    write_mp4(
-        source := Path(video["uri"]), (Frame(second, np.zeros((18, 32, 3), np.uint8)) for second in range(240)), 1
-    )
+    source = Path(video["uri"])
+    write_mp4(source, (Frame(second, picture(second)) for second in range(240)), 1)
 
     def repeated(change, wanted=times):
         return lambda row: (
@@ -285,6 +320,9 @@ def test_names_stay_text_and_a_video_plays_without_its_source(visit, tmp_path):
     index = copy_of_index(tmp_path, with_sources=False)
     rewrite(index, "videos", lambda row: [row | {"path": MARKUP + row["path"], "source": MARKUP}])
     rewrite(index, "expressions", lambda row: [row | dict.fromkeys(["text", "subject", "motion", "action"], MARKUP)])
+    page = visit(index)
+    expect(page.locator("#failures")).to_contain_text(MARKUP)
+    assert page.locator("img[src=x]").count() == 0
     page = visit(index, "--where", "direction = 'right' /* <img src=x> */")
     page.select_option("[name=action]", MARKUP)
     expect(page.locator(".card b").first).to_have_text(MARKUP)
@@ -292,7 +330,6 @@ def test_names_stay_text_and_a_video_plays_without_its_source(visit, tmp_path):
     page.click("#stage")
     assert_mask_on(page, RIGHTWARD)
     expect(page.locator("#captions")).to_contain_text(MARKUP)
-    expect(page.locator("#failures")).to_contain_text(MARKUP)
     assert page.locator("img[src=x]").count() == 0
     assert page.locator("#videos li").count() == 1
 
@@ -311,13 +348,3 @@ def test_a_long_gallery_is_built_a_page_at_a_time(visit, tmp_path):
     assert page.locator(".card").count() == 120
     page.fill("[name=words]", "N3999. yard")
     assert page.locator(".card b").all_inner_texts() == ["n3999."]
-
-
-def test_a_report_replaces_only_an_earlier_report(tmp_path):
-    index, out = copy_of_index(tmp_path, with_sources=False), tmp_path / "site"
-    tcam("report", index.root, out)
-    (out / "notes.txt").write_text("mine")
-    tcam("report", index.root, out, "--where", "source = 'yard'")
-    assert (len(list(out.rglob("*.mp4"))), (out / "notes.txt").read_text()) == (1, "mine")
-    (out / "tcam-report.js").unlink()
-    assert "is no report" in tcam("report", index.root, out, status=2).stderr

@@ -40,6 +40,22 @@ const stamp = (seconds) => new Date(1000 * seconds).toISOString().slice(0, 19).r
 const hasClock = (video) => video.clock_s !== null;
 const moment = (video, seconds) => (hasClock(video) ? stamp(video.clock_s + seconds) : elapsed(seconds));
 
+// A video's copy plays its excerpts one after another. All other times on the page are those of the source.
+const excerptFrom = (video, seconds) => video.excerpts.find((excerpt) => seconds < excerpt.end_s) ?? video.excerpts.at(-1);
+const isCopied = (video, seconds) => video.excerpts.some((excerpt) => excerpt.start_s - 0.01 <= seconds && seconds <= excerpt.end_s + 0.01);
+const filmLength = (video) => filmTime(video, video.duration_s);
+
+// A moment that is left out gives the start of the next excerpt, or else the end of the last.
+function filmTime(video, seconds) {
+  const excerpt = excerptFrom(video, seconds);
+  return excerpt.film_s + Math.max(0, Math.min(seconds, excerpt.end_s) - excerpt.start_s);
+}
+
+function sourceTime(video, filmSeconds) {
+  const excerpt = video.excerpts.findLast((other) => other.film_s <= filmSeconds) ?? video.excerpts[0];
+  return Math.min(excerpt.start_s + filmSeconds - excerpt.film_s, excerpt.end_s);
+}
+
 const STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 const roundStep = (least) => STEPS_S.find((step) => step >= least) ?? 86400 * Math.ceil(least / 86400);
 

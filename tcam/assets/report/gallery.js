@@ -36,7 +36,7 @@ function card([row, ...others]) {
     change,
     () => playUntil(row.end_s + (row.duration_s ?? 0) + margin),
     { className: "card" },
-    element("img", { loading: "lazy", alt: "", src: `${REPORT.media}/${row.picture}` }),
+    element("img", { loading: "lazy", alt: "", ...(row.picture && { src: `${REPORT.media}/${row.picture}` }) }),
     element("b", {}, row.text),
     element("small", {}, row.video.camera),
     element("small", {}, moment(row.video, row.start_s)),
@@ -50,7 +50,7 @@ const showVideos = paged(byId("videos"), byId("more-videos"), (video) =>
     "li",
     {},
     link({ video: video.video_id }, null, {}, video.path),
-    element("small", {}, ` ${elapsed(Math.round(video.duration_s))} · ${counted(unitsIn(video.findings), "object")}`),
+    element("small", {}, ` ${elapsed(Math.round(filmLength(video)))} · ${counted(unitsIn(video.findings), "object")}`),
   ),
 );
 

@@ -1,23 +1,24 @@
 // Draws the objects and their captions over the picture. The marks come in parts, as they are needed.
 "use strict";
 
-const parts = new Map(); // of the open video, by their key
+const parts = new Map(); // of the open video, by their file's name
 
 // Each part's script calls this.
-function receiveMarks(key, frames) {
-  if (parts.has(key)) parts.set(key, frames);
+function receiveMarks(frames) {
+  const name = document.currentScript.getAttribute("src").split("/").pop();
+  if (parts.has(name)) parts.set(name, frames);
 }
 
 function framesOf(video, part) {
-  if (part < 0 || part * REPORT.partSeconds >= video.duration_s || !video.findings.length) return [];
-  const key = `${video.name}-${part}`;
-  if (!parts.has(key)) {
-    parts.set(key, []);
-    const script = element("script", { src: `${REPORT.media}/${key}.js` });
+  const name = video.marks[part];
+  if (!name) return [];
+  if (!parts.has(name)) {
+    parts.set(name, []);
+    const script = element("script", { src: `${REPORT.media}/${name}` });
     script.onload = script.onerror = () => script.remove();
     document.head.append(script);
   }
-  return parts.get(key);
+  return parts.get(name);
 }
 
 function marksAt(video, seconds) {

@@ -11,9 +11,15 @@ let stopAt = Infinity;
 let drawn = [];
 let followed = null;
 
-function seek(seconds) {
+function seekInFilm(filmSeconds) {
   stopAt = Infinity;
-  film.currentTime = Math.max(0, Math.min(seconds + INTO_FRAME_S, current.duration_s));
+  say("left-out", "");
+  film.currentTime = Math.max(0, Math.min(filmSeconds + INTO_FRAME_S, filmLength(current)));
+}
+
+function seek(seconds) {
+  seekInFilm(filmTime(current, seconds));
+  if (!isCopied(current, seconds)) say("left-out", `${moment(current, seconds)} is not in this report, which has only the footage around its findings.`);
 }
 
 function playUntil(seconds) {
@@ -22,7 +28,8 @@ function playUntil(seconds) {
 }
 
 const toggle = () => (film.paused ? playUntil(Infinity) : film.pause());
-const timeShown = () => Math.max(0, film.currentTime - INTO_FRAME_S);
+const filmTimeShown = () => Math.max(0, film.currentTime - INTO_FRAME_S + 1e-5); // the browser rounds a time down
+const timeShown = () => sourceTime(current, filmTimeShown());
 
 function showPlayer(asked, keepsTime) {
   const video = videosById.get(asked.video) ?? null;
@@ -38,14 +45,14 @@ function showPlayer(asked, keepsTime) {
     byId("stage").style.setProperty("--aspect", video.width / video.height);
     byId("overlay").setAttribute("viewBox", `0 0 ${video.width} ${video.height}`);
     byId("known-areas").replaceChildren(...areasOf(REPORT.areas, video.camera).map(areaShape));
-    byId("position").max = video.duration_s;
+    byId("position").max = filmLength(video);
     film.src = `${REPORT.media}/${video.name}.mp4`;
     if (!player.open) player.showModal();
     layOutTimeline(video);
     keepsTime = false;
   }
   if (!video) return;
-  if (!keepsTime) seek(Number(asked.t ?? 0));
+  if (!keepsTime) seek(Number(asked.t ?? video.excerpts[0].start_s));
   byId("everyone").hidden = !asked.object;
   singleOutRow(asked.object);
   drawn = followed = null;
@@ -53,13 +60,13 @@ function showPlayer(asked, keepsTime) {
 
 function keepInStep() {
   if (current && !film.seeking) {
-    const time = film.currentTime;
+    const time = sourceTime(current, film.currentTime);
     if (time >= stopAt - 0.1 && !film.paused) film.pause();
     const marks = byId("show-marks").checked ? marksAt(current, time) : [];
     if (marks.length !== drawn?.length || marks.some((mark, number) => mark !== drawn[number])) drawMarks(current, (drawn = marks), state.object);
     if (time !== followed) {
       follow(current, (followed = time), state.object);
-      byId("position").value = time;
+      byId("position").value = film.currentTime;
       byId("time").value = hasClock(current) ? `${moment(current, time)} · ${elapsed(time)}` : elapsed(time);
     }
   }
@@ -80,7 +87,7 @@ film.onpause = film.onemptied = () => {
 film.onerror = () => say("trouble", `This video is missing from the report: ${film.getAttribute("src")}. Copy the report's whole folder, or write it again.`);
 
 byId("stage").onclick = byId("play").onclick = toggle;
-byId("position").oninput = ({ target }) => seek(Number(target.value));
+byId("position").oninput = ({ target }) => seekInFilm(Number(target.value));
 byId("everyone").onclick = () => go({ object: "" }, true);
 byId("close").onclick = () => player.close();
 player.onclose = () => current && !player.open && go({ video: "", object: "", t: "" });
@@ -89,7 +96,7 @@ addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1, " ": 0 }[event.key];
   if (!current || step === undefined || event.altKey || event.metaKey) return;
   event.preventDefault();
-  if (step) seek(timeShown() + step);
+  if (step) seekInFilm(filmTimeShown() + step);
   else if (!event.repeat) toggle();
 });
 addEventListener("keyup", (event) => current && event.key === " " && event.preventDefault()); // or a button would take it too

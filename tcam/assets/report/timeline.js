@@ -30,6 +30,15 @@ function layOutTimeline(video) {
   head.classList.add("axis");
   axis = head.lastChild;
   axis.onclick = (event) => seek((video.duration_s * (event.clientX - axis.getBoundingClientRect().left)) / axis.clientWidth);
+  let copiedUntil = 0;
+  for (const excerpt of [...video.excerpts, { start_s: video.duration_s }]) {
+    if (excerpt.start_s > copiedUntil) {
+      const gap = element("div", { className: "gap", title: "Not in this report" });
+      Object.assign(gap.style, { left: percent(copiedUntil), width: percent(excerpt.start_s - copiedUntil) });
+      axis.append(gap);
+    }
+    copiedUntil = excerpt.end_s;
+  }
   byId("lanes").style.width = `${LEAST_PX_PER_S * video.duration_s}px`;
   byId("lanes").replaceChildren(head);
   for (const track of tracks) byId("lanes").append(track.row);

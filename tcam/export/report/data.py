@@ -1,17 +1,21 @@
 """What the report's scripts know of the videos, the findings and the areas."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC
 from itertools import count
 
+from tcam.errors import UsageError
 from tcam.export.counts import records
 from tcam.export.overlay import mover_colour
-from tcam.export.report.media import MEDIA, PART_S, Media, thumbnail_name
+from tcam.export.report.folder import MEDIA
+from tcam.export.report.media import PART_S, Media, MediaFiles
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.times import local_time
 from tcam.query.counts import counting
-from tcam.query.counts.areas import Area
+from tcam.query.counts.areas import EVERY_CAMERA, Area
 from tcam.query.selection import Selection
+from tcam.query.sql import select
 from tcam.text.english import plurals
 from tcam.types import Row
 
@@ -37,8 +41,27 @@ def events_of(selection: Selection, areas: list[Area]) -> list[Row]:
     return records(events[events.entity_id.isin(selection.findings["entity_id"].to_pylist())])
 
 
-def page_data(media: list[Media], areas: list[Area], events: list[Row], zone: str) -> Row:
-    findings = [_finding(finding, number) for number, each in enumerate(media) for finding in each.findings]
+def areas_of(selection: Selection, areas: list[Area]) -> list[Area]:
+    """Returns the areas that apply to the selected videos."""
+    cameras = {EVERY_CAMERA, *map(_camera_of, selection.videos)}
+    return [area for area in areas if area.camera in cameras]
+
+
+def failures_within(selection: Selection, where: str | None) -> list[Row]:
+    """Returns the failed and damaged files of a narrowed report: its own videos, and files that meet its condition."""
+    video_ids = {video["video_id"] for video in selection.videos}
+    if where:
+        with_cameras = "SELECT *, coalesce(source, path) AS camera FROM videos"
+        condition = f"video_id IN (SELECT video_id FROM ({with_cameras}) WHERE {where}\n)"
+        with suppress(UsageError):  # it also asks what was found, which nobody knows of a failed file
+            video_ids.update(select(selection.index, "videos", ["video_id"], condition)["video_id"].to_pylist())
+    return [video for video in selection.archive if video["error"] and video["video_id"] in video_ids]
+
+
+def page_data(written: list[tuple[Media, MediaFiles]], areas: list[Area], events: list[Row], zone: str) -> Row:
+    findings = []
+    for number, (media, files) in enumerate(written):
+        findings += [_finding(finding, number, files) for finding in media.findings]
     nouns = {
         word
         for each in findings
@@ -48,7 +71,7 @@ def page_data(media: list[Media], areas: list[Area], events: list[Row], zone: st
     return {
         "media": MEDIA,
         "partSeconds": PART_S,
-        "videos": [_video(each, zone) for each in media],
+        "videos": [_video(media, files, zone) for media, files in written],
         "findings": findings,
         "nouns": [
             *([plural, noun] for noun in sorted(nouns) for plural in plurals(noun)),
@@ -64,22 +87,29 @@ def page_data(media: list[Media], areas: list[Area], events: list[Row], zone: st
     }
 
 
-def _video(media: Media, zone: str) -> Row:
+def _camera_of(video: Row) -> str:
+    return video["source"] or video["path"]
+
+
+def _video(media: Media, files: MediaFiles, zone: str) -> Row:
     """`clock_s` is what a wall clock showed at its start, so that a reader's own zone changes nothing."""
     video, at = media.video, local_time(media.video["recorded_at"], 0, zone)
     own = {
-        "name": media.name,
-        "camera": video["source"] or video["path"],
+        "name": files.film,
+        "marks": files.marks,
+        "excerpts": [vars(excerpt) for excerpt in media.excerpts],
+        "camera": _camera_of(video),
         "clock_s": at and at.replace(tzinfo=UTC).timestamp(),
     }
     return own | {key: video[key] for key in ("video_id", "path", "duration_s", "width", "height")}
 
 
-def _finding(finding: Row, video: int) -> Row:
+def _finding(finding: Row, video: int, files: MediaFiles) -> Row:
     kept = {
         key: finding[key] for key in ("entity_id", "object_id", "text", "subject", "category", "action", "direction")
     }
     kept |= {key: round(finding[key], 3) for key in ("score", "start_s", "end_s")}
     kept |= {"video": video, "label": finding["label"] or finding["subject"] or "something"}
-    kept |= {"picture": thumbnail_name(finding), "colour": "#" + bytes(mover_colour(finding["mover"])).hex()}
+    kept["picture"] = files.thumbnails.get(finding["number"])
+    kept["colour"] = "#" + bytes(mover_colour(finding["mover"])).hex()
     return kept | ({} if finding.get("x0") is None else {"box": [round(finding[name]) for name in BOX_COLUMNS]})

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import groupby
+from itertools import chain, groupby
 
 import cv2
 import numpy as np
@@ -13,21 +13,30 @@ from PIL import Image
 from tcam.errors import BadVideoError
 from tcam.export.marks import Mark, MarkedFrame, stored_marks
 from tcam.export.overlay import mover_colour
+from tcam.export.report.film import Excerpt, preview_film, source_film
+from tcam.export.report.folder import MediaFolder
 from tcam.export.source import SourceGoneError, SourceVideo
 from tcam.index.reader import Index, awaits_source
 from tcam.index.schemas import BOX_COLUMNS
-from tcam.io.outputs import Outputs
-from tcam.io.storage import digest, exists, write_bytes
+from tcam.io.storage import digest
 from tcam.masks.regions import corners_of
 from tcam.types import Row
-from tcam.video.pyav import open_video
 from tcam.video.types import Frame
-from tcam.video.writing import store_mp4
 
-MAX_PIXELS, CRF = 854 * 480, 25
-MEDIA = "tcam-media"
+MAX_PIXELS = 854 * 480
 PART_S = 60  # of marks, which the page loads as it needs them
-THUMBNAIL_SIZE, THUMBNAIL_SIDES, MIN_THUMBNAIL_PX = (240, 180), 1.4, 100
+THUMBNAIL_SIZE = (240, 180)
+THUMBNAIL_SIDES = 1.4
+MIN_THUMBNAIL_PX = 100
+
+
+@dataclass(frozen=True)
+class MediaFiles:
+    """The names under which the page finds one video's files."""
+
+    film: str  # of the copy and its poster, without their extensions
+    marks: dict[int, str]  # by the number of the part
+    thumbnails: dict[int, str]  # by the number of the finding
 
 
 @dataclass(frozen=True)
@@ -35,71 +44,88 @@ class Media:
     index: Index
     video: Row
     findings: list[Row]  # each with its `number` in the report, and that of its `mover` in the video
-    folder: str
+    excerpts: list[Excerpt]  # all of the footage that the report may hold
 
     @property
-    def name(self) -> str:
-        return digest(f"{self.video['video_id']} {self.video['fingerprint']}".encode())
+    def film_name(self) -> str:
+        """The name of a copy from the source."""
+        return digest(f"{self.video['video_id']} {self.video['fingerprint']} {self.excerpts}".encode())
 
-    def write(self, folder_fps: float) -> list[str]:
-        """Returns its files. A playable copy from an earlier report is kept."""
-        film, poster = (f"{self.folder}/{self.name}.{suffix}" for suffix in ("mp4", "jpg"))
+    @property
+    def footage_s(self) -> float:
+        return sum(excerpt.duration_s for excerpt in self.excerpts)
+
+    def write(self, folder: MediaFolder, folder_fps: float) -> MediaFiles:
         if awaits_source(self.video):  # the page then says that it is missing
-            return []
-        if not exists(film):
-            try:
-                source = SourceVideo.of(self.video, folder_fps, MAX_PIXELS)
-                with Outputs() as outputs:
-                    store_mp4(outputs, film, source.frames(), source.fps, CRF)
-            except (SourceGoneError, BadVideoError):
-                with Outputs() as outputs:
-                    store_mp4(outputs, film, self._previews(), self.video["n_frames"] / self.video["duration_s"], CRF)
-        if not exists(poster):
-            with open_video(film) as (container, stream):
-                write_bytes(poster, _jpeg(next(container.decode(stream)).to_ndarray(format="rgb24")))
-        return [film, poster, *self._write_marks(), *self._write_stills()]
+            return MediaFiles(self.film_name, {}, {})
+        film = self._write_film(folder, folder_fps)
+        marks, thumbnails = self._write_marks(folder)
+        return MediaFiles(film, marks, thumbnails | self._write_stills(folder))
 
-    def _write_stills(self) -> Iterator[str]:
-        stills = [finding for finding in self.findings if finding.get("x0") is not None]
-        for clip in self.index.clips_of(self.video) if stills else ():
-            for each in (each for each in stills if clip.field.times_s[0] <= each["start_s"] < clip.end_s):
-                image = clip.preview.images[np.abs(clip.field.times_s - each["start_s"]).argmin()]
-                scale = np.tile(np.divide(clip.preview.size, clip.field.size), 2)
-                x0, y0, x1, y1 = (scale * [each[name] for name in BOX_COLUMNS]).astype(int).tolist()
-                mask = cv2.rectangle(np.zeros(image.shape[:2], np.uint8), (x0, y0), (x1, y1), 1, -1)
-                write_bytes(uri := f"{self.folder}/{thumbnail_name(each)}", _thumbnail(image, mask, each["mover"]))
-                yield uri
+    def _write_film(self, folder: MediaFolder, folder_fps: float) -> str:
+        """Returns the name of the copy. One from an earlier report is kept, unless a better one can be had now."""
+        if folder.keep(f"{self.film_name}.mp4", f"{self.film_name}.jpg"):
+            return self.film_name
+        try:
+            source = SourceVideo.of(self.video, folder_fps, MAX_PIXELS)
+            _store_film(folder, self.film_name, source_film(source, self.excerpts), source.fps)
+        except (SourceGoneError, BadVideoError):
+            name = f"{self.film_name}-preview"
+            if not folder.keep(f"{name}.mp4", f"{name}.jpg"):
+                fps = self.video["n_frames"] / self.video["duration_s"]
+                _store_film(folder, name, preview_film(self.index, self.video, self.excerpts), fps)
+            return name
+        return self.film_name
 
-    def _previews(self) -> Iterator[Frame]:
-        for clip in self.index.clips_of(self.video):
-            size = [side + side % 2 for side in clip.preview.size]
-            for time_s, image in zip(clip.field.times_s.tolist(), clip.preview.images, strict=True):
-                yield Frame(time_s, cv2.resize(image, size))
-
-    def _write_marks(self) -> Iterator[str]:
+    def _write_marks(self, folder: MediaFolder) -> tuple[dict[int, str], dict[int, str]]:
+        """Returns the names of the parts, and those of the thumbnails, which show each finding at its middle."""
         own = {finding["expression_id"]: finding for finding in self.findings}
-        unpictured, marked = set(own), stored_marks(self.index, self.video, own) if own else iter(())
+        marked = filter(self._is_shown, stored_marks(self.index, self.video, own) if own else [])
+        parts = {}
+        thumbnails = {}
         for part, frames in groupby(marked, lambda frame: int(frame.span_s[0] // PART_S)):
             drawn = []
-            for frame in (frame for frame in frames if frame.marks):
+            for frame in frames:
                 shapes = []
                 for mark in frame.marks:
-                    findings = [own[each["expression_id"]] for each in mark.findings]
-                    shapes.append({"findings": [each["number"] for each in findings]} | _shapes(mark, frame))
-                    for each in findings:
-                        past_middle = 2 * frame.span_s[1] > each["start_s"] + each["end_s"]
-                        if past_middle and each["expression_id"] in unpictured:
-                            unpictured.remove(each["expression_id"])
-                            uri, image = (
-                                f"{self.folder}/{thumbnail_name(each)}",
-                                frame.clip.preview.images[frame.position],
-                            )
-                            write_bytes(uri, _thumbnail(image, mark.mask, each["mover"]))
-                            yield uri
+                    findings = [own[row["expression_id"]] for row in mark.findings]
+                    shapes.append({"findings": [finding["number"] for finding in findings]} | _shapes(mark, frame))
+                    for finding in findings:
+                        is_past_middle = 2 * frame.span_s[1] > finding["start_s"] + finding["end_s"]
+                        if is_past_middle and finding["number"] not in thumbnails:
+                            picture = _thumbnail(frame.clip.preview.images[frame.position], mark.mask, finding["mover"])
+                            thumbnails[finding["number"]] = folder.add(picture, ".jpg")
                 drawn.append({"start": round(frame.span_s[0], 3), "end": round(frame.span_s[1], 3), "marks": shapes})
-            key = f"{self.name}-{part}"
-            write_bytes(uri := f"{self.folder}/{key}.js", f'receiveMarks("{key}",{as_json(drawn)});\n'.encode())
-            yield uri
+            parts[part] = folder.add(f"receiveMarks({as_json(drawn)});\n".encode(), ".js")
+        return parts, thumbnails
+
+    def _is_shown(self, frame: MarkedFrame) -> bool:
+        """Tells whether a frame has marks and lies in an excerpt. A hit may be just a part of its finding."""
+        start_s, end_s = frame.span_s
+        overlaps = (excerpt.start_s < end_s and start_s < excerpt.end_s for excerpt in self.excerpts)
+        return bool(frame.marks) and any(overlaps)
+
+    def _write_stills(self, folder: MediaFolder) -> dict[int, str]:
+        """Returns the names of the thumbnails of objects that never move."""
+        thumbnails = {}
+        stills = [finding for finding in self.findings if finding.get("x0") is not None]
+        for clip in self.index.clips_of(self.video) if stills else ():
+            for still in stills:
+                if not clip.field.times_s[0] <= still["start_s"] < clip.end_s:
+                    continue
+                image = clip.preview.images[np.abs(clip.field.times_s - still["start_s"]).argmin()]
+                scale = np.tile(np.divide(clip.preview.size, clip.field.size), 2)
+                x0, y0, x1, y1 = (scale * [still[name] for name in BOX_COLUMNS]).astype(int).tolist()
+                mask = cv2.rectangle(np.zeros(image.shape[:2], np.uint8), (x0, y0), (x1, y1), 1, -1)
+                thumbnails[still["number"]] = folder.add(_thumbnail(image, mask, still["mover"]), ".jpg")
+        return thumbnails
+
+
+def _store_film(folder: MediaFolder, name: str, frames: Iterator[Frame], fps: float) -> None:
+    """Writes a copy, and its first frame as the poster on which areas are drawn."""
+    first = next(frames)
+    folder.write_film(f"{name}.mp4", chain([first], frames), fps)
+    folder.write(f"{name}.jpg", _jpeg(first.image))
 
 
 def as_json(value: object) -> str:
@@ -123,10 +149,6 @@ def _shapes(mark: Mark, frame: MarkedFrame) -> Row:
         "outline": "".join(f"{path(points * scale)}Z" for points in _outlines(mark.mask)),
         "trails": "".join(path(trail[::-2]) for trail in mark.trails if len(trail) > 2),
     }
-
-
-def thumbnail_name(finding: Row) -> str:
-    return f"{digest(finding['expression_id'].encode())}.jpg"
 
 
 def _thumbnail(image: np.ndarray, mask: np.ndarray, mover: int) -> bytes:

@@ -4,73 +4,127 @@ import os
 import posixpath
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from importlib.resources import files
 
 import jinja2
 
 from tcam.errors import UsageError
-from tcam.export.report.data import events_of, numbered, page_data
-from tcam.export.report.media import MEDIA, Media, as_json
+from tcam.export.report.data import areas_of, events_of, failures_within, numbered, page_data
+from tcam.export.report.film import PAD_S, Excerpt, excerpts_around
+from tcam.export.report.folder import MEDIA, MediaFolder
+from tcam.export.report.media import Media, MediaFiles, as_json
 from tcam.export.targets import Targets, require_folder
-from tcam.io.storage import exists, files_under, in_parallel, remove, replace_bytes
+from tcam.io.storage import exists
 from tcam.query.counts.areas import Area
 from tcam.query.selection import Selection
 
-MAX_FINDINGS, MAX_HOURS = 100_000, 100
+MAX_FINDINGS = 100_000
+MAX_HOURS = 100
 FAILURES_SHOWN = 1000
-ASSETS, DATA = files("tcam") / "assets" / "report", "tcam-report.js"
+ASSETS = files("tcam") / "assets" / "report"
 SCRIPTS = [
     f"{name}.js"
     for name in ("common", "filters", "overview", "gallery", "marks", "timeline", "player", "areas", "address")
 ]
 COPIED = ["report.css", *SCRIPTS]
+EARLIER_DATA = "tcam-report.js"  # where a report by an earlier release keeps its findings, which must not stay behind
 
 
-def write_report(
-    selection: Selection, asked: dict[str, str | None], areas: list[Area], out: str, advance: Callable[[float], None]
-) -> str:
-    """Returns the page to open. `asked` has what chose the findings. `advance` counts seconds of footage."""
-    index, hours = selection.index, sum(video["duration_s"] for video in selection.videos) / 3600
-    _require_room(selection, hours, out)
-    events, settings = events_of(selection, areas), index.settings()
-    replace_bytes(f"{out}/{DATA}", b"")  # marks the folder as a report's, should this one be interrupted
-    media = [Media(index, video, findings, f"{out}/{MEDIA}") for video, findings in numbered(selection)]
+@dataclass(frozen=True)
+class Narrowing:
+    """What chose a report's findings."""
 
-    written, threads = set(), ThreadPoolExecutor(os.cpu_count())
-    try:
-        for each, uris in zip(media, threads.map(lambda each: each.write(settings.folder_fps), media), strict=True):
-            written.update(uris)
-            advance(each.video["duration_s"])
-    finally:
-        threads.shutdown(cancel_futures=True)
-    in_parallel(remove, [uri for uri in files_under(f"{out}/{MEDIA}") if uri not in written])
+    where: str | None = None
+    text: str | None = None
+    like: str | None = None
 
-    data = page_data(media, areas, events, settings.timezone)
-    replace_bytes(f"{out}/{DATA}", f"const REPORT = {as_json(data)};\n".encode())
-    for name in COPIED:
-        replace_bytes(f"{out}/{name}", (ASSETS / name).read_bytes())
-    page = jinja2.Template((ASSETS / "index.html").read_text("utf-8"), autoescape=True).render(
-        name=posixpath.basename(index.root),
-        asked=asked,
-        scripts=[DATA, *SCRIPTS],
-        videos=len(media),
-        hours=hours,
-        zone=settings.timezone,
-        failures=sorted((video for video in selection.archive if video["error"]), key=lambda video: video["path"]),
-        failures_shown=FAILURES_SHOWN,
-    )
-    replace_bytes(target := f"{out}/index.html", page.encode())
-    return target
+    def __bool__(self) -> bool:
+        return bool(self.where) or self.text is not None or self.like is not None
 
 
-def _require_room(selection: Selection, hours: float, out: str) -> None:
-    if len(selection.findings) > MAX_FINDINGS or hours > MAX_HOURS:
-        raise UsageError(
-            f"A report holds up to {MAX_FINDINGS:,} findings and {MAX_HOURS} hours, and this one would have "
-            f"{len(selection.findings):,} and {hours:,.0f}. Narrow it with --where."
+class Report:
+    def __init__(self, selection: Selection, narrowing: Narrowing, areas: list[Area]) -> None:
+        self._selection = selection
+        self._narrowing = narrowing
+        self._areas = areas
+        _require_within(len(selection.findings), MAX_FINDINGS, "findings")
+        self._media = []
+        for video, findings in numbered(selection):
+            whole = [Excerpt(0.0, video["duration_s"])]
+            excerpts = excerpts_around(findings, video["duration_s"]) if narrowing else whole
+            self._media.append(Media(selection.index, video, findings, excerpts))
+        self.footage_s = sum(media.footage_s for media in self._media)
+        _require_within(self.footage_s / 3600, MAX_HOURS, "hours")
+
+    def write(self, out: str, overwrite: bool, advance: Callable[[float], None]) -> str:
+        """Returns the page to open. `advance` counts seconds of footage."""
+        selection = self._selection
+        page = f"{out}/index.html"
+        require_folder(out)
+        with Targets(selection.index, selection.archive, overwrite) as targets:
+            targets.require_outside_index(out)
+            targets.require_free([page, *(f"{out}/{name}" for name in COPIED)])
+            if exists(f"{out}/{EARLIER_DATA}"):
+                targets.remove([f"{out}/{EARLIER_DATA}"])
+            folder = MediaFolder(targets, out)
+            folder.prepare({f"{media.film_name}.mp4" for media in self._media})
+
+            events = events_of(selection, self._areas)
+            areas = areas_of(selection, self._areas) if self._narrowing else self._areas
+            written = self._write_media(folder, advance)
+            data = page_data(written, areas, events, selection.index.settings().timezone)
+            data_name = folder.add(f"const REPORT = {as_json(data)};\n".encode(), ".js")
+            for name in COPIED:
+                targets.write(f"{out}/{name}", (ASSETS / name).read_bytes())
+            targets.write(page, self._page(f"{MEDIA}/{data_name}").encode(), last=True)
+            folder.remove_unused()
+            if self._narrowing and not selection.findings:
+                targets.require_earlier_files_kept()
+        return page
+
+    def _write_media(self, folder: MediaFolder, advance: Callable[[float], None]) -> list[tuple[Media, MediaFiles]]:
+        folder_fps = self._selection.index.settings().folder_fps
+        written = []
+        threads = ThreadPoolExecutor(os.cpu_count())
+        try:
+            results = threads.map(lambda media: media.write(folder, folder_fps), self._media)
+            for media, media_files in zip(self._media, results, strict=True):
+                written.append((media, media_files))
+                advance(media.footage_s)
+        finally:
+            threads.shutdown(cancel_futures=True)
+        return written
+
+    def _page(self, data_script: str) -> str:
+        selection = self._selection
+        narrowing = self._narrowing
+        if narrowing:
+            failures = failures_within(selection, narrowing.where)
+        else:
+            failures = [video for video in selection.archive if video["error"]]
+        asked = {
+            "Only where": narrowing.where,
+            "Hits for": narrowing.text,
+            "Objects like": posixpath.basename(narrowing.like or ""),
+        }
+        template = jinja2.Template((ASSETS / "index.html").read_text("utf-8"), autoescape=True)
+        return template.render(
+            name=posixpath.basename(selection.index.root),
+            asked=asked,
+            is_narrowed=bool(narrowing),
+            pad_s=PAD_S,
+            scripts=[data_script, *SCRIPTS],
+            videos=len(self._media),
+            hours=self.footage_s / 3600,
+            zone=selection.index.settings().timezone,
+            failures=sorted(failures, key=lambda video: video["path"]),
+            failures_shown=FAILURES_SHOWN,
         )
-    require_folder(out)
-    Targets(selection.index, selection.archive).require_outside_index(out)
-    taken = [name for name in ("index.html", MEDIA, *COPIED) if exists(f"{out}/{name}")]
-    if taken and not exists(f"{out}/{DATA}"):
-        raise UsageError(f"{out} is no report, and already has `{taken[0]}`. Name a new folder.")
+
+
+def _require_within(amount: float, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise UsageError(
+            f"A report holds up to {limit:,} {unit}, and this one would have {amount:,.0f}. Narrow it with --where."
+        )

@@ -1,0 +1,82 @@
+"""A report's copy of a video, which browsers play: all of it, or excerpts one after another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+
+from tcam.errors import BadVideoError
+from tcam.export.source import SourceVideo
+from tcam.index.reader import Index
+from tcam.types import Row
+from tcam.video.types import Frame
+
+PAD_S = 2.0  # of footage before and after a finding
+SLACK_S = 1e-3
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    start_s: float  # in the source
+    end_s: float
+    film_s: float = 0.0  # where it starts in the copy
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
+
+
+def excerpts_around(findings: list[Row], duration_s: float) -> list[Excerpt]:
+    """Returns the padded spans of the findings in order, joined where they touch."""
+    spans: list[list[float]] = []
+    for finding in sorted(findings, key=lambda finding: finding["start_s"]):
+        start_s = max(0.0, finding["start_s"] - PAD_S)
+        end_s = min(duration_s, finding["end_s"] + PAD_S)
+        if spans and start_s <= spans[-1][1]:
+            spans[-1][1] = max(spans[-1][1], end_s)
+        else:
+            spans.append([start_s, end_s])
+    excerpts = []
+    film_s = 0.0
+    for start_s, end_s in spans:
+        excerpts.append(Excerpt(start_s, end_s, film_s))
+        film_s += end_s - start_s
+    return excerpts
+
+
+def source_film(source: SourceVideo, excerpts: Sequence[Excerpt]) -> Iterator[Frame]:
+    """Yields the frames of the copy from the source. Where it can, it jumps over what lies between the excerpts."""
+    if not source.info.seekable_s:
+        yield from spliced(source.frames(), excerpts)
+        return
+    for excerpt in excerpts:
+        yield from spliced(source.frames(excerpt.start_s), [excerpt])
+
+
+def preview_film(index: Index, video: Row, excerpts: Sequence[Excerpt]) -> Iterator[Frame]:
+    """Yields the frames of the copy from the small pictures that the index keeps."""
+
+    def previews() -> Iterator[Frame]:
+        for clip in index.clips_of(video):
+            size = [side + side % 2 for side in clip.preview.size]
+            for time_s, image in zip(clip.field.times_s.tolist(), clip.preview.images, strict=True):
+                yield Frame(time_s, cv2.resize(image, size))
+
+    return spliced(previews(), excerpts)
+
+
+def spliced(frames: Iterator[Frame], excerpts: Sequence[Excerpt]) -> Iterator[Frame]:
+    """Yields the frames that show during the excerpts, with their times in the copy."""
+    shown = next(frames, None)
+    if shown is None:
+        raise BadVideoError("no frame of the video can be decoded")
+    upcoming = next(frames, None)
+    for excerpt in excerpts:
+        while upcoming and upcoming.time_s <= excerpt.start_s + SLACK_S:
+            shown = upcoming
+            upcoming = next(frames, None)
+        yield Frame(excerpt.film_s, shown.image)
+        while upcoming and upcoming.time_s < excerpt.end_s - SLACK_S:
+            shown = upcoming
+            yield Frame(excerpt.film_s + shown.time_s - excerpt.start_s, shown.image)
+            upcoming = next(frames, None)
