@@ -1,20 +1,18 @@
 """Finds pretrained weights on this machine, in object storage or on the model hub."""
 
 import posixpath
-import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, is_offline_mode
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from tcam.errors import TcamError
 from tcam.io.credentials import redacted
 from tcam.io.storage import cache_folder, digest, exists, is_folder, is_local, locate, read_bytes, replace_bytes
 
-PAUSES_S = (1, 4, 12)  # before each new try at the hub
 # So that a publisher's new upload never changes an archive's rows. `NAME@REVISION` chooses another.
 REVISIONS = {
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
@@ -61,27 +59,17 @@ def _from_hub(repository: str, names: Sequence[str]) -> Path:
     return folder
 
 
+def _is_server_error(error: BaseException) -> bool:
+    return isinstance(error, HfHubHTTPError) and error.response.is_server_error
+
+
+# The hub's client retries every other passing fault itself, but not a server's error on the download proper.
+@retry(retry=retry_if_exception(_is_server_error), wait=wait_exponential(2), stop=stop_after_attempt(4), reraise=True)
 def _hub_file(repository: str, name: str, revision: str) -> Path:
-    """By its name, since a mirror may list no files. The cache comes first, so a full one contacts nothing."""
-    download = partial(hf_hub_download, repository, name, revision=revision)
+    """Fetches a file by its name, since a mirror may list none. A file that is in the cache needs no network."""
     with suppress(OSError):
-        return Path(download(local_files_only=True))
-    for pause_s in PAUSES_S:
-        try:
-            return Path(download())
-        except Exception as error:  # the hub's errors share no base class
-            if not _may_pass(error):
-                raise
-            time.sleep(pause_s)
-    return Path(download())
-
-
-def _may_pass(error: BaseException) -> bool:
-    cause = error.__cause__ or error
-    status = getattr(getattr(cause, "response", None), "status_code", None)
-    return (
-        status in (408, 429, *range(500, 600)) if status else not (is_offline_mode() or isinstance(cause, ValueError))
-    )
+        return Path(hf_hub_download(repository, name, revision=revision, local_files_only=True))
+    return Path(hf_hub_download(repository, name, revision=revision))
 
 
 def _require(folder: str, names: Sequence[str]) -> None:

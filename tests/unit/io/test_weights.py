@@ -56,13 +56,15 @@ def test_the_hubs_refusal_is_named_in_one_line(tmp_path):
     assert last_line.endswith("Try a folder.")
 
 
-def test_a_pinned_revision_is_fetched_by_name_past_a_busy_hub_and_then_from_the_cache(tmp_path, monkeypatch):
+@pytest.mark.parametrize("busy_for", ["HEAD", "GET"])
+def test_a_pinned_revision_is_fetched_by_name_past_a_busy_hub_and_then_from_the_cache(tmp_path, monkeypatch, busy_for):
     asked = []
+    refusals = [503, 503]
 
     class BusyHub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             asked.append(self.path)
-            self.send_response(200 if len(asked) > 2 else 503)
+            self.send_response(refusals.pop() if refusals and self.command == busy_for else 200)
             for name, value in {"ETag": '"a"', "X-Repo-Commit": self.path.split("/")[4], "Content-Length": "2"}.items():
                 self.send_header(name, value)
             self.end_headers()
