@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +14,16 @@ from unit.index import test_lock, test_publishing, test_tables
 
 from tcam.api import open_index
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.errors import TcamError
+from tcam.errors import StorageError, TcamError
 from tcam.index.reader import Index
+from tcam.io.s3 import RetryingS3
 from tcam.io.storage import files_under, locate, read_bytes, replace_bytes, rereading, write_bytes
 from tcam.io.weights import find_weights, find_weights_file
 from tcam.video.probe import probe
 from tcam.video.writing import write_mp4
 
 from support.commands import tcam_process
+from support.gateway import gateway_to
 from support.stored import STORED
 
 __all__ = ["archive"]  # a fixture
@@ -126,3 +129,46 @@ def test_a_video_gets_the_same_decoder_on_a_disk_and_on_s3(bucket, tmp_path):
     write_bytes(remote := f"{bucket}/a.mp4", local.read_bytes())
     here, there = (probe(str(uri), 24) for uri in (local, remote))
     assert replace(here, uri=remote) == there
+
+
+@pytest.fixture
+def gateway(bucket):
+    with gateway_to(os.environ["AWS_ENDPOINT_URL"]) as gateway:
+        yield gateway
+
+
+@pytest.mark.parametrize("state", ["cut", "busy"])
+def test_listing_reading_and_writing_wait_out_an_outage(bucket, gateway, state, warnings):
+    folder = f"{bucket}/outage-{state}"
+    write_bytes(f"{folder}/old/a", b"old")
+    filesystem = RetryingS3(60, endpoint_url=gateway.url)
+    gateway.state = state
+    with ThreadPoolExecutor(20) as threads:
+        listing = threads.submit(filesystem.find, f"{folder}/old")
+        writing = threads.submit(filesystem.pipe_file, f"{folder}/new", b"new")
+        # Together they make more attempts than botocore's own quota allows.
+        readings = [threads.submit(filesystem.cat_file, f"{folder}/old/a") for _ in range(18)]
+        time.sleep(6)
+        gateway.state = "open"
+    writing.result()
+    assert listing.result() == [f"tcam/outage-{state}/old/a"]
+    assert {reading.result() for reading in readings} == {b"old"}
+    assert read_bytes(f"{folder}/new") == b"new"
+    assert "S3 does not answer. Trying for 60 s." in warnings.getvalue()
+
+
+@pytest.mark.parametrize("state", ["cut", "busy"])
+def test_an_outage_that_lasts_is_waited_for_only_once(bucket, gateway, state):
+    write_bytes(f"{bucket}/lasting", b"there")
+    filesystem = RetryingS3(1, endpoint_url=gateway.url)
+    gateway.state = state
+    with pytest.raises(StorageError, match="S3 does not answer"):
+        filesystem.ls(bucket)
+
+    gateway.refusals = 0
+    with pytest.raises(StorageError, match="S3 does not answer"):
+        filesystem.pipe_file(f"{bucket}/lasting", b"lost")
+    assert gateway.refusals <= 2  # aiohttp repeats a request once if its connection is dropped
+
+    gateway.state = "open"
+    assert filesystem.cat_file(f"{bucket}/lasting") == b"there"
