@@ -2,7 +2,8 @@
 
 import json
 import re
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE, BOM_UTF32_LE
+from collections import deque
 from typing import Any
 
 import yaml
@@ -10,20 +11,33 @@ import yaml
 from tcam.errors import UsageError
 from tcam.io.storage import read_bytes
 
-MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES = 2_000_000, 30, 500_000
+MAX_YAML_CHARACTERS = 2_000_000
+MAX_YAML_DEPTH = 30
+MAX_YAML_VALUES = 500_000
 _FENCED = re.compile(r"\A```\w*\r?\n(.*\n)```\s*\Z", re.DOTALL)  # as pasted from a page of Markdown
 
 
 def read_text(uri: str) -> str:
-    """In UTF-8, in UTF-16 with its byte order mark, or in Windows-1252."""
-    from bs4 import UnicodeDammit  # slow to import
-
-    if (data := read_bytes(uri)) in (b"", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE):  # which it would take for text
-        return ""
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text.rstrip("\0"):
+    """Reads a file in UTF-8, in UTF-16 or UTF-32 with a byte order mark, or in Windows-1252."""
+    try:
+        text = _decode(read_bytes(uri)).rstrip("\0")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{uri} is not a text file in an encoding that TCAM knows. Save it as UTF-8 text.") from error
+    if "\0" in text:
         raise UsageError(f"{uri} is not a text file. Save it as UTF-8 text.")
-    return _FENCED.sub(r"\1", text.rstrip("\0"))
+    return _FENCED.sub(r"\1", text)
+
+
+def _decode(data: bytes) -> str:
+    # Libraries that detect an encoding from statistics misread short files.
+    if data.startswith((BOM_UTF32_LE, BOM_UTF32_BE)):
+        return data.decode("utf-32")
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return data.decode("utf-16")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.removeprefix(BOM_UTF8).decode("windows-1252")
 
 
 def read_json(uri: str) -> Any:
@@ -36,60 +50,54 @@ def read_json(uri: str) -> Any:
 
 
 def parse_yaml(text: str, name: str, as_text: bool = False) -> Any:
-    """With `as_text`, a name such as 01 or no stays as it is written, and so does each number."""
+    """Parses one document. With `as_text`, a name such as 01 or no stays as it is written, and so does each number."""
     if len(text) > MAX_YAML_CHARACTERS:
         raise UsageError(f"{name} has {len(text):,} characters. A YAML file can have up to {MAX_YAML_CHARACTERS:,}.")
     try:
-        return (_TextLoader if as_text else _StrictLoader)(text, name).get_single_data()
+        loader = _TextLoader(text) if as_text else yaml.SafeLoader(text)
+        loader.name = name
+        document = loader.get_single_node()
+        if document is None:
+            return None
+        _check_document(document, name)
+        return loader.construct_document(document)
+    except RecursionError as error:
+        raise _too_deep(name) from error
     except (yaml.YAMLError, ValueError) as error:
         raise UsageError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
 
 
-class _StrictLoader(yaml.SafeLoader):
-    """Refuses a key that comes twice, and a file that is too deep, or too large once its aliases are spelt out."""
-
-    def __init__(self, text: str, name: str) -> None:
-        super().__init__(text)
-        self.name, self._depth, self._values = name, 0, 0
-        self._extents: dict[yaml.Node | None, tuple[int, int]] = {}  # how many values a node has, and how deep
-
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
-        before, is_alias = self._values, self.check_event(yaml.AliasEvent)
-        self._depth += 1
-        self._require_room(0)
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        if is_alias:  # one with no extent yet stands inside what it names
-            values, depth = self._extents.get(node, (MAX_YAML_VALUES, 0))
-        else:
-            values, depth = 1, 1 + max((self._extents[each][1] for each in _children(node)), default=0)
-            self._extents[node] = self._values + 1 - before, depth
-            self._require_distinct_keys(node)
-        self._values += values
-        self._require_room(depth)
-        return node
-
-    def _require_room(self, depth: int) -> None:
-        if self._depth + depth > MAX_YAML_DEPTH:
-            raise UsageError(f"{self.name} nests its values more than {MAX_YAML_DEPTH} deep.")
-        if self._values >= MAX_YAML_VALUES:
-            raise UsageError(f"{self.name} has over {MAX_YAML_VALUES:,} values, once its aliases are spelt out.")
-
-    def _require_distinct_keys(self, node: yaml.Node | None) -> None:
-        lines: dict[str, int] = {}
-        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
-            if isinstance(key, yaml.ScalarNode):
-                line = key.start_mark.line + 1
-                if key.value in lines:
-                    raise UsageError(f"{self.name} has {key.value!r} twice, on lines {lines[key.value]} and {line}.")
-                lines[key.value] = line
-
-
-class _TextLoader(_StrictLoader):
+class _TextLoader(yaml.SafeLoader):
     yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012  (only merges)
 
 
-def _children(node: yaml.Node | None) -> list[yaml.Node]:
-    if isinstance(node, yaml.MappingNode):
-        return [each for pair in node.value for each in pair]
-    return node.value if isinstance(node, yaml.SequenceNode) else []
+def _check_document(document: yaml.Node, name: str) -> None:
+    """Refuses a key that comes twice, and a document that is too large or too deep once its aliases are spelt out."""
+    waiting = deque([(document, 1)])
+    values = 1
+    while waiting:
+        node, depth = waiting.popleft()
+        children = node.value if isinstance(node, yaml.SequenceNode) else []
+        if isinstance(node, yaml.MappingNode):
+            _check_keys(node, name)
+            children = [child for pair in node.value for child in pair]
+        values += len(children)
+        if values > MAX_YAML_VALUES:
+            raise UsageError(f"{name} has over {MAX_YAML_VALUES:,} values, once its aliases are spelt out.")
+        waiting.extend((child, depth + 1) for child in children)
+    if depth > MAX_YAML_DEPTH:  # the last node is the deepest
+        raise _too_deep(name)
+
+
+def _check_keys(mapping: yaml.MappingNode, name: str) -> None:
+    lines: dict[str, int] = {}
+    for key, _ in mapping.value:
+        if isinstance(key, yaml.ScalarNode):
+            line = key.start_mark.line + 1
+            if key.value in lines:
+                raise UsageError(f"{name} has {key.value!r} twice, on lines {lines[key.value]} and {line}.")
+            lines[key.value] = line
+
+
+def _too_deep(name: str) -> UsageError:
+    return UsageError(f"{name} nests its values more than {MAX_YAML_DEPTH} deep.")

@@ -55,3 +55,9 @@ def test_json_that_nests_without_end_is_refused(tmp_path):
 def test_a_list_that_was_pasted_from_a_page_reads_as_a_clean_one(tmp_path):
     (tmp_path / "a.csv").write_text("```csv\npath,source\na.mp4,north\xa0gate\n```\n")
     assert read_list(str(tmp_path / "a.csv"), TimeReader()) == [Listed("a.mp4", "north gate")]
+
+
+def test_text_in_another_encoding_is_refused_and_not_guessed(tmp_path):
+    (tmp_path / "a.txt").write_bytes("東京の門、カメラ".encode("shift_jis"))
+    with pytest.raises(UsageError, match="Save it as UTF-8"):
+        read_text(str(tmp_path / "a.txt"))
