@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO, StringIO
 from typing import Any
@@ -18,9 +18,13 @@ from tcam.io.text import read_text
 
 Rows = Sequence[Sequence[Any]]
 
-WORKBOOKS, OTHER_WORKBOOKS = (".xlsx", ".xlsm"), (".xls", ".xlsb", ".ods", ".numbers")
+WORKBOOKS = (".xlsx", ".xlsm")
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 MAX_WORKBOOK_BYTES = 512 * 2**20  # unpacked
-HEADER_WITHIN_ROWS, TITLE_ROWS = 100, 6
+HEADER_WITHIN_ROWS = 100
+TITLE_ROWS = 6
+SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\0"  # which no text file holds
 _END = "\x1e"  # a last row, which a quote that is never closed swallows
 
 
@@ -30,7 +34,7 @@ def column_name(cell: object) -> str:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Its header names one of `keys`. `others` are further columns that it may have."""
+    """A table whose header names one of `keys`. `others` are further columns that it may have."""
 
     uri: str
     rows: Rows
@@ -38,65 +42,58 @@ class Sheet:
     others: Collection[str] = ()
 
     @classmethod
-    def at(cls, uri: str, keys: Collection[str], others: Collection[str] = (), separators: str = ",;\t|") -> "Sheet":
+    def at(cls, uri: str, keys: Collection[str], others: Collection[str] = (), separator: str | None = None) -> "Sheet":
+        """Reads a workbook or a text file. Unless it is given, the separator is the one in the header."""
         if uri.lower().endswith(OTHER_WORKBOOKS):
             raise UsageError(f"{uri} is a spreadsheet that TCAM does not read. Save it as .xlsx or .csv.")
         if uri.lower().endswith(WORKBOOKS):
             sheets = {name: cls(uri, rows, keys, others) for name, rows in _worksheets(uri).items()}
-            if len(named := [name for name, sheet in sheets.items() if sheet.has_header]) > 1:
-                raise UsageError(f"{uri} has such a table in the sheets {named[0]!r} and {named[1]!r}. Keep one.")
-            return sheets[named[0]] if named else cls(uri, [], keys)
-        text = f"{read_text(uri)}\n{_END}"
+            names = [name for name, sheet in sheets.items() if sheet.has_header]
+            if len(names) > 1:
+                raise UsageError(f"{uri} has such a table in the sheets {names[0]!r} and {names[1]!r}. Keep one.")
+            return sheets[names[0]] if names else cls(uri, [], keys)
+
+        lines = list(StringIO(f"{read_text(uri)}\n{_END}", newline=None))
         try:
-            readers = (csv.reader(StringIO(text, None), delimiter=mark, skipinitialspace=True) for mark in separators)
-            readings = [cls(uri, list(reader), keys, others) for reader in readers]
+            rows = _parse(lines, separator or _separator_in_header(lines, keys, others))
         except csv.Error as error:
             raise UsageError(f"{uri} is not a CSV file: {error}.") from error
-        # A table of one column may have commas in its text, and shows no separator in its header.
-        sheet = max(readings, key=lambda each: (each._worth(each._header[1]), -max(map(len, each.rows))))
-        if sheet.rows[-1] != [_END]:
-            raise UsageError(f"{uri}, row {len(sheet.rows)}, opens a quote that is never closed.")
-        return replace(sheet, rows=sheet.rows[:-1])
+        if rows[-1] != [_END]:
+            raise UsageError(f"{uri}, row {len(rows)}, opens a quote that is never closed.")
+        return cls(uri, rows[:-1], keys, others)
 
     @property
     def has_header(self) -> bool:
-        return bool(self._header[1])
+        return self._header_row is not None
 
     @cached_property
-    def _header(self) -> tuple[int, list[str]]:
-        """The first row that names a key, unless that is a title above a likelier one."""
-        named = ((number, list(map(column_name, row))) for number, row in enumerate(self.rows[:HEADER_WITHIN_ROWS]))
-        candidates = ((number, names) for number, names in named if not set(names).isdisjoint(self.keys))
-        first, best = next(candidates, (0, []))
-        for number, names in candidates:
-            if number > first + TITLE_ROWS:
-                break
-            (known, width), (best_known, best_width) = self._worth(names), self._worth(best)
-            is_title = best_width == 1 and (width > 1 or list(self.rows[number]) != list(self.rows[first]))
-            if known > best_known or is_title:
-                first, best = number, names
-        return first, best
+    def _header_row(self) -> int | None:
+        return _find_header(self.rows, self.keys, self.others)
 
-    def _worth(self, names: list[str]) -> tuple[int, int]:
-        return len(set(names) & {*self.keys, *self.others}), sum(map(bool, names))
+    def _names(self) -> list[str]:
+        if self._header_row is None:
+            raise UsageError(f"{self.uri} needs a header row with a column named one of: {', '.join(self.keys)}.")
+        names = [column_name(cell) for cell in self.rows[self._header_row]]
+        while not names[-1]:
+            names.pop()
+        return names
 
     def columns(self, among: Collection[str]) -> list[str]:
-        """Those of these columns that the sheet has."""
-        if not (names := self._header[1]):
-            raise UsageError(f"{self.uri} needs a header row with a column named one of: {', '.join(self.keys)}.")
+        """Returns those of these columns that the sheet has."""
+        names = self._names()
         for name in among:
             if names.count(name) > 1:
                 raise UsageError(f"{self.uri} has {names.count(name)} columns named {name!r}. Keep one.")
         return [name for name in among if name in names]
 
     def records(self) -> Iterator[tuple[str, dict[str, str]]]:
-        """Each row's place, for messages, and its cells."""
-        header, names = self._header[0], list(self._header[1])
-        while names and not names[-1]:
-            names.pop()
-        for number, row in enumerate(self.rows[header + 1 :], start=header + 2):
+        """Yields each row's place, for messages, and its cells."""
+        names = self._names()
+        first = (self._header_row or 0) + 1
+        for number, row in enumerate(self.rows[first:], start=first + 1):
             values = ["" if cell is None else str(cell).strip() for cell in row]
-            if not any(values) or [column_name(value) for value in values[: len(names)]] == names:
+            repeats_header = [column_name(value) for value in values[: len(names)]] == names
+            if repeats_header or not any(values):
                 continue
             if any(values[len(names) :]):
                 raise UsageError(
@@ -106,12 +103,54 @@ class Sheet:
             yield f"{self.uri}, row {number}", dict.fromkeys(names, "") | dict(zip(names, values, strict=False))
 
 
+def _parse(lines: Sequence[str], separator: str) -> list[list[str]]:
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def _separator_in_header(lines: Sequence[str], keys: Collection[str], others: Collection[str]) -> str:
+    """Returns the separator that splits the header into the most known columns.
+
+    Sniffers go by the whole file, so they are misled by titles, and by the commas in a single column of sentences.
+    """
+    split_anywhere = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines[:HEADER_WITHIN_ROWS]]
+    number = _find_header(split_anywhere, keys, others)
+    if number is None:
+        return SEPARATORS[0]  # the header may still be found, if a key has a separator in its name
+    header = lines[number]
+    candidates = [separator for separator in SEPARATORS if separator in header] or [_NO_SEPARATOR]
+    return max(candidates, key=lambda separator: _worth(_parse([header], separator)[0], {*keys, *others}))
+
+
+def _find_header(rows: Rows, keys: Collection[str], others: Collection[str]) -> int | None:
+    """Returns the number of the first row that names a key, unless that is a title above a likelier one."""
+    candidates = [number for number, row in enumerate(rows[:HEADER_WITHIN_ROWS]) if _worth(row, keys)[0]]
+    if not candidates:
+        return None
+    best = candidates[0]
+    for number in candidates[1:]:
+        if number > best + TITLE_ROWS:
+            break
+        known, width = _worth(rows[number], {*keys, *others})
+        best_known, best_width = _worth(rows[best], {*keys, *others})
+        best_is_title = best_width == 1 and (width > 1 or list(rows[number]) != list(rows[best]))
+        if known > best_known or best_is_title:
+            best = number
+    return best
+
+
+def _worth(row: Sequence[Any], known_names: Collection[str]) -> tuple[int, int]:
+    """Counts the known columns that a row names, and its cells that are not empty."""
+    names = [column_name(cell) for cell in row]
+    return len(set(names).intersection(known_names)), sum(map(bool, names))
+
+
 def _worksheets(uri: str) -> dict[str, Rows]:
-    """The visible ones, with the values that their formulas last had."""
+    """Returns the visible sheets, with the values that their formulas last had."""
     import openpyxl  # slow to import
 
+    file = BytesIO(read_bytes(uri))
     try:
-        with ZipFile(file := BytesIO(read_bytes(uri))) as parts:
+        with ZipFile(file) as parts:
             if sum(part.file_size for part in parts.infolist()) > MAX_WORKBOOK_BYTES:
                 raise UsageError(f"{uri} unpacks to over {MAX_WORKBOOK_BYTES // 2**20} MiB. Save the table as .csv.")
         with warnings.catch_warnings(action="ignore"):  # of styles that it does not know
@@ -133,6 +172,7 @@ def read_number(place: str, cells: dict[str, str], name: str) -> float:
     # A space, or a mark that another follows, can only group thousands.
     plain = re.sub(r"(?<=\d)(?:\s(?=\d{3})|[,.](?=\d{3}[,.]))", "", text).replace(",", ".")
     with suppress(ValueError):
-        if math.isfinite(value := float(plain)):
+        value = float(plain)
+        if math.isfinite(value):
             return value
     raise UsageError(f"{place}: {name} {text!r} is not a number.")
