@@ -13,26 +13,41 @@ from tcam.errors import UsageError
 
 YEARS = range(1850, 2200)
 
-# dateutil misreads the separators that file names have, so a stamp is first taken apart.
-_MARK, _MONTH = r"[\W_年月]", r"[a-z]{3,9}\.?"
-_DATE = rf"""
-    (?P<year_first>\d{{4}}{_MARK}\d\d?{_MARK}\d\d?) | \d{{8}} | \d{{6}}
-    | \d\d?{_MARK}\ ?\d\d?{_MARK}\ ?(?:\d{{4}}|\d\d)
-    | \d{{4}}{_MARK}?{_MONTH}{_MARK}?\d\d? | \d\d?(?:st|nd|rd|th|\.)?{_MARK}?{_MONTH},?{_MARK}?(?:\d{{4}}|\d\d)
-    | {_MONTH}{_MARK}\d\d?(?:st|nd|rd|th)?,?{_MARK}\d{{4}}
-"""
-_CLOCK = r"""
-    (?P<hour>\d\d?) (?: (?P<mark>[:._h時时 -]?) (?P<minute>\d\d)
-        (?: (?:(?P=mark)|[m分]) (?P<second>\d\d) (?: [.,](?P<part>\d+) | [_-]?(?P<ms>\d{3}) )? )? [ms分秒]? )?
-    \ ? (?P<half>[ap]\.?m\.?)?
-"""
-_ZONE = r"(?:(?:utc|gmt)?(?P<offset>[+-]\d\d?:?\d\d|(?:\+|(?<![\d])-|(?<=:\d\d)-)\d\d?)|(?P<zone>[a-z]{1,5}))"
+# Date libraries refuse or misread the separators in file names. So this pattern finds the date, the clock and the
+# zone, and dateutil then reads the first two.
+_GAP = r"[\W_年月]"
+_MONTH = r"[a-z]{3,9}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_YEAR = r"(?:\d{4}|\d\d(?!:))"  # in 12/25 14:05, the 14 is no year
 _STAMP = re.compile(
-    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+)? (?P<date>{_DATE}) 日?"
-    rf"(?: (?:[\W_]*(?:t|at)?[\W_]*) (?:(?<=\d{{6}})|(?<!\d)) {_CLOCK} \ ? {_ZONE}? )?",
+    rf"""
+    (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+)?
+    (?P<date>
+        \d{{4}} {_GAP} \d\d? {_GAP} (?!(?<=\ )\d\d?:) \d\d?     # 2026-12-25, but not 2026-12 14:05
+      | \d{{8}} | \d{{6}}                                       # 20261225
+      | \d\d? {_GAP}\ ? \d\d? {_GAP}\ ? {_YEAR}                 # 25.12.2026
+      | \d{{4}} {_GAP}? {_MONTH} {_GAP}? \d\d?                  # 2026-Dec-25
+      | {_DAY}\.? {_GAP}? {_MONTH},? {_GAP}? {_YEAR}            # 25 Dec 2026
+      | {_MONTH} {_GAP} {_DAY},? {_GAP} \d{{4}}                 # December 25th, 2026
+    ) 日?
+    (?:
+        [\W_]* (?:t|at)? [\W_]* (?:(?<=\d{{6}})|(?<!\d))        # only a date with no gaps runs into its clock
+        (?P<hour>\d\d?)
+        (?:
+            (?P<mark>[:._h時时 -]?) (?P<minute>\d\d)
+            (?: (?:(?P=mark)|[m分]) (?P<second>\d\d) (?: [.,](?P<fraction>\d+) | [_-]?(?P<ms>\d{{3}}) )? )?
+            [ms分秒]?
+        )?
+        \ ? (?P<half>[ap]\.?m\.?)? \ ?
+        (?:
+            (?:utc|gmt)? (?P<offset> [+-]\d\d?:?\d\d | (?:\+|(?<!\d)-|(?<=:\d\d)-)\d\d? )
+          | (?P<zone>[a-z]{{1,5}})
+        )?
+    )?
+    """,
     re.IGNORECASE | re.VERBOSE,
 )
-_CTIME = re.compile(rf"({_MONTH} \d\d?) (\d\d?:[\d:]+(?: [a-z]+)?) (\d{{4}})$", re.IGNORECASE)
+_YEAR_LAST = re.compile(rf"({_MONTH} \d\d?) (\d\d?:[\d:]+(?: [a-z]+)?) (\d{{4}})$", re.IGNORECASE)  # as `date` prints
 _EPOCH = re.compile(r"(1\d{9})(?:\.(\d+)|(\d{3}|\d{6}|\d{9}))?(?:\.0+)?")  # from 2001 to 2033
 
 
@@ -41,23 +56,24 @@ class UnclearTimeError(ValueError):
 
 
 def parse_time(value: str | datetime) -> datetime:
-    """ISO 8601, as programs write it. A time with no zone is UTC."""
+    """Reads ISO 8601, as programs write it. A time with no zone is UTC."""
     time = datetime.fromisoformat(value.removesuffix(" UTC")) if isinstance(value, str) else value
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def parse_duration(text: str) -> float:
-    """In seconds, from a text such as 15m or 2 hours."""
+    """Returns the seconds in a text such as 15m or 2 hours."""
     units = {"s(ec(ond)?s?)?": 1, "m(in(ute)?s?)?": 60, "h(ours?|rs?)?": 3600, "d(ays?)?": 86_400, "w(eeks?)?": 604_800}
     for unit, seconds in units.items():
         found = re.fullmatch(rf"(\d{{0,6}}\.?\d+)? ?{unit}", text.strip(), re.IGNORECASE)
-        if found and 0.001 <= (length_s := float(found[1] or 1) * seconds) <= 366 * 86_400:
+        length_s = float(found[1] or 1) * seconds if found else 0
+        if 0.001 <= length_s <= 366 * 86_400:
             return length_s
     raise UsageError(f"{text!r} is no length of time up to a year. Write it as 30s, 15m, 1h, 1d or 1w.")
 
 
 def local_time(recorded_at: datetime | None, time_s: float, zone: str) -> datetime | None:
-    """Of a moment in a video, to a millisecond."""
+    """Returns the clock time of a moment in a video, to a millisecond."""
     return recorded_at and (recorded_at + timedelta(seconds=round(time_s, 3))).astimezone(ZoneInfo(zone))
 
 
@@ -104,58 +120,70 @@ class TimeReader:
         if self.time_format:
             with suppress(ValueError):
                 return datetime.strptime(text, self.time_format)
-        text = _CTIME.sub(r"\1 \3 \2", " ".join(text.split()).strip("_-./' ").replace("\u2212", "-"))
-        if epoch := _EPOCH.fullmatch(text):
+        text = " ".join(text.split()).strip("_-./' ").replace("\u2212", "-")
+        epoch = _EPOCH.fullmatch(text)
+        if epoch:
             return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
-        if not (stamp := _STAMP.fullmatch(text)) or _has_serial_number(stamp):
+        stamp = _STAMP.fullmatch(_YEAR_LAST.sub(r"\1 \3 \2", text))
+        if not stamp or _has_serial_number(stamp):
             raise ValueError(text)
-        clock = f"{stamp['hour'] or 0}:{stamp['minute'] or 0:0>2}:{stamp['second'] or 0:0>2}"
-        clock += f".{stamp['part'] or stamp['ms'] or 0} {(stamp['half'] or '').replace('.', '')}"
-        time = datetime.combine(_date_of(stamp), parser.parse(clock).time())
-        return time.replace(tzinfo=self._zone_of(stamp, time))
+        parts = stamp.groupdict("")
+        clock = f"{parts['hour']:0>2}:{parts['minute']:0>2}:{parts['second']:0>2}"
+        clock += f".{parts['fraction'] or parts['ms'] or 0} {parts['half'].replace('.', '')}"
+        time = datetime.combine(_only_date(parts["date"]), parser.parse(clock).time())
+        if parts["offset"]:
+            return time.replace(tzinfo=_fixed_zone(parts["offset"]))
+        if parts["zone"]:
+            return time.replace(tzinfo=self._named_zone(parts["zone"].upper(), time))
+        return time
 
-    def _zone_of(self, stamp: re.Match[str], time: datetime) -> tzinfo | None:
-        if offset := stamp["offset"]:
-            hours, minutes = (
-                divmod(int(digits), 100) if len(digits := re.sub(r"\D", "", offset)) > 2 else (int(digits), 0)
-            )
-            return timezone((-1 if offset[0] == "-" else 1) * timedelta(hours=hours, minutes=minutes))
-        if not (name := (stamp["zone"] or "").upper()) or name in ("Z", "UTC", "GMT"):
-            return UTC if name else None
-        for local in (time.replace(tzinfo=ZoneInfo(self.zone), fold=fold) for fold in (0, 1)):
+    def _named_zone(self, name: str, time: datetime) -> tzinfo:
+        if name in ("Z", "UTC", "GMT"):
+            return UTC
+        for fold in (0, 1):
+            local = time.replace(tzinfo=ZoneInfo(self.zone), fold=fold)
             if local.tzname() == name:
                 return timezone(local.utcoffset() or timedelta())
         raise UnclearTimeError(f"names the zone {name}, which several places use. Set timezone, as in Europe/Berlin")
 
 
+def _fixed_zone(offset: str) -> tzinfo:
+    """Returns the zone of an offset such as +1, -0500 or +5:30."""
+    digits = offset[1:].replace(":", "")
+    hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
+    ahead = timedelta(hours=hours, minutes=minutes)
+    return timezone(-ahead if offset.startswith("-") else ahead)
+
+
 def _has_serial_number(stamp: re.Match[str]) -> bool:
-    """Such as the last part of 2026-03-31_1, which is no hour, or of 2026-03-31_14-05-0001, which is no offset."""
+    """Tells of a last part as in 2026-03-31_1, which is no hour, or in 2026-03-31_14-05-0001, which is no offset."""
     if len(stamp["hour"] or "") == 1 and not (stamp["mark"] or stamp["half"]):
         return True
     return "-" in (stamp["offset"] or "") and not re.search(r":|\dT\d| -|UTC|GMT", stamp[0])
 
 
-def _date_of(stamp: re.Match[str]) -> datetime:
-    text = stamp["date"]
-    if stamp["year_first"]:
-        year, month, day = map(int, re.findall(r"\d+", text))
-        return datetime(year, month, day)
-    readings = set()
-    if text.isdigit():
-        year_code = "%Y" if len(text) == 8 else "%y"
-        for form in (f"{year_code}%m%d", f"%d%m{year_code}", f"%m%d{year_code}"):
-            with suppress(ValueError):
-                readings.add(datetime.strptime(text, form))
-        readings = {each for each in readings if each.year in YEARS}
-    else:
-        spaced = "-".join(re.findall(r"\d+|[a-zA-Z]{3,}", text))
-        for day_first, year_first in ((False, False), (True, False), (False, True)):
-            readings.add(parser.parse(spaced, dayfirst=day_first, yearfirst=year_first))
-    if len(readings) > 1:
-        dates = " or ".join(f"{each.day} {each:%B %Y}" for each in sorted(readings))
-        raise UnclearTimeError(
-            f"could be {dates}. Say which with time_format, as in --set 'time_format=%d/%m/%Y %H:%M'"
-        )
-    if not readings:
+def _only_date(text: str) -> datetime:
+    dates = sorted(_possible_dates(text))
+    if not dates:
         raise ValueError(text)
-    return readings.pop()
+    if len(dates) > 1:
+        choices = " or ".join(f"{date.day} {date:%B %Y}" for date in dates)
+        raise UnclearTimeError(
+            f"could be {choices}. Say which with time_format, as in --set 'time_format=%d/%m/%Y %H:%M'"
+        )
+    return dates[0]
+
+
+def _possible_dates(text: str) -> set[datetime]:
+    """Reads a date with its year, its day and its month first in turn."""
+    if text.isdigit():
+        year = "%Y" if len(text) == 8 else "%y"
+        dates = set()
+        for form in (f"{year}%m%d", f"%d%m{year}", f"%m%d{year}"):
+            with suppress(ValueError):
+                dates.add(datetime.strptime(text, form))
+        return {date for date in dates if date.year in YEARS}
+    dashed = "-".join(re.findall(r"\d+|[a-zA-Z]{3,}", text))
+    if re.match(r"\d{4}", dashed):
+        return {parser.parse(dashed, yearfirst=True)}
+    return {parser.parse(dashed, yearfirst=True), parser.parse(dashed, dayfirst=True), parser.parse(dashed)}

@@ -16,7 +16,7 @@ FORMS = ["%Y-%m-%d %H:%M:%S", "%Y%m%d%H%M%S", "%Y_%m_%d_%H_%M_%S", "%d %b %Y %I:
 UNSURE_FORMS = ["%d/%m/%Y %H:%M:%S", "%m-%d-%Y_%H-%M-%S", "%y%m%d_%H%M%S", "%d.%m.%y %H:%M:%S", "%d%m%Y%H%M%S"]
 
 
-@pytest.mark.parametrize("text", [each.strip() for each in CHRISTMAS.split("|")])
+@pytest.mark.parametrize("text", [text.strip() for text in CHRISTMAS.split("|")])
 def test_what_can_mean_only_one_time_is_read(text):
     assert TimeReader()(text) == datetime(2026, 12, 25, 14, 5, tzinfo=UTC)
 
@@ -46,6 +46,7 @@ def test_a_time_is_read_rightly_or_its_format_is_asked_for(time, form):
         ("260105_1405", "26 January 2005 or 5 January 2026"),
         ("2026-12-25 14:05 CST", "Set timezone"),
         *((text, "not a time") for text in ("14:05", "2026-25-12", "46381.5", "2026-12-25_1", "20261225-1405-0001")),
+        *((text, "not a time") for text in ("12/25 14:05", "2026-12 14:05", "Dec 25 14:05")),
     ],
 )
 def test_nothing_is_guessed(text, cause):
