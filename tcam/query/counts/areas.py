@@ -1,20 +1,25 @@
 """Lines and zones, as flags and files give them. Coordinates are shares of the picture, from its top left corner."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from tcam.errors import UsageError
 from tcam.io.storage import existing
 from tcam.io.text import parse_yaml, read_text
 from tcam.query.counts.config import COUNTING
 
-LINE, ZONE, EVERY_CAMERA = "line", "zone", "*"
+LINE = "line"
+ZONE = "zone"
+EVERY_CAMERA = "*"
 MAX_CORNERS = 200
 _EXAMPLE = "gate: {lines: {kerb: [0.5, 0, 0.5, 1]}, zones: {bay: [0, 0.5, 0.4, 0.5, 0.4, 1]}}"
+_NUMBERS = TypeAdapter(list[FiniteFloat])
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,7 @@ class Area:
 
     @property
     def edges(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each of a zone's starts and ends."""
+        """Returns where each edge of a zone starts, and where it ends."""
         return self.points, np.roll(self.points, -1, axis=0)
 
     @property
@@ -39,7 +44,9 @@ def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def gather_areas(lines: Mapping[str, Any], zones: Mapping[str, Any], files: Iterable[str]) -> list[Area]:
-    areas = [*_areas(EVERY_CAMERA, {LINE: lines, ZONE: zones}), *(area for file in files for area in _read(file))]
+    areas = list(_areas(EVERY_CAMERA, {LINE: lines, ZONE: zones}))
+    for file in files:
+        areas.extend(_read(file))
     cameras: dict[str, set[str]] = {}
     for area in areas:
         taken = cameras.setdefault(area.name, set())
@@ -50,7 +57,7 @@ def gather_areas(lines: Mapping[str, Any], zones: Mapping[str, Any], files: Iter
 
 
 def by_name(flags: Iterable[str], kind: str) -> dict[str, str]:
-    """Of flags such as kerb=0.5,0,0.5,1."""
+    """Returns the points by their name, given flags such as kerb=0.5,0,0.5,1."""
     named: dict[str, str] = {}
     for flag in flags:
         name, _, points = flag.rpartition("=")
@@ -67,17 +74,22 @@ def _read(location: str) -> Iterator[Area]:
     cameras = parse_yaml(read_text(uri).expandtabs(4), uri, as_text=True)
     if not (isinstance(cameras, dict) and cameras):
         raise UsageError(f"{uri} names no camera with its lines or zones. Write it as: {_EXAMPLE}")
-    if {camera.lower() for camera in cameras} <= {"lines", "zones"}:
+    if {str(camera).lower() for camera in cameras} <= {"lines", "zones"}:
         cameras = {EVERY_CAMERA: cameras}
-    for camera, kinds in cameras.items():
-        if not isinstance(kinds := kinds or {}, dict) or not all(
-            isinstance(each or {}, dict) for each in kinds.values()
-        ):
+    for camera, sections in cameras.items():
+        sections = sections or {}
+        if not isinstance(sections, dict) or not all(isinstance(named or {}, dict) for named in sections.values()):
             raise UsageError(f"In {uri}, {camera!r} needs its lines and zones by name, as in: {_EXAMPLE}")
-        named = {kind.lower().removesuffix("s"): each or {} for kind, each in kinds.items()}
-        if named.keys() - {LINE, ZONE} or len(named) < len(kinds):
-            raise UsageError(f"In {uri}, {camera!r} has {', '.join(kinds)}. It can have only `lines` and `zones`.")
-        yield from _areas(camera.strip(), named)
+        kinds = {str(title).lower().removesuffix("s"): named or {} for title, named in sections.items()}
+        if kinds.keys() - {LINE, ZONE} or len(kinds) < len(sections):
+            titles = ", ".join(map(str, sections))
+            raise UsageError(f"In {uri}, {camera!r} has {titles}. It can have only `lines` and `zones`.")
+        yield from _areas(_composed(camera).strip(), kinds)
+
+
+def _composed(name: object) -> str:
+    """Gives a name the one spelling that the index uses. A Mac stores a letter and its accent apart."""
+    return unicodedata.normalize("NFC", str(name))
 
 
 def _areas(camera: str, kinds: Mapping[str, Mapping[str, Any]]) -> Iterator[Area]:
@@ -85,7 +97,7 @@ def _areas(camera: str, kinds: Mapping[str, Mapping[str, Any]]) -> Iterator[Area
         for name, value in named.items():
             try:
                 points = _points(value)
-                area = Area(str(name), kind, points if kind == LINE else _corners(points), camera)
+                area = Area(_composed(name), kind, points if kind == LINE else _corners(points), camera)
                 (_check_line if kind == LINE else _check_zone)(area)
             except ValueError as error:
                 owner = "" if camera == EVERY_CAMERA else f" of {camera!r}"
@@ -93,12 +105,23 @@ def _areas(camera: str, kinds: Mapping[str, Mapping[str, Any]]) -> Iterator[Area
             yield area
 
 
+def _coordinates(value: Any) -> list[Any]:
+    """Flattens a list of numbers or of points, an array, or a text such as "0.5,0 0.5,1"."""
+    if isinstance(value, str):
+        return re.sub(r"[,;()\[\]]", " ", value).split()
+    parts = np.array(value, dtype=object)
+    if parts.ndim == 0:
+        return [value]
+    return [coordinate for part in parts.flat for coordinate in _coordinates(part)]
+
+
 def _points(value: Any) -> np.ndarray:
-    words = re.findall(r"[^\s,;()\[\]']+", str(np.array(value, object).tolist()))
-    if odd := [word for word in words if not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", word)]:
-        raise ValueError(f"has {odd[0]!r}, which is no number")
-    numbers = np.array(words, float)
-    if len(outside := numbers[(numbers < 0) | (numbers > 1)]):
+    try:
+        numbers = np.array(_NUMBERS.validate_python(_coordinates(value)))
+    except ValidationError as error:
+        raise ValueError(f"has {error.errors()[0]['input']!r}, which is no number") from error
+    outside = numbers[(numbers < 0) | (numbers > 1)]
+    if len(outside):
         raise ValueError(f"has the coordinate {outside[0]:g}. Give shares of the picture, such as 0.25, and not pixels")
     if len(numbers) % 2:
         raise ValueError(f"has {len(numbers)} numbers, but each point needs an x and a y")
@@ -106,7 +129,7 @@ def _points(value: Any) -> np.ndarray:
 
 
 def _corners(points: np.ndarray) -> np.ndarray:
-    """Without one that repeats its neighbour, as the last of a closed ring does."""
+    """Drops each point that repeats its neighbour, as the last of a closed ring does."""
     return points[(points != np.roll(points, -1, axis=0)).any(axis=1)]
 
 
@@ -123,7 +146,7 @@ def _check_zone(zone: Area) -> None:
     if not 3 <= len(zone.points) <= MAX_CORNERS:
         raise ValueError(f"needs from 3 to {MAX_CORNERS} different corners, and has {len(zone.points)}")
     starts, ends = zone.edges
-    sides = [cross((ends - starts)[:, None], each - starts[:, None]) for each in (starts, ends)]
+    sides = [cross((ends - starts)[:, None], corners - starts[:, None]) for corners in (starts, ends)]
     straddles = sides[0] * sides[1] < -1e-18
     if (straddles & straddles.T).any() or len(np.unique(starts, axis=0)) < len(starts):
         raise ValueError("crosses itself. Give its corners in their order around it")
