@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO, StringIO
+from itertools import product
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -112,13 +113,19 @@ def _separator_in_header(lines: Sequence[str], keys: Collection[str], others: Co
 
     Sniffers go by the whole file, so they are misled by titles, and by the commas in a single column of sentences.
     """
-    split_anywhere = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines[:HEADER_WITHIN_ROWS]]
-    number = _find_header(split_anywhere, keys, others)
-    if number is None:
-        return SEPARATORS[0]  # the header may still be found, if a key has a separator in its name
-    header = lines[number]
-    candidates = [separator for separator in SEPARATORS if separator in header] or [_NO_SEPARATOR]
-    return max(candidates, key=lambda separator: _worth(_parse([header], separator)[0], {*keys, *others}))
+    best_rank = None
+    best_separator = _NO_SEPARATOR
+    last_number = HEADER_WITHIN_ROWS
+    for (number, line), separator in product(enumerate(lines[:HEADER_WITHIN_ROWS]), (_NO_SEPARATOR, *SEPARATORS)):
+        [row] = _parse([line], separator)
+        if number > last_number or not _worth(row, keys)[0]:
+            continue
+        last_number = min(last_number, number + TITLE_ROWS)
+        rank = _worth(row, {*keys, *others}), number  # of two lines that are equally likely, the first is a title
+        if best_rank is None or rank > best_rank:
+            best_rank = rank
+            best_separator = separator
+    return best_separator
 
 
 def _find_header(rows: Rows, keys: Collection[str], others: Collection[str]) -> int | None:

@@ -18,20 +18,21 @@ YEARS = range(1850, 2200)
 _GAP = r"[\W_年月]"
 _MONTH = r"[a-z]{3,9}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
-_YEAR = r"(?:\d{4}|\d\d(?!:))"  # in 12/25 14:05, the 14 is no year
+_NO_HOUR = r"(?!(?<=[ ])\d\d?:)"  # the 14 is no part of the date in 12/25 14:05 or in 2026-12 14:05
+_YEAR = rf"{_NO_HOUR}(?:\d{{4}}|\d\d)"
 _STAMP = re.compile(
     rf"""
     (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+)?
     (?P<date>
-        \d{{4}} {_GAP} \d\d? {_GAP} (?!(?<=\ )\d\d?:) \d\d?     # 2026-12-25, but not 2026-12 14:05
-      | \d{{8}} | \d{{6}}                                       # 20261225
-      | \d\d? {_GAP}\ ? \d\d? {_GAP}\ ? {_YEAR}                 # 25.12.2026
-      | \d{{4}} {_GAP}? {_MONTH} {_GAP}? \d\d?                  # 2026-Dec-25
-      | {_DAY}\.? {_GAP}? {_MONTH},? {_GAP}? {_YEAR}            # 25 Dec 2026
-      | {_MONTH} {_GAP} {_DAY},? {_GAP} \d{{4}}                 # December 25th, 2026
+        \d{{4}} {_GAP} \d\d? {_GAP} {_NO_HOUR} \d\d?          # 2026-12-25
+      | \d{{8}} | \d{{6}}                                     # 20261225
+      | \d\d? {_GAP}\ ? \d\d? {_GAP}\ ? {_YEAR}               # 25.12.2026
+      | \d{{4}} {_GAP}? {_MONTH} {_GAP}? \d\d?                # 2026-Dec-25
+      | {_DAY}\.? {_GAP}? {_MONTH},? {_GAP}? {_YEAR}          # 25 Dec 2026
+      | {_MONTH} {_GAP} {_DAY},? {_GAP} \d{{4}}               # December 25th, 2026
     ) 日?
     (?:
-        [\W_]* (?:t|at)? [\W_]* (?:(?<=\d{{6}})|(?<!\d))        # only a date with no gaps runs into its clock
+        [\W_]* (?:t|at)? [\W_]* (?:(?<=\d{{6}})|(?<!\d))      # only a date with no gaps runs into its clock
         (?P<hour>\d\d?)
         (?:
             (?P<mark>[:._h時时 -]?) (?P<minute>\d\d)

@@ -29,3 +29,9 @@ def test_a_single_column_keeps_every_separator_in_its_text(tmp_path):
     (tmp_path / "a.csv").write_text("text\na, b; c\td | e\n")
     [(_, record)] = Sheet.at(str(tmp_path / "a.csv"), ["text"]).records()
     assert record == {"text": "a, b; c\td | e"}
+
+
+def test_a_title_that_names_a_column_does_not_choose_the_separator(tmp_path):
+    (tmp_path / "a.csv").write_text("Video, March\nnote;path\nnew;a.mp4\n")
+    [(_, record)] = Sheet.at(str(tmp_path / "a.csv"), ["path", "video"]).records()
+    assert record == {"note": "new", "path": "a.mp4"}
