@@ -37,9 +37,10 @@ class Evidence:
 
 
 class EvidenceGatherer:
-    def __init__(self, model: ActionModel | None, encoder: Encoder, device: str) -> None:
-        """An index from before there were action models has none. Its verbs go by the keyframes alone."""
-        self.model, self.encoder, self.device = model and model.to(device), encoder, device
+    def __init__(self, model: ActionModel, encoder: Encoder, device: str) -> None:
+        self.model = model.to(device)
+        self.encoder = encoder
+        self.device = device
 
     def gather(self, clip: ExtractedClip, instance: Instance, is_person: bool) -> Evidence | None:
         """None where there is nothing to go by, or the object plainly does nothing."""
@@ -49,8 +50,8 @@ class EvidenceGatherer:
         scale = np.divide(clip.preview.size, clip.field.size)
         boxes_px = path.boxes_px * np.tile(scale, 2)
         length_px = float(np.median(boxes.sizes(boxes_px).max(axis=1)))
-        has_body = bool(self.model and is_person and instance.boxes_px and length_px >= EVIDENCE.min_body_px)
-        may_crop = bool(self.model) and length_px >= (EVIDENCE.crop_person_px if is_person else EVIDENCE.crop_other_px)
+        has_body = bool(is_person and instance.boxes_px and length_px >= EVIDENCE.min_body_px)
+        may_crop = length_px >= (EVIDENCE.crop_person_px if is_person else EVIDENCE.crop_other_px)
         if not (instance.moves or (has_body and may_crop)):
             return None
         kept, tracks = _tracks(clip, path, boxes_px, scale) if has_body else (path.positions, None)
@@ -84,7 +85,6 @@ class EvidenceGatherer:
 
     @torch.inference_mode()
     def _read(self, tracks: BodyTracks, steps: np.ndarray) -> dict[str, np.ndarray]:
-        assert self.model is not None
         sides = (torch.from_numpy(each).to(self.device) for each in (tracks.values, mirror_tracks(tracks.values)))
         descriptors = torch.stack(list(map(self.model.body.describe, sides))).mean(dim=0)  # no motion has a side
         found = {"descriptors": descriptors, "motions": self.model.body.motions(descriptors).softmax(dim=1)}

@@ -95,7 +95,8 @@ class ActionRecogniser:
 
     @torch.inference_mode()
     def _learnt_logits(self, evidence: Evidence, actions: list[Action]) -> np.ndarray | float:
-        if not ((model := self.gatherer.model) and model.learnt and evidence.is_cropped):
+        model = self.gatherer.model
+        if not (model.learnt and evidence.is_cropped):
             return 0.0
         added = model.learnt(torch.from_numpy(evidence.features).to(self.gatherer.device)).cpu().numpy()
         return added @ np.equal.outer(model.learnt.names, [action.text for action in actions])

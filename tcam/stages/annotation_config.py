@@ -12,24 +12,12 @@ from tcam.index.reader import Index
 from tcam.index.writer import IndexWriter
 from tcam.io.storage import digest, exists, read_array, replace_bytes
 from tcam.models.header import STARTER, ModelFile, require_fit
+from tcam.stages import upgrade
+from tcam.stages.annotation_files import AnnotationFiles
 from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Action, Bank, dump_bank, parse_bank
 from tcam.text.sentence_bank import SentenceBank
 
 METHOD_VERSION = 2  # goes up with each release whose annotation gives other rows. CONTRIBUTING.md has the steps
-
-
-@dataclass(frozen=True, kw_only=True)
-class AnnotationFiles:
-    """As `index.json` records them. Paths are inside the index, and the names of the fields never change."""
-
-    model: str
-    model_encoder: str | None  # set where the model has learnt from labelled videos
-    subjects: str  # a factored bank: the one in force, or else the built-in one, to name things by
-    sentences: str | None  # a flat bank
-    outlining: str  # the built-in bank, which tells an object from its wake whatever bank names it
-    bank_was_named: bool  # if not, the bank follows the model
-    actions: str | None = None  # the action model. An index from before there were any has none
-    objects: str | None = None  # the starter, which finds the objects that a trained model's sentences are said of
 
 
 @dataclass(frozen=True)
@@ -53,13 +41,13 @@ class AnnotationConfig:
     @property
     def movers_id(self) -> str:
         used = [self.files.model, self.files.outlining, self.settings.encoder_name, *filter(None, [self.files.objects])]
-        version = self.method_version
-        return digest(json.dumps(used if version == 1 else [*used, version]).encode())
+        return digest(json.dumps([*used, *upgrade.version_in_id(self.method_version)]).encode())
 
     @property
     def older_ids(self) -> set[str]:
-        """Of the same model, bank and settings under earlier methods. Their rows stay until the user says otherwise."""
-        return {replace(self, method_version=version).annotation_id for version in range(1, self.method_version)}
+        """Returns this labelling's ids under earlier methods. Their rows stay until the user says otherwise."""
+        methods = upgrade.older_methods(self.files, self.method_version)
+        return {replace(self, files=files, method_version=version).annotation_id for files, version in methods}
 
     @property
     def uses_sentences(self) -> bool:
@@ -92,8 +80,7 @@ class AnnotationConfig:
     def adopt(self, writer: IndexWriter) -> None:
         """Later runs inherit it."""
         self.copy_in()
-        unused = [name for name in ("actions", "objects") if not getattr(self.files, name)]  # release 1 knows neither
-        writer.record(labelling={name: value for name, value in asdict(self.files).items() if name not in unused})
+        writer.record(labelling=asdict(self.files))
 
     def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
         """Texts whose embeddings are not there yet, and where they go."""
@@ -116,7 +103,7 @@ class AnnotationConfig:
     def read_subjects(self, name: str | None = None) -> tuple[Bank, np.ndarray]:
         embeddings = read_array(self._uri(self._embeddings_name("prompts", name or self.files.subjects)))
         bank = self.read_lexicon(name)
-        return bank, embeddings[: len(bank.prompts)].astype(np.float32)  # in version 1, the actions followed
+        return bank, upgrade.prompt_embeddings(embeddings, bank).astype(np.float32)
 
     def read_actions(self) -> tuple[Bank, np.ndarray, np.ndarray]:
         """That bank, and the embeddings of its pictures and of its clothes."""
@@ -128,7 +115,7 @@ class AnnotationConfig:
     def action_bank(self) -> Bank:
         """With the actions that the model has learnt."""
         header = self.read_model(self.files.actions).header if self.files.actions else {}
-        return self.read_lexicon().with_actions([Action(**each) for each in header.get("bank_actions", [])])
+        return self.read_lexicon().with_actions([Action(**fields) for fields in header.get("bank_actions", [])])
 
     def read_sentences(self) -> tuple[list[str], np.ndarray]:
         return self.texts(), read_array(self._uri(self.sentences_name))
@@ -153,10 +140,13 @@ def choose_annotation(
     index: Index, settings: Settings, model: ModelFile | None, bank: Bank | SentenceBank | None, bank_name: str | None
 ) -> AnnotationConfig:
     """What was asked for, else what the index has, else the starter and the model's own bank."""
-    values, files = dict(index.manifest().get("labelling", {})), {}
+    stored = index.manifest().get("labelling", {})
+    values = dict(stored)
+    files: dict[str, bytes] = {}
 
     def copy(folder: str, data: bytes, suffix: str) -> str:
-        files[name := f"{folder}/{digest(data)}.{suffix}"] = data
+        name = f"{folder}/{digest(data)}.{suffix}"
+        files[name] = data
         return name
 
     if model and model.name != STARTER and copy("models", model.data, "safetensors") not in values.values():
@@ -172,10 +162,11 @@ def choose_annotation(
         values |= {"model": copy("models", model.data, "safetensors"), "model_encoder": model.encoder, "objects": None}
         if model.encoder and not model.is_the_papers:
             values["objects"] = copy("models", ModelFile.at(STARTER).data, "safetensors")
-        if model.name == STARTER or not (values.get("actions") or model.is_the_papers):
+        if model.name == STARTER or not (stored or model.is_the_papers):
             actions = actions or ModelFile.starter_actions()
     if actions:
         values["actions"] = copy("models", actions.data, "safetensors")
+        values["actions_were_added"] = False
     require_fit(f"The model {model.name if model else values['model']}", values["model_encoder"], settings.encoder_name)
 
     if "outlining" not in values or bank_name == BUILT_IN:
@@ -189,6 +180,9 @@ def choose_annotation(
             values["subjects"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
         values["sentences"] = copy("banks", SentenceBank(texts).dump(), "parquet") if texts else None
     config = AnnotationConfig(index, AnnotationFiles(**values), settings, files)
+    if config.says_actions and not config.files.actions:
+        starter_actions = copy("models", ModelFile.starter_actions().data, "safetensors")
+        config = replace(config, files=upgrade.with_action_model(config.files, starter_actions))
     if isinstance(bank, SentenceBank) and bank.embeddings is not None:
         require_fit(f"The bank {bank_name}", bank.encoder, settings.encoder_name)
         np.save(buffer := BytesIO(), bank.embeddings)

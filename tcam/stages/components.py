@@ -57,8 +57,10 @@ class Components:
 
     @cached_property
     def recogniser(self) -> ActionRecogniser:
-        name, (bank, pictures, _) = self.config.files.actions, self._actions
-        model = cast(ActionModel, load_model(self.config.read_model(name))) if name else None
+        name = self.config.files.actions
+        assert name, "choose_annotation gives an action model to every index that says actions"
+        model = cast(ActionModel, load_model(self.config.read_model(name)))
+        bank, pictures, _ = self._actions
         return ActionRecogniser(EvidenceGatherer(model, self.encoder, self.device), bank, pictures)
 
     @cached_property

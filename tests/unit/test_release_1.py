@@ -8,11 +8,11 @@ import pytest
 import typer
 
 from pipelines.cli import app
-from tcam.config.presets import Overrides, flatten
+from tcam.config.presets import flatten
 from tcam.config.settings import Settings
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
-from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
+from tcam.stages.annotation_config import AnnotationConfig
 
 from support.stored import STORED
 
@@ -46,19 +46,3 @@ def test_no_setting_is_gone():
 def test_the_stored_index_keeps_its_ids():
     config = replace(AnnotationConfig.of(Index(str(STORED / "index"))), method_version=1)
     assert (config.annotation_id, config.movers_id) == ("aec82f0ab0bbe808", "b9496c2d6943cc48")
-
-
-@pytest.mark.parametrize(
-    ("preset", "ids"),
-    [
-        ("light", ("aec82f0ab0bbe808", "b9496c2d6943cc48")),
-        ("full", ("24cb7af1973eadcc", "8d2b5cbd78f05601")),
-        ("paper", ("3a52317c827f2006", "8d2b5cbd78f05601")),
-    ],
-)
-def test_under_its_method_and_bank_a_new_index_gets_the_ids_of_release_1(tmp_path, preset, ids):
-    config = choose_annotation(Index(str(tmp_path)), Overrides(preset).over(), None, None, None)
-    files = AnnotationConfig.of(Index(str(STORED / "index"))).files  # its bank, and no action model
-    assert config.files.model == files.model
-    config = replace(config, files=files, method_version=1)
-    assert (config.annotation_id, config.movers_id) == ids

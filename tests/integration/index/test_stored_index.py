@@ -9,6 +9,7 @@ from tcam.api import open_index
 from tcam.datasets.drawn import FPS, film
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
+from tcam.models.header import ModelFile
 from tcam.video.writing import write_mp4
 
 from support.commands import tcam_json
@@ -36,8 +37,13 @@ def test_the_stored_index_takes_a_new_video_and_keeps_its_rows(tmp_path):
     for table in SCHEMAS:
         assert [row for row in rows(after, table) if row["video_id"] != new_id] == rows(before, table)
         assert set(sql(f"FROM '{copy}/{table}/**/*.parquet'").video_id) == set(pd.read_parquet(copy / table).video_id)
-    assert (after.settings(), after.manifest()["labelling"]) == (before.settings(), before.manifest()["labelling"])
+    assert after.settings() == before.settings()
+    labelling = after.manifest()["labelling"]
+    assert labelling.items() >= before.manifest()["labelling"].items()
+    assert after.read_copy(labelling["actions"]) == ModelFile.starter_actions().data
+    assert tcam_json("annotate", copy)["annotated"] == 0
     assert tcam_json("status", copy)["older_method"] == 3
+    assert tcam_json("check", copy)["damage"] == []
 
 
 def test_forced_annotation_says_what_release_1_said(tmp_path):

@@ -34,8 +34,9 @@ class Seeing:
         return np.tile(self.embedding, (len(images), 1)), None
 
 
-def recognised(clip, instance, picture=None, name=PERSON, has_model=True):
-    model, encoder = load_model(ModelFile.starter_actions()) if has_model else None, Seeing(picture)
+def recognised(clip, instance, picture=None, name=PERSON):
+    model = load_model(ModelFile.starter_actions())
+    encoder = Seeing(picture)
     recogniser = ActionRecogniser(EvidenceGatherer(model, encoder, "cpu"), BANK, np.eye(len(BANK.pictures) + 1)[:-1])
     return recogniser.recognise(clip, replace(instance, appearance=encoder.embedding), name)
 
@@ -80,13 +81,12 @@ def test_the_scores_cover_the_objects_time_once_and_are_probabilities():
         assert 0.5 < sum(chances) <= 1.001
 
 
-@pytest.mark.parametrize("has_model", [True, False])
-def test_an_animals_gait_needs_both_the_picture_and_the_speed(has_model):
+def test_an_animals_gait_needs_both_the_picture_and_the_speed():
     clip, instance = person_clip("still", 0)
 
     def gait(picture, sides_per_s):
         path = {at: np.array([0, 0, 20, 20]) + 20 * sides_per_s * t * np.array([1, 0, 1, 0]) for at, t in times}
-        return said(clip, replace(instance, boxes_px=path), picture, DOG, has_model)
+        return said(clip, replace(instance, boxes_px=path), picture, DOG)
 
     times = list(enumerate(clip.field.times_s))
     assert [gait("an animal on foot", speed) for speed in (1, 3)] == [["walking"], ["running"]]
