@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from tcam.index.reader import Index
 from tcam.index.writer import writing
 from tcam.models.header import STARTER, ModelFile
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
 from tcam.text.sentence_bank import SentenceBank
 
-from support.stored import copy_of_index
+from support.stored import RELEASE_2, copy_of_index
 
 
 @pytest.fixture
@@ -45,3 +46,11 @@ def test_naming_the_starter_relabels_them(index):
 
 def test_an_index_that_says_no_actions_gains_no_model_for_them(index):
     assert run_with(index, bank=SentenceBank(["a car moving left"])).files.actions is None
+
+
+def test_an_index_of_release_2_keeps_its_labelling_and_its_rows():
+    index = Index(str(RELEASE_2 / "index"))
+    config = choose_annotation(index, index.settings(), None, None, None)
+    stored_ids = {video["annotation_id"] for video in index.videos() if video["status"] == "ok"}
+    assert config.files == AnnotationConfig.of(index).files
+    assert stored_ids <= {config.annotation_id, *config.older_ids}
