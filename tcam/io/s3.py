@@ -41,7 +41,7 @@ class RetryingS3(S3FileSystem):
         session.register("needs-retry.s3", self._pause_before_retry)
         session.register("after-call-error.s3", _explain_missing_credentials)
 
-        options = {"default_block_size": BLOCK_BYTES} | _typed(configured)
+        options: dict[str, Any] = {"default_block_size": BLOCK_BYTES} | _typed(configured)
         options["use_listings_cache"] = False  # other processes write too, so a remembered listing would be stale
         # In its legacy mode, botocore raises after its own last attempt, whatever a handler says.
         options["config_kwargs"] = options.get("config_kwargs", {}) | {"retries": {"mode": "standard"}}
