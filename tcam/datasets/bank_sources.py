@@ -1,6 +1,7 @@
 """Where the words of a bank come from: data sets, annotation files, people's own lists, and other banks."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,7 +43,9 @@ def read_source(source: str, column: str | None = None) -> Bank | SentenceBank:
         return SentenceBank.of(_sentences_in(read_json(uri)), source)
     if uri.lower().endswith(LISTS):
         return SentenceBank.of((text for text, _ in _entries(uri, column, SENTENCE_COLUMNS)), source)
-    return parse_bank(read_text(uri), source)
+    # A search has composed accents and plain spaces, so it would never find a word that is spelt otherwise.
+    text = unicodedata.normalize("NFC", read_text(uri)).replace("\xa0", " ")
+    return parse_bank(text, source)
 
 
 def _sentences_in(value: Any, wanted: bool = False) -> Iterator[str]:

@@ -143,3 +143,11 @@ def test_no_sentence_is_embedded_twice(folder, monkeypatch):
         SentenceBank(["bb", "ccc", "dddd"]), sources, "ours", lambda texts: embed_texts(encoder, texts)
     )
     assert (encoder.seen, bank.embeddings.tolist()) == (["a", "bb", "dddd"], [[2], [3], [4]])
+
+
+def test_a_factored_bank_has_composed_accents_and_plain_spaces(folder):
+    text = "subjects: {animal: {common: {he\u0301ron: []}}}\nmotions:\xa0[{text: heading\xa0left}]"
+    (folder / "bank.yaml").write_text(text, "utf-8")
+    bank = read_source("bank.yaml")
+    assert [subject.noun for subject in bank.nouns] == ["h\u00e9ron"]
+    assert [motion.text for motion in bank.motions] == ["heading left"]
