@@ -2,6 +2,7 @@
 
 import json
 import math
+import posixpath
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from itertools import count
 import cv2
 import numpy as np
 
+from tcam.errors import UsageError
 from tcam.export.marks import WINDOW_S, movers_by_frame
 from tcam.export.pictures import Pictures, picture_name
 from tcam.export.targets import require_folder
 from tcam.export.task import Task
 from tcam.index.reader import Index
 from tcam.io.outputs import scratch_file
+from tcam.io.storage import exists
 from tcam.io.times import local_time
 from tcam.masks.regions import decode_mask, encode_mask
 from tcam.query.selection import Selection
@@ -29,6 +32,10 @@ def write_coco(task: Task) -> list[str]:
         require_folder(task.out)
     target = f"{task.out}/coco.json" if task.with_pictures else task.file("coco.json")
     task.targets.require_free([target])
+    if not (task.with_pictures or task.targets.overwrite) and _labels_pictures(target):
+        raise UsageError(
+            f"{target} labels the pictures beside it. Add --pictures, name another file, or pass --overwrite."
+        )
     head = _head(task.selection)
     labelled = _labelled(task, {category["name"]: category["id"] for category in head["categories"]})
     if task.with_pictures:
@@ -44,6 +51,12 @@ def write_coco(task: Task) -> list[str]:
         shutil.copyfileobj(waiting, draft)
         draft.write(b"]}\n")
     return [target]
+
+
+def _labels_pictures(uri: str) -> bool:
+    """Tells whether a file is that of an earlier export with pictures, which would be left without their labels."""
+    folder, name = posixpath.split(uri)
+    return name == "coco.json" and exists(uri) and exists(f"{folder}/images/metadata.jsonl")
 
 
 def _picture_names(task: Task) -> list[str]:

@@ -76,15 +76,21 @@ def _by_file(stem: str, findings: list[Row]) -> dict[str, list[Row]]:
 def _write_list(task: Task, rows: list[Row]) -> None:
     """Writes the list, in which the clips of an earlier export keep their rows."""
     uri = f"{task.out}/{LIST}"
-    new_clips = {row["clip"] for row in rows}
+    new_clips = {row["clip"]: row for row in rows}
+    new_findings = {(row["clip"], row["expression_id"] or "") for row in rows}
     text = read_bytes(uri).decode("utf-8-sig", "replace") if exists(uri) else ""
     earlier = csv.DictReader(StringIO(text, newline=""))
     kept = []
     if earlier.fieldnames == COLUMNS:
         for row in earlier:
             clip = row["clip"].removeprefix("'")
-            if clip not in new_clips and exists(f"{task.out}/{clip}"):
-                kept.append(row)
+            new = new_clips.get(clip)
+            if new is None:
+                if exists(f"{task.out}/{clip}"):
+                    kept.append(row)
+            elif new["sha256"] == row["sha256"] and (clip, row["expression_id"]) not in new_findings:
+                # Another finding of the same span shares the clip, which has just been cut again.
+                kept.append(row | {name: new[name] for name in ("clip_start_s", "clip_end_s")})
     write_csv(task.targets, uri, COLUMNS, [*kept, *rows])
 
 

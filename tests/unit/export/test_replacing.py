@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 from tcam.archive.listing import OWN_EXPORTS, list_archive
@@ -83,6 +84,7 @@ def test_a_second_coco_export_may_add_pictures_but_drops_none_unasked(index, tmp
     before = contents(out)
     assert of_the_yard < {path.name for path in out.glob("images/*.jpg")}
     assert "--overwrite" in run(index, "pictures", YARD, status=2).stderr
+    assert "Add --pictures" in tcam("export", index.root, out, "--format=coco", status=2).stderr
     assert contents(out) == before
     run(index, "pictures", YARD, "--overwrite")
     listed = {image["file_name"] for image in json.loads((out / "coco.json").read_text())["images"]}
@@ -98,6 +100,15 @@ def test_a_full_disk_leaves_the_earlier_export_whole_and_the_error_names_a_file_
         said = run(index, kind, status=1).stderr
     assert any(str(out / name) in said for name in visible_contents(out))
     assert contents(out) == before
+
+
+def test_findings_that_share_a_clip_keep_their_rows_through_separate_exports(index, tmp_path):
+    rewrite(index, "expressions", lambda row: [row | {"start_s": 1.0, "end_s": 1.5}])
+    for direction in ("left", "right", "right"):
+        run(index, "clips", f"--where=source = 'gate' AND direction = '{direction}'")
+    rows = pd.read_csv(tmp_path / "out/clips.csv")
+    assert list(rows["text"].str.split().str[-1]) == ["left", "right"]
+    assert rows["clip"].nunique() == 1
 
 
 def test_two_videos_of_one_stem_keep_their_own_captions_through_separate_exports(index, tmp_path):
