@@ -102,8 +102,10 @@ def test_evaluate_scores_a_sequence_in_the_motchallenge_layout(real_data, tmp_pa
     with av.open(real_data / "tracking/videos/TUD-Stadtmitte.mp4") as video:
         for number, frame in zip(range(1, 51), video.decode(video=0), strict=False):
             frame.to_image().save(tmp_path / f"train/TUD/img1/{number:06d}.jpg", quality=95)
-    truth = (real_data / "tracking/TUD-Stadtmitte.txt").read_text().splitlines()
-    (tmp_path / "train/TUD/gt/gt.txt").write_text("\n".join(line for line in truth if int(line.split(",")[0]) <= 50))
+    truth = np.loadtxt(real_data / "tracking/TUD-Stadtmitte.txt", delimiter=",")
+    # The floor below, like the figures in docs/quality.md, takes these labels' pixels to count from 0.
+    truth[:, 2:4] += 1
+    np.savetxt(tmp_path / "train/TUD/gt/gt.txt", truth[truth[:, 0] <= 50], "%.10g", ",")
     (tmp_path / "train/TUD/seqinfo.ini").write_text("[Sequence]\nframeRate=25\n")
     figures = tcam_json("evaluate", f"mot:{tmp_path}", "--export", tmp_path / "out")
     assert min(figures["HOTA"], figures["IDF1"], figures["MOTA"]) > 55
