@@ -89,7 +89,7 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig, device: str = "cpu"
     extracting, annotating = (partial(clock.timed, name) for name in OTHER_STAGES)
     for listed in list_archive(str(videos)).videos:
         video, shot, captioned = probe(listed.uri, settings.folder_fps), 0, []
-        refine = parts.refiner.for_video(listed.uri)
+        refine = parts.refiner.for_video({"uri": listed.uri, "stream": 0})
         for number, decoded in enumerate(
             clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings))
         ):

@@ -1,7 +1,7 @@
 """The Python API. Nothing here starts Ray, and whatever a user can put right raises `TcamError`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike, fspath
 
 import duckdb
@@ -29,7 +29,7 @@ class Findings:
     entities: pd.DataFrame
     expressions: pd.DataFrame
     regions: pd.DataFrame
-    videos: pd.DataFrame = field(default_factory=pd.DataFrame)
+    videos: pd.DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)

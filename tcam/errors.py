@@ -21,6 +21,14 @@ class StorageError(TcamError):
     """The storage has been away for longer than a run waits."""
 
 
+class ChangedError(TcamError):
+    """A run has replaced what was being read."""
+
+    @classmethod
+    def of(cls, what: str) -> "ChangedError":
+        return cls(f"A run has changed {what} while this command was reading. Run the command again.")
+
+
 class DamagedError(TcamError):
     """A file of an index is missing, broken or out of place."""
 

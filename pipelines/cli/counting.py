@@ -1,11 +1,17 @@
 """`tcam count`."""
 
-from typing import Annotated
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipelines.cli.options import Areas, AsJson, IndexPath, Overwrite, Verbose, Where, lasting, opened, print_json
+from pipelines.cli.options import Areas, AsJson, IndexPath, Overwrite, Verbose, Where, lasting
 from pipelines.terminal import print_rows, printable, waiting
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ROWS_SHOWN = 200
 
@@ -31,30 +37,55 @@ def count(
     """Count what crosses lines and visits zones. Coordinates are shares of the picture, from its top left corner."""
     from tcam.export import counts as export
     from tcam.export.targets import Targets
+    from tcam.index.reader import Index
     from tcam.query.counts import counting
     from tcam.query.counts.areas import LINE, ZONE, by_name, gather_areas
 
     areas = gather_areas(by_name(lines or (), LINE), by_name(zones or (), ZONE), files or ())
-    store, out, chart = opened(index), lasting(out), lasting(chart)
+    store, out, chart = Index.at(index), lasting(out), lasting(chart)
     targets = Targets(store, store.videos() if out or chart else [], overwrite)
     export.require_free(targets, out, chart)
-    with waiting("Counting"), targets:
-        table = counting.count(store, areas, every, where, as_events)
-        if chart:
-            totals = counting.count(store, areas, every, where, False) if as_events else table
-            export.write_chart(targets, totals, chart)
-        if out:
-            export.write_counts(targets, table, out)
-        if where and table.empty:
-            targets.require_earlier_files_kept()
-    if as_json:
-        print_json(export.records(table))
-        return
-    if table.empty:
-        print("Nothing crosses a line or visits a zone." if as_events else "There is no footage to count in.")
-    elif not out:
-        print_rows(export.records(table[:ROWS_SHOWN].drop(columns=["uri", "video_id", "object_id"], errors="ignore")))
-        if len(table) > ROWS_SHOWN:
-            print(f"And {len(table) - ROWS_SHOWN:,} more rows. --out and --json give them all.")
+    with ExitStack() as stack:
+        with waiting("Counting"), targets:
+            counts = stack.enter_context(counting.counted(store, areas, every, where))
+            parts = counts.events if as_events else counts.totals
+            is_empty = next(parts()).empty
+            if chart:
+                export.write_chart(targets, counting.joined(counts.totals()), chart)
+            if out:
+                export.write_counts(targets, parts(), out)
+            if where and is_empty:
+                targets.require_earlier_files_kept()
+        if as_json:
+            _print_as_json(map(export.records, parts()))
+            return
+        if is_empty:
+            print("Nothing crosses a line or visits a zone." if as_events else "There is no footage to count in.")
+        elif not out:
+            _print_first_rows(parts())
     for file in filter(None, (out, chart)):
         print(printable(f"Wrote {file}"))
+
+
+def _print_as_json(parts: Iterable[list[dict[str, Any]]]) -> None:
+    """Prints one list, a part at a time."""
+    separator = ""
+    print("[", end="")
+    for rows in filter(None, parts):
+        print(separator, _as_json_text(rows)[1:-1], sep="", end="")
+        separator = ", "
+    print("]")
+
+
+def _print_first_rows(parts: Iterator["pd.DataFrame"]) -> None:
+    from tcam.export.counts import records
+
+    first = next(parts)
+    print_rows(records(first[:ROWS_SHOWN].drop(columns=["uri", "video_id", "object_id"], errors="ignore")))
+    total = len(first) + sum(map(len, parts))
+    if total > ROWS_SHOWN:
+        print(f"And {total - ROWS_SHOWN:,} more rows. --out and --json give them all.")
+
+
+def _as_json_text(rows: list[dict[str, Any]]) -> str:
+    return json.dumps(rows, default=lambda time: time.isoformat(timespec="milliseconds"))

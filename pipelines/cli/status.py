@@ -8,9 +8,10 @@ from rich.table import Table
 
 from pipelines.terminal import printable, results
 from tcam.config.presets import flatten
+from tcam.index.changes import UnfinishedError, reads_whole
 from tcam.index.reader import Index
 from tcam.index.runs import last_runs
-from tcam.index.survey import require_sound
+from tcam.index.survey import SHARDED_TABLES, require_files
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.types import Row
 
@@ -19,8 +20,22 @@ COUNTS = ("extracted", "failed", "annotated", "pruned", "postponed", "left")
 
 
 def status_of(index: Index) -> dict[str, Any]:
+    """After a run has died in mid-change, this is where a user looks for the cause, so it still answers."""
+    try:
+        return _whole_status(index) | {"unfinished": None}
+    except UnfinishedError as error:
+        return _status(index) | {"unfinished": str(error)}
+
+
+@reads_whole
+def _whole_status(index: Index) -> dict[str, Any]:
+    index.require()
+    require_files(index, SHARDED_TABLES)
+    return _status(index)
+
+
+def _status(index: Index) -> dict[str, Any]:
     manifest = index.require()
-    require_sound(index)
     files = manifest.get("labelling")
     config = files and AnnotationConfig.of(index)
     annotation_id, older_ids = (config.annotation_id, config.older_ids) if config else (None, set())
@@ -63,6 +78,8 @@ def _by_reason(failed: list[Row]) -> list[dict[str, Any]]:
 def print_status(status: dict[str, Any]) -> None:
     out = results()
     out.print(printable(f"Index: {status['index']}"))
+    if status["unfinished"]:
+        out.print(printable(status["unfinished"]))
     counts = "Videos: {ok:,} ok, {failed:,} failed. Of those ok, {damaged:,} are damaged and {to_annotate:,} await "
     out.print(f"{counts}annotation.\nFootage: {{hours:,.2f}} hours. Expressions: {{expressions:,}}.".format_map(status))
     if warned := status["warned"]:
@@ -103,8 +120,8 @@ def print_check(result: dict[str, Any], has_repaired: bool) -> None:
         out.print(printable(f"{result['index']} is whole."))
     elif has_repaired:
         out.print(
-            "A video is extracted again once `tcam index` finds its source. For a model or a bank of your own, "
-            "name it again with `tcam annotate --model` or `--bank`."
+            "A video is extracted again once `tcam index` finds its source. If the index has lost its model or its "
+            "bank, run `tcam annotate`, and name any of your own again with `--model` or `--bank`."
         )
     else:
         out.print("`tcam check --repair` mends it, and redoes only the videos concerned.")

@@ -11,15 +11,17 @@ from pipelines.runs.weights import store_embeddings
 from pipelines.terminal import progress
 from tcam.config.presets import Overrides
 from tcam.errors import DamagedError, TcamError
+from tcam.index.changes import last_change
 from tcam.index.checking import BROKEN, MISSING, Damage, check_records, check_tables, check_videos
 from tcam.index.lock import BusyError, holders, locked
-from tcam.index.reader import BACKUP, INDEX_FORMAT, JOURNAL, MANIFEST, Index, visible_files
+from tcam.index.reader import BACKUP, INDEX_FORMAT, JOURNAL, LAST_CHANGE, MANIFEST, Index, visible_files
 from tcam.index.repairing import place_aside, repair_tables
 from tcam.index.schemas import SCHEMAS
 from tcam.index.writer import writing
 from tcam.io.storage import digest, exists, move, read_array, read_bytes, read_record, replace_bytes
 from tcam.models.header import STARTER_ACTIONS, STARTER_MODEL
 from tcam.stages.annotation_config import AnnotationConfig
+from tcam.stages.link import link_objects
 from tcam.text.bank import BUILT_IN_BANK, built_in_bank, dump_bank
 from tcam.types import Row
 
@@ -53,6 +55,8 @@ def _find(index: Index) -> tuple[list[Row], list[Damage]]:
     if exists(journal := f"{index.root}/{JOURNAL}"):  # until that is finished, the tables need not agree
         return [], [*damage, Damage(journal, UNFINISHED)]
     videos, lost = check_videos(index)
+    if not last_change(index).is_finished:
+        damage.append(Damage(f"{index.root}/{LAST_CHANGE}", UNFINISHED))
     with progress("Checking", len(SCHEMAS)) as advance:
         damage += [*lost, *check_tables(index, videos, advance)]
     return videos, [*damage, *_of_copies(index, videos)]
@@ -115,7 +119,9 @@ def _repair(index: Index, overrides: Overrides, verbose: bool) -> tuple[list[Dam
             replace_bytes(f"{index.root}/{MANIFEST}", manifest)
     with writing(index) as writer:
         videos, damage = _find(index)
-        repair_tables(writer, videos, damage)
+        with writer.one_change():
+            repair_tables(writer, videos, damage)
+            link_objects(writer, {video["video_id"]: video for video in index.videos()})
         if config := _annotation(index):
             _restore_shipped(config)
             if _lost_copies(config):

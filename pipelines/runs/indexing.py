@@ -19,6 +19,7 @@ from pipelines.terminal import console
 from tcam.config.presets import NO_DETECTOR, PRESETS, WITH_DETECTOR
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
+from tcam.index.changes import reads_whole
 from tcam.index.publishing import Publisher
 from tcam.index.reader import MANIFEST, Index
 from tcam.index.runs import last_runs
@@ -34,7 +35,8 @@ def run(request: Request) -> dict[str, Any]:
     is_new = not (index.manifest() if request.videos else index.require())
     with naming_a_full_disk(index.root), ExitStack() as stack:
         if request.dry_run:
-            return {"index": index.root, "dry_run": True} | _plan(request, stack).dry_run(request.prune)
+            plan_whole = reads_whole(lambda _: _plan(request, stack))
+            return {"index": index.root, "dry_run": True} | plan_whole(index).dry_run(request.prune)
         require_writable(index.root)
         # A mistake on a first run should leave no folder behind. Any later plan is good only under the lock.
         plan = _with_models(_plan(request, stack)) if is_new else None
@@ -49,8 +51,6 @@ def run(request: Request) -> dict[str, Any]:
             publisher = _begin(writer, plan, request, statistics)
             if plan.queue or plan.sourceless:
                 _work(publisher, plan, statistics, deadline, request.verbose)
-            with statistics.timing("publish"):
-                link_objects(writer, publisher.videos)
             summary = summarise(index, publisher.videos, plan, statistics)
             if faults := statistics.faults:
                 raise TcamError(
@@ -117,16 +117,16 @@ def _begin(writer: IndexWriter, plan: RunPlan, request: Request, statistics: Run
     """Does all that needs no worker."""
     statistics.note(plan.postponed)
     statistics.waiting = {staged.video_id for staged in (*plan.queue, *plan.sourceless, *plan.beyond_limit)}
-    with statistics.timing("publish"):
+    with statistics.timing("publish"), writer.one_change():
         if plan.dropped:
             writer.clear(plan.settings.stored)
         if plan.annotation:
             plan.annotation.adopt(writer)
         writer.record(settings=plan.settings.stored)
         writer.update_tables()
-        publisher = Publisher(writer, plan.indexed)
-        publisher.publish(plan.at_once, plan.deleted)
-        if request.prune and plan.changes.present_ids and not plan.changes.missing:
+        publisher = Publisher(writer, plan.indexed, link_objects)
+        publisher.publish(plan.at_once, plan.deleted if plan.prunes else [])
+        if plan.prunes and plan.changes.present_ids:
             discard_staged(writer, keep=plan.changes.video_ids | publisher.videos.keys())
     statistics.count([staged for staged in plan.at_once if staged.new_clips])
     statistics.pruned = len(plan.deleted)
@@ -146,6 +146,6 @@ def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadli
         if first := next((staged for staged in plan.queue if staged.new_clips), None):
             executor.require_shared(first.row["uri"], "Put the archive on S3, or on a shared disk.")
         rounds = partial(Rounds, executor, publisher, plan.settings, statistics=statistics, deadline=deadline)
-        rounds(plan.annotation).work(plan.queue)
+        rounds(plan.annotation, keeps_rows=not plan.prunes, all_streams=True).work(plan.queue)
         if plan.annotation and not (plan.queue and time.time() > deadline):
             rounds(without_sam2(plan.annotation)).work(plan.sourceless)

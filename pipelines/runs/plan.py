@@ -1,26 +1,43 @@
 """Works out what a run has to do. It changes nothing."""
 
 import logging
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from tcam.archive.changes import Changes, add_undetected, find_changes, find_deleted, find_restorable
+from tcam.archive.changes import (
+    Changes,
+    add_later_streams,
+    add_undetected,
+    amend,
+    find_changes,
+    find_deleted,
+    find_restorable,
+    unchanged_rows,
+)
+from tcam.archive.identity import unchanged_source
 from tcam.archive.listing import list_archive
+from tcam.archive.recognition import recognise
+from tcam.archive.types import MISSING
 from tcam.config.presets import Overrides
 from tcam.config.settings import DETECTOR_SETTINGS, Settings
 from tcam.datasets.bank_sources import read_source
 from tcam.errors import UsageError
-from tcam.index.reader import Index, awaits_source
+from tcam.index.reader import Index, awaits_repair, awaits_source
 from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo, extraction_id
-from tcam.index.survey import require_sound
-from tcam.io.storage import absolute, exists, in_parallel
+from tcam.index.survey import require_files
+from tcam.index.upgrade import lacks_header, with_header
+from tcam.io.storage import absolute, in_parallel
 from tcam.models.header import ModelFile
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
 from tcam.stages.faults import RetryableError
 from tcam.types import Row
+from tcam.video.isolated import DecoderProcess
 
 NO_SOURCE = "the source is missing, so its masks come from the tracks and not from SAM 2"
+ROWS_KEPT = "its old rows are kept"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +73,7 @@ class RunPlan:
     changes: Changes
     passed_over: dict[str, int] = field(default_factory=dict)
     dropped: int = 0  # videos that were extracted with other settings, and are not among `indexed`
+    prunes: bool = False
     deleted: list[Row] = field(default_factory=list)
     at_once: list[StagedVideo] = field(default_factory=list)  # these need no worker
     queue: list[StagedVideo] = field(default_factory=list)
@@ -82,31 +100,50 @@ class RunPlan:
 def plan_run(request: Request, settings: Settings, model: ModelFile | None) -> RunPlan:
     index = Index(request.index)
     if index.manifest():
-        require_sound(index, SCHEMAS)
+        require_files(index, SCHEMAS)
     indexed = index.videos()
     anew = any(video["status"] == "ok" for video in indexed) and _starts_anew(request, settings)
     bank = read_source(request.bank) if request.bank else None
     annotation = choose_annotation(index, settings, model, bank, request.bank) if request.annotates else None
     plan = RunPlan(settings=settings, annotation=annotation, indexed=indexed, changes=Changes())
     if request.videos:
-        archive, listing = absolute(request.videos), list_archive(request.videos, settings, index.root)
-        videos, plan.passed_over = listing.videos, dict(listing.passed_over.most_common())
-        plan.changes = find_changes(archive, videos, indexed, request.retry_failed)
-        if anew:
-            _refuse_loss(indexed, plan.changes, request.prune)
-            plan.indexed, plan.changes, plan.dropped = [], find_changes(archive, videos, []), len(indexed)
-        elif request.prune or request.dry_run:
-            plan.deleted = find_deleted(archive, plan.changes, indexed)
-        if request.prune and (missing := plan.changes.missing):
-            warning = "Nothing is pruned while the list names files that are not found, such as %r."
-            logging.getLogger("tcam").warning(warning, missing[0])
-        if settings.detector != "none":
-            add_undetected(plan.changes, plan.indexed)
+        with closing(DecoderProcess()) as decoder:
+            _compare_with_archive(plan, request, request.videos, anew, decoder)
     else:
         plan.changes.video_ids = {video["video_id"] for video in indexed}
         plan.changes.retried = find_restorable(indexed) if request.repair else []
     _line_up(plan, request)
     return plan
+
+
+def _compare_with_archive(plan: RunPlan, request: Request, location: str, anew: bool, decoder: DecoderProcess) -> None:
+    index = Index(request.index)
+    archive = absolute(location)
+    listing = list_archive(location, plan.settings, index.root)
+    plan.passed_over = dict(listing.passed_over.most_common())
+    missing = [video.uri for video in listing.videos if video.problem == MISSING]
+    if request.prune and missing:
+        warning = "Nothing is pruned while the list names files that are not found, such as %r."
+        logging.getLogger("tcam").warning(warning, missing[0])
+    plan.prunes = request.prune and not missing
+    # With --prune a file replaces the rows of its address, whichever recording they are of.
+    recogniser = None if plan.prunes else partial(recognise, index, plan.settings, decoder)
+    plan.changes = find_changes(archive, listing.videos, plan.indexed, request.retry_failed, recogniser)
+    if anew:
+        _refuse_loss(plan.indexed, plan.changes, request.prune)
+        plan.dropped = len(plan.indexed)
+        plan.indexed = []
+        plan.changes = find_changes(archive, listing.videos, [])
+    elif request.prune or request.dry_run:
+        plan.deleted = find_deleted(archive, plan.changes, plan.indexed, listing.no_videos)
+
+    if plan.settings.detector != "none":
+        add_undetected(plan.changes, plan.indexed)
+    older = filter(lacks_header, unchanged_rows(plan.changes, plan.indexed))
+    amend(plan.changes, [with_header(index, row, plan.settings, decoder) for row in older])
+    add_later_streams(plan.changes, plan.indexed, request.retry_failed)
+    for row, problem in plan.changes.spoilt:
+        plan.postponed.append(RetryableError.of(row, f"{problem}; {ROWS_KEPT}"))
 
 
 def _line_up(plan: RunPlan, request: Request) -> None:
@@ -124,12 +161,11 @@ def _line_up(plan: RunPlan, request: Request) -> None:
             StagedVideo(index, amended.get(row["video_id"], row) | afresh, staged_as)
             for row in plan.indexed
             if row["status"] == "ok" and row["annotation_id"] not in kept and row["video_id"] not in going
-            if not awaits_source(row)
-            and (not request.repair or (row["n_expressions"] is not None and not row["annotation_id"]))
+            if not awaits_source(row) and (awaits_repair(row) or not request.repair)
         ]
         missing = _missing(stale, changes) if plan.settings.masks == "sam2" else {}
         plan.queue += [staged for staged in stale if staged.video_id not in missing]
-        plan.postponed = [RetryableError.of(staged.row, NO_SOURCE) for staged in missing.values()]
+        plan.postponed += [RetryableError.of(staged.row, NO_SOURCE) for staged in missing.values()]
         makeshift = _kept_ids(without_sam2(annotation), request.force)
         plan.sourceless = [staged for staged in missing.values() if staged.row["annotation_id"] not in makeshift]
 
@@ -151,14 +187,8 @@ def without_sam2(annotation: AnnotationConfig) -> AnnotationConfig:
 
 
 def _missing(videos: list[StagedVideo], changes: Changes) -> dict[str, StagedVideo]:
-    def is_there(staged: StagedVideo) -> bool:
-        try:
-            return exists(staged.row["uri"])
-        except PermissionError:
-            return False
-
     unseen = [staged for staged in videos if staged.video_id not in changes.present_ids]
-    found = in_parallel(is_there, unseen)
+    found = in_parallel(unchanged_source, [staged.row for staged in unseen])
     return {staged.video_id: staged for staged, there in zip(unseen, found, strict=True) if not there}
 
 

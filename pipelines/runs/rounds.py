@@ -12,10 +12,12 @@ from itertools import accumulate, islice
 from typing import TypeVar
 
 from pipelines.runs.executors.protocol import Executor, WorkerKilledError, WorkersLostError
+from pipelines.runs.plan import ROWS_KEPT
 from pipelines.runs.statistics import RunStatistics
 from pipelines.runs.suspects import Suspects
 from pipelines.runs.weights import store_embeddings
 from pipelines.terminal import console, progress
+from tcam.archive.streams import streams_to_extract
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
 from tcam.index.chunks import Chunks
@@ -43,6 +45,8 @@ class Rounds:
     annotation: AnnotationConfig | None  # without it, videos are published as soon as they are extracted
     statistics: RunStatistics
     deadline: float = math.inf
+    keeps_rows: bool = False  # even of a changed file that fails
+    all_streams: bool = False  # whether a file's later video streams are extracted too
     _probed: dict[str, Probed] = field(default_factory=dict)  # the videos that did not fit their round
     _postponed: set[str] = field(default_factory=set)
     _in_hand: int = 0
@@ -91,15 +95,31 @@ class Rounds:
             self.statistics.note(RetryableError.of(each.row, "its staged work has gone", "lost") for each in unfinished)
         else:
             queue.extendleft(reversed(unfinished))
+        if self.all_streams:
+            self._queue_later_streams(finished, queue)
+
+    def _queue_later_streams(self, finished: list[StagedVideo], queue: deque[StagedVideo]) -> None:
+        """Only the probe of its first stream shows that a file has more."""
+        published = self.publisher.videos
+        later = {
+            row["video_id"]: StagedVideo(first.index, row, first.extraction_id, new_clips=True)
+            for first in finished
+            if first.new_clips and first.video_id in published
+            for row in streams_to_extract(published[first.video_id], published)
+        }
+        if later:
+            others = [staged for staged in queue if staged.video_id not in later]
+            queue.clear()
+            queue.extend([*later.values(), *others])
+            self.statistics.waiting |= later.keys()
 
     def _publish(self, videos: list[StagedVideo], spread: Spread) -> None:
-        """A failure costs a video its rows only if its file has changed."""
         due = []
         for staged in videos:
             old = self.publisher.videos.get(staged.video_id, {})
-            is_unchanged = old.get("status") == "ok" and old["fingerprint"] in (None, staged.row["fingerprint"])
-            if is_unchanged and staged.row["status"] == "failed":
-                self.statistics.note([RetryableError.of(staged.row, f"{staged.row['error']}; its old rows are kept")])
+            is_unchanged = old.get("fingerprint") in (None, staged.row["fingerprint"])
+            if staged.row["status"] == "failed" and old.get("status") == "ok" and (is_unchanged or self.keeps_rows):
+                self.statistics.note([RetryableError.of(staged.row, f"{staged.row['error']}; {ROWS_KEPT}")])
                 remove(staged.home)
             else:
                 due.append(staged)

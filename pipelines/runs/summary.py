@@ -1,23 +1,36 @@
 """How a run ended, or what a dry run would do."""
 
 import heapq
+import logging
 from typing import Any
 
 from pipelines.runs.plan import RunPlan
 from pipelines.runs.statistics import RunStatistics
 from pipelines.terminal import print_findings, printable, results
 from tcam.archive.listing import in_words
+from tcam.archive.streams import later_stream_ids
 from tcam.index.parquet import row_groups
 from tcam.index.reader import Index
 from tcam.index.schemas import schema_of
 from tcam.types import Row
 
 SHOWN = 10
+UNSETTLED = (
+    "Videos from an hour that the clocks repeat, with nothing to tell which: %s, such as %r. They are put in the "
+    "first. To move one, give its recorded_at with an offset in a list."
+)
 SHARDS_READ = 3  # the newest, for the top findings; a run must not read a whole table to end
 
 
 def summarise(index: Index, indexed: dict[str, Row], plan: RunPlan, statistics: RunStatistics) -> dict[str, Any]:
-    videos = {video_id: indexed[video_id] for video_id in plan.changes.video_ids if video_id in indexed}
+    files = [indexed[video_id] for video_id in plan.changes.video_ids if video_id in indexed]
+    ids = plan.changes.video_ids.union(*map(later_stream_ids, files))
+    videos = {video_id: indexed[video_id] for video_id in ids if video_id in indexed}
+    unsettled = sorted(
+        video["path"] for video in videos.values() if video["alternative_at"] and video["status"] == "ok"
+    )
+    if unsettled:
+        logging.getLogger("tcam").warning(UNSETTLED, f"{len(unsettled):,}", unsettled[0])
     before = {video["video_id"]: video["fingerprint"] for video in plan.indexed if video["status"] == "ok"}
     changed = (videos[row["video_id"]] for row in plan.changes.changed if before.get(row["video_id"]))
     failed_uris = {video["uri"] for video in videos.values() if video["status"] == "failed"}

@@ -17,6 +17,14 @@ def content_id(uri: str) -> str | None:
         return None
 
 
+def begins_with(uri: str, size: int, earlier_id: str | None) -> bool:
+    """Whether a file's first bytes are those of an earlier file of this size and this id."""
+    try:
+        return digest(_sampled(uri, size)) == earlier_id
+    except OSError:
+        return False
+
+
 def _of_frames(folder: str) -> str:
     names = list_frames(folder)
     sampled = dict.fromkeys(names[place] for place in _spread(len(names) - 1)) if names else {}
@@ -26,7 +34,7 @@ def _of_frames(folder: str) -> str:
 
 def _sampled(uri: str, size: int) -> bytes:
     if size <= SAMPLES * SAMPLE_BYTES:
-        return read_range(uri, 0, None)
+        return read_range(uri, 0, size)
     parts = (read_range(uri, start, start + SAMPLE_BYTES) for start in _spread(size - SAMPLE_BYTES))
     return b"".join([str(size).encode(), *parts])
 

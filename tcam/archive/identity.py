@@ -1,36 +1,47 @@
 """Decides which row of an index, if any, each file of an archive is."""
 
 from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from posixpath import basename
+from itertools import count
+from posixpath import basename, splitext
 
 from tcam.archive.content import content_id
-from tcam.archive.listing import ArchiveVideo, named_video
-from tcam.io.storage import digest, exists, in_parallel
+from tcam.archive.listing import named_video
+from tcam.archive.types import MISSING, ArchiveVideo
+from tcam.io.storage import composed, digest, in_parallel
 from tcam.types import Row
 
+# Takes a file with new content, and the recordings that were indexed at its address. It returns the file, with a
+# `problem` if it must be left alone, and the row that it stands for, if any.
+Recognise = Callable[[ArchiveVideo, list[Row]], tuple[ArchiveVideo, Row | None]]
 
-def identify(videos: list[ArchiveVideo], indexed: list[Row]) -> list[tuple[ArchiveVideo, Row | None]]:
-    """Each video under the id and the path that it has or gets in the index, with its row."""
-    by_id, by_uri = ({row[key]: row for row in indexed} for key in ("video_id", "uri"))
-    uris = {video.uri for video in videos}
-    unlisted = {row["video_id"]: row for row in indexed if row["uri"] not in uris}
-    videos = _with_contents(videos, by_uri, {row["size_bytes"] for row in unlisted.values()})
-    rows = by_uri | _moved([video for video in videos if video.uri not in by_uri], unlisted)
 
-    ids, pairs = set(by_id), []
-    owners = {row["path"]: row["video_id"] for row in indexed}
+def identify(
+    videos: list[ArchiveVideo], indexed: list[Row], recognise: Recognise | None = None
+) -> list[tuple[ArchiveVideo, Row | None]]:
+    """Returns each video under the id and the path that it has or gets in the index, with its row.
+
+    Without `recognise`, a file with new content takes the place of whatever was indexed at its address.
+    """
+    files = [row for row in indexed if not row["stream"]]
+    rows = _in_place(videos, files, lambda video, row: bool(video.problem) or video.fingerprint == row["fingerprint"])
+    videos = _with_contents(videos, rows, {row["size_bytes"] for row in _without(files, rows)})
+
+    def unmatched() -> list[ArchiveVideo]:
+        return [video for video in videos if video.uri not in rows]
+
+    rows |= _in_place(unmatched(), _without(files, rows), _has_its_content)
+    rows |= _moved(unmatched(), _without(files, rows), {video.uri for video in videos})
+
+    earlier = _by_address(_without(files, rows))
+    pairs = []
     for video in videos:
-        if (row := rows.get(video.uri)) and row["uri"] == video.uri:  # perhaps reached from another root
-            video_id, path = row["video_id"], row["path"]
+        if video.uri in rows:
+            pairs.append((video, rows[video.uri]))
         else:
-            video_id = row["video_id"] if row else _free_id(video, ids)
-            # Two archives, such as two cameras' cards, may have one path. The later video goes by its whole URI.
-            path = video.path if owners.setdefault(video.path, video_id) == video_id else video.uri
-        ids.add(video_id)
-        is_same = (video_id, path) == (video.video_id, video.path)
-        pairs.append((video if is_same else replace(video, video_id=video_id, path=path), row))
-    return pairs
+            pairs.append(_rewritten(video, earlier[video.uri], recognise))
+    return _named(pairs, indexed)
 
 
 def unchanged_source(row: Row) -> ArchiveVideo | None:
@@ -41,49 +52,74 @@ def unchanged_source(row: Row) -> ArchiveVideo | None:
     return now
 
 
-def _with_contents(videos: list[ArchiveVideo], by_uri: dict[str, Row], sizes: set[int]) -> list[ArchiveVideo]:
+def _by_address(rows: list[Row]) -> defaultdict[str, list[Row]]:
+    """Several recordings have one address if camera cards were mounted there in turn."""
+    by_address = defaultdict(list)
+    for row in rows:
+        by_address[row["uri"]].append(row)
+    return by_address
+
+
+def _without(files: list[Row], matched: dict[str, Row]) -> list[Row]:
+    taken = {row["video_id"] for row in matched.values()}
+    return [row for row in files if row["video_id"] not in taken]
+
+
+def _in_place(
+    videos: list[ArchiveVideo], files: list[Row], fits: Callable[[ArchiveVideo, Row], bool]
+) -> dict[str, Row]:
+    by_address = _by_address(files)
+    return {video.uri: row for video in videos for row in by_address[video.uri] if fits(video, row)}
+
+
+def _has_its_content(video: ArchiveVideo, row: Row) -> bool:
+    return video.content_id is not None and video.content_id == row["content_id"]
+
+
+def _with_contents(videos: list[ArchiveVideo], matched: dict[str, Row], sizes: set[int]) -> list[ArchiveVideo]:
     """Reads only the files that could be indexed ones, and those whose rows are from before contents were kept."""
 
     def is_wanted(video: ArchiveVideo) -> bool:
-        if (row := by_uri.get(video.uri)) is None:
-            return video.size_bytes in sizes
-        return video.size_bytes == row["size_bytes"] and (
-            video.fingerprint != row["fingerprint"] or not row["content_id"]
-        )
+        if video.uri in matched:
+            return not matched[video.uri]["content_id"]
+        return video.size_bytes in sizes
 
     wanted = [video.uri for video in videos if not video.problem and is_wanted(video)]
     found = dict(zip(wanted, in_parallel(content_id, wanted), strict=True))
     return [replace(video, content_id=found[video.uri]) if video.uri in found else video for video in videos]
 
 
-def _moved(videos: list[ArchiveVideo], unlisted: dict[str, Row]) -> dict[str, Row]:
+def _moved(videos: list[ArchiveVideo], files: list[Row], listed: set[str]) -> dict[str, Row]:
     """By a video's new URI, the row that it has under an old one."""
+    unlisted = {row["video_id"]: row for row in files if row["uri"] not in listed}
     namesakes: dict[tuple[str | None, str], list[Row]] = defaultdict(list)
-    for each in unlisted.values():
-        namesakes[each["content_id"], basename(each["uri"])].append(each)
+    for row in files:
+        namesakes[row["content_id"], composed(basename(row["uri"]))].append(row)
 
     # In a copy of an archive a file keeps its place, and the original may still be there.
     found: dict[str, Row] = {}
     for video in videos:
-        alike = namesakes[video.content_id, basename(video.uri)] if video.content_id else []
-        if row := next((each for each in alike if _has_its_place(video, each)), None):
-            alike.remove(row)
-            found[video.uri] = row
-        elif (row := unlisted.get(video.video_id)) and _passes_for(video, row):
-            found[video.uri] = row
+        alike = namesakes[video.content_id, composed(basename(video.uri))] if video.content_id else []
+        placed = [row for row in alike if _has_its_place(video, row)]
+        if placed:
+            alike.remove(placed[0])
+            found[video.uri] = placed[0]
+        elif video.video_id in unlisted and _passes_for(video, unlisted[video.video_id]):
+            found[video.uri] = unlisted[video.video_id]
 
     # Under another name, it is the same video only if the first file has gone.
     strangers = [video for video in videos if video.content_id and video.uri not in found]
     contents = {video.content_id for video in strangers}
     candidates = [row for (content, _), rows in namesakes.items() if content in contents for row in rows]
     gone: dict[str | None, deque[Row]] = defaultdict(deque)
-    for each, is_there in zip(candidates, in_parallel(_may_be_there, candidates), strict=True):
-        gone[each["content_id"]] += [] if is_there else [each]
+    for row, is_there in zip(candidates, in_parallel(_may_be_there, candidates), strict=True):
+        if not is_there:
+            gone[row["content_id"]].append(row)
     return found | {video.uri: gone[video.content_id].popleft() for video in strangers if gone[video.content_id]}
 
 
 def _has_its_place(video: ArchiveVideo, row: Row) -> bool:
-    return row["uri"].endswith(f"/{video.path}") or video.uri.endswith(f"/{row['path']}")
+    return composed(row["uri"]).endswith(f"/{video.path}") or composed(video.uri).endswith(composed(f"/{row['path']}"))
 
 
 def _passes_for(video: ArchiveVideo, row: Row) -> bool:
@@ -96,10 +132,53 @@ def _passes_for(video: ArchiveVideo, row: Row) -> bool:
 
 
 def _may_be_there(row: Row) -> bool:
-    try:
-        return exists(row["uri"])
-    except OSError:
-        return True
+    now = named_video(row["uri"], row["uri"])
+    if now.problem:
+        return now.problem != MISSING
+    return now.size_bytes == row["size_bytes"] and content_id(now.uri) in (None, row["content_id"])
+
+
+def _rewritten(video: ArchiveVideo, earlier: list[Row], recognise: Recognise | None) -> tuple[ArchiveVideo, Row | None]:
+    """For a file whose bytes no row has. `earlier` has the rows of its address."""
+    recordings = [row for row in earlier if row["status"] == "ok"]
+    failures = [row for row in earlier if row["status"] != "ok"]
+    if recordings and recognise is None:
+        return video, recordings[0]
+    if recordings and recognise:
+        video, row = recognise(video, recordings)
+        if row:
+            return video, row
+    return video, failures[0] if failures else None
+
+
+def _named(pairs: list[tuple[ArchiveVideo, Row | None]], indexed: list[Row]) -> list[tuple[ArchiveVideo, Row | None]]:
+    """Gives each video an id and a path that no other has."""
+    moving = {row["video_id"] for video, row in pairs if row and row["uri"] != video.uri}
+    ids = {row["video_id"] for row in indexed}
+    owners = {composed(row["path"]): row["uri"] for row in indexed if row["video_id"] not in moving}
+    named = []
+    for video, row in pairs:
+        video_id = row["video_id"] if row else _free_id(video, ids)
+        if row and row["uri"] == video.uri:  # perhaps reached from another root
+            path = row["path"]
+        else:
+            path = next(path for path in _paths_for(video, owners.get(video.path)) if composed(path) not in owners)
+        ids.add(video_id)
+        owners[composed(path)] = video.uri
+        if (video_id, path) != (video.video_id, video.path):
+            video = replace(video, video_id=video_id, path=path)
+        named.append((video, row))
+    return named
+
+
+def _paths_for(video: ArchiveVideo, owner_uri: str | None) -> Iterator[str]:
+    """Yields the paths that a video can go by, the best first. `owner_uri` is that of the video that has its own."""
+    yield video.path
+    if owner_uri != video.uri:  # two archives have one path
+        yield video.uri
+    stem, suffix = splitext(video.path)
+    for number in count(2):
+        yield f"{stem} ({number}){suffix}"
 
 
 def _free_id(video: ArchiveVideo, taken: set[str]) -> str:

@@ -1,18 +1,19 @@
 """Turns a file, a folder, a glob or a list into the videos that it stands for."""
 
 import glob
-import logging
 import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import takewhile
-from typing import Any
 
-from tcam.archive.lists import LIST_SUFFIXES, read_list
+from tcam.archive.lists import LIST_SUFFIXES, Listed, read_list
+from tcam.archive.patterns import with_pattern
+from tcam.archive.photos import are_photos
+from tcam.archive.types import FROM_LIST, MISSING, ArchiveVideo
 from tcam.archive.walking import BESIDE_RECORD, PASSED_OVER, as_uris, files_with_details
 from tcam.config.settings import Settings
 from tcam.errors import UsageError
@@ -20,6 +21,7 @@ from tcam.io.record import written_by_tcam
 from tcam.io.storage import (
     Details,
     absolute,
+    composed,
     details_of,
     digest,
     in_parallel,
@@ -28,7 +30,7 @@ from tcam.io.storage import (
     locate,
     require_answer,
 )
-from tcam.io.times import TimeReader, UnclearTimeError, parse_time
+from tcam.io.times import TimeReader, parse_time
 from tcam.video.folder import frame_names
 
 VIDEO_NAME = re.compile(
@@ -36,42 +38,25 @@ VIDEO_NAME = re.compile(
     r"|mts|mxf|og[mv]|qt|rm|rmvb|tod|ts|vob|vro|webm|wmv|wtv|y4m)",
     re.IGNORECASE | re.DOTALL,
 )
-FROM_LIST, FROM_PATH, OWN_EXPORTS = "list", "path", "written by TCAM"
-MISSING = "the file does not exist"
+OWN_EXPORTS = "written by TCAM"
 LIST_FOLDER_ABOVE = 50  # named files in one remote folder; a listing then costs less than a request for each
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ArchiveVideo:
-    video_id: str
-    uri: str
-    path: str  # inside the archive
-    size_bytes: int
-    fingerprint: str
-    modified_at: datetime | None = None
-    source: str | None = None
-    recorded_at: datetime | None = None
-    source_from: str | None = None
-    recorded_at_from: str | None = None
-    content_id: str | None = None  # only where it has been needed
-    problem: str | None = None  # known from the listing alone
 
 
 @dataclass(frozen=True)
 class Listing:
     videos: list[ArchiveVideo]
     passed_over: Counter[str]  # how many other files there are, by extension
+    no_videos: set[str] = field(default_factory=set)  # the photos' folders and the exports, which look like videos
 
 
 def list_archive(location: str, settings: Settings | None = None, index: str | None = None) -> Listing:
     """The index may lie inside the archive."""
     require_answer(uri := absolute(location))
     settings, details = settings or Settings(), details_of(uri)
-    read_time = TimeReader(settings.time_format, settings.timezone)
     if details and details["type"] == "directory":
         listing = _among(uri, files_with_details(uri, without=index))
     elif details and uri.lower().endswith(LIST_SUFFIXES):
-        listing = Listing(_listed(uri, read_time), Counter())
+        listing = Listing(_listed(uri, TimeReader(settings.time_format, settings.timezone)), Counter())
     elif details:
         listing = Listing([named_video(posixpath.dirname(uri), uri)], Counter())
     elif glob.has_magic(location):
@@ -83,8 +68,8 @@ def list_archive(location: str, settings: Settings | None = None, index: str | N
         raise UsageError(f"There is no video in {location}.{others}")
     videos = sorted({video.uri: video for video in listing.videos}.values(), key=lambda video: video.path)
     if settings.path_pattern is not None:
-        videos = _with_pattern(videos, settings.path_pattern, read_time)
-    return Listing(videos, listing.passed_over)
+        videos = with_pattern(videos, settings)
+    return replace(listing, videos=videos)
 
 
 def in_words(passed_over: Mapping[str, int]) -> str:
@@ -114,7 +99,9 @@ def _among(root: str, files: dict[str, Details]) -> Listing:
         # A folder that has nothing but exported clips was named for their sake.
         exported = {uri for uri in exported if not VIDEO_NAME.fullmatch(uri)}
         listing = _videos_among(root, {uri: details for uri, details in files.items() if uri not in exported})
-    return Listing(listing.videos, listing.passed_over + Counter({OWN_EXPORTS: len(exported)}))
+    passed_over = listing.passed_over + Counter({OWN_EXPORTS: len(exported)})
+    folders = {posixpath.dirname(uri) for uri in exported} - {video.uri for video in listing.videos}
+    return Listing(listing.videos, passed_over, listing.no_videos | exported | folders)
 
 
 def _videos_among(root: str, files: dict[str, Details]) -> Listing:
@@ -122,16 +109,26 @@ def _videos_among(root: str, files: dict[str, Details]) -> Listing:
     for uri in files:
         folder, _, name = uri.rpartition("/")
         folders[folder].append(name)
-    videos, others = [], Counter[str]()
+    videos = []
+    series = {}
     for folder, names in folders.items():
-        taken = [name for name in names if VIDEO_NAME.fullmatch(name)]
-        videos += [archive_video(root, f"{folder}/{name}", [files[f"{folder}/{name}"]]) for name in taken]
-        # Pictures beside videos are their thumbnails.
-        if not taken and len(frames := frame_names(names)) > 1:
-            videos.append(archive_video(root, folder, [files[f"{folder}/{name}"] for name in frames]))
-            taken = frames
-        others.update(posixpath.splitext(name)[1].lower() or "without extension" for name in set(names) - set(taken))
-    return Listing(videos, others)
+        own = [f"{folder}/{name}" for name in names if VIDEO_NAME.fullmatch(name)]
+        videos += [archive_video(root, uri, [files[uri]]) for uri in own]
+        frames = [] if own else frame_names(names)  # pictures beside videos are their thumbnails
+        if len(frames) > 1:
+            series[folder] = frames
+    taken = {uri for uri in files if VIDEO_NAME.fullmatch(uri)}
+    albums = set()
+    verdicts = in_parallel(lambda folder: are_photos(folder, series[folder]), list(series), root)
+    for (folder, frames), is_album in zip(series.items(), verdicts, strict=True):
+        if is_album:
+            albums.add(folder)
+            continue
+        uris = [f"{folder}/{name}" for name in frames]
+        videos.append(archive_video(root, folder, [files[uri] for uri in uris]))
+        taken.update(uris)
+    others = Counter(posixpath.splitext(uri)[1].lower() or "without extension" for uri in files if uri not in taken)
+    return Listing(videos, others, albums)
 
 
 def _listed(uri: str, read_time: TimeReader) -> list[ArchiveVideo]:
@@ -150,18 +147,19 @@ def _listed(uri: str, read_time: TimeReader) -> list[ArchiveVideo]:
     videos: dict[str, ArchiveVideo] = {}
     for each, entry in zip(uris, entries, strict=True):
         video = videos.get(each) or known.get(each) or named_video(root, each)
-        for name in ("source", "recorded_at"):
-            if value := getattr(entry, name):
-                if getattr(video, name) not in (None, value):
-                    raise UsageError(f"{uri} gives {entry.location} two values of {name}. Keep one.")
-                video = _told(video, name, value, FROM_LIST)
+        if entry.source:
+            _require_one_value(uri, entry, "source", video.source, composed(entry.source))
+            video = video.with_source(entry.source, FROM_LIST)
+        if entry.times:
+            _require_one_value(uri, entry, "recorded_at", video.recorded_at, entry.times[0])
+            video = video.with_time(entry.times, FROM_LIST)
         videos[each] = video
     return list(videos.values())
 
 
-def _told(video: ArchiveVideo, name: str, value: object, origin: str) -> ArchiveVideo:
-    told: dict[str, Any] = {name: value, f"{name}_from": origin}
-    return replace(video, **told)
+def _require_one_value(uri: str, entry: Listed, name: str, earlier: object, value: object) -> None:
+    if earlier not in (None, value):
+        raise UsageError(f"{uri} gives {entry.location} two values of {name}. Keep one.")
 
 
 def named_video(root: str, uri: str) -> ArchiveVideo:
@@ -188,7 +186,7 @@ def stamp_of(details: Details) -> str:
 
 def archive_video(root: str, uri: str, parts: list[Details]) -> ArchiveVideo:
     printable = uri.encode(errors="backslashreplace").decode()
-    path = posixpath.basename(printable) if uri == root else printable.removeprefix(f"{root}/")
+    path = composed(posixpath.basename(printable) if uri == root else printable.removeprefix(f"{root}/"))
     stamps = sorted(map(stamp_of, parts))
     return ArchiveVideo(
         video_id=digest(path.encode()),
@@ -206,27 +204,3 @@ def _modified_at(details: Details) -> datetime | None:
     with suppress(ValueError, OverflowError):  # a camera with no clock can write any year
         return datetime.fromtimestamp(time, UTC) if isinstance(time, int | float) else time and parse_time(time)
     return None
-
-
-def _with_pattern(videos: list[ArchiveVideo], pattern: str, read_time: TimeReader) -> list[ArchiveVideo]:
-    """Fills in from the path what a list did not give. An oddly named file is no reason to stop, but is reported."""
-    filled, unmatched, unclear = [], [], []
-    for video in videos:
-        groups = match.groupdict() if (match := re.search(pattern, video.path)) else {}
-        unmatched += [] if match else [video.path]
-        if groups.get("source") and not video.source:
-            video = _told(video, "source", groups["source"], FROM_PATH)
-        if (stamp := groups.get("recorded_at")) and not video.recorded_at:
-            try:
-                video = _told(video, "recorded_at", read_time(stamp), FROM_PATH)
-            except UnclearTimeError as error:
-                video = _told(video, "recorded_at", None, FROM_PATH)
-                unclear.append(f"In {video.path!r}, {stamp!r} {error}")
-        filled.append(video)
-    warn = logging.getLogger(__name__).warning
-    if unmatched:
-        count = "none" if len(unmatched) == len(videos) else f"only {len(videos) - len(unmatched):,}"
-        warn("path_pattern matches %s of the %s paths. It does not match %r.", count, f"{len(videos):,}", unmatched[0])
-    if unclear:
-        warn("Videos that get no time from path_pattern: %s. %s.", f"{len(unclear):,}", unclear[0])
-    return filled

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from io import StringIO
 
@@ -22,7 +22,7 @@ PATH_COLUMNS = ("uri", "path", "video", "file")
 class Listed:
     location: str
     source: str | None = None
-    recorded_at: datetime | None = None
+    times: list[datetime] = field(default_factory=list)  # the readings of its `recorded_at`
 
 
 def read_list(uri: str, read_time: TimeReader) -> list[Listed]:
@@ -49,7 +49,7 @@ def _entries(sheet: Sheet, read_time: TimeReader) -> Iterator[Listed]:
         if not cells[path_column]:
             raise UsageError(f"{place}, has no {path_column}.")
         try:
-            recorded_at = read_time(cells["recorded_at"]) if cells.get("recorded_at") else None
+            times = read_time.readings(cells["recorded_at"]) if cells.get("recorded_at") else []
         except UnclearTimeError as error:
             raise UsageError(f"{place}: recorded_at {cells['recorded_at']!r} {error}.") from error
-        yield Listed(cells[path_column], cells.get("source", "").replace("\xa0", " ") or None, recorded_at)
+        yield Listed(cells[path_column], cells.get("source", "").replace("\xa0", " ") or None, times)

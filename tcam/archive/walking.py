@@ -68,10 +68,11 @@ def _walk(root: str, without: str | None) -> dict[str, Details]:
         for entry in entries:
             if PASSED_OVER.match(entry.name):
                 continue
+            uri = f"{folder.rstrip('/')}/{entry.name}"  # `entry.path` would have a backslash on Windows
             with suppress(OSError):  # a link that leads nowhere
                 if stat.S_ISREG((status := entry.stat()).st_mode):
-                    files[entry.path] = {"type": "file", "size": status.st_size, "mtime": status.st_mtime}
-                    files[entry.path][BESIDE_RECORD] = has_record
+                    files[uri] = {"type": "file", "size": status.st_size, "mtime": status.st_mtime}
+                    files[uri][BESIDE_RECORD] = has_record
                 elif stat.S_ISDIR(status.st_mode):
-                    (folders.append if entry.is_symlink() else folders.appendleft)(entry.path)
+                    (folders.append if entry.is_symlink() else folders.appendleft)(uri)
     return files

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 Share = Annotated[float, Field(ge=0, le=1)]
 Alignment = Literal["ranking", "bce", "weighted_bce", "focal"]
 
+TIME_GROUPS = ("date", "hour", "minute", "second")  # of `path_pattern`, in place of `recorded_at`
 DEFAULT_WEIGHTS = {"siglip": "google/siglip-base-patch16-224", "open_clip": "openai"}
 
 # The settings that decide the rows. These two sets, and the fields of DiscoverySettings, must never change.
@@ -119,6 +120,8 @@ class Settings(_Section):
     path_pattern: str | None = None
     time_format: str | None = None
     timezone: str = "UTC"
+    path_timezone: str | None = None
+    tag_timezone: str | None = None
     decode_timeout_s: Annotated[float, Field(ge=1)] = 60.0
     precision: Literal["auto", "float32"] = "auto"
     executor: Literal["auto", "local", "ray"] = "auto"
@@ -165,8 +168,16 @@ class Settings(_Section):
                 groups = set(re.compile(pattern).groupindex)
             except re.error as error:
                 raise ValueError(f"not a regular expression: {error}") from error
-            if not groups or groups - {"source", "recorded_at"}:
-                raise ValueError("name its groups (?P<source>...) or (?P<recorded_at>...)")
+            if not groups or groups - {"source", "recorded_at", *TIME_GROUPS}:
+                raise ValueError(
+                    "name its groups (?P<source>...) or (?P<recorded_at>...). "
+                    "In place of recorded_at it can have date, hour, minute and second"
+                )
+            parts = [name for name in TIME_GROUPS if name in groups]
+            if parts and "recorded_at" in groups:
+                raise ValueError(f"it has the groups recorded_at and {parts[0]}. Give the time whole or in parts")
+            if missing := [name for name in TIME_GROUPS[: len(parts)] if name not in parts]:
+                raise ValueError(f"it has the group {parts[-1]}, so it needs the group {missing[0]} too")
         return pattern
 
     @field_validator("time_format")
@@ -177,10 +188,10 @@ class Settings(_Section):
             raise ValueError("it needs the year, the month and the day, as in %d/%m/%Y %H:%M")
         return form
 
-    @field_validator("timezone")
+    @field_validator("timezone", "path_timezone", "tag_timezone")
     @classmethod
-    def _is_a_zone(cls, name: str) -> str:
+    def _is_a_zone(cls, name: str | None) -> str | None:
         try:
-            return ZoneInfo(name).key
+            return None if name is None else ZoneInfo(name).key
         except (KeyError, ValueError, OSError) as error:
             raise ValueError("name a zone such as Europe/Berlin or America/New_York") from error

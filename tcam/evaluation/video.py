@@ -77,7 +77,7 @@ class Evaluate:
         checked = [kind_of_prediction(each)(video, each, None) for each in (video.expressions[n] for n in pairs[:, 1])]
         asked = [(self.split, number) for number in own.tolist()]
         asked += [(self.bank, number) for number in found[pairs[:, 0]].tolist() if self.bank]
-        refine = self.parts.refiner.for_video(row["uri"])
+        refine = self.parts.refiner.for_video(row)
         for clip, groundings in ground(self.parts, self.index.clips_of(row), asked, kept):
             outlined = (Outlined.of(clip, each, refine) if each else None for each in groundings)
             _score_clip(video, clip, sources[clip.clip_id], zip([*given, *checked], outlined, strict=True))

@@ -1,8 +1,9 @@
 """Counts as CSV, and as a chart."""
 
 import warnings
+from collections.abc import Iterator
 from io import BytesIO
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,8 +33,9 @@ def require_free(targets: Targets, sheet: str | None, chart: str | None) -> None
     targets.require_free([uri for uri in (sheet, chart) if uri])
 
 
-def write_counts(targets: Targets, table: pd.DataFrame, uri: str) -> None:
-    write_csv(targets, uri, list(table.columns), records(table))
+def write_counts(targets: Targets, parts: Iterator[pd.DataFrame], uri: str) -> None:
+    first = next(parts)
+    write_csv(targets, uri, list(first.columns), chain.from_iterable(map(records, chain([first], parts))))
 
 
 def write_chart(targets: Targets, table: pd.DataFrame, uri: str) -> None:
@@ -41,7 +43,8 @@ def write_chart(targets: Targets, table: pd.DataFrame, uri: str) -> None:
     from matplotlib import rc_context  # slow to import
     from matplotlib.figure import Figure
 
-    panels = table.groupby(["camera", "area"])
+    cameras = table.camera.astype(str) + (", view " + table.view.astype("string")).fillna("")
+    panels = table.assign(camera=cameras).groupby(["camera", "area"])
     if not 0 < len(panels) <= MAX_PANELS:
         raise UsageError(
             f"A chart shows from 1 to {MAX_PANELS} lines and zones, and all cameras together have {len(panels):,}. "

@@ -20,7 +20,6 @@ from tcam.index.parquet import table_writer
 from tcam.index.schemas import CLIP_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.io.storage import read_bytes, remove, replace_bytes
-from tcam.io.times import parse_time
 from tcam.types import ExtractedClip, Row
 from tcam.video.clips import Segment, plan_segments
 from tcam.video.types import VideoInfo
@@ -59,9 +58,6 @@ class Assembly:
         """Once the video has failed or is assembled."""
         if not (facts := self.staged.noted(EXTRACTED)):
             return None
-        tagged, row = facts.pop("recorded_at", None), self.staged.row
-        if tagged and not (row["recorded_at"] or row["recorded_at_from"]):
-            facts |= {"recorded_at": parse_time(tagged), "recorded_at_from": "tag"}
         return self.staged.knowing(**facts, content_id=self.staged.noted(CONTENT))
 
     def add_clip(self, segment: int, clip: ExtractedClip) -> None:
@@ -95,7 +91,7 @@ class Assembly:
             facts = {"status": "ok", "n_frames": n_frames} | self._write_tables(ends, settings)
             facts |= {"width": video.width, "height": video.height, "error": _damage(ends)}
             facts |= {"detector": None if settings.detector == "none" else settings.detector_weights}
-            self.staged.note(EXTRACTED, facts | {"recorded_at": video.recorded_at and video.recorded_at.isoformat()})
+            self.staged.note(EXTRACTED, facts | {"stream": video.stream} | asdict(video.header))
         else:
             self.fail("no frame of the video can be decoded")
         remove(f"{self.staged.folder}/{SEGMENTS}")

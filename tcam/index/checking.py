@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from tcam.errors import DamagedError
 from tcam.index.parquet import read_schema, read_table, row_groups
-from tcam.index.reader import BACKUP, SCHEMA_FILE, SHARD_FILE, Index, awaits_source
+from tcam.index.reader import BACKUP, SCHEMA_FILE, SHARD_FILE, Index, awaits_repair, awaits_source
 from tcam.index.runs import read_run, run_files
 from tcam.index.schemas import FORMAT_1_TABLES, SCHEMAS
-from tcam.index.survey import Expected
+from tcam.index.survey import AWAITS_REPAIR, Expected
 from tcam.index.writer import STAGED_VIDEOS
 from tcam.io.storage import exists, files_under, in_parallel, read_bytes, read_range
 from tcam.types import Row
@@ -54,9 +54,11 @@ def check_tables(index: Index, videos: list[Row], advance: Callable[[float], Non
     for table in SCHEMAS:
         yield from _check_table(index, table, expected)
         advance(1)
-    yield from (
-        Damage(video["uri"], UNEXTRACTED, None, {video["video_id"]}) for video in videos if awaits_source(video)
-    )
+    for video in videos:
+        if awaits_source(video):
+            yield Damage(video["uri"], UNEXTRACTED, None, {video["video_id"]})
+        elif awaits_repair(video):
+            yield Damage(video["uri"], AWAITS_REPAIR, None, {video["video_id"]})
 
 
 def _check_table(index: Index, table: str, expected: Expected) -> Iterator[Damage]:

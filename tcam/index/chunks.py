@@ -70,7 +70,9 @@ class Chunks:
         if not (counts := self.staged.noted(f"{self.annotation_id}/finished.json")):
             return None
         n_rows = dict(self.staged.row["n_rows"] or ()) | counts
-        return self._annotated.knowing(n_expressions=counts["expressions"], n_rows=n_rows, links_id=None)
+        return self._annotated.knowing(
+            n_expressions=counts["expressions"], n_rows=n_rows, links_id=None, overlap_s=None
+        )
 
     @property
     def _annotated(self) -> StagedVideo:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.index.parquet import conform, rows_of_video
+from tcam.index.parquet import conform, rereading, rows_of_video
 from tcam.index.schemas import BOX_COLUMNS, CLIP_TABLES, SCHEMAS
 from tcam.io.storage import exists
 from tcam.types import CameraMotion, Detections, ExtractedClip, Keyframe, MotionField, Preview, Row, Tracks
@@ -128,7 +129,7 @@ def read_clips(
 ) -> Iterator[ExtractedClip]:
     """Streams the video's clips that start in this span, in order."""
     readers: dict[str, _ByClip] = {}
-    for part in rows_of_video(file_of("clips", video), SCHEMAS["clips"], video["video_id"], start_s=(start_s, end_s)):
+    for part in _parts("clips", file_of("clips", video), video, start_s=(start_s, end_s)):
         inside = pc.and_(pc.greater_equal(part["start_s"], start_s), pc.less(part["start_s"], end_s))
         for batch in part.filter(inside).to_batches(64):
             for row in batch.to_pylist():
@@ -139,14 +140,24 @@ def read_clips(
                 yield clip_from_tables(row, tables, (video["width"], video["height"]))
 
 
+@rereading
+def _parts(table: str, uri: str, video: Row, **bounds: tuple[Any, Any]) -> Iterator[pa.Table]:
+    """Streams a video's own file. A shard's file is replaced for other videos' sake too, so it is read at once."""
+    parts = rows_of_video(uri, SCHEMAS[table], video["video_id"], **bounds)
+    if PurePosixPath(uri).name.startswith("shard-"):
+        return iter(list(parts))
+    return parts
+
+
 class _ByClip:
     """Reads a file that is sorted by clip, where no clip spans two row groups."""
 
     def __init__(self, table: str, uri: str, video: Row, first_clip: int) -> None:
-        self._groups = rows_of_video(uri, SCHEMAS[table], video["video_id"], clip_id=(first_clip, math.inf))
         count = dict(video.get("n_rows") or ()).get(table)
         if table == "detections" and not (video["detector"] and (count or exists(uri))):  # a file has at least a row
-            self._groups = iter(())
+            self._groups: Iterator[pa.Table] = iter(())
+        else:
+            self._groups = _parts(table, uri, video, clip_id=(first_clip, math.inf))
         self._group = SCHEMAS[table].empty_table()
 
     def take(self, clip_id: int) -> pa.Table:

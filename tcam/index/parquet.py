@@ -1,5 +1,6 @@
 """Parquet files on any file system, written and read a part at a time."""
 
+import errno
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
-from tcam.errors import DamagedError
-from tcam.io.storage import is_local, open_binary, read_bytes, replacing, rereading
+from tcam.errors import ChangedError, DamagedError
+from tcam.io.storage import is_local, open_binary, read_bytes, replacing
 
 ROW_GROUP_BYTES = 8 * 2**20
 # For the large columns that a dictionary serves badly.
@@ -17,6 +19,9 @@ ENCODINGS = dict.fromkeys(["x", "y", "embedding", "patch_scales", "appearance", 
 ENCODINGS |= dict.fromkeys(["track_id", "track_ids", "track_rows"], "DELTA_BINARY_PACKED")
 ENCODINGS |= dict.fromkeys(["vector", "frames"], "PLAIN")
 UNCOMPRESSED = {"vector"}  # a search reads all of it, and it would shrink little
+
+# On S3, a read of several requests fails if a run replaces the file meanwhile. This decorator starts it again.
+rereading = retry(retry=retry_if_exception_type(ChangedError), stop=stop_after_attempt(6), reraise=True)
 
 
 @contextmanager
@@ -86,6 +91,8 @@ def _opened(uri: str, whole: bool = False) -> Iterator[pq.ParquetFile]:
             # Reading ahead saves requests to a server, but takes another thread.
             yield pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=not (whole or is_local(uri)))
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if getattr(error, "errno", None) == errno.EBUSY:  # as s3fs says that the file has been replaced
+            raise ChangedError.of(uri) from error
         if isinstance(error, MemoryError) or getattr(error, "errno", None) or type(error) in OSError.__subclasses__():
             raise
         raise DamagedError.of(uri, "is broken or cut short") from error

@@ -163,22 +163,29 @@ def by_shard(index: Index, videos: Iterable[StagedVideo], pruned: Iterable[Row] 
 
 
 Spread = Callable[[Callable[[ShardUpdate], Waves], list[ShardUpdate]], Iterable[Waves]]
+Link = Callable[[IndexWriter, dict[str, Row]], None]
 
 
 class Publisher:
-    def __init__(self, writer: IndexWriter, indexed: Iterable[Row]) -> None:
+    def __init__(self, writer: IndexWriter, indexed: Iterable[Row], link: Link | None = None) -> None:
+        """`link` brings up to date what depends on a video's neighbours, in the same change as the video itself."""
         self.writer = writer
         self.videos = {row["video_id"]: row for row in indexed}
         self._shards = Shards(self.videos.values())
+        self._link = link
 
     def publish(self, videos: Iterable[StagedVideo], pruned: Iterable[Row] = (), spread: Spread = map) -> None:
         """`spread` may have the shards' files written elsewhere. Only the holder of the lock moves them in."""
         placed = [staged.knowing(shard=self._shards.of(staged.row)) for staged in videos]
-        if not (updates := by_shard(self.writer.index, placed, pruned)):
-            return
+        updates = by_shard(self.writer.index, placed, pruned)
         # All are prepared first: a worker that is lost may prepare its shard again, from the staged files.
-        for waves in list(spread(partial(ShardUpdate.prepare, scratch=self.writer.scratch), updates)):
-            self.writer.commit(waves)
-        self.videos |= {staged.video_id: staged.row for staged in placed}
-        for video_id in (video_id for update in updates for video_id in update.pruned):
-            del self.videos[video_id]
+        prepared = list(spread(partial(ShardUpdate.prepare, scratch=self.writer.scratch), updates))
+        with self.writer.one_change():
+            for waves in prepared:
+                self.writer.commit(waves)
+            self.videos |= {staged.video_id: staged.row for staged in placed}
+            for update in updates:
+                for video_id in update.pruned:
+                    del self.videos[video_id]
+            if self._link:
+                self._link(self.writer, self.videos)

@@ -13,9 +13,9 @@ from tcam.config.presets import Overrides
 from tcam.config.settings import Settings
 from tcam.errors import DamagedError, TcamError, UsageError
 from tcam.index.clips import read_clips
-from tcam.index.parquet import read_table, rows_of_video
+from tcam.index.parquet import read_table, rereading, rows_of_video
 from tcam.index.schemas import LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS, schema_of
-from tcam.io.storage import absolute, digest, exists, files_under, in_parallel, read_bytes, require_answer, rereading
+from tcam.io.storage import absolute, composed, digest, exists, files_under, in_parallel, read_bytes, require_answer
 from tcam.types import ExtractedClip, Row
 
 INDEX_FORMAT = 1
@@ -23,8 +23,9 @@ MANIFEST = "index.json"
 SCHEMA_FILE = "schema.parquet"
 BACKUP, SET_ASIDE = "backup", "lost+found"
 JOURNAL = "staging/journal.json"
+LAST_CHANGE = "last_change.json"
 SHARD_FILE = re.compile(r"shard-(\d{6})\.parquet")
-OWN_NAMES = (*SCHEMAS, MANIFEST, BACKUP, SET_ASIDE, "banks", "locks", "models", "runs", "staging")
+OWN_NAMES = (*SCHEMAS, MANIFEST, LAST_CHANGE, BACKUP, SET_ASIDE, "banks", "locks", "models", "runs", "staging")
 LONG_VIDEO_S = 120.0
 
 
@@ -41,6 +42,12 @@ def visible_files(folder: str, suffix: str) -> list[str]:
 def awaits_source(video: Row) -> bool:
     """A repair has found what was extracted from it damaged, and has kept its findings."""
     return video["status"] == "ok" and video["fingerprint"] is None
+
+
+def awaits_repair(video: Row) -> bool:
+    """A repair has set its damaged findings aside, and has not yet annotated it again."""
+    has_lost_findings = video["n_expressions"] is not None and video["annotation_id"] is None
+    return video["status"] == "ok" and has_lost_findings and not awaits_source(video)
 
 
 def require_annotated(video: Row) -> None:
@@ -127,8 +134,9 @@ class Index:
     def find_video(self, name: str) -> Row:
         """By id, URI, path inside the archive or file name."""
         videos, uri = self.videos(), absolute(name)
-        matches = [video for video in videos if name in (video["video_id"], video["path"]) or uri == video["uri"]]
-        matches = matches or [video for video in videos if PurePosixPath(video["uri"]).name == name]
+        matches = [video for video in videos if composed(name) in (video["video_id"], composed(video["path"]))]
+        matches = matches or [video for video in videos if video["uri"] == uri]
+        matches = matches or [video for video in videos if composed(PurePosixPath(video["uri"]).name) == composed(name)]
         if not matches:
             raise UsageError(f"The index has no video {name!r}.")
         if len(matches) > 1:

@@ -11,6 +11,7 @@ from tcam.index.parquet import row_groups, write_table
 from tcam.index.publishing import final_videos
 from tcam.index.reader import SET_ASIDE, Index
 from tcam.index.schemas import CLIP_TABLES, SCHEMAS
+from tcam.index.survey import AWAITS_REPAIR
 from tcam.index.writer import STAGED_VIDEOS, IndexWriter, Step
 from tcam.io.storage import remove
 from tcam.types import Row
@@ -24,7 +25,7 @@ def repair_tables(writer: IndexWriter, videos: list[Row], damage: list[Damage]) 
     """A video whose findings are lost awaits annotation. One whose clips are lost awaits its source."""
     index, rows, aside, rewritten = writer.index, {video["video_id"]: video for video in videos}, [], []
     shards = {video["shard"] for video in videos} if any(each.table == "videos" for each in damage) else set()
-    for each in (each for each in damage if each.fault != UNEXTRACTED):
+    for each in (each for each in damage if each.fault not in (UNEXTRACTED, AWAITS_REPAIR)):
         if each.uri.startswith(staged := f"{index.root}/{STAGED_VIDEOS}/"):
             remove(staged + each.uri.removeprefix(staged).partition("/")[0])  # work in hand, which is done again
         elif each.fault in (BROKEN, STRAY, UNLIKE):

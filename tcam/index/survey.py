@@ -1,6 +1,6 @@
 """Holds an index's tables against what its table `videos` says of them, from listings and footers alone."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,58 +9,82 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.errors import DamagedError
+from tcam.index.changes import reads_whole
 from tcam.index.parquet import count_rows
-from tcam.index.reader import BACKUP, JOURNAL, LONG_VIDEO_S, SCHEMA_FILE, SHARD_FILE, Index, visible_files
+from tcam.index.reader import BACKUP, LONG_VIDEO_S, SCHEMA_FILE, SHARD_FILE, Index, awaits_repair, visible_files
 from tcam.index.schemas import ANNOTATION_TABLES, LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS
 from tcam.io.storage import exists, in_parallel
 
 SHARDED_TABLES = [table for table in SCHEMAS if table not in PER_VIDEO_TABLES]
 FOREIGN = "is not one of the index's files, and would be read as rows"
-_COLUMNS = ["video_id", "status", "shard", "duration_s", "annotation_id", "n_expressions", "n_rows"]
+AWAITS_REPAIR = "has lost its findings, and their repair was not finished"
+_COLUMNS = [
+    "video_id",
+    "uri",
+    "fingerprint",
+    "status",
+    "shard",
+    "duration_s",
+    "annotation_id",
+    "n_expressions",
+    "n_rows",
+]
 
 
-def require_sound(index: Index, tables: Collection[str] = SHARDED_TABLES) -> None:
-    """What a run is changing looks like damage for a moment, so damage has to show twice, with no change under way."""
-    if not (first := {str(error): error for error in survey(index, tables)}):
+@reads_whole
+def require_sound(
+    index: Index, tables: Collection[str] = SHARDED_TABLES, shards: Collection[int] | None = None
+) -> None:
+    """Fails unless a reader would get all rows of these tables: of the whole index, or of some of its shards."""
+    expected = require_files(index, tables, shards)
+    if set(tables).isdisjoint(ANNOTATION_TABLES):
         return
-    is_changing = exists(f"{index.root}/{JOURNAL}")
-    lasting = [error for error in survey(index, tables) if str(error) in first]
-    if lasting and not (is_changing or exists(f"{index.root}/{JOURNAL}")):
-        raise lasting[0]
+    videos = expected.videos.filter(expected.videos["annotation_id"].is_null())
+    lost = [video["uri"] for video in videos.to_pylist() if awaits_repair(video)]
+    if lost:
+        raise DamagedError.of(lost[0], AWAITS_REPAIR)
 
 
-def survey(index: Index, tables: Collection[str]) -> Iterator[DamagedError]:
+def require_files(index: Index, tables: Collection[str], shards: Collection[int] | None = None) -> "Expected":
+    """Fails if a file is missing, short or out of place. No run may be publishing meanwhile."""
     strays = [
         uri for uri in index.files("videos") if not SHARD_FILE.fullmatch(uri.removeprefix(f"{index.root}/videos/"))
     ]
-    yield from (DamagedError.of(uri, FOREIGN) for uri in strays)
-    shards = set(index.shards("videos"))
-    lost = {shard for folder in (f"{BACKUP}/videos", "clips", "expressions") for shard in index.shards(folder)} - shards
-    yield from (DamagedError.of(index.shard_file("videos", shard), "is missing") for shard in sorted(lost))
-    if not strays:
-        expected = Expected(index, index.video_table(_COLUMNS))
-        for table in (each for each in tables if each != "videos"):
-            yield from _survey_table(index, table, expected)
-    if exists(schema_file := f"{index.root}/videos/{SCHEMA_FILE}"):
-        count_rows(schema_file)
+    if strays:
+        raise DamagedError.of(strays[0], FOREIGN)
+    known = {shard for folder in (f"{BACKUP}/videos", "clips", "expressions") for shard in index.shards(folder)}
+    lost = known - set(index.shards("videos"))
+    if lost:
+        raise DamagedError.of(index.shard_file("videos", min(lost)), "is missing")
+    if exists(f"{index.root}/videos/{SCHEMA_FILE}"):
+        count_rows(f"{index.root}/videos/{SCHEMA_FILE}")
+
+    whole = Expected(index, index.video_table(_COLUMNS))
+    wanted = whole
+    if shards is not None:
+        wanted = Expected(index, whole.all_videos.filter(pc.field("shard").isin(list(shards))))
+    for table in tables:
+        if table != "videos":
+            _require_table(index, table, whole, wanted)
+    return wanted
 
 
-def _survey_table(index: Index, table: str, expected: "Expected") -> Iterator[DamagedError]:
-    found, files = set(visible_files(f"{index.root}/{table}", ".parquet")), expected.files(table)
-    files[schema_file := f"{index.root}/{table}/{SCHEMA_FILE}"] = 0
-    yield from (DamagedError.of(uri, FOREIGN) for uri in sorted(found - files.keys()))
-    yield from (DamagedError.of(uri, "is missing") for uri, least in files.items() if least and uri not in found)
+def _require_table(index: Index, table: str, whole: "Expected", wanted: "Expected") -> None:
+    schema_file = f"{index.root}/{table}/{SCHEMA_FILE}"
+    found = set(visible_files(f"{index.root}/{table}", ".parquet"))
+    files = wanted.files(table) | {schema_file: 0}
+    strays = found - files.keys()
+    if strays and whole is not wanted:
+        strays -= whole.files(table).keys()
+    if strays:
+        raise DamagedError.of(min(strays), FOREIGN)
+    for uri, least in files.items():
+        if least and uri not in found:
+            raise DamagedError.of(uri, "is missing")
     shared = [uri for uri in files if uri in found and (uri == schema_file or "/shard-" in uri[len(index.root) :])]
-    for uri, count in zip(shared, in_parallel(_rows_in, shared, index.root), strict=True):
+    for uri, count in zip(shared, in_parallel(count_rows, shared, index.root), strict=True):
         if count < files[uri]:
-            yield DamagedError.of(uri, f"has {count:,} of its {files[uri]:,} rows")
-
-
-def _rows_in(uri: str) -> int:
-    try:
-        return count_rows(uri)
-    except FileNotFoundError:  # a run has just removed it
-        return 0
+            raise DamagedError.of(uri, f"has {count:,} of its {files[uri]:,} rows")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from uuid import uuid4
 import pyarrow as pa
 
 from tcam.errors import TcamError, UsageError
+from tcam.index.changes import Change, last_change
 from tcam.index.lock import Lock, locked
 from tcam.index.parquet import read_schema, row_groups, write_table
 from tcam.index.reader import BACKUP, INDEX_FORMAT, JOURNAL, MANIFEST, SCHEMA_FILE, Index
@@ -27,10 +28,11 @@ Step = tuple[str | None, str]  # a staged file and the one that it replaces; wit
 Waves = list[list[Step]]  # the steps of a wave may be taken in any order
 
 
-@dataclass(frozen=True)
+@dataclass
 class IndexWriter:
     index: Index
     lock: Lock
+    _is_changing: bool = False
 
     @property
     def scratch(self) -> str:
@@ -49,14 +51,31 @@ class IndexWriter:
         if not exists(copy) or read_bytes(copy) != data:
             replace_bytes(copy, data)
 
+    @contextmanager
+    def one_change(self) -> Iterator[None]:
+        """Readers see all commits inside it, or none. It also ends a change that a dead run has left unfinished."""
+        if self._is_changing:
+            yield
+            return
+        self._is_changing = True
+        try:
+            yield
+        finally:
+            self._is_changing = False
+        if not last_change(self.index).is_finished:
+            self.lock.confirm()
+            Change(uuid4().hex, is_finished=True).save(self.index)
+
     def commit(self, waves: Waves) -> None:
         def inside(uri: str | None) -> str | None:
             return uri and uri.removeprefix(f"{self.index.root}/")  # the index may be moved before it is repaired
 
         self.lock.confirm()
         journal = [[list(map(inside, step)) for step in wave] for wave in waves if wave]
-        replace_bytes(self._uri(JOURNAL), json.dumps(journal).encode())
-        self._finish_journal(again=False)
+        with self.one_change():
+            Change(uuid4().hex, is_finished=False).save(self.index)
+            replace_bytes(self._uri(JOURNAL), json.dumps(journal).encode())
+            self._finish_journal(again=False)
 
     def clear(self, settings: dict[str, Any]) -> None:
         """Drops every video, and takes on new settings in the same journal."""
@@ -70,6 +89,7 @@ class IndexWriter:
     def tidy(self) -> None:
         """Finishes and tidies what a dead run has left."""
         if exists(self._uri(JOURNAL)):
+            Change(uuid4().hex, is_finished=False).save(self.index)
             self._finish_journal(again=True)
         remove(self._uri(SCRATCH))
 

@@ -10,10 +10,10 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache, wraps
+from functools import cache
 from io import BytesIO
-from pathlib import Path
-from typing import IO, Any, ParamSpec, TypeVar
+from pathlib import Path, PurePath
+from typing import IO, Any, TypeVar
 
 import fsspec
 import numpy as np
@@ -23,14 +23,12 @@ from tcam.errors import DamagedError, TcamError, UsageError
 from tcam.io.credentials import refuse_credentials
 
 PATIENCE_S, FIRST_PATIENCE_S = 600.0, 30.0
-REREADS = 5
 REQUESTS_AT_ONCE = 10  # botocore keeps no more connections
 FEW_FILES = 4  # a disk gives so many sooner than threads start
 
 Details = dict[str, Any]
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
-Arguments = ParamSpec("Arguments")
 
 
 def is_local(uri: str) -> bool:
@@ -39,12 +37,18 @@ def is_local(uri: str) -> bool:
 
 def absolute(location: str, folder: str | None = None) -> str:
     """The same place, named so that a worker in another directory finds it. A relative path starts at `folder`."""
-    if folder and is_local(location) and not location.startswith(("/", "~")):
+    if folder and is_local(location) and not (location.startswith("~") or PurePath(location).anchor):
         location = f"{folder}/{location.removeprefix('./')}"
     if is_local(location := location.removeprefix("file://")):
-        return os.path.normpath(Path(location).expanduser().absolute())
+        # Windows takes slashes too, so all other code can join and split paths as it does URLs.
+        return os.path.normpath(Path(location).expanduser().absolute()).replace(os.sep, "/")
     refuse_credentials(location)
     return location.rstrip("/")
+
+
+def composed(name: str) -> str:
+    """Spells accented letters as a keyboard does. A Mac stores the accents apart, and the two look alike."""
+    return unicodedata.normalize("NFC", name)
 
 
 def listed_location(location: str, folder: str) -> str:
@@ -114,30 +118,31 @@ def read_range(uri: str, start: int, stop: int | None) -> bytes:
     return filesystem.cat_file(path, start, stop, max_concurrency=1)
 
 
-def rereading(read: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
-    """On S3, a read of several requests fails if a run replaces the file meanwhile. This starts it again."""
-
-    @wraps(read)
-    def reread(*arguments: Arguments.args, **options: Arguments.kwargs) -> Answer:
-        for _ in range(REREADS):
-            try:
-                return read(*arguments, **options)
-            except Exception as error:  # DuckDB and Arrow keep only the text of s3fs's error
-                if "no longer exists" not in str(error):
-                    raise
-        return read(*arguments, **options)
-
-    return reread
-
-
 def write_bytes(uri: str, data: bytes) -> None:
-    with open_binary(uri, "wb") as file:
+    with naming_errors(uri), open_binary(uri, "wb") as file:
         file.write(data)
+
+
+@contextmanager
+def naming_errors(uri: str) -> Iterator[None]:
+    """An error in writing to an open file, such as a full disk, names no path by itself. This adds it."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or str(error.filename).startswith(f"{uri}.")):
+            raise OSError(error.errno, error.strerror, uri) from error
+        raise
 
 
 @contextmanager
 def replacing(uri: str) -> Iterator[IO[bytes]]:
     """A reader sees the old file or the whole new one, even if this process or its machine dies."""
+    with naming_errors(uri), _replacing(uri) as file:
+        yield file
+
+
+@contextmanager
+def _replacing(uri: str) -> Iterator[IO[bytes]]:
     filesystem, path = locate(uri)
     if is_local(uri):
         partial = f"{uri}.{uuid.uuid4().hex[:8]}.partial"

@@ -5,14 +5,14 @@ from typing import Protocol
 
 from tcam.config.settings import Settings
 from tcam.masks.regions import Refine, Region
-from tcam.types import Boxes, ExtractedClip, Masks
+from tcam.types import Boxes, ExtractedClip, Masks, Row
 
 
 class MaskRefiner(Protocol):
     def fetch(self) -> object:
         """Makes sure that what it needs is on this machine, or says how to get it."""
 
-    def for_video(self, uri: str) -> Refine:
+    def for_video(self, video: Row) -> Refine:
         """It is given that video's clips in order."""
 
 
@@ -20,7 +20,7 @@ class AsTracked:
     def fetch(self) -> None:
         """It has no weights."""
 
-    def for_video(self, uri: str) -> Refine:
+    def for_video(self, video: Row) -> Refine:
         return as_tracked
 
 

@@ -16,7 +16,7 @@ from tcam.masks.propagation import MaskPropagator
 from tcam.masks.regions import Refine, Region, corners_of, depth_inside, window_around, without_specks
 from tcam.masks.sam2_model import Sam2Model
 from tcam.masks.snapping import decide
-from tcam.types import Boxes, ExtractedClip, Masks, Window
+from tcam.types import Boxes, ExtractedClip, Masks, Row, Window
 from tcam.video.isolated import DecoderProcess
 from tcam.video.stills import read_stills
 
@@ -29,13 +29,13 @@ class Sam2Masks:
     def fetch(self) -> str:
         return self.model.fetch()
 
-    def for_video(self, uri: str) -> Refine:
+    def for_video(self, video: Row) -> Refine:
         current: _Clip | None = None
 
         def refine(clip: ExtractedClip, masks: Masks, boxes_px: Boxes) -> dict[int, Region]:
             nonlocal current
             if current is None or current.clip is not clip:
-                current = _Clip(self, uri, clip)
+                current = _Clip(self, video, clip)
             return current.refine(masks, boxes_px)
 
         return refine
@@ -44,8 +44,10 @@ class Sam2Masks:
 class _Clip:
     """Keeps the frames, their encodings and the flow, which all movers of a clip share."""
 
-    def __init__(self, refiner: Sam2Masks, uri: str, clip: ExtractedClip) -> None:
-        self.clip, self._refiner, self._uri = clip, refiner, uri
+    def __init__(self, refiner: Sam2Masks, video: Row, clip: ExtractedClip) -> None:
+        self.clip = clip
+        self._refiner = refiner
+        self._video = video
         frames, duration_s = len(clip.frames), clip.end_s - clip.field.times_s[0]
         count = int(np.clip(round(duration_s / max(refiner.settings.mask_keyframe_s, 1e-3)), 1, frames))
         self._keyframes = ((np.arange(count) + 0.5) / count * frames).astype(int).tolist()
@@ -105,7 +107,7 @@ class _Clip:
     def _source(self) -> dict[int, np.ndarray]:
         settings, preview = self._refiner.settings, self.clip.preview
         times_s = self.clip.field.times_s[self._keyframes].tolist()
-        arguments = self._uri, settings.folder_fps, times_s
+        arguments = self._video["uri"], settings.folder_fps, self._video["stream"] or 0, times_s
         stills = self._refiner.decoder.stream(settings.decode_timeout_s, read_stills, *arguments)
         images = dict(zip(self._keyframes, stills, strict=True))
         for at, image in images.items():

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tcam.archive.identity import unchanged_source
 from tcam.devices import best_device
 from tcam.errors import UsageError
+from tcam.index.changes import require_current
 from tcam.index.reader import Index, require_annotated
-from tcam.io.storage import exists
 from tcam.masks.heads import best_span
 from tcam.masks.refiners import as_tracked
 from tcam.stages.annotate import ground
@@ -41,7 +42,7 @@ def ground_text(index: Index, video: Row, text: str, advance: Callable[[float], 
         raise UsageError("Say what to look for, such as 'the dog on the left'.")
     require_annotated(video)
     parts, moments = Components(AnnotationConfig.of(index), best_device(index.device)), []
-    refine = parts.refiner.for_video(video["uri"]) if exists(video["uri"]) else as_tracked
+    refine = parts.refiner.for_video(video) if unchanged_source(video) else as_tracked
     sentences = parts.scorer.sentences([text], parts.encoder.encode_texts([text]))
     for clip, [grounding] in ground(parts, index.clips_of(video), [(sentences, 0)], {}):
         times_s = [*clip.field.times_s.tolist(), clip.end_s]
@@ -55,6 +56,7 @@ def ground_text(index: Index, video: Row, text: str, advance: Callable[[float], 
             track_ids = clip.track_ids[grounding.tracks[clip.field.tracks.visible[grounding.tracks, at]]]
             likelihood = float(grounding.weight * grounding.shown[at]) if row else 0.0
             moments.append(_Moment(likelihood, times_s[at + 1], row, track_ids))
+    require_current(index, [video])
     likelihoods = np.array([moment.likelihood for moment in moments])
     if not likelihoods.any():
         return None

@@ -12,7 +12,6 @@ from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS, SCHEMAS, schema_of
 from tcam.index.survey import require_sound
 from tcam.query.sql import FINDINGS, select
-from tcam.text.bank import AT_REST
 
 HITS = 20
 _STORED = ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id", "camera_motion"]
@@ -40,17 +39,7 @@ def read_findings(index: Index, shard: int, allowed: pa.Array | None) -> tuple[p
     rows = rows if allowed is None else rows.filter(pc.is_in(rows["expression_id"], allowed))
     stored = read_columns(index.shard_file("appearances", shard), SCHEMAS["appearances"])
     places = pc.index_in(rows["entity_id"], stored["entity_id"].combine_chunks())
-    # While a run replaces the shard, a finding may be here before its entity.
-    return rows.filter(places.is_valid()), stored, places.drop_null().to_numpy()
-
-
-def read_stills(uri: str) -> pa.Table:
-    """With the columns of a finding. They have no entity and no expression."""
-    rows = read_columns(uri, SCHEMAS["still_objects"])
-    added = {"subject": rows["label"], "text": pc.binary_join_element_wise(rows["label"], AT_REST.text, " ")}
-    added |= {"motion": pa.repeat(AT_REST.text, len(rows))}
-    added |= dict.fromkeys(("entity_id", "expression_id"), pa.nulls(len(rows), pa.string()))
-    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | added)
+    return rows, stored, places.to_numpy()
 
 
 def best_of_each(owners: np.ndarray, scores: np.ndarray) -> np.ndarray:

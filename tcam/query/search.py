@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from tcam.encoders import load_encoder
 from tcam.errors import UsageError
+from tcam.index.changes import reads_whole
 from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
@@ -13,26 +14,31 @@ from tcam.io.storage import exists, in_parallel
 from tcam.query.conditions import conditions_of
 from tcam.query.config import SEARCH
 from tcam.query.evidence import Query
-from tcam.query.hits import allowed_findings, as_hits, best_of_each, ranked, read_findings, read_stills
+from tcam.query.hits import allowed_findings, as_hits, best_of_each, ranked, read_findings
+from tcam.query.stills import allowed_stills, read_stills
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.text.bank import built_in_bank, prompt_for
 from tcam.text.sentence_bank import MAX_CHARACTERS
 from tcam.text.sentences import tidy
 
 
+@reads_whole
 def search(index: Index, text: str, limit: int, where: str | None) -> pa.Table:
     """A row for each of the best entities, with its finding that fits best. Mistakes show before the encoder loads."""
     if not (text := tidy(text)):
         raise UsageError("Say what to search for, such as 'dog running left'.")
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"A search can have up to {MAX_CHARACTERS:,} characters, and this has {len(text):,}.")
-    allowed, stills = allowed_findings(index, limit, where), [] if where else index.files("still_objects")
+    allowed = allowed_findings(index, limit, where)
+    stills = allowed_stills(index, where)
     if not (allowed or stills):
         return ranked(index, [], limit)
     query = _query(index, text)
     parts = in_parallel(lambda shard: _best_entities(index, shard, query, limit, allowed[shard]), list(allowed))
     if query.embeddings:
-        parts += in_parallel(lambda uri: _best_stills(read_stills(uri), query, limit), stills)
+        parts += in_parallel(
+            lambda shard: _best_stills(read_stills(index, shard, stills[shard]), query, limit), list(stills)
+        )
     return ranked(index, parts, limit)
 
 

@@ -11,18 +11,22 @@ from scipy.special import expit
 
 from tcam.encoders import load_encoder
 from tcam.errors import UsageError
+from tcam.index.changes import reads_whole
 from tcam.index.reader import Index
 from tcam.io.storage import absolute, exists, in_parallel, is_folder, read_bytes
 from tcam.query.config import SEARCH
 from tcam.query.evidence import for_each
-from tcam.query.hits import allowed_findings, as_hits, best_of_each, ranked, read_findings, read_stills
+from tcam.query.hits import allowed_findings, as_hits, best_of_each, ranked, read_findings
+from tcam.query.stills import allowed_stills, read_stills
 from tcam.query.vectors import products
 from tcam.text.bank import built_in_bank
 
 
+@reads_whole
 def search_like(index: Index, example: str, limit: int, where: str | None) -> pa.Table:
     """An entity is not among its own hits."""
     allowed = allowed_findings(index, limit, where)
+    stills = allowed_stills(index, where)
     embedding, subject = _entity(index, example) or (_picture(index, example), None)
     families = {each.noun: each.general for each in built_in_bank().nouns}
 
@@ -41,11 +45,11 @@ def search_like(index: Index, example: str, limit: int, where: str | None) -> pa
         best = best[rows["entity_id"].take(best).to_numpy() != example]
         return hits(rows.take(best), products(stored, embedding[None])[owners[best], 0])
 
-    def of_stills(uri: str) -> pa.Table:
-        return hits(rows := read_stills(uri), products(rows, embedding[None])[:, 0])
+    def of_stills(shard: int) -> pa.Table:
+        rows = read_stills(index, shard, stills[shard])
+        return hits(rows, products(rows, embedding[None])[:, 0])
 
-    stills = [] if where else index.files("still_objects")
-    return ranked(index, in_parallel(of_shard, list(allowed)) + in_parallel(of_stills, stills), limit)
+    return ranked(index, in_parallel(of_shard, list(allowed)) + in_parallel(of_stills, list(stills)), limit)
 
 
 def _entity(index: Index, entity_id: str) -> tuple[np.ndarray, str] | None:

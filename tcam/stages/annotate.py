@@ -59,7 +59,7 @@ def find_instances(sources: Sequence[InstanceSource], features: ClipFeatures) ->
 def caption(parts: Components, chunks: Chunks, number: int) -> None:
     """Stages the instances and the tracklets of one chunk."""
     video, movers, tracklets = chunks.staged.row, [], []
-    sources, refine = parts.sources, parts.refiner.for_video(video["uri"])
+    sources, refine = parts.sources, parts.refiner.for_video(video)
     if video["movers_id"] == chunks.movers_id:
         sources = [StoredSource(chunks.staged.file_of("movers", video), *chunks.spans_s[number])]
     for clip in chunks.clips(number):
@@ -74,7 +74,11 @@ def associate(
 ) -> Iterator[tuple[str, list[Row]]]:
     """Streams a video's rows, each lot with the name of its table."""
     video_id, uri, embedder = video["video_id"], video["uri"], parts.search_embedder
-    associator, template, refine = Associator(video_id), CaptionTemplate(parts.captioner), parts.refiner.for_video(uri)
+    associator, template, refine = (
+        Associator(video_id),
+        CaptionTemplate(parts.captioner),
+        parts.refiner.for_video(video),
+    )
 
     shared, paths = {"video_id": video_id, "uri": uri, "annotation_id": parts.config.annotation_id}, Paths()
     camera = CameraHistory()

@@ -3,6 +3,7 @@
 import glob
 import logging
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cache, partial
@@ -11,7 +12,9 @@ from typing import Any, cast
 import pyarrow as pa
 
 from tcam.archive.changes import find_changes
+from tcam.archive.clocks import settle_times
 from tcam.archive.listing import list_archive
+from tcam.archive.streams import streams_to_extract
 from tcam.config.settings import Settings
 from tcam.datasets.bank_sources import read_source
 from tcam.devices import best_device
@@ -39,25 +42,29 @@ def describe_videos(
     locations: list[str], settings: Settings, model: str | None, bank: str | None
 ) -> dict[str, pa.Table]:
     """Among several, one that cannot be read gets a warning and a `failed` row."""
-    rows, parts = _listed(locations, settings), []
+    queue = deque(_listed(locations, settings))
+    is_alone = len(queue) == 1
+    videos = {}
+    parts = []
     files = ModelFile.at(model) if model else None, read_source(bank) if bank else None
     with closing(DecoderProcess()) as decoder, tempfile.TemporaryDirectory(prefix="tcam-") as folder:
         config = choose_annotation(Index(folder), settings, *files, bank)
         extract, annotator = Extract(settings, best_device(settings.device)), cache(lambda: annotator_for(config))
-        for row in rows:
-            staged = extract_video(row, config.index, extract, decoder)
+        while queue:
+            staged = extract_video(queue.popleft(), config.index, extract, decoder)
             if staged.row["status"] == "ok":
-                parts.append(annotate_video(staged, annotator()))
-            elif len(rows) == 1:
+                staged = annotate_video(staged, annotator())
+                parts.append({table: read_table(staged.file_of(table, staged.row), SCHEMAS[table]) for table in TABLES})
+                queue.extendleft(reversed(streams_to_extract(staged.row, {})))
+            elif is_alone and not videos:
                 raise BadVideoError(staged.row["error"])
             else:
-                logging.getLogger(__name__).warning("%s failed: %s", row["uri"], staged.row["error"])
-                parts.append({"videos": pa.Table.from_pylist([staged.row], SCHEMAS["videos"])})
+                logging.getLogger(__name__).warning("%s failed: %s", staged.row["uri"], staged.row["error"])
+            videos[staged.video_id] = staged.row
             remove(staged.home)
-    return {
-        table: pa.concat_tables([SCHEMAS[table].empty_table(), *(part[table] for part in parts if table in part)])
-        for table in (*TABLES, "videos")
-    }
+    videos |= {row["video_id"]: row for row in settle_times(videos.values(), settings)}
+    tables = {name: pa.concat_tables([SCHEMAS[name].empty_table(), *(part[name] for part in parts)]) for name in TABLES}
+    return tables | {"videos": pa.Table.from_pylist(list(videos.values()), SCHEMAS["videos"])}
 
 
 def _listed(locations: list[str], settings: Settings) -> list[Row]:
@@ -89,13 +96,11 @@ def annotator_for(config: AnnotationConfig) -> Annotate:
     return Annotate(config, device)
 
 
-def annotate_video(staged: StagedVideo, annotate: Annotate) -> dict[str, pa.Table]:
+def annotate_video(staged: StagedVideo, annotate: Annotate) -> StagedVideo:
     config = annotate.parts.config
     chunks = Chunks(staged, config.annotation_id, config.movers_id, config.settings.segment_s)
     _complete(annotate, chunks.jobs())
-    done = cast(StagedVideo, chunks.outcome())
-    tables = {table: read_table(done.file_of(table, done.row), SCHEMAS[table]) for table in TABLES}
-    return tables | {"videos": pa.Table.from_pylist([done.row], SCHEMAS["videos"])}
+    return cast(StagedVideo, chunks.outcome())
 
 
 def _complete(stage: Callable[[Any], Iterator[Receipt]], jobs: Sequence[Any]) -> None:

@@ -17,6 +17,7 @@ from tcam.detectors import load_detector
 from tcam.encoders import load_encoder
 from tcam.errors import BadVideoError, DecoderFaultError, UnreadableError
 from tcam.index.assembly import Assembly, SegmentEnd
+from tcam.index.scenes import read_scene
 from tcam.index.staging import StagedVideo
 from tcam.points import TRACKERS
 from tcam.stages.clips import TrackedClip, detect_objects, encode_keyframes, track_clip
@@ -60,7 +61,8 @@ def probe(staged: StagedVideo, settings: Settings, decoder: DecoderProcess | Non
     if (video := assembly.probed()) is None:
         assembly.note_content(content_id(staged.row["uri"]))
         try:
-            assembly.note_probe(video := (decoder or shared_decoder()).probe(staged.row["uri"], settings))
+            video = (decoder or shared_decoder()).probe(staged.row["uri"], settings, staged.row["stream"] or 0)
+            assembly.note_probe(video)
         except BadVideoError as error:
             assembly.fail(str(error))
             return Probed(staged)
@@ -154,4 +156,7 @@ class Extract:
 
 def assemble(staged: StagedVideo, settings: Settings) -> StagedVideo | None:
     """None while a clip is missing."""
-    return Assembly(staged).assemble(settings)
+    assembled = Assembly(staged).assemble(settings)
+    if assembled and assembled.row["status"] == "ok":
+        return assembled.knowing(**read_scene(assembled.file_of, assembled.row))
+    return assembled

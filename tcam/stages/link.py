@@ -4,12 +4,10 @@ It works on the published tables, so it does not matter in which order the files
 which neighbours its ids were worked out with.
 """
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
@@ -17,7 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tcam.archive.clocks import settle_times
+from tcam.association import overlap
 from tcam.association.config import HANDOVER
+from tcam.association.recordings import gap_s, recordings
 from tcam.index.parquet import read_columns, row_groups, write_table
 from tcam.index.publishing import final_videos
 from tcam.index.reader import Index
@@ -38,53 +39,41 @@ Objects = dict[str, list[Row]]  # a video's rows of those two tables, in their o
 
 
 def link_objects(writer: IndexWriter, videos: dict[str, Row]) -> None:
-    """Updates `videos` too."""
-    reader, ids, marks = _Reader(writer.index), dict[str, dict[str, list[str | None]]](), dict[str, Row]()
-    for recording in _recordings(videos.values()):
-        latest: Objects | None = None  # of the video before, where its ids may have changed
-        for number, video in enumerate(recording):
-            before, mark = recording[number - 1] if number else None, _links_id(recording, number)
-            is_stale = mark != video["links_id"]
-            if not (is_stale or latest):
+    """Settles the videos' times first, since those decide which files are neighbours. Updates `videos` too."""
+    changed = {video["video_id"]: video for video in settle_times(videos.values(), writer.index.settings())}
+    videos |= changed
+    annotated = [video for video in videos.values() if video["status"] == "ok" and video["annotation_id"]]
+    ids = {}
+    for video, objects in _relinked(_Reader(writer.index), annotated):
+        changed[video["video_id"]] = video
+        if objects:
+            ids[video["video_id"]] = {table: [row["object_id"] for row in rows] for table, rows in objects.items()}
+    if changed:
+        videos |= changed
+        _store(writer, videos, ids, {video["shard"] for video in changed.values()})
+
+
+def _relinked(reader: "_Reader", videos: Iterable[Row]) -> Iterator[tuple[Row, Objects | None]]:
+    """Yields the new row of each video whose links were out of date, with its objects if any has another id."""
+    for recording in recordings(videos):
+        unstored: dict[str, Objects] = {}  # of the latest videos whose ids may have changed
+        for before, video in recording:
+            links_id = _links_id(before, video) if len(recording) > 1 else None
+            earlier = unstored.get(before["video_id"]) if before else None
+            unstored = {before["video_id"]: earlier} if before and earlier else {}
+            is_stale = links_id != video["links_id"]
+            if not (is_stale or earlier):
                 continue
             stored = reader.objects(video)
-            linked = reader.linked(video, stored, before, before and (latest or reader.objects(before)))
-            if linked != stored:
-                ids[video["video_id"]] = {table: [row["object_id"] for row in rows] for table, rows in linked.items()}
-            if is_stale:
-                marks[video["video_id"]] = video | {"links_id": mark}
-            latest = linked if is_stale or linked != stored else None
-    if marks:
-        videos |= marks
-        _store(writer, videos, ids, {video["shard"] for video in marks.values()})
+            linked = {table: [row | {"object_id": row.get("entity_id")} for row in stored[table]] for table in stored}
+            overlap_s = reader.link(before, earlier or reader.objects(before), video, linked) if before else None
+            if is_stale or linked != stored:
+                unstored[video["video_id"]] = linked
+                yield video | {"links_id": links_id, "overlap_s": overlap_s}, None if linked == stored else linked
 
 
-def _recordings(videos: Iterable[Row]) -> Iterator[list[Row]]:
-    """Runs of files that follow each other without a break. Where no source is known, a folder stands for a camera."""
-    cameras = defaultdict(list)
-    for video in (each for each in videos if each["status"] == "ok" and each["annotation_id"]):
-        if video["recorded_at"]:
-            cameras[video["source"] or posixpath.dirname(video["uri"]), video["width"], video["height"]].append(video)
-        elif video["links_id"]:
-            yield [video]
-    for own in cameras.values():
-        own.sort(key=lambda video: (video["recorded_at"], video["path"]))
-        breaks = [number for number in range(1, len(own)) if not _follows(own[number - 1], own[number])]
-        yield from (own[first:stop] for first, stop in pairwise([0, *breaks, len(own)]))
-
-
-def _gap_s(before: Row, video: Row) -> float:
-    return (video["recorded_at"] - before["recorded_at"]).total_seconds() - before["duration_s"]
-
-
-def _follows(before: Row, video: Row) -> bool:
-    return before["recorded_at"] < video["recorded_at"] and abs(_gap_s(before, video)) <= HANDOVER.max_gap_s
-
-
-def _links_id(recording: list[Row], number: int) -> str | None:
-    if len(recording) == 1:
-        return None
-    pair = recording[max(0, number - 1) : number + 1]
+def _links_id(before: Row | None, video: Row) -> str:
+    pair = [before, video] if before else [video]
     facts = [str(video[name]) for video in pair for name in ("video_id", "content_id", "annotation_id", "recorded_at")]
     return digest(" ".join(facts).encode())
 
@@ -100,34 +89,65 @@ class _Reader:
         schema = schema_of(table, COLUMNS.get(table))
         return read_columns(uri, schema) if exists(uri) else schema.empty_table()
 
-    def _rows(self, table: str, video: Row) -> pa.Table:
+    def _rows(self, table: str, video: Row, **bounds: tuple[float, float]) -> pa.Table:
         if (uri := self.index.file_of(table, video)) != self.index.shard_file(table, video["shard"]):
-            return self.index.rows_of(table, video)
+            return self.index.rows_of(table, video, **bounds)
         rows = self._shared(table, uri)
         return rows.filter(pc.equal(rows["video_id"], video["video_id"]))
 
     def objects(self, video: Row) -> Objects:
         return {table: self._rows(table, video).to_pylist() for table in COLUMNS}
 
-    def linked(self, video: Row, stored: Objects, before: Row | None, earlier: Objects | None) -> Objects:
-        linked = {table: [row | {"object_id": row.get("entity_id")} for row in rows] for table, rows in stored.items()}
-        if before and earlier:
+    def link(self, before: Row, earlier: Objects, video: Row, objects: Objects) -> float | None:
+        """Gives `objects` the ids that they have among `earlier`. Returns the column `overlap_s`."""
+        gap = gap_s(before, video)
+        overlap_s, pairs = self._overlap(before, video) if gap <= -overlap.ROUNDING_S else (None, {})
+        object_ids = {row["entity_id"]: row["object_id"] or row["entity_id"] for row in earlier["entities"]}
+        for row in objects["entities"]:
+            if row["entity_id"] in pairs:
+                row["object_id"] = object_ids[pairs[row["entity_id"]]]
+
+        follows = before["recorded_at"] < video["recorded_at"] and abs(gap) <= HANDOVER.max_gap_s
+        if follows or overlap_s:
             from tcam.association.handover import match  # a run with nothing to do should not wait for SciPy
 
-            ending, starting = self._in_view(before, earlier, at_end=True), self._in_view(video, linked, at_end=False)
-            for old, new in match([each for _, each in ending], [each for _, each in starting], _gap_s(before, video)):
+            ending = self._in_view(before, _without(earlier, set(pairs.values())), at_end=True)
+            starting = self._in_view(video, _without(objects, set(pairs)), at_end=False)
+            for old, new in match([seen for _, seen in ending], [seen for _, seen in starting], gap if follows else 0):
                 starting[new][0]["object_id"] = ending[old][0]["object_id"] or starting[new][0]["object_id"]
-        return linked
+        return overlap_s
+
+    def _overlap(self, before: Row, video: Row) -> tuple[float | None, dict[str, str]]:
+        """Returns by how much two files overlap, and which entities of the later are which of the earlier."""
+        claimed_s = -gap_s(before, video)
+        reach_s = claimed_s + 2 * overlap.ROUNDING_S
+        ending = self._boxes(before, before["duration_s"], reach_s)
+        starting = self._boxes(video, 0.0, reach_s)
+        overlap_s = overlap.measure_overlap(ending, starting, claimed_s)
+        if overlap_s:
+            return overlap_s, overlap.same_entities(ending, starting, overlap_s)
+        is_empty = not ((ending.times_s > -claimed_s).any() or (starting.times_s < claimed_s).any())
+        # With nothing to go by, the clocks are believed, unless they are too coarse to tell the two starts apart.
+        if is_empty and claimed_s > HANDOVER.max_gap_s and before["recorded_at"] < video["recorded_at"]:
+            return round(claimed_s, 3), {}
+        return None, {}
+
+    def _boxes(self, video: Row, edge_s: float, reach_s: float) -> overlap.Boxes:
+        """Returns those near a start or an end of the video, with their times measured from there."""
+        rows = self._rows("boxes", video, time_s=(edge_s - reach_s, edge_s + reach_s))
+        rows = rows.filter(np.abs(rows["time_s"].to_numpy() - edge_s) <= reach_s).sort_by("time_s")
+        corners_px = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS])
+        return overlap.Boxes(rows["entity_id"].to_numpy(), rows["time_s"].to_numpy() - edge_s, corners_px)
 
     def _in_view(self, video: Row, objects: Objects, at_end: bool) -> list[tuple[Row, "InView"]]:
         from tcam.association.handover import InView, velocity_of
 
-        edge_s, found = video["duration_s"] * at_end, []
-        rows = self._rows("boxes", video)
-        rows = rows.filter(np.abs(rows["time_s"].to_numpy() - edge_s) <= HANDOVER.edge_s + HANDOVER.velocity_s)
-        rows = rows.sort_by([("time_s", "descending" if at_end else "ascending")])
-        owners, offsets_s = rows["entity_id"].to_numpy(), rows["time_s"].to_numpy() - edge_s
-        boxes_px = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS])
+        edge_s = video["duration_s"] if at_end else 0.0
+        near = self._boxes(video, edge_s, HANDOVER.edge_s + HANDOVER.velocity_s)
+        if at_end:
+            near = near[::-1]
+        owners, offsets_s, boxes_px = near.entity_ids, near.times_s, near.corners_px
+        found = []
         present = set(owners)
         for row in (each for each in objects["entities"] if each["entity_id"] in present):
             own = owners == row["entity_id"]
@@ -139,6 +159,10 @@ class _Reader:
             place = {"box_px": box_px, "velocity_px_s": np.zeros(2)}
             found.append((row, InView(label=row["label"], category=None, offset_s=offset_s, is_still=True, **place)))
         return [(row, seen) for row, seen in found if abs(seen.offset_s) <= HANDOVER.edge_s]
+
+
+def _without(objects: Objects, entity_ids: set[str]) -> Objects:
+    return objects | {"entities": [row for row in objects["entities"] if row["entity_id"] not in entity_ids]}
 
 
 def _store(

@@ -9,10 +9,15 @@ from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.pyav import read_with_pyav
 from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
+MIN_SIDE = 32  # decord gives a smaller picture the wrong shape
+
 
 def read_with_decord(
     video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
 ) -> Iterator[Frame]:
+    if min(*size, video.width, video.height) < MIN_SIDE:
+        yield from read_with_pyav(video, size, start_s, on_damage)
+        return
     # Imported late: some platforms have no wheel, and it can crash a process that starts CUDA after it.
     import decord
     from decord._ffi.base import DECORDError, DECORDLimitReachedError

@@ -35,8 +35,8 @@ class DecoderProcess:
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
 
-    def probe(self, uri: str, settings: Settings) -> VideoInfo:
-        [video] = self.stream(settings.decode_timeout_s, probed, uri, settings)
+    def probe(self, uri: str, settings: Settings, stream: int = 0) -> VideoInfo:
+        [video] = self.stream(settings.decode_timeout_s, probed, uri, settings, stream)
         return video
 
     def clips(self, segment: Segment, settings: Settings) -> Iterator[Clip | Damage]:

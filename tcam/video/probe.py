@@ -2,16 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from importlib.util import find_spec
 
 import av
 
 from tcam.errors import BadVideoError
 from tcam.io.storage import is_folder
-from tcam.io.times import parse_time
 from tcam.video.decord import read_with_decord
 from tcam.video.folder import probe_folder, read_folder
+from tcam.video.header import header_of
 from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.limits import MAX_DURATION_S, TOO_LARGE, require_duration, require_size
 from tcam.video.pictures import Orientation, is_plain
@@ -28,12 +27,16 @@ DECORD_MAX_S = 60.0
 DECORD_MAX_BYTES = 128 * 2**20
 
 
-def probe(uri: str, folder_fps: float) -> VideoInfo:
+def probe(uri: str, folder_fps: float, stream: int = 0) -> VideoInfo:
     with HEARTBEAT.waiting_for_storage():
         of_pictures = is_folder(uri)
     if of_pictures:
         return probe_folder(uri, folder_fps)
-    with open_video(uri) as (container, stream):
+    return _probe_file(uri, stream)
+
+
+def _probe_file(uri: str, number: int) -> VideoInfo:
+    with open_video(uri, number) as (container, stream):
         first = next(decoded(container, stream), None)
         if first is None:
             # FFmpeg withholds the size of a picture that it has refused.
@@ -53,11 +56,11 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
         suits_decord &= (
             is_plain(first) and len(container.streams.video) == 1 and (container.size or 0) <= DECORD_MAX_BYTES
         )
-        recorded_at = _creation_time(container.metadata)
+        header = header_of(container, stream)
 
     decoder, seekable = "pyav", first_stamp_s is not None
     if not (indexed and DECORD_MAX_S < duration_s <= MAX_DURATION_S):  # a damaged header can claim years
-        packets = _scan(uri)
+        packets = _scan(uri, number)
         duration_s = packets.span_s + 1 / rate if packets.span_s else packets.count / rate
         require_duration(duration_s)
         seekable &= packets.ordered
@@ -73,7 +76,8 @@ def probe(uri: str, folder_fps: float) -> VideoInfo:
         seekable_s=duration_s if seekable else 0.0,
         duration_s=duration_s,
         first_stamp_s=first_stamp_s or 0.0,
-        recorded_at=recorded_at,
+        stream=number,
+        header=header,
     )
 
 
@@ -85,10 +89,10 @@ class _Packets:
     all_shown: bool = True  # each packet is a frame: none is trimmed off, damaged or ahead of the first keyframe
 
 
-def _scan(uri: str) -> _Packets:
+def _scan(uri: str, number: int) -> _Packets:
     """Reads the packets without decoding them."""
     packets, previous, furthest = _Packets(), None, 0
-    with open_video(uri) as (container, stream), suppress(av.FFmpegError):
+    with open_video(uri, number) as (container, stream), suppress(av.FFmpegError):
         for packet in container.demux(stream):
             if not packet.size:
                 continue
@@ -106,11 +110,3 @@ def _scan(uri: str) -> _Packets:
                 require_duration(packets.span_s)
         packets.all_shown &= stream.frames in (0, packets.count)
     return packets
-
-
-def _creation_time(tags: dict[str, str]) -> datetime | None:
-    with suppress(KeyError, ValueError):
-        time = parse_time(tags["creation_time"])
-        if time.year > 1970:  # a camera with no clock writes its format's epoch
-            return time
-    return None

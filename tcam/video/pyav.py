@@ -19,6 +19,7 @@ from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
 SHORTFALL_S, SHORTFALL_FRAMES = 0.25, 3  # by which a whole file may end before the length that it claims
 UNCOUNTED_AVI_FRAMES = 2**30  # a recorder that streams its file writes this, or more, in place of the count
+NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
 class _Source:
@@ -47,13 +48,14 @@ class _Source:
 
 
 @contextmanager
-def open_video(uri: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def open_video(uri: str, stream: int = 0) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """Opens a file, and chooses one of its video streams by its place among `video_streams`."""
     with ExitStack() as stack:
         with HEARTBEAT.waiting_for_storage():
             source = _Source(stack.enter_context(open_binary(uri)), uri)
         try:
             container = stack.enter_context(_open_container(source))
-            yield container, _main_stream(container)
+            yield container, _chosen_stream(container, stream)
         finally:
             if source.error:
                 raise source.error
@@ -71,18 +73,26 @@ def _open_container(source: _Source) -> InputContainer:
         raise BadVideoError(f"not a video, or cut short before its index ({error.strerror})") from error
 
 
-def _main_stream(container: InputContainer) -> av.VideoStream:
-    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+def video_streams(container: InputContainer) -> list[av.VideoStream]:
+    """Returns the first video stream, and any later one that is footage and not a cover or a thumbnail."""
+    streams = [stream for stream in container.streams.video if not stream.disposition & NO_FOOTAGE]
+    later = [stream for stream in streams[1:] if stream.codec_context and stream.frames != 1]
+    return streams[:1] + later
+
+
+def _chosen_stream(container: InputContainer, number: int) -> av.VideoStream:
     if not container.streams:
         raise BadVideoError("not a video, or cut short before its index")
-    if not streams:
+    streams = video_streams(container)
+    if number >= len(streams):
         raise BadVideoError("the file has no video stream")
-    if (codec := streams[0].codec_context) is None:
+    codec = streams[number].codec_context
+    if codec is None:
         raise BadVideoError("there is no decoder for the video's codec")
     require_size(codec.width, codec.height)
     codec.thread_count = 1  # files, not threads, share the cores
     codec.options = {"max_pixels": str(DECODER_PIXELS)}  # a stream can change its size
-    return streams[0]
+    return streams[number]
 
 
 def decoded(
@@ -134,7 +144,7 @@ def stamp_s(container: InputContainer, stream: av.VideoStream, frame: av.VideoFr
 def read_with_pyav(
     video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
 ) -> Iterator[Frame]:
-    with open_video(video.uri) as (container, stream):
+    with open_video(video.uri, video.stream) as (container, stream):
         frames = _frames_from(container, stream, video, start_s, on_damage)
         if frames is None:
             yield from read_with_pyav(video, size, on_damage=on_damage)

@@ -32,8 +32,8 @@ class Damage:
     first_s: float
 
 
-def probed(uri: str, settings: Settings) -> Iterator[VideoInfo]:
-    yield probe(uri, settings.folder_fps)
+def probed(uri: str, settings: Settings, stream: int) -> Iterator[VideoInfo]:
+    yield probe(uri, settings.folder_fps, stream)
 
 
 def clips_then_damage(segment: Segment, settings: Settings) -> Iterator[Clip | Damage]:

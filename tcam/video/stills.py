@@ -17,8 +17,8 @@ SAME_TIME_S = 1e-4
 class _Playhead:
     """Goes on from where it was, so that a file that cannot seek is still decoded only once."""
 
-    def __init__(self, uri: str, folder_fps: float) -> None:
-        self._video = probe(uri, folder_fps)
+    def __init__(self, uri: str, folder_fps: float, stream: int) -> None:
+        self._video = probe(uri, folder_fps, stream)
         self._frames: Iterator[Frame] = iter(())
         self._time_s = np.inf
 
@@ -37,5 +37,5 @@ class _Playhead:
 _playhead = lru_cache(maxsize=1)(_Playhead)
 
 
-def read_stills(uri: str, folder_fps: float, times_s: list[float]) -> Iterator[np.ndarray]:
-    yield from map(_playhead(uri, folder_fps).image_at, times_s)
+def read_stills(uri: str, folder_fps: float, stream: int, times_s: list[float]) -> Iterator[np.ndarray]:
+    yield from map(_playhead(uri, folder_fps, stream).image_at, times_s)

@@ -2,10 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Protocol
 
 import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What a container says of its recording. The fields are columns of `videos`."""
+
+    n_streams: int = 1
+    time_tag: str | None = None
+    timecode_s: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +28,8 @@ class VideoInfo:
     seekable_s: float  # how far a decoder can jump; 0 where the file has to be read from its start
     duration_s: float  # as the container claims
     first_stamp_s: float = 0.0
-    recorded_at: datetime | None = None
+    stream: int = 0  # which of the file's video streams
+    header: Header = Header()
 
     def shrunk_to(self, pixels: int) -> tuple[int, int]:
         """Width and height of the same shape, with at most about this many pixels."""

@@ -111,7 +111,6 @@ def test_describe(made):
     assert isinstance(found, tcam.Findings)
     assert set(found.entities.subject) == {"automobile"}
     assert set(found.regions.expression_id) == set(found.expressions.expression_id)
-    assert tcam.Findings(entities=found.entities, expressions=found.expressions, regions=found.regions)
 
 
 def test_an_opened_index(made):

@@ -1,11 +1,12 @@
 """Brings made-up videos into an index through the real staging and publishing, with no Ray and no model."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 
 from tcam.archive.changes import find_changes
-from tcam.archive.listing import ArchiveVideo
+from tcam.archive.types import ArchiveVideo
 from tcam.config.settings import Settings
 from tcam.index.assembly import Assembly, SegmentEnd
 from tcam.index.chunks import Chunks
@@ -15,12 +16,18 @@ from tcam.index.schemas import CLIP_TABLES, FINDING_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.index.writer import writing
 from tcam.io.storage import digest, read_bytes
-from tcam.types import Detections, ExtractedClip, Keyframe, MotionField, Preview, Tracks
+from tcam.types import Detections, ExtractedClip, Keyframe, MotionField, Tracks
+from tcam.video.preview import encode_preview
 from tcam.video.types import VideoInfo
 
 CLIP_S = 60.0  # so three clips make a long video, which has files of its own
 
 _rows_by_content = {}  # most files are the same in many copies of an index
+
+
+@cache
+def _preview(grey, frames):
+    return encode_preview(np.full((frames, 16, 16, 3), grey, np.uint8))
 
 
 def random_clip(count, frames, clip_id=0, after_cut=False, start_s=0.0, objects=1):
@@ -36,7 +43,7 @@ def random_clip(count, frames, clip_id=0, after_cut=False, start_s=0.0, objects=
         track_ids=np.arange(count),
         field=MotionField(tracks=tracks, times_s=start_s + np.arange(frames) / 12, camera=camera, width=64, height=48),
         keyframes=[Keyframe.quantised(frames // 2, np.ones(3, np.float32), rng.normal(size=(2, 4, 3)))],
-        preview=Preview(rng.bytes(50)),
+        preview=_preview(count % 256, frames),
         detections={
             frames - 1: Detections(rng.random((objects, 4), np.float32), np.full(objects, "dog"), np.ones(objects))
         },
@@ -111,7 +118,7 @@ def rows(index, table):
 
 
 def _rows_in(uri, table):
-    if (key := (table, digest(read_bytes(uri)))) not in _rows_by_content:
+    if (key := (SCHEMAS[table], digest(read_bytes(uri)))) not in _rows_by_content:
         _rows_by_content[key] = read_table(uri, SCHEMAS[table]).to_pylist()
     return _rows_by_content[key]
 

@@ -26,7 +26,7 @@ def rewrite(index, table, change):
 
 
 def rewrite_file(uri, table, change):
-    rows = [new for row in read_table(uri).to_pylist() for new in change(row)]
+    rows = [new for row in read_table(uri, SCHEMAS[table]).to_pylist() for new in change(row)]
     write_table(uri, SCHEMAS[table], [pa.Table.from_pylist(rows, SCHEMAS[table])])
 
 

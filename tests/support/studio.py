@@ -12,12 +12,14 @@ from tcam.datasets.drawn import FPS, Sprite
 from tcam.encoders import load_encoder
 from tcam.encoders.cache import embed_texts, save_embeddings
 from tcam.index.clips import read_clips
+from tcam.index.parquet import read_table
 from tcam.index.reader import Index
+from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.stages.annotate import ground
 from tcam.stages.annotation_config import choose_annotation
 from tcam.stages.components import Components
-from tcam.stages.describe import annotate_video, annotator_for, extract_video
+from tcam.stages.describe import TABLES, annotate_video, annotator_for, extract_video
 from tcam.stages.extract import Extract, shared_decoder
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
@@ -53,10 +55,8 @@ class Video:
         return config
 
     def tables(self, **settings):
-        return {
-            name: rows.to_pandas()
-            for name, rows in annotate_video(self.staged, annotator_for(self.config(**settings))).items()
-        }
+        done = annotate_video(self.staged, annotator_for(self.config(**settings)))
+        return {table: read_table(done.file_of(table, done.row), SCHEMAS[table]).to_pandas() for table in TABLES}
 
     def expressions(self):
         return self.tables()["expressions"].sort_values("start_s", kind="stable")

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from unit.archive.test_archive import NAMES, archive, paths
 from unit.index import test_lock, test_publishing, test_tables
@@ -15,16 +17,17 @@ from unit.index import test_lock, test_publishing, test_tables
 from tcam.api import open_index
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.errors import StorageError, TcamError
+from tcam.index.parquet import read_table, rereading, row_groups, write_table
 from tcam.index.reader import Index
 from tcam.io.s3 import RetryingS3
-from tcam.io.storage import files_under, locate, read_bytes, replace_bytes, rereading, write_bytes
+from tcam.io.storage import files_under, locate, read_bytes, replace_bytes, write_bytes
 from tcam.io.weights import find_weights, find_weights_file
 from tcam.video.probe import probe
 from tcam.video.writing import write_mp4
 
 from support.commands import tcam_process
 from support.gateway import gateway_to
-from support.stored import STORED
+from support.stored import RELEASE_2, STORED
 
 __all__ = ["archive"]  # a fixture
 
@@ -84,13 +87,22 @@ def test_a_file_of_weights_is_downloaded(bucket, tmp_path, monkeypatch):
     )
 
 
-def test_an_index_is_searched_and_counted_as_on_a_disk(index):
+def test_an_index_is_searched_as_on_a_disk(index):
     for uri in files_under(stored := str(STORED / "index")):
         write_bytes(uri.replace(stored, index.root), read_bytes(uri))
     asked = {"text": "something moving left", "where": "category = 'vehicle'"}
     hits = open_index(index.root).search(**asked)
     assert (len(hits), hits.equals(open_index(stored).search(**asked))) == (2, True)
-    assert open_index(index.root).count(lines={"middle": [0.5, 0, 0.5, 1]})["count"].sum() == 3
+
+
+def test_an_index_is_counted_and_a_condition_sees_no_other_object(index, bucket):
+    for uri in files_under(stored := str(RELEASE_2 / "index")):
+        write_bytes(uri.replace(stored, index.root), read_bytes(uri))
+    opened = open_index(index.root)
+    assert opened.count(lines={"middle": [0.5, 0, 0.5, 1]}, where="label = 'car'")["count"].tolist() == [1, 0]
+    write_bytes(f"{bucket}/secret.csv", b"word\nswordfish")
+    with pytest.raises(TcamError, match="only the index"):
+        opened.table("videos", where=f"(SELECT word::INT FROM '{bucket}/secret.csv') = 1")
 
 
 def test_a_public_bucket_is_read_with_fsspecs_settings_alone(bucket, tmp_path):
@@ -110,18 +122,23 @@ def test_a_public_bucket_is_read_with_fsspecs_settings_alone(bucket, tmp_path):
 
 
 def test_a_shard_that_is_replaced_while_it_is_read_is_read_again(bucket):
-    uri, tries = f"{bucket}/shard", []
-    replace_bytes(uri, b"old" * 9)
+    uri, schema, tries = f"{bucket}/shard", pa.schema({"noise": pa.binary()}), []
 
+    def write(seed):
+        rng = np.random.default_rng(seed)
+        write_table(uri, schema, [pa.table({"noise": [rng.bytes(9 * 2**20)]}) for _ in range(4)])
+
+    @rereading
     def read():
-        filesystem, path = locate(uri)
-        with filesystem.open(path, cache_type="none") as file:
-            tries.append(file.read(3))
-            if len(tries) == 1:
-                replace_bytes(uri, b"new" * 9)
-            return tries[-1] + file.read(3)
+        groups = row_groups(uri, schema)
+        tries.append(next(groups))
+        if len(tries) == 1:
+            write(1)
+        return pa.concat_tables([tries[-1], *groups])
 
-    assert (rereading(read)(), tries) == (b"newnew", [b"old", b"new"])
+    write(0)
+    assert read().equals(read_table(uri))
+    assert len(tries) == 2
 
 
 def test_a_video_gets_the_same_decoder_on_a_disk_and_on_s3(bucket, tmp_path):

@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import UTC
 from itertools import count
 
+import duckdb
+
 from tcam.errors import UsageError
 from tcam.export.counts import records
 from tcam.export.overlay import mover_colour
@@ -35,9 +37,11 @@ def numbered(selection: Selection) -> Iterator[tuple[Row, list[Row]]]:
 
 def events_of(selection: Selection, areas: list[Area]) -> list[Row]:
     """Those of the selected entities."""
-    if not areas:
+    if not (areas and selection.videos):
         return []
-    events = counting.count(selection.index, areas, None, None, as_events=True)
+    video_ids = (duckdb.ConstantExpression(video["video_id"]) for video in selection.videos)
+    where = str(duckdb.ColumnExpression("video_id").isin(*video_ids))
+    events = counting.count(selection.index, areas, None, where, as_events=True)
     return records(events[events.entity_id.isin(selection.findings["entity_id"].to_pylist())])
 
 

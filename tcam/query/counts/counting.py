@@ -1,32 +1,156 @@
-"""What `tcam count` does: objects' paths ─▶ events ─▶ totals."""
+"""What `tcam count` does: footage ─▶ objects' paths ─▶ events ─▶ totals.
 
+The events go to a temporary file, so memory does not grow with their number.
+"""
+
+import glob
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import duckdb
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tcam.errors import UsageError
+from tcam.index.changes import reads_whole
 from tcam.index.reader import Index
-from tcam.io.storage import rereading
+from tcam.index.survey import require_sound
+from tcam.io.storage import exists, naming_errors
 from tcam.io.times import parse_duration
 from tcam.query.counts.areas import Area
-from tcam.query.counts.events import COLUMNS, areas_by_camera, find_events
-from tcam.query.counts.footage import TABLES, Footage
+from tcam.query.counts.conditions import MOMENT, Condition
+from tcam.query.counts.events import FOUND, areas_by_camera, find_events
+from tcam.query.counts.footage import Footage
 from tcam.query.counts.intervals import Intervals, clock_times
-from tcam.query.counts.totals import require_clocks, totals
-from tcam.query.sql import connect, explained
+from tcam.query.counts.paths import Paths
+from tcam.query.counts.totals import Site, require_clocks, sites_of, totals
+from tcam.query.sql import FINDINGS, JOINED, confined, create_findings, explained, read_files
+from tcam.types import Row
+
+TABLES = (*JOINED, "boxes", "still_objects")
+EVENT_COLUMNS = ["camera", "area", "label", "direction", "at", "duration_s", "uri", "time_s"]
+EVENT_COLUMNS += ["video_id", "entity_id", "object_id", "view"]
+ROWS_AT_ONCE = 2**16
+# DuckDB sorts and joins on disk what does not fit. Each of its threads needs a share of the memory.
+DUCKDB_LIMITS = "SET memory_limit = '250MB'; SET threads = 2; SET enable_external_file_cache = false"
+
+_COUNTED = pa.schema(
+    {
+        "video": pa.int64(),
+        "video_id": pa.string(),
+        "site": pa.int64(),
+        "uri": pa.string(),
+        "camera": pa.string(),
+        "view": pa.int64(),
+        "origin_s": pa.float64(),
+        "has_clock": pa.bool_(),
+    }
+)
+_EVENTS = """
+    SELECT site, camera, area, coalesce(label, subject) AS label, direction, axis_s, has_clock, duration_s, uri,
+           round(axis_s - origin_s, 3) AS time_s, video_id, entity_id, coalesce(object_id, entity_id) AS object_id, view
+    FROM found JOIN counted USING (video) JOIN own_entities USING (video_id, entity_id)
+"""
+_MEETING = f"""
+    SEMI JOIN (
+        SELECT file_row_number FROM (
+            SELECT own_findings.*, file_row_number, if(has_clock, to_timestamp(axis_s), NULL) AS {MOMENT}
+            FROM found JOIN counted USING (video) JOIN own_findings USING (video_id, entity_id)
+        ) AS {FINDINGS}
+        WHERE {{condition}}
+    ) USING (file_row_number)
+"""
 
 
-@rereading
+@dataclass(frozen=True)
+class Counts:
+    """Each method yields its rows in parts, of which there is one at least."""
+
+    file: str  # of the events, in the order of their sites and of time
+    sites: list[Site]
+    intervals: Intervals | None
+    zone: str
+
+    def events(self) -> Iterator[pd.DataFrame]:
+        for part in self._parts():
+            at = clock_times(part.axis_s.where(part.has_clock), self.zone)
+            yield part.assign(at=at).astype({"view": "Int64"})[EVENT_COLUMNS]
+
+    def totals(self) -> Iterator[pd.DataFrame]:
+        return totals(self._parts(), self.sites, self.intervals)
+
+    def _parts(self) -> Iterator[pd.DataFrame]:
+        with pq.ParquetFile(self.file) as events:
+            if not events.metadata.num_rows:
+                yield events.read().to_pandas()
+            for batch in events.iter_batches(ROWS_AT_ONCE):
+                yield batch.to_pandas()
+
+
 def count(index: Index, areas: list[Area], every: str | None, where: str | None, as_events: bool) -> pd.DataFrame:
+    with counted(index, areas, every, where) as counts:
+        return joined(counts.events() if as_events else counts.totals())
+
+
+def joined(parts: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    tables = list(parts)
+    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+
+
+@contextmanager
+def counted(index: Index, areas: list[Area], every: str | None, where: str | None) -> Iterator[Counts]:
+    """The index has been read by the time that this gives the counts."""
     if not areas:
         raise UsageError("Give a line, a zone or an areas file, as in --line gate=0.5,0,0.5,1.")
     zone = index.settings().timezone
     intervals = None if every is None else Intervals(parse_duration(every), zone)
-    with connect(index, TABLES) as database, explained(index, TABLES):
-        footage = Footage.of(index, database, where)
-        own = areas_by_camera(areas, footage)
-        if intervals:
-            require_clocks(footage.videos, own, intervals)
-        footage.warn_of_moving_cameras(database, set(own))
-        events = find_events(database, footage, areas, set(own))
-    if as_events:
-        return events.assign(at=clock_times(events.axis_s.where(events.has_clock), zone))[COLUMNS]
-    return totals(events, footage.videos, own, intervals)
+    with tempfile.TemporaryDirectory(prefix="tcam-") as folder:
+        file = f"{folder}/events.parquet"
+        sites = _write_events(index, areas, intervals, where and where.strip(), file)
+        yield Counts(file, sites, intervals, zone)
+
+
+@reads_whole
+def _write_events(
+    index: Index, areas: list[Area], intervals: Intervals | None, where: str | None, file: str
+) -> list[Site]:
+    require_sound(index, TABLES, shards=[])
+    with confined(index, JOINED) as (database, folder):
+        database.execute(DUCKDB_LIMITS)
+        with explained(index, JOINED, where, database.view(FINDINGS).columns):
+            condition = Condition.of(database, where) if where else None
+            footage = Footage.of(database, condition)
+            own_areas = areas_by_camera(areas, footage)
+            footage = footage.of_cameras(set(own_areas))
+            if intervals:
+                require_clocks(footage.videos, own_areas, intervals)
+            paths = Paths(index, footage)
+            require_sound(index, TABLES, {video["shard"] for video in [*paths.videos, *footage.unannotated]})
+            footage.require_annotation()
+            footage.find_views(index, database)
+            sites = sites_of(footage.videos, own_areas)
+
+            with naming_errors(folder), pq.ParquetWriter(f"{folder}/found.parquet", FOUND) as writer:
+                for events in find_events(paths, areas):
+                    writer.write_table(events)
+            _create_views(database, index, footage.videos, f"{folder}/found.parquet")
+            query = _EVENTS + (_MEETING.format(condition=condition.on_events) if condition else "")
+            database.sql(query).order("site, axis_s, area, entity_id").write_parquet(f"{folder}/events.parquet")
+        shutil.move(f"{folder}/events.parquet", file)
+    return sites
+
+
+def _create_views(database: duckdb.DuckDBPyConnection, index: Index, videos: list[Row], found: str) -> None:
+    """Creates those that `_EVENTS` and `_MEETING` read. They have only the shards of the counted videos."""
+    database.read_parquet(glob.escape(found), file_row_number=True, hive_partitioning=False).create_view("found")
+    rows = [video | {"video": video["number"], "has_clock": bool(video["recorded_at"])} for video in videos]
+    database.register("counted", pa.Table.from_pylist(rows, _COUNTED))
+    shards = sorted({video["shard"] for video in videos})
+    for table in ("entities", "expressions"):
+        uris = filter(exists, (index.shard_file(table, shard) for shard in shards))
+        read_files(database, table, [glob.escape(uri) for uri in uris]).create_view(f"own_{table}")
+    create_findings(database, "own_findings", "own_expressions", "own_entities")

@@ -1,98 +1,149 @@
-"""What a count is about: some videos on one axis of time, and the paths of their objects' feet."""
+"""What a count is about: some videos, each with its camera's view and the spans of time that are counted in it."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import duckdb
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
+from tcam.association.recordings import Recording, recordings
+from tcam.errors import TcamError
 from tcam.index.reader import Index
-from tcam.query.counts.config import COUNTING
-from tcam.query.sql import FINDINGS, JOINED, explained
+from tcam.index.scenes import read_scene
+from tcam.io.storage import composed, in_parallel
+from tcam.query.counts.conditions import FILMED, MOMENT, Condition
+from tcam.query.counts.views import number_views
+from tcam.query.sql import FINDINGS
+from tcam.types import Row
 
-TABLES = (*JOINED, "boxes", "regions", "clips")
-ROWS_AT_ONCE = 2**18
 APART_S = 10.0  # between two videos with no clock time, on the axis
+SECONDS_AT_ONCE = 2**19  # of footage that a condition on time is tested on
 
 _VIDEOS = """
-    SELECT *, coalesce(source, path) AS camera FROM videos WHERE status = 'ok' AND annotation_id IS NOT NULL
+    SELECT video_id, uri, path, source, stream, shard, width, height, duration_s, recorded_at, overlap_s, annotation_id,
+           n_rows['boxes'] AS n_boxes, n_expressions
+    FROM videos WHERE status = 'ok'
 """
-_ENTITIES = """
-    SELECT video_id, entity_id, coalesce(object_id, entity_id) AS object_id, coalesce(label, subject) AS label
-    FROM entities
-"""
-_FEET = """
-    SELECT object, entity, time_s, ((x0 + x1) / 2 / width)::DOUBLE AS x, (y1 / height)::DOUBLE AS y
-    FROM ({boxes}) JOIN counted USING (entity_id) ORDER BY object, origin_s, time_s
-"""
-_BOXES = "SELECT entity_id, time_s, x0, x1, y1 FROM boxes"
-# Release 1 stored only the boxes of masks.
-_AND_REGIONS = """
-    UNION ALL SELECT entity_id, time_s, min(x0), max(x1), max(y1)
-    FROM regions JOIN expressions USING (video_id, expression_id) SEMI JOIN boxless USING (video_id) GROUP BY ALL
-"""
-_MOVING = """
-    SELECT video_id FROM clips GROUP BY ALL
-    HAVING weighted_avg((camera_motion NOT IN ('still', 'shakes'))::INT, end_s - start_s) > ?
+_SECONDS = f"""
+    SELECT number, second FROM (
+        SELECT *, to_timestamp((greatest(second, from_s) + least(second + 1, to_s)) / 2) AS {MOMENT}
+        FROM ({FILMED}) JOIN (SELECT *, unnest(range(floor(from_s)::BIGINT, ceil(to_s)::BIGINT)) AS second FROM spans)
+        USING (video_id)
+    ) AS {FINDINGS}
+    WHERE {{condition}} ORDER BY ALL
 """
 
 
 @dataclass(frozen=True)
 class Footage:
-    videos: pd.DataFrame  # with `camera`, and `origin_s`: where it starts on the axis, which is in seconds since 1970
-    entities: pd.DataFrame  # with their videos' columns, a number for each `object`, and whether each `is_wanted`
+    """A video has a `camera`, and an `origin_s`: its start on the axis of time, in seconds since 1970."""
+
+    recordings: list[Recording]  # of the whole index
+    videos: list[Row]  # those that are counted, by camera and time. Each has `spans_s` on the axis, and later a `view`
+    unannotated: list[Row]  # those that would be
     cameras: set[str]  # of the whole index
 
     @classmethod
-    def of(cls, index: Index, database: duckdb.DuckDBPyConnection, where: str | None) -> "Footage":
-        annotated = database.sql(_VIDEOS)
-        columns = "video_id, uri, path, camera, width, height, duration_s, epoch(recorded_at) AS origin_s"
-        videos = annotated.select(f"{columns}, n_rows['boxes'] IS NULL AND n_expressions > 0 AS is_boxless").df()
-        videos["has_clock"] = videos.origin_s.notna()
-        videos["origin_s"] = videos.origin_s.fillna(-(videos.duration_s + APART_S).cumsum())
-        videos = videos.sort_values(["camera", "origin_s"])
-        entities = database.sql(_ENTITIES).df().merge(videos, on="video_id").assign(is_wanted=True)
-        cameras = set(videos.camera)
-        if where and where.strip():
-            with explained(index, JOINED, where, (findings := database.view(FINDINGS)).columns):
-                entities["is_wanted"] = entities.entity_id.isin(
-                    findings.filter(where).select("entity_id").df().entity_id
+    def of(cls, database: duckdb.DuckDBPyConnection, condition: Condition | None) -> "Footage":
+        indexed = [row for batch in database.sql(_VIDEOS).to_arrow_reader(10_000) for row in batch.to_pylist()]
+        _place_on_the_axis(indexed)
+        annotated = [video for video in indexed if video["annotation_id"]]
+        videos = indexed
+        if condition:
+            meeting = _ids_meeting(database, FILMED, condition.on_videos)
+            videos = [video for video in videos if video["video_id"] in meeting]
+        for video in videos:
+            # Where two files overlap, the earlier one is the footage.
+            repeated_s = min(video["overlap_s"] or 0.0, video["duration_s"])
+            video["spans_s"] = video["origin_s"] + np.array([[repeated_s, video["duration_s"]]])
+        if condition and condition.on_moments:
+            videos = list(_within_times(database, videos, condition.on_moments))
+        unannotated = [video for video in videos if not video["annotation_id"]]
+        counted = [video for video in videos if video["annotation_id"]]
+        counted.sort(key=lambda video: (video["camera"], video["origin_s"]))
+        return cls(list(recordings(annotated)), counted, unannotated, {video["camera"] for video in indexed})
+
+    def of_cameras(self, cameras: set[str]) -> "Footage":
+        return replace(self, videos=[video for video in self.videos if video["camera"] in cameras])
+
+    def require_annotation(self) -> None:
+        if self.unannotated:
+            warning = "Videos that are not annotated yet, and are left out of the footage: %s, such as %r."
+            logging.getLogger(__name__).warning(warning, f"{len(self.unannotated):,}", self.unannotated[0]["path"])
+        for video in self.videos:
+            if video["n_boxes"] is None and video["n_expressions"]:
+                raise TcamError(
+                    f"{video['uri']} was annotated before TCAM stored boxes. `tcam annotate --force` adds them."
                 )
-            videos = videos[_concerned(videos, set(entities.video_id[entities.is_wanted]), annotated, where)]
-            entities = entities[entities.object_id.isin(entities.object_id[entities.is_wanted])]
-        entities = entities.reset_index(drop=True)
-        return cls(videos, entities.assign(object=entities.object_id.factorize()[0]), cameras)
 
-    def paths(self, database: duckdb.DuckDBPyConnection, cameras: set[str]) -> Iterator[pd.DataFrame]:
-        """A part at a time, each with whole objects. `entity` is a row of `entities`."""
-        counted = self.entities[self.entities.camera.isin(cameras)].reset_index(names="entity")
-        if counted.empty:
-            return
-        database.register("counted", counted[["entity_id", "entity", "object", "origin_s", "width", "height"]])
-        database.register("boxless", counted.loc[counted.is_boxless.fillna(False), ["video_id"]].astype("string"))
-        query, held = _FEET.format(boxes=_BOXES + _AND_REGIONS * bool(counted.is_boxless.any())), list[pd.DataFrame]()
-        for batch in database.sql(query).to_arrow_reader(ROWS_AT_ONCE) or ():
-            rows = batch.to_pandas()
-            if whole := int(np.searchsorted(rows.object, rows.object.max())):
-                yield pd.concat([*held, rows[:whole]], ignore_index=True)
-                held = []
-            held.append(rows[whole:])
-        if held:
-            yield pd.concat(held, ignore_index=True)
+    def find_views(self, index: Index, database: duckdb.DuckDBPyConnection) -> None:
+        """Gives each video its `view`, and warns of the cameras that a fixed line does not suit."""
+        by_id = {video["video_id"]: video for video in self.videos}
+        for batch in database.sql("SELECT video_id, camera_moves, scene FROM videos").to_arrow_reader(10_000):
+            for row in batch.to_pylist():
+                by_id.get(row["video_id"], {}).update(row)
+        older = [video for video in self.videos if video["scene"] is None]  # until the next run stores theirs
+        for video, scene in zip(older, in_parallel(lambda row: read_scene(index.file_of, row), older), strict=True):
+            video.update(scene)
 
-    def warn_of_moving_cameras(self, database: duckdb.DuckDBPyConnection, cameras: set[str]) -> None:
-        moving = database.execute(_MOVING, [COUNTING.moving_camera_share]).df().video_id
-        if len(paths := self.videos.path[self.videos.video_id.isin(moving) & self.videos.camera.isin(cameras)]):
+        by_camera = defaultdict(list)
+        for video in self.videos:
+            by_camera[video["camera"]].append(video)
+        for camera, videos in by_camera.items():
+            views = number_views(videos)
+            has_several = max(views) > 1
+            for video, view in zip(videos, views, strict=True):
+                video["view"] = view if has_several else None
+            if has_several:
+                warning = "The camera %r has %s different views, which are counted apart. The second begins with %r."
+                logging.getLogger(__name__).warning(warning, camera, max(views), videos[views.index(2)]["path"])
+        moving = [video["path"] for video in self.videos if video["camera_moves"]]
+        if moving:
             warning = "Lines and zones are fixed in the picture, but the camera moves in %s of the videos, such as %r."
-            logging.getLogger(__name__).warning(warning, f"{len(paths):,}", paths.iloc[0])
+            logging.getLogger(__name__).warning(warning, f"{len(moving):,}", moving[0])
 
 
-def _concerned(videos: pd.DataFrame, found: set[str], annotated: duckdb.DuckDBPyRelation, where: str) -> pd.Series:
-    """Those that meet a condition on videos. For another, each camera's from its first finding to its last."""
-    with suppress(duckdb.BinderException):
-        return videos.video_id.isin(annotated.filter(where).select("video_id").df().video_id)
-    has_one = videos.video_id.isin(found)
-    return has_one.groupby(videos.camera).cummax() & has_one[::-1].groupby(videos.camera).cummax()[::-1]
+def _place_on_the_axis(videos: list[Row]) -> None:
+    """Videos with no clock time go before 1970, one after another."""
+    timeless_s = 0.0
+    for video in videos:
+        video["camera"] = composed(video["source"] or video["path"])
+        if video["recorded_at"]:
+            video["origin_s"] = video["recorded_at"].timestamp()
+        else:
+            timeless_s -= video["duration_s"] + APART_S
+            video["origin_s"] = timeless_s
+
+
+def _ids_meeting(database: duckdb.DuckDBPyConnection, videos: str, condition: str) -> set[str]:
+    rows = database.sql(videos).set_alias(FINDINGS).filter(condition).select("video_id").fetchall()
+    return {video_id for (video_id,) in rows}
+
+
+def _within_times(database: duckdb.DuckDBPyConnection, videos: list[Row], condition: str) -> Iterator[Row]:
+    """Cuts the videos' spans to the seconds that can meet the condition, and drops the videos with none."""
+    timeless = _ids_meeting(database, f"SELECT *, NULL::TIMESTAMPTZ AS {MOMENT} FROM ({FILMED})", condition)
+    yield from (video for video in videos if not video["recorded_at"] and video["video_id"] in timeless)
+    timed = [video for video in videos if video["recorded_at"]]
+    batches = defaultdict(list)
+    for video, total_s in zip(timed, np.cumsum([video["duration_s"] for video in timed]), strict=True):
+        batches[total_s // SECONDS_AT_ONCE].append(video)
+    for batch in batches.values():
+        spans = {
+            "number": np.arange(len(batch)),
+            "video_id": [video["video_id"] for video in batch],
+            "from_s": [video["origin_s"] for video in batch],
+            "to_s": [video["origin_s"] + video["duration_s"] for video in batch],
+        }
+        database.register("spans", pa.table(spans))
+        found = database.sql(_SECONDS.format(condition=condition)).fetchnumpy()
+        numbers, firsts = np.unique(found["number"], return_index=True)
+        for number, seconds in zip(numbers, np.split(found["second"], firsts)[1:], strict=True):
+            video = batch[number]
+            gaps = np.flatnonzero(np.diff(seconds) > 1)
+            runs_s = np.column_stack([seconds[np.r_[0, gaps + 1]], seconds[np.r_[gaps, -1]] + 1])
+            video["spans_s"] = runs_s.clip(*video["spans_s"][0])
+            yield video

@@ -11,7 +11,7 @@ ROUNDING = 1e-6
 def crossings(line: Area, xy: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each: the first point past the line, the share of the step to it that lay before the line, and the way."""
     start, along = line.points[0], line.points[1] - line.points[0]
-    past = cross(along, xy - start) / np.linalg.norm(along)
+    past = _past(line, xy)
     clear = np.flatnonzero(np.abs(past) > COUNTING.margin)
     is_across = (owners[clear[1:]] == owners[clear[:-1]]) & ((past[clear[1:]] > 0) != (past[clear[:-1]] > 0))
     # Amid jitter, it is the last step over the line that counts.
@@ -26,15 +26,61 @@ def crossings(line: Area, xy: np.ndarray, owners: np.ndarray) -> tuple[np.ndarra
     return rows[meets], shares[meets], ways[meets]
 
 
-def visits(zone: Area, xy: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the last point of each. `breaks` marks the points that do not go on from the one before."""
-    depths = _depths(zone, xy)
-    stays = np.cumsum(breaks | (depths < -COUNTING.margin))
-    outline = np.linalg.norm(np.subtract(*zone.edges), axis=1).sum()
-    deep = stays[depths >= min(COUNTING.depth, zone.size / outline / 2)]
-    inside = np.flatnonzero((depths >= 0) & np.isin(stays, deep))
-    _, firsts, counts = np.unique(stays[inside], return_index=True, return_counts=True)
-    return inside[firsts], inside[firsts + counts - 1]
+def deciding_crossings(line: Area, xy: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Returns the few points of each path that, with any later points, give the crossings that are still to come.
+
+    They are its last point clear of the line, the two of its last step over the line since, and its last point.
+    """
+    past = _past(line, xy)
+    ends = last_of_each(owners)
+    clear = np.flatnonzero(np.abs(past) > COUNTING.margin)
+    clear = clear[last_of_each(owners[clear])]
+    steps = 1 + np.flatnonzero(((past[1:] > 0) != (past[:-1] > 0)) & (owners[1:] == owners[:-1]))
+    steps = steps[last_of_each(owners[steps])]
+    clear_of_path = np.full(len(ends), len(xy))
+    clear_of_path[np.searchsorted(ends, clear)] = clear
+    steps = steps[steps > clear_of_path[np.searchsorted(ends, steps)]]
+    return np.unique(np.r_[clear, steps - 1, steps, ends])
+
+
+def last_of_each(owners: np.ndarray) -> np.ndarray:
+    """Returns the last place of each run of equal values."""
+    return np.flatnonzero(np.r_[owners[1:] != owners[:-1], True][: len(owners)])
+
+
+def _past(line: Area, xy: np.ndarray) -> np.ndarray:
+    along = line.points[1] - line.points[0]
+    return cross(along, xy - line.points[0]) / np.linalg.norm(along)
+
+
+class Stays:
+    """Cuts paths wherever they break off or are clear of a zone. A stay that gets deep into the zone is a visit."""
+
+    def __init__(self, zone: Area, xy: np.ndarray, breaks: np.ndarray) -> None:
+        """`breaks` marks the points that do not go on from the one before."""
+        depths = _depths(zone, xy)
+        outline = np.linalg.norm(np.subtract(*zone.edges), axis=1).sum()
+        self.numbers = np.cumsum(breaks | (depths < -COUNTING.margin))  # of each point's stay
+        self._is_inside = depths >= 0
+        self._is_deep = depths >= min(COUNTING.depth, zone.size / outline / 2)
+
+    def visits(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the first and the last point of each."""
+        return self._bounds(self._is_inside & np.isin(self.numbers, self.numbers[self._is_deep]))
+
+    def deciding(self, ends: np.ndarray) -> np.ndarray:
+        """Returns the few points of each path's last stay that, with any later points, give the same visit."""
+        is_open = np.isin(self.numbers, self.numbers[ends])
+        firsts, lasts = self._bounds(is_open & self._is_inside)
+        deep, _ = self._bounds(is_open & self._is_deep)
+        first_outside = np.setdiff1d(lasts, ends) + 1
+        return np.unique(np.r_[firsts, deep, lasts, first_outside, ends])
+
+    def _bounds(self, is_chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the first and the last of the chosen points in each stay that has any."""
+        chosen = np.flatnonzero(is_chosen)
+        _, firsts, counts = np.unique(self.numbers[chosen], return_index=True, return_counts=True)
+        return chosen[firsts], chosen[firsts + counts - 1]
 
 
 def _depths(zone: Area, xy: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
-"""Adds events up by camera, area, interval, label and direction. An interval that has footage has a row."""
+"""Adds events up by camera, view, area, interval, label and direction. An interval that has footage has a row."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,73 +10,179 @@ import pandas as pd
 from tcam.errors import UsageError
 from tcam.query.counts.areas import ZONE, Area
 from tcam.query.counts.intervals import Intervals, clock_times
+from tcam.types import Row
 
-COLUMNS = ["camera", "area", "interval", "label", "direction", "count"]
-COLUMNS += ["mean_stay_s", "max_stay_s", "mean_occupancy", "max_occupancy", "footage_s"]
+FIGURES = ["mean_stay_s", "max_stay_s", "mean_occupancy", "max_occupancy", "footage_s"]
+COLUMNS = ["camera", "area", "interval", "label", "direction", "count", *FIGURES, "view"]
 MAX_INTERVALS = 1_000_000  # of all cameras' areas together
+ROWS_AT_ONCE = 2**16
+SHORTEST_STAY_S = 1e-3
+
+Kind = tuple[str, str]  # a label and a direction, each empty where there is none
 
 
-def require_clocks(videos: pd.DataFrame, areas: dict[str, list[Area]], intervals: Intervals) -> None:
-    videos = videos[videos.camera.isin(areas)]
-    if len(timeless := videos.path[~videos.has_clock]):
+@dataclass(frozen=True)
+class Site:
+    """One view of one camera."""
+
+    camera: str
+    view: int | None
+    areas: list[Area]
+    videos: list[Row]
+
+
+def sites_of(videos: list[Row], areas: dict[str, list[Area]]) -> list[Site]:
+    """Also gives each video the number of its `site`."""
+    grouped = defaultdict(list)
+    for video in videos:
+        grouped[video["camera"], video["view"] or 0].append(video)
+    sites = []
+    for (camera, view), own in sorted(grouped.items()):
+        for video in own:
+            video["site"] = len(sites)
+        sites.append(Site(camera, view or None, sorted(areas[camera], key=lambda area: area.name), own))
+    return sites
+
+
+def require_clocks(videos: list[Row], areas: dict[str, list[Area]], intervals: Intervals) -> None:
+    timeless = [video["path"] for video in videos if not video["recorded_at"]]
+    if timeless:
         raise UsageError(
             f"Intervals need clock times, and {len(timeless):,} of the {len(videos):,} videos have none, "
-            f"such as {timeless.iloc[0]!r}. Index them with a path_pattern or a list that gives recorded_at, or leave "
+            f"such as {timeless[0]!r}. Index them with a path_pattern or a list that gives recorded_at, or leave "
             'them out with --where "recorded_at IS NOT NULL".'
         )
-    if (count := videos.duration_s @ [len(areas[each]) for each in videos.camera] / intervals.length_s) > MAX_INTERVALS:
+    count = sum(np.diff(video["spans_s"]).sum() * len(areas[video["camera"]]) for video in videos) / intervals.length_s
+    if count > MAX_INTERVALS:
         raise UsageError(f"That makes {count:,.0f} intervals, and the limit is {MAX_INTERVALS:,}. Choose longer ones.")
 
 
-def totals(
-    events: pd.DataFrame, videos: pd.DataFrame, areas: dict[str, list[Area]], intervals: Intervals | None
-) -> pd.DataFrame:
-    columns = {name: events[name].to_numpy() for name in ("axis_s", "duration_s")}
-    kinds: dict[tuple[str, str], dict[tuple[str, str], np.ndarray]] = {}
-    named = events.fillna({"label": "", "direction": ""})
-    for (camera, name, *kind), rows in sorted(named.groupby(["camera", "area", "label", "direction"]).indices.items()):
-        kinds.setdefault((camera, name), {})[tuple(kind)] = rows
-
-    def parts() -> Iterator[dict[str, np.ndarray]]:
-        origins_s, ends_s = videos.origin_s.to_numpy(), (videos.origin_s + videos.duration_s).to_numpy()
-        for camera, rows in sorted(videos.groupby("camera").indices.items()):
-            spans_s = origins_s[rows], ends_s[rows]
-            starts_s = intervals.covering(*spans_s) if intervals and camera in areas else spans_s[0][:1]
-            edges_s = np.r_[starts_s, spans_s[1].max()]
-            for area in areas.get(camera, ()):
-                for (label, direction), own in kinds.get((camera, area.name), {("", ""): np.zeros(0, int)}).items():
-                    keys = {"camera": camera, "area": area.name, "label": label or None, "direction": direction or None}
-                    figures = _figures(area, edges_s, spans_s, columns["axis_s"][own], columns["duration_s"][own])
-                    yield {key: np.full(len(starts_s), value, object) for key, value in keys.items()} | figures
-
-    found = list(parts())
-    table = pd.DataFrame({name: np.concatenate([part[name] for part in found] or [np.zeros(0)]) for name in COLUMNS})
-    table = table.sort_values(["camera", "area", "interval"], kind="stable", ignore_index=True)
-    table = table.astype({"count": int, "max_occupancy": "Int64"}).round(dict.fromkeys(COLUMNS[6:], 3))
-    return (
-        table.assign(interval=clock_times(table.interval, intervals.zone))
-        if intervals
-        else table.drop(columns="interval")
-    )
+def totals(events: Iterable[pd.DataFrame], sites: list[Site], intervals: Intervals | None) -> Iterator[pd.DataFrame]:
+    """Takes events in the order of their sites and of time. Yields the rows in one or more parts."""
+    parts = []
+    size = 0
+    for tally in _tallies(events, sites, intervals):
+        for part in tally.rows():
+            parts.append(part)
+            size += len(part["count"])
+            if size >= ROWS_AT_ONCE:
+                yield _table(parts, intervals)
+                parts = []
+                size = 0
+    yield _table(parts, intervals)
 
 
-def _figures(
-    area: Area, edges_s: np.ndarray, footage_s: tuple[np.ndarray, np.ndarray], times_s: np.ndarray, stays_s: np.ndarray
-) -> dict[str, np.ndarray]:
-    """A visit counts where it begins, and occupies every interval that it lasts into."""
-    size, filmed_s = len(edges_s) - 1, _seconds_between(edges_s, *footage_s)
-    bins = (np.searchsorted(edges_s[:-1], times_s, "right") - 1).clip(0)
-    figures = {name: np.full(size, np.nan) for name in COLUMNS[6:]}
-    figures |= {"interval": edges_s[:-1], "count": (counts := np.bincount(bins, minlength=size)), "footage_s": filmed_s}
-    if area.kind == ZONE:
-        np.divide(np.bincount(bins, stays_s, size), counts, figures["mean_stay_s"], where=counts > 0)
-        np.fmax.at(figures["max_stay_s"], bins, stays_s)
-        ends_s = np.sort(times_s + np.maximum(stays_s, 1e-3))
-        figures["mean_occupancy"] = _seconds_between(edges_s, times_s, ends_s) / np.maximum(filmed_s, 1e-3)
-        moments_s = np.r_[edges_s[:-1], times_s]
-        present = np.searchsorted(np.sort(times_s), moments_s, "right") - np.searchsorted(ends_s, moments_s + 5e-4)
-        np.fmax.at(figures["max_occupancy"], np.r_[np.arange(size), bins], present)
-    return figures
+def _tallies(events: Iterable[pd.DataFrame], sites: list[Site], intervals: Intervals | None) -> Iterator["_SiteTally"]:
+    coming = (_SiteTally(site, intervals) for site in sites)
+    tally = next(coming, None)
+    number = 0
+    for batch in events:
+        named = batch.fillna({"label": "", "direction": ""})
+        starts_s = batch.axis_s.to_numpy()
+        stays_s = batch.duration_s.to_numpy()
+        groups = named.groupby(["site", "area", "label", "direction"]).indices
+        for (site, area, label, direction), rows in sorted(groups.items()):
+            assert tally is not None
+            while number < site:
+                yield tally
+                tally = next(coming)
+                number += 1
+            tally.add(area, (label, direction), starts_s[rows], stays_s[rows])
+    if tally:
+        yield tally
+    yield from coming
+
+
+def _table(parts: list[dict[str, np.ndarray]], intervals: Intervals | None) -> pd.DataFrame:
+    table = pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [np.zeros(0)]) for name in COLUMNS})
+    table = table.astype({"count": int, "max_occupancy": "Int64", "view": "Int64"}).round(dict.fromkeys(FIGURES, 3))
+    if intervals is None:
+        return table.drop(columns="interval")
+    return table.assign(interval=clock_times(table.interval, intervals.zone))
+
+
+class _SiteTally:
+    def __init__(self, site: Site, intervals: Intervals | None) -> None:
+        self._site = site
+        starts_s, ends_s = np.concatenate([video["spans_s"] for video in site.videos]).T
+        firsts_s = intervals.covering(starts_s, ends_s) if intervals else [starts_s.min()]
+        self._edges_s = np.r_[firsts_s, ends_s.max()]
+        self._filmed_s = _seconds_between(self._edges_s, starts_s, ends_s)
+        self._areas = {area.name: area for area in site.areas}
+        self._tallies: dict[str, dict[Kind, _Tally]] = {area.name: {} for area in site.areas}
+
+    def add(self, area: str, kind: Kind, starts_s: np.ndarray, stays_s: np.ndarray) -> None:
+        if kind not in self._tallies[area]:
+            self._tallies[area][kind] = _Tally(self._areas[area], self._edges_s)
+        self._tallies[area][kind].add(starts_s, stays_s)
+
+    def rows(self) -> Iterator[dict[str, np.ndarray]]:
+        """Yields columns, in the order of area, interval and kind."""
+        for area in self._site.areas:
+            tallies = dict(sorted(self._tallies[area.name].items())) or {("", ""): _Tally(area, self._edges_s)}
+            step = max(1, ROWS_AT_ONCE // len(tallies))
+            for first in range(0, len(self._filmed_s), step):
+                chosen = slice(first, first + step)
+                columns = [self._columns(area, kind, tally, chosen) for kind, tally in tallies.items()]
+                yield {name: np.column_stack([own[name] for own in columns]).ravel() for name in COLUMNS}
+
+    def _columns(self, area: Area, kind: Kind, tally: "_Tally", chosen: slice) -> dict[str, np.ndarray]:
+        filmed_s = self._filmed_s[chosen]
+        keys = {"camera": self._site.camera, "view": self._site.view, "area": area.name}
+        keys |= {"label": kind[0] or None, "direction": kind[1] or None}
+        columns = {name: np.full(len(filmed_s), value, object) for name, value in keys.items()}
+        return (
+            columns | {"interval": self._edges_s[:-1][chosen], "footage_s": filmed_s} | tally.figures(chosen, filmed_s)
+        )
+
+
+class _Tally:
+    """The figures of one kind of event. A visit counts where it begins, and occupies each interval of its stay."""
+
+    def __init__(self, area: Area, edges_s: np.ndarray) -> None:
+        self._edges_s = edges_s
+        self._is_zone = area.kind == ZONE
+        size = len(edges_s) - 1
+        self._counts = np.zeros(size, np.int32)
+        if self._is_zone:
+            self._stayed_s = np.zeros(size)
+            self._longest_s = np.full(size, np.nan)
+            self._occupied_s = np.zeros(size)
+            self._present_at_start = np.zeros(size, np.int32)
+            self._most_present = np.zeros(size, np.int32)
+            self._open_ends_s = np.zeros(0)  # of the visits that had not ended when the latest began
+
+    def add(self, starts_s: np.ndarray, stays_s: np.ndarray) -> None:
+        """Takes events in the order of time."""
+        bins = (np.searchsorted(self._edges_s[:-1], starts_s, "right") - 1).clip(0)
+        np.add.at(self._counts, bins, 1)
+        if not self._is_zone:
+            return
+        np.add.at(self._stayed_s, bins, stays_s)
+        np.fmax.at(self._longest_s, bins, stays_s)
+        ends_s = np.sort(starts_s + np.maximum(stays_s, SHORTEST_STAY_S))
+        self._occupied_s += _seconds_between(self._edges_s, starts_s, ends_s)
+        self._present_at_start += _present(self._edges_s[:-1], starts_s, ends_s)
+
+        all_starts_s = np.r_[np.full(len(self._open_ends_s), -np.inf), starts_s]
+        all_ends_s = np.sort(np.r_[self._open_ends_s, ends_s])
+        np.maximum.at(self._most_present, bins, _present(starts_s, all_starts_s, all_ends_s))
+        self._open_ends_s = all_ends_s[all_ends_s > starts_s[-1]]
+
+    def figures(self, chosen: slice, filmed_s: np.ndarray) -> dict[str, np.ndarray]:
+        counts = self._counts[chosen]
+        figures = {name: np.full(len(counts), np.nan) for name in FIGURES[:-1]} | {"count": counts}
+        if self._is_zone:
+            np.divide(self._stayed_s[chosen], counts, figures["mean_stay_s"], where=counts > 0)
+            figures["max_stay_s"] = self._longest_s[chosen]
+            figures["mean_occupancy"] = self._occupied_s[chosen] / np.maximum(filmed_s, SHORTEST_STAY_S)
+            figures["max_occupancy"] = np.maximum(self._present_at_start[chosen], self._most_present[chosen])
+        return figures
+
+
+def _present(moments_s: np.ndarray, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
+    """Returns how many visits are under way at each moment. Their starts and their ends are each sorted."""
+    return np.searchsorted(starts_s, moments_s, "right") - np.searchsorted(ends_s, moments_s + SHORTEST_STAY_S / 2)
 
 
 def _seconds_between(edges_s: np.ndarray, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from tcam.io.record import RECORD_FOLDER
 from tcam.video.types import Frame
 
 from formats.archive import FILMS
+from support.boxes import add_boxes
 from support.commands import tcam
 from support.files import contents, files_limited_to, visible_contents
 from support.stored import copy_of_index, rewrite
@@ -28,7 +29,7 @@ YARD = "--where=source = 'yard'"
 
 @pytest.fixture
 def index(tmp_path):
-    return copy_of_index(tmp_path)
+    return add_boxes(copy_of_index(tmp_path))
 
 
 @pytest.fixture

@@ -20,6 +20,6 @@ def test_the_example_refiner_fills_a_dent_and_leaves_a_thin_corner():
     square = np.pad(np.ones((20, 20), np.uint8), 5)
     dented, corner = square.copy(), square.copy()
     dented[10:15, 15:], corner[7:, 7:] = 0, 0
-    regions = example["HullMasks"]().for_video("v.mp4")(clip, {0: dented, 1: corner}, {})
+    regions = example["HullMasks"]().for_video({"uri": "v.mp4"})(clip, {0: dented, 1: corner}, {})
     assert np.array_equal([region.decode() for region in regions.values()], [square, corner])
     assert regions[0].columns()["mask_source"] == "hull"

@@ -98,5 +98,7 @@ def test_an_index_of_release_1_is_whole_and_its_damage_shows(tmp_path):
     delete(copy / "index.json")
     assert "--preset" in tcam("check", copy, "--repair", status=1).stderr
     with made_up_models():
-        tcam("check", copy, "--repair", "--preset=light")
+        assert "tcam annotate" in tcam("check", copy, "--repair", "--preset=light", status=1).stdout
+        tcam("annotate", copy)
+    tcam("check", copy)
     assert Index(str(copy)).settings().extraction == Index(str(STORED / "index")).settings().extraction

@@ -85,7 +85,7 @@ def test_large_files_of_one_size_are_told_apart_by_any_sample(tmp_path):
 def test_a_run_says_which_rows_it_replaced_and_what_it_passed_over(run, index, archive):
     run()
     for name in ("a.mp4", "notes.txt", "more.TXT", "b.xyz"):
-        (archive / name).write_text("changed")
+        (archive / name).write_text(f"{name}, grown")
     with Outputs() as outputs:
         store_mp4(outputs, str(archive / "exported.mp4"), film([], 0.1), FPS)
     said = tcam("index", archive, index.root).stdout
@@ -114,8 +114,9 @@ def test_a_pattern_never_undoes_what_a_list_has_said(run, index, archive, is_old
     run(videos=archive / "list.csv")
     if is_old:
         as_in_release_1(index)
-    for content in ("video", "a longer video"):
-        video.write_text(content)
+    for has_grown in (False, True):
+        if has_grown:
+            video.write_text("video, grown")
         run(PATTERN, videos=video)
         row = index.find_video(video.name)
         assert (row["source"], f"{row['recorded_at']:%F %R}") == ("gate", "2026-01-02 14:05")

@@ -70,7 +70,7 @@ def test_a_dry_run_says_what_a_run_does_and_changes_nothing(run, archive):
     run()
     (archive / "a.mp4").unlink()
     (archive / "d.mp4").write_text("added")
-    (archive / "b.mp4").write_text("changed")
+    (archive / "b.mp4").write_text("b.mp4, grown")
     before, plan = stamps(archive), run(dry_run=True, prune=True)
     assert stamps(archive) == before
     assert plan["to_extract"] == plan["to_annotate"]

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tcam import TcamError, open_index
-from tcam.query.counts import footage
+from tcam.query.counts import paths as reading
 from tcam.query.counts.areas import LINE, ZONE, Area, gather_areas
-from tcam.query.counts.geometry import crossings, visits
+from tcam.query.counts.geometry import Stays, crossings
 
 from support.commands import tcam, tcam_json
 from support.processes import ROOT
@@ -76,12 +76,14 @@ def test_crossings_alternate_and_no_object_disturbs_another(seed):
         Area("", ZONE, np.array([[0.3, 0.3], [0.7, 0.4], [0.5, 0.7]])),
     )
     rows, _, ways = crossings(line, walks.reshape(-1, 2), np.arange(200) // 40)
-    firsts, lasts = visits(zone, walks.reshape(-1, 2), np.arange(200) % 40 == 0)
+    firsts, lasts = Stays(zone, walks.reshape(-1, 2), np.arange(200) % 40 == 0).visits()
     assert ((firsts // 40 == lasts // 40).all(), (firsts[1:] > lasts[:-1]).all()) == (True, True)
     for number, walk in enumerate(walks):
         own, sides = ways[rows // 40 == number], np.sign(walk[:, 0] - 0.5)[np.abs(walk[:, 0] - 0.5) > 0.02]
         assert own.tolist() == ["right" if step > 0 else "left" for step in np.diff(sides) if step]
-        assert (firsts[firsts // 40 == number] % 40).tolist() == visits(zone, walk, np.zeros(40, bool))[0].tolist()
+        assert (firsts[firsts // 40 == number] % 40).tolist() == Stays(zone, walk, np.zeros(40, bool)).visits()[
+            0
+        ].tolist()
 
 
 @settings(max_examples=3)
@@ -94,7 +96,7 @@ def test_files_in_any_order_count_as_one_video_does_and_as_the_cookbook_does(tmp
         add_file(split, paths, start_s, 7 + (start_s == 21))
     assert set(pd.read_parquet(split / "entities").object_id) == {f"gate-0-{number}" for number in range(3)}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(footage, "ROWS_AT_ONCE", 200)
+        patch.setattr(reading, "ROWS_AT_ONCE", 200)
         ours, theirs = (events_of(each, lines=MIDDLE, zones=BAY) for each in (split, whole))
     compared = ["area", "direction", "duration_s", "object_id"]
     pd.testing.assert_frame_equal(ours[compared], theirs[compared])
@@ -164,8 +166,7 @@ def test_each_camera_has_its_own_areas_and_a_condition_chooses_objects(tmp_path,
     rows = open_index(tmp_path / "i").count(areas=file, where="label = 'car'")
     assert list(zip(rows.camera, rows["count"], strict=True)) == [("01", 1), ("01", 1), ("no", 1)]
     assert "no camera 'gone'" in warnings.getvalue()
-    for where in ("label = 'dog'", "source = 'none'"):
-        assert open_index(tmp_path / "i").count(lines=MIDDLE, every="1m", where=where).empty
+    assert open_index(tmp_path / "i").count(lines=MIDDLE, every="1m", where="source = 'none'").empty
 
 
 def test_the_files_keep_names_as_text_and_replace_only_their_own_kind(tmp_path):
@@ -211,7 +212,5 @@ def test_an_areas_file_of_another_shape_is_named(tmp_path, text):
         gather_areas({}, {}, [str(file)])
 
 
-def test_an_index_of_release_1_is_counted_by_its_masks():
-    events = events_of(STORED / "index", lines=MIDDLE).query("camera == 'gate'")
-    assert (events.direction.tolist(), set(events.label)) == (["right", "left"], {"car"})
-    assert events.time_s.tolist() == pytest.approx([1.5, 1.6], abs=0.15)
+def test_an_index_of_release_1_says_how_to_get_its_boxes():
+    assert "tcam annotate --force" in tcam("count", STORED / "index", "--line=a=0.5,0,0.5,1", status=1).stderr

@@ -91,6 +91,6 @@ def test_a_preview_keeps_every_frame_and_its_colour(shape):
 def test_stills_are_the_frames_at_their_times_in_any_order(tmp_path):
     path = str(numbered.write(tmp_path / "v.mp4", [numbered.picture(number) for number in range(500)]))
     numbers = [0, 7, 8, 490, 33, 33]
-    assert list(map(numbered.number_in, read_stills(path, 30, [number / 30 for number in numbers]))) == numbers
+    assert list(map(numbered.number_in, read_stills(path, 30, 0, [number / 30 for number in numbers]))) == numbers
     with pytest.raises(BadVideoError, match="changed"):
-        list(read_stills(path, 30, [20.0]))
+        list(read_stills(path, 30, 0, [20.0]))

@@ -1,0 +1,91 @@
+"""Tells whether a file shows, moment by moment, the pictures that an index has stored of a recording."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
+
+import cv2
+import numpy as np
+
+from tcam.video.probe import DECODERS
+from tcam.video.types import Frame, VideoInfo
+
+GRID = (64, 36)  # cells, each coarse enough that a codec leaves its colour alone
+CLOCK_ROWS = 4  # at the top and the bottom, where a recorder prints the time. A stored still picture has an old one
+CHANGED_LEVELS = 40
+SLACK_S = 0.2  # a file that was written anew may have another frame rate
+FEWER_FRAMES_RATIO = 1.1
+SEEK_BEYOND_S = 10.0
+
+
+class Likeness(Enum):
+    SAME = "the same recording, or a longer one that begins with it"
+    PART = "the same recording, but cut short or damaged"
+    OTHER = "another recording"
+
+
+@dataclass(frozen=True)
+class Moment:
+    time_s: float
+    cells: np.ndarray
+
+
+def cells_of(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, GRID, interpolation=cv2.INTER_AREA)[CLOCK_ROWS:-CLOCK_ROWS].astype(np.int16)
+
+
+def compare(video: VideoInfo, moments: list[Moment], frame_interval_s: float) -> Iterator[Likeness]:
+    """Yields one verdict, as a request to a `DecoderProcess` has to.
+
+    The moments are in the order of time, and `frame_interval_s` is that of the recording that they are from.
+    """
+    damage: list[bool] = []
+    window = _Window(video, on_damage=lambda: damage.append(True))
+    # With fewer frames, the file may lack the very one that was stored. Then one near it has to agree.
+    reach_s = SLACK_S if video.frame_interval_s > FEWER_FRAMES_RATIO * frame_interval_s else 0.0
+    for number, moment in enumerate(moments):
+        shown = window.around(moment.time_s)
+        if not shown:
+            yield Likeness.PART
+            return
+        stored = [other.cells for other in moments if abs(other.time_s - moment.time_s) <= reach_s]
+        if _largest_change(stored, shown) > CHANGED_LEVELS:
+            yield Likeness.PART if damage and number > 0 else Likeness.OTHER
+            return
+    yield Likeness.SAME
+
+
+def _largest_change(stored: list[np.ndarray], shown: list[np.ndarray]) -> float:
+    """Returns the widest gap, in any cell, between the range of its stored colours and that of its shown ones."""
+    darker = np.min(shown, axis=0) - np.max(stored, axis=0)
+    lighter = np.min(stored, axis=0) - np.max(shown, axis=0)
+    shift = np.median(stored[0] - shown[0], axis=(0, 1))  # of the exposure, or of the colour matrix
+    return float(min(np.maximum(darker + levels, lighter - levels).max() for levels in (0, shift)))
+
+
+class _Window:
+    """The frames around a time that only moves forward."""
+
+    def __init__(self, video: VideoInfo, on_damage: Callable[[], None]) -> None:
+        self._video = replace(video, decoder="pyav") if video.decoder == "decord" else video  # PyAV reports damage
+        self._on_damage = on_damage
+        self._frames = self._read_from(0.0)
+        self._held: list[Moment] = []
+
+    def around(self, time_s: float) -> list[np.ndarray]:
+        """Returns no cells if the file ends before this time."""
+        slack_s = max(SLACK_S, self._video.frame_interval_s)
+        if self._held and self._held[-1].time_s + SEEK_BEYOND_S < time_s < self._video.seekable_s:
+            self._frames = self._read_from(time_s - slack_s)
+        self._held = [moment for moment in self._held if moment.time_s >= time_s - slack_s]
+        while not self._held or self._held[-1].time_s < time_s + slack_s:
+            frame = next(self._frames, None)
+            if frame is None:
+                break
+            if frame.time_s >= time_s - slack_s:
+                self._held.append(Moment(frame.time_s, cells_of(frame.image)))
+        return [moment.cells for moment in self._held]
+
+    def _read_from(self, start_s: float) -> Iterator[Frame]:
+        size = (4 * GRID[0], 4 * GRID[1])
+        return DECODERS[self._video.decoder](self._video, size, start_s, self._on_damage)
