@@ -32,10 +32,13 @@ def identify(
         return [video for video in videos if video.uri not in rows]
 
     rows |= _in_place(unmatched(), _without(files, rows), _has_its_content)
-    rows |= _moved(unmatched(), _without(files, rows), {video.uri for video in videos})
+    moved = _moved(unmatched(), _without(files, rows), {video.uri for video in videos})
+    # All empty files are alike, so a recording that has been emptied is not another empty file that has moved.
+    recorded = {row["uri"] for row in files if row["status"] == "ok"}
+    rows |= {uri: row for uri, row in moved.items() if row["status"] == "ok" or uri not in recorded}
 
     earlier = _by_address(_without(files, rows))
-    pairs = []
+    pairs: list[tuple[ArchiveVideo, Row | None]] = []
     for video in videos:
         if video.uri in rows:
             pairs.append((video, rows[video.uri]))

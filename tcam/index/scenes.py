@@ -16,6 +16,7 @@ CLIPS_SEEN = 5
 FRAMES_SEEN = 30
 FAINT_EDGE = 8.0  # a weaker gradient may be noise, and counts for less
 MIN_STEADINESS = 0.25  # below it, the edges are noise, or those of passers-by
+MIN_STRENGTH = 0.03  # of the edges in a picture that shows anything
 FIXED_CAMERA = ("still", "shakes")
 UNKNOWN = b""
 
@@ -61,7 +62,7 @@ def scene_of(pictures: list[np.ndarray]) -> bytes:
     late = _lasting(edges[len(edges) // 2 :])
     steadiness = early @ late / (np.linalg.norm(early) * np.linalg.norm(late) + 1e-3)
     cells = _lasting(edges)
-    if steadiness < MIN_STEADINESS or not cells.any():
+    if steadiness < MIN_STEADINESS or cells.std() < MIN_STRENGTH:
         return UNKNOWN
     return np.round(127 * np.r_[steadiness, cells / np.abs(cells).max()]).astype(np.int8).tobytes()
 

@@ -1,5 +1,6 @@
 """Tells whether a file shows, moment by moment, the pictures that an index has stored of a recording."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -45,9 +46,12 @@ def compare(video: VideoInfo, moments: list[Moment], frame_interval_s: float) ->
     reach_s = SLACK_S if video.frame_interval_s > FEWER_FRAMES_RATIO * frame_interval_s else 0.0
     for number, moment in enumerate(moments):
         shown = window.around(moment.time_s)
-        if not shown:
+        beyond_s = moment.time_s - window.reached_s
+        if beyond_s > SLACK_S + video.frame_interval_s:
             yield Likeness.PART
             return
+        if beyond_s > 0 or not shown:  # a converter may drop a last frame or two
+            continue
         stored = [other.cells for other in moments if abs(other.time_s - moment.time_s) <= reach_s]
         if _largest_change(stored, shown) > CHANGED_LEVELS:
             yield Likeness.PART if damage and number > 0 else Likeness.OTHER
@@ -71,17 +75,18 @@ class _Window:
         self._on_damage = on_damage
         self._frames = self._read_from(0.0)
         self._held: list[Moment] = []
+        self.reached_s = -math.inf  # the time of the latest frame that has been read
 
     def around(self, time_s: float) -> list[np.ndarray]:
-        """Returns no cells if the file ends before this time."""
         slack_s = max(SLACK_S, self._video.frame_interval_s)
-        if self._held and self._held[-1].time_s + SEEK_BEYOND_S < time_s < self._video.seekable_s:
+        if 0 <= self.reached_s + SEEK_BEYOND_S < time_s < self._video.seekable_s:
             self._frames = self._read_from(time_s - slack_s)
         self._held = [moment for moment in self._held if moment.time_s >= time_s - slack_s]
-        while not self._held or self._held[-1].time_s < time_s + slack_s:
+        while self.reached_s < time_s + slack_s:
             frame = next(self._frames, None)
             if frame is None:
                 break
+            self.reached_s = frame.time_s
             if frame.time_s >= time_s - slack_s:
                 self._held.append(Moment(frame.time_s, cells_of(frame.image)))
         return [moment.cells for moment in self._held]

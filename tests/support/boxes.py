@@ -6,11 +6,14 @@ import pyarrow as pa
 
 from tcam.index.parquet import read_table, write_table
 from tcam.index.schemas import SCHEMAS
+from tcam.index.writer import writing
 
 from support.stored import rewrite
 
 
 def add_boxes(index):
+    with writing(index) as writer:
+        writer.update_tables()
     for shard in index.shards("regions"):
         findings = read_table(index.shard_file("expressions", shard)).to_pylist()
         entity_ids = {finding["expression_id"]: finding["entity_id"] for finding in findings}

@@ -27,7 +27,9 @@ def _box(x, y):
     return {"x0": SIDE_PX * x - 30, "y0": SIDE_PX * y - 60, "x1": SIDE_PX * x + 30, "y1": SIDE_PX * y}
 
 
-def add_file(folder, paths, start_s=0, duration_s=60, source="gate", since=EIGHT, zone="UTC", stills=(), late_s=0):
+def add_file(
+    folder, paths, start_s=0, duration_s=60, source="gate", since=EIGHT, zone="UTC", stills=(), late_s=0, **columns
+):
     """It shows this part of the paths. Its clock time is `late_s` off, and `stills` are places of parked cars."""
     index, name = Index(str(folder)), f"{source}-{start_s}"
     tables = {table: [] for table in ("entities", "expressions", "boxes", "still_objects")}
@@ -62,7 +64,9 @@ def add_file(folder, paths, start_s=0, duration_s=60, source="gate", since=EIGHT
             "source": source,
             "recorded_at": since and since + timedelta(seconds=start_s + late_s),
             "fingerprint": "f",
+            "size_bytes": 1,
         }
+        video |= columns
         video |= {
             "n_expressions": len(tables["expressions"]),
             "n_rows": {each: len(tables.get(each, ())) for each in SCHEMAS},

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tcam.errors import UsageError
 from tcam.query.counts.areas import ZONE, Area
@@ -13,7 +14,13 @@ from tcam.query.counts.intervals import Intervals, clock_times
 from tcam.types import Row
 
 FIGURES = ["mean_stay_s", "max_stay_s", "mean_occupancy", "max_occupancy", "footage_s"]
-COLUMNS = ["camera", "area", "interval", "label", "direction", "count", *FIGURES, "view"]
+_TOTALS = pa.schema(
+    {"camera": pa.string(), "area": pa.string(), "interval": pa.float64(), "label": pa.string()}
+    | {"direction": pa.string(), "count": pa.int64()}
+    | dict.fromkeys(FIGURES, pa.float64())
+    | {"view": pa.int64()}
+)
+COLUMNS = _TOTALS.names
 MAX_INTERVALS = 1_000_000  # of all cameras' areas together
 ROWS_AT_ONCE = 2**16
 SHORTEST_STAY_S = 1e-3
@@ -36,7 +43,7 @@ def sites_of(videos: list[Row], areas: dict[str, list[Area]]) -> list[Site]:
     grouped = defaultdict(list)
     for video in videos:
         grouped[video["camera"], video["view"] or 0].append(video)
-    sites = []
+    sites: list[Site] = []
     for (camera, view), own in sorted(grouped.items()):
         for video in own:
             video["site"] = len(sites)
@@ -94,8 +101,9 @@ def _tallies(events: Iterable[pd.DataFrame], sites: list[Site], intervals: Inter
 
 
 def _table(parts: list[dict[str, np.ndarray]], intervals: Intervals | None) -> pd.DataFrame:
-    table = pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [np.zeros(0)]) for name in COLUMNS})
-    table = table.astype({"count": int, "max_occupancy": "Int64", "view": "Int64"}).round(dict.fromkeys(FIGURES, 3))
+    columns = {name: np.concatenate([part[name] for part in parts] or [np.zeros(0, object)]) for name in COLUMNS}
+    table = pa.table([pa.array(columns[field.name], field.type) for field in _TOTALS], _TOTALS).to_pandas()
+    table = table.astype({"max_occupancy": "Int64", "view": "Int64"}).round(dict.fromkeys(FIGURES, 3))
     if intervals is None:
         return table.drop(columns="interval")
     return table.assign(interval=clock_times(table.interval, intervals.zone))

@@ -197,3 +197,12 @@ def test_an_avi_that_was_streamed_and_has_no_count_is_not_cut_short(tmp_path):
     (tmp_path / "v.avi").write_bytes(data)
     frames = DECODERS["pyav"](probe(str(tmp_path / "v.avi"), 30), (80, 64), 0, lambda: pytest.fail("called damaged"))
     assert len(list(frames)) == COUNT
+
+
+@pytest.mark.parametrize(("width", "height"), [(2, 2), (24, 24), (640, 12)])
+def test_a_tiny_video_is_decoded_at_its_size(tmp_path, width, height):
+    path = numbered.write(tmp_path / "a.mp4", [np.full((height, width, 3), (200, 40, 40), np.uint8)] * 3)
+    video = probe(str(path), 30)
+    images = np.stack([frame.image for frame in DECODERS[video.decoder](video, (width, height))])
+    assert images.shape == (3, height, width, 3)
+    assert images.mean(axis=(0, 1, 2)) == pytest.approx((200, 40, 40), abs=6)
