@@ -1,14 +1,16 @@
 """Turns a decoded frame into the picture that a player shows: upright, without combing, and in its own colours."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import av
 import cv2
 import numpy as np
 
-UNTAGGED = 2  # FFmpeg's numbers: for a colour matrix,
-PQ, HLG = 16, 18  # and for the transfer functions of HDR
+from tcam.video.matrices import HLG, MATRICES, PQ, linear_light, rgb_signals
+
+UNTAGGED = 2
+FFMPEG_MATRICES = {0, 1, 4, 5, 6, 7, 9}  # the colour matrices that its scaler converts
 WHITE_NITS, PEAK_NITS = 203, 1000  # of diffuse white in HDR (BT.2408), and of the highlights that are kept apart
 BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 
@@ -19,7 +21,7 @@ def is_high_definition(width: int, height: int) -> bool:
 
 def is_plain(frame: av.VideoFrame) -> bool:
     """It needs nothing but FFmpeg's default conversion."""
-    return not (frame.interlaced_frame or _matrix(frame) or frame.color_trc in (PQ, HLG))
+    return not (frame.interlaced_frame or _assumed_matrix(frame) or frame.color_trc in (PQ, HLG))
 
 
 @dataclass(frozen=True)
@@ -44,21 +46,37 @@ class Orientation:
         return np.ascontiguousarray(image[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1])
 
 
-def _matrix(frame: av.VideoFrame) -> str | None:
-    """The one that players assume, where that is not FFmpeg's default."""
-    return "ITU709" if frame.colorspace == UNTAGGED and is_high_definition(frame.width, frame.height) else None
+def _assumed_matrix(frame: av.VideoFrame) -> str | None:
+    """Returns the matrix that players assume for a missing or unknown one, or None where FFmpeg needs no telling."""
+    if frame.colorspace in FFMPEG_MATRICES:
+        return None
+    if is_high_definition(frame.width, frame.height):
+        return "ITU709"
+    return None if frame.colorspace == UNTAGGED else "ITU601"
 
 
 def _as_rgb(frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
     is_hdr = frame.color_trc in (PQ, HLG)
-    form = "rgb48le" if is_hdr else "rgb24"
-    convert = partial(frame.to_ndarray, format=form, src_colorspace=_matrix(frame), interpolation="AREA", threads=1)
     if frame.interlaced_frame:  # FFmpeg would shrink each field apart, and keep the comb
-        fields = convert(width=width, height=frame.height)
+        fields = _converted(frame, width, frame.height, is_hdr)
         image = cv2.resize(cv2.blur(fields, (1, 2)), (width, height), interpolation=cv2.INTER_AREA)
     else:
-        image = convert(width=width, height=height)
+        image = _converted(frame, width, height, is_hdr)
     return _tone_mapped(image, frame.color_trc) if is_hdr else image
+
+
+def _converted(frame: av.VideoFrame, width: int, height: int, in_16_bits: bool) -> np.ndarray:
+    if frame.colorspace in MATRICES and not frame.format.is_rgb:
+        dtype = np.uint16 if in_16_bits else np.uint8
+        return np.rint(rgb_signals(frame, width, height) * np.iinfo(dtype).max).astype(dtype)
+    return frame.to_ndarray(
+        width=width,
+        height=height,
+        format="rgb48le" if in_16_bits else "rgb24",
+        src_colorspace=_assumed_matrix(frame),
+        interpolation="AREA",
+        threads=1,
+    )
 
 
 def _tone_mapped(image: np.ndarray, transfer: int) -> np.ndarray:
@@ -72,11 +90,6 @@ def _tone_mapped(image: np.ndarray, transfer: int) -> np.ndarray:
 @cache
 def _light_of(transfer: int) -> np.ndarray:
     """For each 10-bit value, as a multiple of diffuse white. The formulas are those of BT.2100."""
-    signal = np.linspace(0, 1, 1024)
-    if transfer == PQ:
-        root = signal ** (32 / 2523)
-        nits = 10_000 * ((root - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * root)) ** (16384 / 2610)
-    else:
-        scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
-        nits = PEAK_NITS * scene**1.2
+    light = linear_light(transfer)
+    nits = 10_000 * light if transfer == PQ else PEAK_NITS * light**1.2
     return (nits / WHITE_NITS).astype(np.float32)

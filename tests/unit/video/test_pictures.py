@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from tcam.video.pictures import HLG, PQ
+from tcam.video.matrices import HLG, PQ
 from tcam.video.probe import DECODERS, probe
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
@@ -58,3 +58,53 @@ def test_hdr_is_tone_mapped_so_that_both_kinds_have_the_same_white(tmp_path, tra
     frame.color_trc = transfer
     picture = first_picture(write(tmp_path / "v.mp4", frame, color_trc=name))
     assert picture[8::16, 30, 1].tolist() == pytest.approx([0, 194, 255], abs=4)
+
+
+COLOURS = np.array([GREEN, (220, 40, 50), (40, 60, 210), (128, 128, 128)], np.uint8)
+# What zimg, through FFmpeg's `zscale`, makes of COLOURS in 10 bits. By matrix, primaries, transfer and full range.
+# For constant luminance, it was given their linear light by BT.709.
+CODES = {
+    (8, 1, 1, False): [(485, 778, 460), (365, 349, 804), (382, 400, 220), (504, 512, 512)],
+    (8, 1, 1, True): [(491, 823, 452), (351, 321, 853), (371, 382, 171), (514, 512, 512)],
+    (10, 9, 14, False): [(635, 320, 233), (469, 389, 873), (317, 815, 443), (504, 512, 512)],
+    (12, 1, 1, False): [(592, 334, 236), (335, 457, 827), (293, 784, 453), (504, 512, 512)],
+    (12, 12, 1, True): [(602, 316, 200), (329, 442, 871), (270, 823, 441), (514, 512, 512)],
+    (13, 1, 1, False): [(650, 310, 234), (433, 407, 870), (331, 817, 437), (504, 512, 512)],
+    (14, 9, PQ, False): [(705, 101, 404), (692, 352, 920), (555, 769, 258), (504, 512, 512)],
+    (9, 9, PQ, False): [(569, 349, 233), (366, 441, 827), (283, 785, 456), (504, 512, 512)],
+    (14, 9, HLG, False): [(671, 148, 404), (597, 451, 910), (378, 776, 327), (504, 512, 512)],
+    (9, 9, HLG, False): [(569, 349, 233), (366, 441, 827), (283, 785, 456), (504, 512, 512)],
+}
+
+
+def write_codes(path, codes, matrix, primaries, transfer, is_full):
+    """Each colour is a stripe of 16 rows."""
+    planes = np.repeat(np.array(codes, np.uint16).T, 16 * 64, axis=1)
+    frame = av.VideoFrame(64, 64, "yuv444p10le")
+    for plane, values in zip(frame.planes, planes, strict=True):
+        plane.update(values)
+    tags = {"colorspace": matrix, "color_primaries": primaries, "color_trc": transfer, "color_range": 1 + is_full}
+    for name, value in tags.items():
+        setattr(frame, name, value)
+    return write(path, frame, qp="0", **{name: str(value) for name, value in tags.items()})
+
+
+@pytest.mark.parametrize("tags", [tags for tags in CODES if tags[2] not in (PQ, HLG)], ids=str)
+def test_a_matrix_that_ffmpeg_cannot_convert_gives_the_colours_that_were_encoded(tmp_path, tags):
+    picture = first_picture(write_codes(tmp_path / "v.mp4", CODES[tags], *tags), (30, 32))
+    np.testing.assert_allclose(picture[4::8, 15], COLOURS, atol=2)
+
+
+@pytest.mark.parametrize("transfer", [PQ, HLG])
+def test_ictcp_gives_the_picture_of_the_same_colours_in_the_usual_matrix_of_hdr(tmp_path, transfer):
+    ictcp, usual = (
+        first_picture(write_codes(tmp_path / f"{tags[0]}.mp4", CODES[tags], *tags), (30, 32))[4::8, 15]
+        for tags in [(14, 9, transfer, False), (9, 9, transfer, False)]
+    )
+    np.testing.assert_allclose(ictcp, usual, atol=4)
+
+
+def test_an_unknown_matrix_is_read_like_none(tmp_path):
+    codes = CODES[12, 1, 1, False]
+    unknown, untagged = (write_codes(tmp_path / f"{matrix}.mp4", codes, matrix, 1, 1, False) for matrix in (11, 2))
+    np.testing.assert_allclose(first_picture(unknown)[6::12], first_picture(untagged)[6::12], atol=3)
