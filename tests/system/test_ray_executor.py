@@ -1,5 +1,6 @@
 """A real Ray that is told it has a GPU, as it tells itself on a Mac."""
 
+import statistics
 import threading
 import time
 from contextlib import closing
@@ -7,6 +8,7 @@ from contextlib import closing
 import pytest
 import ray
 import torch
+from ray.exceptions import RayActorError
 
 from pipelines.runs.executors import cluster, gpus, open_executor, ray_data
 from pipelines.runs.executors.cluster import Resources, ray_session
@@ -19,6 +21,7 @@ from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.video.writing import write_mp4
 
+from support import stand_ins
 from support.commands import tcam
 from support.killer import Killer
 from support.processes import ROOT
@@ -63,10 +66,46 @@ def test_all_actors_find_room_on_one_gpu_and_give_the_rows_of_the_local_executor
     assert all(found["ray"][table] for table in ("detections", "boxes"))
 
 
-def test_a_job_that_always_kills_its_actor_is_given_up(monkeypatch):
-    monkeypatch.setattr(cluster, "RETRIES", 1)
+@pytest.mark.filterwarnings("error::ray.util.annotations.RayDeprecationWarning")
+def test_a_job_that_always_kills_its_actor_is_given_up():
     with pytest.raises(WorkerKilledError):
         list(ray_data.RayExecutor(Settings(device="cpu")).run(Killer, (), ["poison"]))
+
+
+def test_a_receipt_arrives_while_its_job_is_at_work_and_a_death_after_it_is_reported(tmp_path):
+    receipts = ray_data.RayExecutor(Settings(device="cpu")).run(stand_ins.DiesOnceHeard, (), [tmp_path / "heard"])
+    assert next(receipts) == 1
+    (tmp_path / "heard").touch()
+    with pytest.raises(WorkerKilledError):
+        next(receipts)
+
+
+def test_an_actor_that_cannot_be_built_is_not_taken_for_a_death():
+    with pytest.raises(RayActorError, match="has no weights"):
+        list(ray_data.RayExecutor(Settings(device="cpu")).run(stand_ins.Unbuildable, (), ["job"]))
+
+
+def test_a_long_silence_does_not_fail_a_run(monkeypatch):
+    """Ray's limit of 30 minutes is shrunk to a tenth of a second."""
+    monkeypatch.setattr(ray.data.DataContext.get_current(), "execution_no_progress_timeout_s", 0.1)
+    cluster._configure_data()
+    assert list(ray_data.RayExecutor(Settings(device="cpu")).map(time.sleep, [1])) == [None]
+
+
+def test_with_a_gpu_all_trackers_are_at_work_on_clips_of_1080p(tmp_path, monkeypatch):
+    """The stages are stand-ins that pass on as many bytes as the real ones."""
+    monkeypatch.setattr(gpus, "_faults", {node["NodeID"]: None for node in ray.nodes()})
+    for name in ("decode", "Track", "Detect", "Encode"):
+        monkeypatch.setattr(ray_data, name, getattr(stand_ins, name))
+    settings = Settings(detector="transformers")
+    executor = ray_data.RayExecutor(settings)
+    trackers = int(executor.cpus)
+    if trackers < 2:
+        pytest.skip("there is only one tracker")
+    jobs = [stand_ins.Job(tmp_path)] * trackers
+    company = list(executor.extract(settings, jobs))
+    assert len(company) == trackers * stand_ins.CLIPS_IN_A_JOB
+    assert statistics.median(company) > trackers / 2
 
 
 def test_a_pipeline_ends_with_its_executor_although_its_reader_was_interrupted():

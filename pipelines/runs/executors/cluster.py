@@ -19,7 +19,7 @@ from pipelines.runs.executors.gpus import count_usable_gpus
 from pipelines.terminal import detached_streams, waiting
 from tcam.errors import TcamError
 
-RETRIES = 3  # of work whose actor has died. Ray's own default would try for ever
+ACTOR_DIED = "A Ray worker has died."
 ANNOTATORS_ON_A_GPU = 4
 PRIVATE_ENVIRONMENT = {
     # By default a worker that idles for a second is ended, and its successor spends far longer on imports.
@@ -85,7 +85,9 @@ def _allotted_cores() -> int | None:
 def _configure_data() -> None:
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
-    context.target_max_block_size = 8 * 2**20  # about a clip, so that a segment streams on before it is all decoded
+    context.target_max_block_size = 8 * 2**20  # so that a task's output streams on before the task ends
+    # Ray's default fails a run after 30 quiet minutes, which a slow clip or a wait for a GPU can take.
+    context.execution_no_progress_timeout_s = -1
 
 
 def cause_of(error: BaseException) -> BaseException:
@@ -98,6 +100,16 @@ def cause_of(error: BaseException) -> BaseException:
     return TcamError(f"A Ray worker failed: {str(error).strip().splitlines()[-1]} (--verbose shows more)")
 
 
+def refuse_restart() -> None:
+    """Fails the pipeline if the calling actor replaces one that has died. Each actor calls it as it is built.
+
+    Ray Data would give it the same work for ever, even if that is what kills it, and would drop as many of its results
+    as the dead actor had sent. The run goes on from what is staged instead.
+    """
+    if ray.get_runtime_context().was_current_actor_reconstructed:
+        raise RuntimeError(ACTOR_DIED)
+
+
 @dataclass(frozen=True)
 class Pool:
     """The actors of one stage, and what each reserves."""
@@ -108,7 +120,7 @@ class Pool:
 
     def options(self) -> dict[str, Any]:
         compute = ray.data.ActorPoolStrategy(size=self.size, max_tasks_in_flight_per_actor=2)
-        return {"compute": compute, "num_cpus": self.cpus, "num_gpus": self.gpus, "max_task_retries": RETRIES}
+        return {"compute": compute, "num_cpus": self.cpus, "num_gpus": self.gpus}
 
 
 @dataclass(frozen=True)

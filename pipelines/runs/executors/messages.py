@@ -28,8 +28,11 @@ def batch_of(values: Sequence[object]) -> pa.Table:
 
 
 def send(values: Sequence[object]) -> ray.data.Dataset:
-    """A block is what a worker takes at a time."""
-    return ray.data.from_items([pack(value) for value in values], override_num_blocks=min(len(values), MAX_BLOCKS))
+    """Starts a pipeline. A block is what a worker takes at a time, and each result is a block of its own."""
+    dataset = ray.data.from_items([pack(value) for value in values], override_num_blocks=min(len(values), MAX_BLOCKS))
+    # Ray holds a task's results back until they fill a block, which the receipts of a whole video never do.
+    dataset.context.target_max_block_size = 1
+    return dataset
 
 
 def receive(dataset: ray.data.Dataset) -> Iterator[Any]:

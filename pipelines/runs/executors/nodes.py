@@ -13,7 +13,7 @@ import ray
 import ray.data
 from ray.exceptions import OutOfMemoryError, RayActorError, RayError, WorkerCrashedError
 
-from pipelines.runs.executors.cluster import Resources
+from pipelines.runs.executors.cluster import ACTOR_DIED, Resources
 from pipelines.runs.executors.messages import receive
 from pipelines.runs.executors.protocol import WorkerKilledError, WorkersLostError
 from tcam.errors import TcamError
@@ -47,7 +47,7 @@ def watched(dataset: ray.data.Dataset) -> Generator[Any, None, None]:
     except Exception as error:
         if not (stalled.is_set() or (isinstance(error, RayError) and _dead_nodes() != dead_before)):
             if _is_a_death(error):
-                raise WorkerKilledError("A Ray worker has died again and again.") from error
+                raise WorkerKilledError(ACTOR_DIED) from error
             raise
         stalled.set()
     finally:
@@ -59,7 +59,8 @@ def watched(dataset: ray.data.Dataset) -> Generator[Any, None, None]:
 def _is_a_death(error: BaseException | None) -> bool:
     """Of a worker at its work. One that fails to load its model would do so for any video."""
     if isinstance(error, RayActorError | WorkerCrashedError | OutOfMemoryError):
-        return not getattr(error, "actor_init_failed", False)
+        # Of an error in an actor's constructor, Ray hands on only the text.
+        return ACTOR_DIED in str(error) or not getattr(error, "actor_init_failed", False)
     return error is not None and _is_a_death(error.__cause__)
 
 

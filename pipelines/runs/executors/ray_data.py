@@ -2,6 +2,9 @@
 
 With GPUs, decoding runs as tasks and each model has a pool. Without, passing frames on would only cost time, so one
 actor takes a segment through all steps.
+
+Decoding outruns the models, and Ray holds it back within half of its object store. A lower limit would leave trackers
+idle, since Ray budgets several clips for each of them, and a clip of 1080p takes 64 MB.
 """
 
 import os
@@ -15,7 +18,7 @@ import pyarrow as pa
 import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from pipelines.runs.executors.cluster import ANNOTATORS_ON_A_GPU, Pool, Resources
+from pipelines.runs.executors.cluster import ANNOTATORS_ON_A_GPU, Pool, Resources, refuse_restart
 from pipelines.runs.executors.messages import Message, batch_of, pack, send, unpack
 from pipelines.runs.executors.nodes import wait_for_workers, watched
 from pipelines.runs.executors.protocol import Stage
@@ -26,7 +29,6 @@ from tcam.errors import TcamError
 from tcam.io.storage import exists, is_local
 from tcam.stages.extract import Detect, Encode, Extract, Receipt, SegmentJob, Track, decode
 
-QUEUED_BYTES_PER_CPU = 64 * 2**20  # decoding outruns the models, and would fill Ray's object store with frames
 CLIPS_IN_A_GPU_BATCH = 8  # of any videos
 
 
@@ -69,8 +71,6 @@ class RayExecutor:
         detected = tracked.flat_map(**_actors(Detect, (settings,), detectors)) if detects else tracked
         encoding = _actors(Encode, (settings,), encoders)
         receipts = detected.map_batches(**encoding, batch_size=CLIPS_IN_A_GPU_BATCH, batch_format="pyarrow")
-        options, queued_bytes = receipts.context.execution_options, QUEUED_BYTES_PER_CPU * resources.cpus
-        options.resource_limits = options.resource_limits.copy(object_store_memory=queued_bytes)
         return self._stream(receipts)
 
     def embed(self, settings: Settings, texts: Sequence[str], uri: str) -> None:
@@ -101,6 +101,7 @@ class RayExecutor:
 
 class _Actor:
     def __init__(self, stage: Stage, arguments: tuple[Any, ...]) -> None:
+        refuse_restart()
         self.stage = stage(*arguments, _device())
         cv2.setNumThreads(1)  # the workers share the cores
         if torch := sys.modules.get("torch"):  # the flow tracker needs none

@@ -13,7 +13,7 @@ import pyarrow as pa
 import ray
 import ray.data
 
-from pipelines.runs.executors.cluster import Resources
+from pipelines.runs.executors.cluster import Resources, refuse_restart
 from pipelines.runs.executors.messages import MAX_BLOCKS, Message, pack
 from tcam.training.types import TrainingData
 
@@ -30,6 +30,7 @@ def examples_of(data: TrainingData, numbers: range, workers: int) -> ray.data.Da
 
 class Feed:
     def __init__(self, references: list[ray.ObjectRef]) -> None:
+        refuse_restart()
         cv2.setNumThreads(1)
         [self.data] = ray.get(references)
 
