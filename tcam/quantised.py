@@ -1,4 +1,8 @@
-"""Layers that multiply in 8 bits, on an x86 processor. Each input sets its own scale, so nothing is calibrated."""
+"""Layers that multiply in 8 bits, on an x86 processor. Each input sets its own scale, so nothing is calibrated.
+
+They call oneDNN's operators, which PyTorch does not document. Its public layers in 8 bits are deprecated, and with its
+dynamic convolution DETR is slower than in 32 bits and finds nothing right. docs/performance.md has the figures.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache

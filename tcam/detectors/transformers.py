@@ -1,17 +1,16 @@
-"""Any object detection model in the format of transformers, such as DETR, RT-DETR or D-FINE."""
+"""Any object detection model of transformers that has its own classes, such as DETR, RT-DETR or D-FINE."""
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
+from tcam.detectors.backbone import find_resnet, speed_up_resnet
 from tcam.detectors.config import DETECTION
-from tcam.detectors.detr import Detr, is_plain_detr
 from tcam.devices import Batching, fast_type, has_onednn, speed_up_linears, to_device
 from tcam.errors import TcamError
 from tcam.io.text import read_json
@@ -21,12 +20,13 @@ from tcam.types import Detections, Images
 FILES = ["config.json", "model.safetensors", "preprocessor_config.json"]
 IMAGES_ON_A_GPU = 16  # at once. A CPU gains nothing, and its last bits would depend on a picture's company
 
-Found = tuple[torch.Tensor, list[str], torch.Tensor]  # one picture's boxes, labels and scores
-
 
 class TransformersDetector:
     def __init__(self, weights: str, pixels: int, device: str, precision: str = "auto") -> None:
-        self.weights, self.pixels, self.device, self._precision = weights, pixels, device, precision
+        self.weights = weights
+        self.pixels = pixels
+        self.device = device
+        self._precision = precision
         self._batching = Batching(IMAGES_ON_A_GPU if device == "cuda" else 1)
 
     def fetch(self) -> str:
@@ -35,84 +35,97 @@ class TransformersDetector:
             "--set detector_weights=FOLDER, or pass --set detector=none."
         )
         folder = find_weights(self.weights, FILES, f"the detector {self.weights!r}", remedy)
-        kinds = read_json(str(folder / "config.json")).get("architectures") or []
+        config = read_json(str(folder / "config.json"))
+        kinds = config.get("architectures") or []
         if not any(kind.endswith("ForObjectDetection") for kind in kinds):
             raise TcamError(f"{self.weights} is no object detection model, but {' and '.join(kinds) or 'unnamed'}.")
+        if "text_config" in config:
+            raise TcamError(
+                f"{self.weights} finds only what a text asks for, and TCAM gives its detector no text. "
+                "Set detector_weights to a model with its own classes, such as DETR, RT-DETR or D-FINE."
+            )
         return str(folder)
 
     @cached_property
-    def _config(self) -> dict[str, Any]:
-        return read_json(f"{self.fetch()}/config.json")
-
-    @cached_property
-    def _preprocessing(self) -> dict[str, Any]:
-        return read_json(f"{self.fetch()}/preprocessor_config.json")
-
-    @property
     def takes_any_size(self) -> bool:
-        """The others were trained on one size, and keep it."""
-        size = self._preprocessing.get("size")
+        """A model that was trained on one size of picture, resized or padded, keeps that size."""
+        preprocessing = read_json(f"{self.fetch()}/preprocessor_config.json")
+        if preprocessing.get("pad_size") and preprocessing.get("do_pad", True):
+            return False
+        size = preprocessing.get("size")
         return not isinstance(size, dict) or bool(size.get("shortest_edge"))
 
     def detect(self, images: Images, pixels: int | None = None) -> list[Detections]:
-        alike, work = (list(group) for _, group in groupby(images, np.shape)), partial(self._detect, pixels=pixels)
-        return [found for group in alike for batch in self._batching.map(work, group) for found in batch]
+        detect_batch = partial(self._detect_batch, pixels=pixels or self.pixels)
+        found = []
+        for _, of_one_size in groupby(images, np.shape):
+            for batch in self._batching.map(detect_batch, list(of_one_size)):
+                found.extend(batch)
+        return found
 
     @torch.inference_mode()
-    def _detect(self, images: Sequence[np.ndarray], pixels: int | None) -> list[Detections]:
-        height, width, _ = images[0].shape
-        scale = min(((pixels or self.pixels) / (width * height)) ** 0.5, DETECTION.max_magnification)
-        found = self._model(images, [max(32, round(scale * side)) for side in (height, width)])
-        return [
-            Detections(corners.cpu().numpy(), np.char.lower(np.array(labels, str)), scores.cpu().numpy())
-            for corners, labels, scores in found
-        ]
+    def _detect_batch(self, images: Sequence[np.ndarray], pixels: int) -> list[Detections]:
+        inputs = self._inputs(images, pixels)
+        accepted = inspect.signature(self._model.forward).parameters  # YOLOS takes no `pixel_mask`
+        output = self._model(**{name: values for name, values in inputs.items() if name in accepted})
+
+        has_softmax = output.logits.shape[-1] > self._model.config.num_labels  # with a class for "no object"
+        min_score = DETECTION.softmax_min_score if has_softmax else DETECTION.min_score
+        power = DETECTION.softmax_power if has_softmax else 1
+        sizes = [_padded_size(images[0], inputs.get("pixel_mask"))] * len(images)
+        found = []
+        for result in self._processor.post_process_object_detection(output, min_score, sizes):
+            labels = [self._model.config.id2label[number].lower() for number in result["labels"].tolist()]
+            scores = result["scores"] ** power
+            found.append(Detections(result["boxes"].cpu().numpy(), np.array(labels, str), scores.cpu().numpy()))
+        return found
+
+    def _inputs(self, images: Sequence[np.ndarray], pixels: int) -> dict[str, torch.Tensor]:
+        """Returns `pixel_values` on the device, and `pixel_mask` if the model's processor pads."""
+        options = {}
+        if self.takes_any_size:
+            height, width, _ = images[0].shape
+            scale = min((pixels / (width * height)) ** 0.5, DETECTION.max_magnification)
+            options["size"] = {"height": max(32, round(scale * height)), "width": max(32, round(scale * width))}
+        pictures = to_device(np.stack(images), self.device).permute(0, 3, 1, 2)
+        batch = self._processor(images=pictures, input_data_format="channels_first", return_tensors="pt", **options)
+        inputs = dict(batch.to(self.device))
+        inputs["pixel_values"] = inputs["pixel_values"].contiguous(memory_format=torch.channels_last)
+        return inputs
 
     @cached_property
-    def _model(self) -> Callable[[Sequence[np.ndarray], list[int]], list[Found]]:
-        file, dtype = Path(self.fetch()) / "model.safetensors", fast_type(self.device, self._precision)
-        if is_plain_detr(file, self._config):
+    def _processor(self) -> Any:
+        return _import_transformers().AutoImageProcessor.from_pretrained(self.fetch())
+
+    @cached_property
+    def _model(self) -> Any:
+        model = _import_transformers().AutoModelForObjectDetection.from_pretrained(self.fetch(), dtype=torch.float32)
+        model.to(self.device, memory_format=torch.channels_last)
+        speed_up_linears(model, self.device)
+        resnet = find_resnet(model)
+        if resnet is not None:
             in_8_bits = self._precision == "auto" and has_onednn(self.device)
-            return partial(self._by_detr, Detr(file, self._config, self.device, torch.int8 if in_8_bits else dtype))
+            speed_up_resnet(resnet, torch.int8 if in_8_bits else fast_type(self.device, self._precision))
+        return model
 
-        import transformers  # slow, and not needed to fetch
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        model = transformers.AutoModelForObjectDetection.from_pretrained(file.parent, dtype=torch.float32)
-        speed_up_linears(model.to(self.device, memory_format=torch.channels_last), self.device)
-        return partial(self._by_transformers, transformers.AutoImageProcessor.from_pretrained(file.parent), model)
+def _padded_size(image: np.ndarray, pixel_mask: torch.Tensor | None) -> tuple[float, float]:
+    """Returns the height and width of the model's input, padding included, in the image's own pixels.
 
-    def _by_detr(self, model: Detr, images: Sequence[np.ndarray], size: list[int]) -> list[Found]:
-        pixels = to_device(np.stack(images), self.device).permute(0, 3, 1, 2)
-        pixels = (
-            F.interpolate(pixels.float() if pixels.is_cuda else pixels, size, mode="bilinear", antialias=True) / 255
-        )
-        mean, spread = (pixels.new_tensor(self._preprocessing[f"image_{name}"]) for name in ("mean", "std"))
-        logits, places = model((pixels - mean[:, None, None]) / spread[:, None, None])
-        scores, classes = logits.softmax(dim=-1)[..., :-1].max(dim=-1)
-        centres, sizes = (places * places.new_tensor(images[0].shape[1::-1] * 2)).chunk(2, dim=-1)
-        corners = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1)
-        names = self._config["id2label"]
-        return [
-            (
-                corners[row, kept],
-                [names[str(n)] for n in classes[row, kept].tolist()],
-                scores[row, kept] ** DETECTION.softmax_power,
-            )
-            for row, kept in enumerate(scores > DETECTION.softmax_min_score)
-        ]
+    A processor that pads gives the boxes for training as shares of the padded picture, so the model's boxes are too.
+    """
+    height, width, _ = image.shape
+    if pixel_mask is None:
+        return height, width
+    mask = pixel_mask[0]
+    padded_rows, padded_columns = mask.shape
+    return height * padded_rows / int(mask[:, 0].sum()), width * padded_columns / int(mask[0].sum())
 
-    def _by_transformers(
-        self, processor: Any, model: Any, images: Sequence[np.ndarray], size: list[int]
-    ) -> list[Found]:
-        sized = {"size": {"height": size[0], "width": size[1]}} if self.takes_any_size else {}
-        pixels = processor(images=list(images), input_data_format="channels_last", return_tensors="pt", **sized)
-        output = model(pixel_values=pixels["pixel_values"].to(self.device, memory_format=torch.channels_last))
-        has_softmax = output.logits.shape[-1] > model.config.num_labels  # with a class for "no object"
-        least, power = (
-            (DETECTION.softmax_min_score, DETECTION.softmax_power) if has_softmax else (DETECTION.min_score, 1)
-        )
-        found = processor.post_process_object_detection(output, least, [images[0].shape[:2]] * len(images))
-        names = model.config.id2label
-        return [(each["boxes"], [names[n] for n in each["labels"].tolist()], each["scores"] ** power) for each in found]
+
+def _import_transformers() -> Any:
+    """It takes seconds to import, and is not needed to fetch the weights."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
