@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from tcam.instances.config import APPEARANCE
+from tcam.instances.labels import find_noun
 from tcam.text.bank import Bank
 from tcam.text.scoring import LOGIT_SCALE
 
@@ -27,6 +28,7 @@ class ZeroShotClassifier:
         self.bank, self._nouns = bank, bank.nouns
         self._embeddings, self._clothes = embeddings, clothes
         rows = self._rows = {subject.noun: row for row, subject in enumerate(self._nouns)}
+        self._subjects = {subject.noun: subject for subject in self._nouns}
         self._family = np.array([rows[subject.general] for subject in self._nouns])
         self._people = [row for row, subject in enumerate(self._nouns) if subject.noun == "person"]
         # A family should not win just by having many words.
@@ -145,7 +147,8 @@ class ZeroShotClassifier:
         return Name(known.noun, known.general, known.category, score, known.general)
 
     def _row_of(self, label: str) -> int | None:
-        return self._rows.get(label, self._rows.get(label.rpartition(" ")[2]))
+        noun = find_noun(label, self._subjects)
+        return None if noun is None else self._rows[noun]
 
     def _words(self, appearance: np.ndarray) -> np.ndarray:
         return softmax(self._logits(appearance)[: len(self._nouns)])
