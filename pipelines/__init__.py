@@ -2,6 +2,8 @@
 
 import os
 
+import tcam  # noqa: F401  (sets PyTorch's environment before any module here imports it)
+
 # Ray, MLflow and the model hub read these as they are imported. Left alone, each reports to an outside host.
 _QUIET_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -14,6 +16,5 @@ _QUIET_ENVIRONMENT = {
 }
 for _name, _value in _QUIET_ENVIRONMENT.items():
     os.environ.setdefault(_name, _value)
-os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")  # or some products go to Triton, which needs a C compiler
 if not os.environ.get("RAY_ADDRESS"):
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # binds to loopback, on Linux too

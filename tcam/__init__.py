@@ -1,5 +1,6 @@
 """Track and Caption Any Motion. The names in `__all__` are the public API; the modules below are not."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from tcam.errors import TcamError
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
     from tcam.api import Findings, Index, Match, describe, open_index
 
 __all__ = ["Findings", "Index", "Match", "TcamError", "describe", "open_index"]
+
+# Left alone, PyTorch gives some products on a GPU to Triton, which needs a C compiler. It reads this as it is imported.
+os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 
 
 def __getattr__(name: str) -> Any:

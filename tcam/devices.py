@@ -1,6 +1,7 @@
 """Gets the most out of the device that a model runs on."""
 
 import logging
+import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +22,9 @@ def best_device(asked: str = "auto") -> str:
     """For the setting `device`."""
     if asked == "cpu":
         return "cpu"
-    if (fault := gpu_fault()) is None:
+    fault = gpu_fault()
+    if fault is None:
+        _disable_native_jit()
         return "cuda"
     if asked == "cuda":
         raise TcamError(f"device=cuda, but {fault}.")
@@ -41,6 +44,15 @@ def gpu_fault() -> str | None:
         except (RuntimeError, AssertionError) as error:
             return f"PyTorch fails on this GPU ({str(error).splitlines()[0]})"
     return None
+
+
+@cache
+def _disable_native_jit() -> None:
+    """Heeds TORCH_DISABLE_NATIVE_JIT in a program that imported torch before `tcam` could set it."""
+    native = getattr(torch.backends, "python_native", None)  # older releases of PyTorch compile nothing
+    if native and os.environ.get("TORCH_DISABLE_NATIVE_JIT") == "1":
+        for language in native.all_dsls:
+            getattr(native, language).enabled = False
 
 
 def fast_type(device: str, precision: str = "auto") -> torch.dtype:

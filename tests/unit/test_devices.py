@@ -1,10 +1,14 @@
 """What makes a model quick has to leave its results as they are."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tcam import devices
 from tcam.devices import Batching, best_device, gpu_fault, has_onednn, speed_up_linears
 from tcam.errors import TcamError
 from tcam.quantised import SIZES_KEPT, quantised_convolution, quantised_linear
@@ -54,6 +58,22 @@ def test_a_gpu_that_is_counted_but_fails_is_passed_over_unless_it_is_asked_for(m
     assert (best_device(), "no kernel image" in warnings.getvalue()) == ("cpu", True)
     with pytest.raises(TcamError, match=r"device=cuda, but .*no kernel image"):
         best_device("cuda")
+
+
+def test_importing_tcam_keeps_pytorch_from_needing_a_compiler(monkeypatch):
+    monkeypatch.delenv("TORCH_DISABLE_NATIVE_JIT")
+    program = "import os, tcam; print(os.environ['TORCH_DISABLE_NATIVE_JIT'])"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\n"
+
+
+@pytest.mark.parametrize(("disabled", "uses_triton"), [("1", False), ("0", True)])
+def test_choosing_a_gpu_does_the_same_where_torch_was_imported_first(monkeypatch, disabled, uses_triton):
+    native = pytest.importorskip("torch.backends.python_native")
+    monkeypatch.setenv("TORCH_DISABLE_NATIVE_JIT", disabled)
+    monkeypatch.setattr(devices, "gpu_fault", lambda: None)
+    monkeypatch.setattr(devices, "_disable_native_jit", devices._disable_native_jit.__wrapped__)
+    monkeypatch.setattr(native.triton, "enabled", True)
+    assert (best_device(), native.triton.enabled) == ("cuda", uses_triton)
 
 
 x86_only = pytest.mark.skipif(not has_onednn("cpu"), reason="8 bits are used only on x86")
