@@ -18,7 +18,7 @@ ENV PIP_NO_CACHE_DIR=1 \
     HF_HUB_DISABLE_TELEMETRY=1 \
     TORCH_DISABLE_NATIVE_JIT=1
 
-# A job starts in this folder, so `ray job submit -- jobs/train.py` finds its file.
+# A job starts in this folder, so `jobs/submit.py -- jobs/train.py` finds its file.
 WORKDIR /opt/tcam
 COPY pyproject.toml README.md LICENSE ./
 COPY tcam tcam
@@ -29,7 +29,10 @@ FROM base AS cuda
 # PyTorch's wheels bring CUDA along. The default ones have CUDA 13, which needs driver 580 and a T4 or later.
 # For a V100 or an older driver: --build-arg TORCH_INDEX=https://download.pytorch.org/whl/cu126
 ARG TORCH_INDEX=https://pypi.org/simple
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver in /usr/local/nvidia, and leaves it to the image to look there.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    PATH=$PATH:/usr/local/nvidia/bin
 RUN pip install --index-url "$TORCH_INDEX" 'torch<2.15' torchvision
 RUN pip install '.[cotracker,server]'
 USER 1000

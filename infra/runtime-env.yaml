@@ -1,8 +1,10 @@
 # For a cluster that has Ray 2.61 and lacks TCAM's other dependencies. From the top of a clone:
-#     ray job submit --runtime-env infra/runtime-env.yaml -- jobs/train.py mevis:s3://data/mevis s3://runs/one
+#     jobs/submit.py --runtime-env infra/runtime-env.yaml -- jobs/train.py mevis:s3://data/mevis s3://runs/one
 # Ray reuses an environment for as long as this list's text stays the same, so it repeats pyproject.toml in full.
 # For the `full` and `paper` presets, add the line of the extra `cotracker`, which is for non-commercial use only.
 working_dir: .
+env_vars:  # a worker of Ray Train imports torch before TCAM can set this
+  TORCH_DISABLE_NATIVE_JIT: "1"
 pip:
   - av>=18,<19
   - beautifulsoup4>=4.13,<5
@@ -36,6 +38,7 @@ pip:
   - scipy>=1.15,<2
   - sentencepiece>=0.2,<0.3
   - sqlalchemy>=2.1,<3
+  - tenacity>=9,<10
   - threadpoolctl>=3,<4
   - timm>=1.0.20,<2
   - torch>=2.9,<2.15

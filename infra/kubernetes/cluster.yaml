@@ -13,6 +13,24 @@ spec:
         automountServiceAccountToken: false
         securityContext: {runAsNonRoot: true, fsGroup: 1000}
         volumes: [{name: home, persistentVolumeClaim: {claimName: tcam-home}}]
+        initContainers:
+          # fsGroup often skips a ReadWriteMany volume, whose folders then belong to root. Workers wait for the head,
+          # so this serves them too. Storage that chooses the owner itself refuses, and the pod starts all the same.
+          - name: own-home
+            image: tcam
+            command: [sh, -c, 'chown 1000:1000 "$@" || echo "The volume keeps its own owner."', --]
+            args: [/mnt/cache, /mnt/tcam]
+            securityContext:
+              runAsUser: 0
+              runAsNonRoot: false
+              allowPrivilegeEscalation: false
+              capabilities: {drop: [ALL], add: [CHOWN]}
+            volumeMounts:
+              - {name: home, mountPath: /mnt/cache, subPath: cache}
+              - {name: home, mountPath: /mnt/tcam, subPath: tcam}
+            resources:
+              requests: {cpu: 100m, memory: 64Mi}
+              limits: {cpu: 100m, memory: 64Mi}
         containers:
           - name: ray
             image: tcam

@@ -18,7 +18,7 @@ spec:
           containers:
             - name: submit
               image: tcam
-              command: [ray, job, submit, --]
+              command: [/opt/tcam/jobs/submit.py, --]
               args: [/opt/tcam/jobs/index.py, $(ARCHIVE), $(INDEX), --preset=full, --prune, --max-hours=20]
               envFrom: [{configMapRef: {name: tcam-jobs}}]
               env: [{name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: tcam, key: auth_token}}}]

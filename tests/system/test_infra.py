@@ -31,6 +31,15 @@ from support.served import quick_options
 DOCKERFILE = (ROOT / "infra/Dockerfile").read_text().replace("\\\n", " ")
 COMPOSE = (ROOT / "infra/compose.yaml").read_text()
 SECRETS = {name: secrets.token_hex(16) for name in re.findall(r"\$\{(\w+):\?", COMPOSE)}
+STOP_ALL_JOBS = """
+import signal, sys
+from ray.job_submission import JobSubmissionClient
+client = JobSubmissionClient(sys.argv[1])
+for job in client.list_jobs():
+    if job.submission_id and not job.status.is_terminal():
+        client.stop_job(job.submission_id)
+signal.pause()
+"""
 
 
 def instructions(name):
@@ -52,15 +61,15 @@ class Stack:
         keys = {"key": SECRETS["AWS_ACCESS_KEY_ID"], "secret": SECRETS["AWS_SECRET_ACCESS_KEY"]}
         return s3fs.S3FileSystem(endpoint_url=self.urls["s3"], use_listings_cache=False, **keys)
 
-    def run_job(self, name, *more, token=SECRETS["RAY_AUTH_TOKEN"], **values):
-        """`more` makes the job small enough for two cores."""
+    def run_job(self, name, *more, job=(), token=SECRETS["RAY_AUTH_TOKEN"], **values):
+        """`more` makes the job small enough for two cores, and `job` takes the place of the manifest's."""
         [container] = manifest(name)["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
         [settings] = manifest("kustomization")["configMapGenerator"]
         assert container["envFrom"] == [{"configMapRef": {"name": settings["name"]}}]
         values = dict(line.split("=", 1) for line in settings["literals"]) | values
         values |= {"RAY_ADDRESS": self.urls["ray"], container["env"][0]["name"]: token}
         words = [re.sub(r"\$\((\w+)\)", lambda found: values[found[1]], word) for word in container["args"]]
-        command = [*container["command"], *(word.replace("/opt/tcam", str(ROOT)) for word in words), *more]
+        command = [word.replace("/opt/tcam", str(ROOT)) for word in [*container["command"], *(job or words), *more]]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": PATIENCE_S}
         return subprocess.run(command, env=self.environment | values, cwd=self.home, **options)
 
@@ -145,6 +154,54 @@ def test_the_training_job_leaves_a_model_and_a_curve(stack, mlflow):
     assert stack.storage.exists("runs/full/model.safetensors")
     [run] = mlflow("tcam")
     assert (run.info.status, run.data.params["train.steps"]) == ("FINISHED", "2")
+
+
+@pytest.mark.parametrize("name", ["nightly", "train"])
+def test_a_job_that_is_stopped_is_no_success(stack, name):
+    job = stack.run_job(name, job=["python", "-c", STOP_ALL_JOBS, stack.urls["ray"]])
+    assert (job.returncode, "Its status is STOPPED" in job.stdout) == (1, True), job.stdout
+
+
+def test_a_job_gets_its_folder_and_environment_and_its_failure_is_passed_on(stack, tmp_path):
+    (tmp_path / "job.sh").write_text('echo "$1 and $GREETING"; exit 3')
+    (tmp_path / "env.yaml").write_text("env_vars: {GREETING: hello}")
+    options = [f"--address={stack.urls['ray']}", "--working-dir=.", "--runtime-env=env.yaml"]
+    command = [ROOT / "jobs/submit.py", *options, "--", "sh", "job.sh", "--two words"]
+    environment = stack.environment | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": SECRETS["RAY_AUTH_TOKEN"]}
+    job = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert (job.returncode, "--two words and hello" in job.stdout) == (1, True), job.stderr
+
+
+def test_the_secret_gets_credentials_and_nothing_that_names_a_file_of_this_machine():
+    wanted = dict.fromkeys(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "MLFLOW_TRACKING_URI"], "a")
+    local = dict.fromkeys(["AWS_PROFILE", "AWS_CONFIG_FILE", "HF_HOME", "MLFLOW_TRACKING_SERVER_CERT_PATH"], "b")
+    environment = {"PATH": os.environ["PATH"]} | wanted | local
+    printed = subprocess.check_output(ROOT / "infra/kubernetes/credentials.sh", env=environment, text=True)
+    assert dict(line.split("=") for line in printed.splitlines()) == wanted
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_the_head_gives_the_images_user_each_folder_that_any_pod_mounts(tmp_path):
+    cluster = manifest("cluster")["spec"]
+    [init] = cluster["headGroupSpec"]["template"]["spec"]["initContainers"]
+    folders = {mount["mountPath"]: tmp_path / mount["subPath"] for mount in init["volumeMounts"]}
+    for folder in folders.values():
+        folder.mkdir()
+    subprocess.run([*init["command"], *(folders[path] for path in init["args"])], check=True)
+    [user] = instructions("USER")[0]
+    for group in [cluster["headGroupSpec"], *cluster["workerGroupSpecs"]]:
+        for mount in group["template"]["spec"]["containers"][0]["volumeMounts"]:
+            assert (tmp_path / mount["subPath"]).stat().st_uid == int(user)
+
+
+def test_the_cuda_image_looks_for_the_driver_where_gke_mounts_it():
+    cuda_stage = DOCKERFILE.split("FROM base AS cuda")[1].split("FROM")[0]
+    assert "LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in cuda_stage.split()
+
+
+def test_rays_environment_keeps_pytorch_from_compiling_as_the_image_does():
+    variables = yaml.safe_load((ROOT / "infra/runtime-env.yaml").read_text())["env_vars"]
+    assert variables["TORCH_DISABLE_NATIVE_JIT"] == "1"
 
 
 def test_the_image_copies_all_that_its_installs_and_jobs_need(tmp_path):
