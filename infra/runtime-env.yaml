@@ -7,10 +7,9 @@ env_vars:  # a worker of Ray Train imports torch before TCAM can set this
   TORCH_DISABLE_NATIVE_JIT: "1"
 pip:
   - av>=18,<19
-  - beautifulsoup4>=4.13,<5
   - decord==0.6.0; platform_machine == 'x86_64' and sys_platform == 'linux'
   - duckdb>=2,<3
-  - fsspec>=2026.1,<2028
+  - fsspec>=2026.9,<2028
   - huggingface-hub>=2,<3
   - jinja2>=3.1,<4
   - joblib>=1.4,<2
@@ -31,7 +30,7 @@ pip:
   - pyyaml>=6,<7
   - ray[data,default,train]>=2.61,<2.62
   - rich>=14,<16
-  - s3fs>=2026.1,<2028
+  - s3fs>=2026.9,<2028
   - safetensors>=0.6,<1
   - scenedetect-headless>=0.7,<0.8
   - scikit-learn>=1.6,<2
