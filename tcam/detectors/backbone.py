@@ -22,7 +22,7 @@ def find_resnet(model: nn.Module) -> nn.Module | None:
 def speed_up_resnet(resnet: nn.Module, dtype: torch.dtype) -> None:
     """Changes it in place, for inference in `dtype`. It still takes and gives 32 bits."""
     _fold_norms(resnet)
-    resnet.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    resnet.to(memory_format=torch.channels_last)
     if dtype == torch.int8:
         _quantise(resnet)
     elif dtype != torch.float32:
