@@ -88,6 +88,7 @@ def ground(
     from tcam.export.marks import marked_frames
     from tcam.export.render import render_video, source_to_render
     from tcam.export.targets import Targets
+    from tcam.index.changes import require_current
     from tcam.query.ground import ground_text
 
     targets = Targets(store, store.videos() if target else [], overwrite)
@@ -100,6 +101,7 @@ def ground(
         marked = marked_frames(store.clips_of(row), {"": finding}, lambda *_: regions)
         with progress("Rendering", row["n_frames"]) as advance, targets:
             render_video(targets, source, marked, target, advance)
+            require_current(store, [row])
     if as_json:
         nothing: dict[str, object] = {"score": 0.0, "start_s": None, "end_s": None, "track_ids": [], "regions": []}
         print(json.dumps({"uri": row["uri"], "text": text} | (vars(found) if found else nothing)))
@@ -128,11 +130,13 @@ def render(
     from tcam.export.marks import stored_marks
     from tcam.export.render import render_video, source_to_render
     from tcam.export.targets import Targets
+    from tcam.index.changes import require_current
 
     targets = Targets(store, store.videos(), overwrite)
     source = source_to_render(targets, row, target)
     with progress("Rendering", row["n_frames"]) as advance, targets:
         frames = render_video(targets, source, stored_marks(store, row), target, advance)
+        require_current(store, [row])
     print(json.dumps({"out": target, "frames": frames}) if as_json else f"Wrote {target}")
 
 
@@ -219,6 +223,7 @@ def export(
             every_s=every_s,
         )
         files = EXPORTERS[kind](task)
+        selection.require_current()
         if (where or text or like) and not selection.findings:
             targets.require_earlier_files_kept()
     place = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"

@@ -47,6 +47,7 @@ def evaluate_tracks(request: Request, where: str | None, overwrite: bool = False
                 raise TcamError(f"{uri} could not be read. `tcam status {index.root}` says why.")
             require_annotated(video := videos[uri])
             found[sequence.name] = sequence, video["n_frames"], mot_text(index, video, findings.get(uri, []))
+        selection.require_current()
     with outputs:
         for name, uri in files.items():
             outputs.write(uri, found[name][-1].encode())

@@ -46,7 +46,7 @@ def _offset_s(video: Row) -> float | None:
     """Returns a player's time at the first picture, from which the index counts, or None if the source is gone."""
     if not unchanged_source(video):
         return None
-    return 0.0 if is_folder(video["uri"]) else lead_in_s(video["uri"])
+    return 0.0 if is_folder(video["uri"]) else lead_in_s(video["uri"], video["stream"] or 0)
 
 
 def _cue(finding: Row, offset_s: float) -> str:

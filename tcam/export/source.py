@@ -29,7 +29,8 @@ class SourceVideo:
     def of(cls, video: Row, folder_fps: float, max_pixels: int) -> "SourceVideo":
         if not unchanged_source(video):
             raise SourceGoneError(f"{video['uri']} is gone, or has changed since it was indexed.")
-        width, height = (info := probe(video["uri"], folder_fps)).shrunk_to(max_pixels)
+        info = probe(video["uri"], folder_fps, video["stream"] or 0)
+        width, height = info.shrunk_to(max_pixels)
         return cls(info, (width + width % 2, height + height % 2))
 
     @property

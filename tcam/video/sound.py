@@ -31,9 +31,9 @@ def read_sound(video: VideoInfo, start_s: float, end_s: float) -> Iterator[np.nd
         done, place = done + kept.shape[1], place + samples.shape[1]
 
 
-def lead_in_s(uri: str) -> float:
+def lead_in_s(uri: str, stream: int) -> float:
     """Returns how long a player takes to reach a file's first picture, as where the sound starts before it."""
-    with open_video(uri) as (container, pictures):
+    with open_video(uri, stream) as (container, pictures):
         first = next(decoded(container, pictures), None)
         first_stamp_s = stamp_s(container, pictures, first) if first else None
         # Sound before time zero only primes its codec, and is not played.
@@ -42,7 +42,7 @@ def lead_in_s(uri: str) -> float:
 
 
 def _decoded(video: VideoInfo, start_s: float) -> Iterator[tuple[float, np.ndarray]]:
-    with open_video(video.uri) as (container, pictures), suppress(av.FFmpegError):
+    with open_video(video.uri, video.stream) as (container, pictures), suppress(av.FFmpegError):
         if not (streams := [each for each in container.streams.audio if each.codec_context]):
             return
         if LEAD_S < start_s <= video.seekable_s and pictures.time_base:

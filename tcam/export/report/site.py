@@ -79,6 +79,7 @@ class Report:
                 targets.write(f"{out}/{name}", (ASSETS / name).read_bytes())
             targets.write(page, self._page(f"{MEDIA}/{data_name}").encode(), last=True)
             folder.remove_unused()
+            selection.require_current()
             if self._narrowing and not selection.findings:
                 targets.require_earlier_files_kept()
         return page

@@ -108,6 +108,21 @@ def test_a_clip_has_just_the_frames_of_its_span(index, tmp_path):
     assert np.argmin(differences) == round(FPS * best.start_s) + 12
 
 
+def test_a_clip_is_cut_from_its_videos_own_stream(index, tmp_path):
+    source = Path(index.find_video("ball.mp4")["uri"])
+    with av.open(source, "w") as container:
+        streams = {grey: container.add_stream("libx264", FPS, width=48, height=28) for grey in (40, 200)}
+        for _ in range(5 * FPS):
+            for grey, stream in streams.items():
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((28, 48, 3), grey, np.uint8), "rgb24")))
+        container.mux([packet for stream in streams.values() for packet in stream.encode()])
+    second = {"stream": 1, "size_bytes": source.stat().st_size}
+    rewrite(index, "videos", lambda row: [row | second if row["uri"] == str(source) else row])
+    file, *_ = tcam_json("export", index.root, tmp_path / "out", "--format=clips", "--where=source = 'yard'")["files"]
+    with av.open(file) as container:
+        assert next(container.decode(video=0)).to_ndarray(format="rgb24").mean() == pytest.approx(200, abs=5)
+
+
 def test_a_source_that_is_gone_costs_only_its_own_clips(index, tmp_path):
     Path(index.find_video("cars.mp4")["uri"]).unlink()
     assert "cars.mp4 is gone" in tcam("export", index.root, tmp_path / "out", "--format=clips").stderr

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tcam.archive.listing import OWN_EXPORTS, list_archive
+from tcam.io.outputs import Outputs
 
 from support.boxes import add_boxes
 from support.commands import tcam
@@ -24,6 +25,7 @@ COMMANDS = {
     "mot": ["export", "out", "--format=mot"],
     "clips": ["export", "out", "--format=clips"],
     "count": ["count", "--line=a=0.5,0,0.5,1", "--out=out/a.csv", "--chart=out/a.png"],
+    "report": ["report", "out"],
     "render": ["render", "ball.mp4", "out/a.mp4"],
 }
 
@@ -39,7 +41,7 @@ def run(index, kind, *more, status=0):
     return tcam(command, index.root, *arguments, *more, status=status)
 
 
-@pytest.mark.parametrize("kind", COMMANDS)
+@pytest.mark.parametrize("kind", [kind for kind in COMMANDS if kind != "report"])
 def test_a_file_with_one_corrected_byte_is_replaced_only_when_asked(index, tmp_path, kind):
     out = tmp_path / "out"
     narrowing = [] if kind == "render" else [YARD]
@@ -68,6 +70,20 @@ def test_an_export_that_selects_nothing_costs_no_earlier_file(index, tmp_path, k
         result = run(index, kind, "--where=source = 'yrad'", *more, status=0 if kind in ("vtt", "mot", "clips") else 2)
         assert "Nothing is selected" in result.stderr or "Findings: 0" in result.stdout
         assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("kind", [kind for kind in COMMANDS if kind != "count"])
+def test_nothing_is_written_if_a_run_replaces_the_rows_meanwhile(index, tmp_path, monkeypatch, kind):
+    open_draft = Outputs.open
+
+    def annotate_and_open(*arguments, **options):
+        rewrite(index, "videos", lambda row: [row | {"annotation_id": "another"}])
+        return open_draft(*arguments, **options)
+
+    monkeypatch.setattr(Outputs, "open", annotate_and_open)
+    narrowing = [] if kind == "render" else [YARD]
+    assert "ball.mp4" in run(index, kind, *narrowing, status=1).stderr
+    assert not (tmp_path / "out").exists()
 
 
 def test_an_empty_result_can_be_written_again_and_again(index, tmp_path):
