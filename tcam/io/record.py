@@ -7,14 +7,13 @@ whose entries it has copied. So two commands at once lose no entry, even on S3, 
 import hashlib
 import json
 import posixpath
-import unicodedata
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from tcam.io.storage import in_parallel, locate, open_binary, read_bytes, remove, replace_bytes
+from tcam.io.storage import composed, in_parallel, locate, open_binary, read_bytes, remove, replace_bytes
 
 RECORD_FOLDER = ".tcam-written"
 PART_SUFFIX = ".json"
@@ -31,7 +30,7 @@ class Entry(NamedTuple):
 
 def name_of(uri: str) -> str:
     """Returns a file's name as the record spells it. A Mac may list the same name with its accents stored apart."""
-    return unicodedata.normalize("NFC", posixpath.basename(uri))
+    return composed(posixpath.basename(uri))
 
 
 def entry_of(uri: str) -> Entry:

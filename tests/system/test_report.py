@@ -18,6 +18,7 @@ from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
 from formats.archive import LATE_BALL, RIGHTWARD
+from support.boxes import add_boxes
 from support.commands import tcam_json
 from support.numbered import number_in, picture
 from support.stored import copy_of_index, rewrite, rewrite_file
@@ -75,7 +76,8 @@ def cards(page):
 @pytest.fixture
 def dated(tmp_path):
     """The gate on one morning, and the yard on the next."""
-    index, starts_s = copy_of_index(tmp_path, with_sources=False), {"gate": 1_772_353_800, "yard": 1_772_440_200}
+    index = add_boxes(copy_of_index(tmp_path, with_sources=False))
+    starts_s = {"gate": 1_772_353_800, "yard": 1_772_440_200}
     rewrite(index, "videos", lambda row: [row | {"recorded_at": starts_s[row["source"]] * 10**6}])
     return index
 
@@ -118,7 +120,8 @@ def test_each_count_opens_what_it_counted_whatever_is_chosen_already(visit, date
     (areas := tmp_path / "areas.yaml").write_text(
         "lines: {middle: [0.5, 0, 0.5, 1]}\nzones: {all: [0, 0, 1, 0, 1, 1, 0, 1]}"
     )
-    page = visit(dated if has_clock else copy_of_index(tmp_path / "undated", with_sources=False), "--areas", areas)
+    index = dated if has_clock else add_boxes(copy_of_index(tmp_path / "undated", with_sources=False))
+    page = visit(index, "--areas", areas)
     expect(page.locator("#tallies")).to_be_in_viewport(ratio=1)
     assert page.locator("#when button").count() >= 2
     outcomes = page.evaluate("""() => {

@@ -13,11 +13,12 @@ from tcam.export.overlay import mover_colour
 from tcam.export.report.folder import MEDIA
 from tcam.export.report.media import PART_S, Media, MediaFiles
 from tcam.index.schemas import BOX_COLUMNS
+from tcam.io.storage import composed
 from tcam.io.times import local_time
 from tcam.query.counts import counting
 from tcam.query.counts.areas import EVERY_CAMERA, Area
 from tcam.query.selection import Selection
-from tcam.query.sql import select
+from tcam.query.sql import CAMERA, VIDEO_COLUMNS, select
 from tcam.text.english import plurals
 from tcam.types import Row
 
@@ -55,7 +56,7 @@ def failures_within(selection: Selection, where: str | None) -> list[Row]:
     """Returns the failed and damaged files of a narrowed report: its own videos, and files that meet its condition."""
     video_ids = {video["video_id"] for video in selection.videos}
     if where:
-        with_cameras = "SELECT *, coalesce(source, path) AS camera FROM videos"
+        with_cameras = f"SELECT video_id, uri, {VIDEO_COLUMNS}, {CAMERA} FROM videos"
         condition = f"video_id IN (SELECT video_id FROM ({with_cameras}) WHERE {where}\n)"
         with suppress(UsageError):  # it also asks what was found, which nobody knows of a failed file
             video_ids.update(select(selection.index, "videos", ["video_id"], condition)["video_id"].to_pylist())
@@ -92,7 +93,7 @@ def page_data(written: list[tuple[Media, MediaFiles]], areas: list[Area], events
 
 
 def _camera_of(video: Row) -> str:
-    return video["source"] or video["path"]
+    return composed(video["source"] or video["path"])
 
 
 def _video(media: Media, files: MediaFiles, zone: str) -> Row:

@@ -90,6 +90,16 @@ def test_a_narrowed_report_tells_nothing_of_other_cameras_even_after_a_wider_one
     assert b"No file failed" not in everything
 
 
+def test_a_camera_has_its_areas_and_failures_however_its_accents_are_stored(index, out, tmp_path):
+    rewrite(index, "videos", lambda row: [row | {"source": row["source"].replace("yard", "cafe\u0301")}])
+    areas = tmp_path / "areas.yaml"
+    areas.write_text("caf\u00e9: {lines: {door: [0.5, 0, 0.5, 1]}}", "utf-8")
+    tcam("report", index.root, out, "--areas", areas, "--where=camera = 'caf\u00e9'")
+    data = data_of(out)
+    assert [row["camera"] for row in data["areas"] + data["videos"]] == ["caf\u00e9"] * 2
+    assert "yard/broken.mp4" in (out / "index.html").read_text()
+
+
 @pytest.mark.parametrize("has_source", [True, False])
 def test_a_narrowed_report_holds_only_the_footage_and_marks_around_its_findings(index, out, has_source):
     rewrite(index, "expressions", lambda row: [row | {"start_s": 4.25, "end_s": 4.5}])
