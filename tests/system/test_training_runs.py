@@ -1,6 +1,7 @@
 """`tcam train` and `tcam ablate` on a private Ray. They pass every flag that these two had in release 1."""
 
 import json
+import subprocess
 
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ from tcam.video.writing import write_mp4
 
 from support.commands import tcam, tcam_json, tcam_process
 from support.labelled import TEXTS, two_cars, write_mevis
-from support.processes import ROOT
+from support.processes import BIN, PATIENCE_S, ROOT, newest, running, wait_for
 from support.random_weights import clip_weights, cotracker_weights
 from support.served import quick_options
 
@@ -75,3 +76,13 @@ def test_the_paper_and_full_presets_run_with_this_tracker_and_random_weights(tmp
     message = tcam("index", video, tmp_path / "light", "--preset=light", "--model", run, status=2).stderr
     assert "open_clip ViT-B-32" in message
     assert Settings().encoder_name in message
+
+
+def test_training_finishes_although_a_feeder_dies(tmp_path):
+    plan = ["steps=24", "batch_clips=2", "validation_clips=1", "reports=1", "workers=1"]
+    command = [BIN / "tcam", "train", "bodies", tmp_path, *(f"--set=train.{pair}" for pair in plan)]
+    with running(command, stderr=subprocess.PIPE, text=True) as driver:
+        wait_for(lambda: newest(driver, "(Feed)).submit")).kill()
+        said = driver.communicate(timeout=PATIENCE_S)[1]
+    assert driver.returncode == 0, said
+    assert (tmp_path / "model.safetensors").exists()
