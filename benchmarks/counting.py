@@ -1,53 +1,106 @@
-"""What `tcam count` takes over a synthetic index of a million boxes: `python -m benchmarks.counting`."""
+"""What `tcam count` takes as an archive grows: `python -m benchmarks.counting INDEX HOURS...`.
 
+The rows are real: those of the longest video in INDEX, repeated before four cameras. Two cameras have a file for each
+repetition, which share their shards' files. The other two have files of about an hour.
+"""
+
+import sys
 import tempfile
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchmarks.measuring import measure
-from tcam.index.parquet import conform, write_table
-from tcam.index.publishing import final_videos
-from tcam.index.reader import Index
+from tcam.index.parquet import write_table
+from tcam.index.publishing import Shards, final_videos
+from tcam.index.reader import Index, has_own_file
 from tcam.index.schemas import SCHEMAS
 from tcam.index.writer import writing
+from tcam.io.storage import digest
+from tcam.types import Row
 
-VIDEOS, OBJECTS, FRAMES, VIDEO_S, CAMERAS = 200, 50, 100, 60.0, 4
-AREAS = ["--line=a=0.5,0,0.5,1", "--line=b=0,0.4,1,0.6", "--zone=c=0.1,0.1,0.5,0.05,0.9,0.1,0.9,0.9,0.5,0.6,0.1,0.9"]
+TABLES = ("entities", "expressions", "boxes")
+SHORT_CAMERAS, LONG_CAMERAS = ("north", "south"), ("east", "west")
+START = datetime(2026, 3, 2, tzinfo=UTC)
+AREAS = ["--line=a=0,0.7,1,0.7", "--zone=b=0.1,0.4,0.9,0.4,0.9,0.9,0.1,0.9"]
+ONE_DAY = "camera = 'north' AND start_at >= '2026-03-02' AND start_at < '2026-03-03' AND label = 'car'"
+QUESTIONS = {
+    "totals": ["--every=15m"],
+    "events": ["--events"],
+    "cars at one camera on one day": ["--every=15m", f"--where={ONE_DAY}"],
+}
 
 
-def make_up(index: Index) -> None:
-    rng, total, start = np.random.default_rng(0), VIDEOS * OBJECTS, datetime(2026, 3, 31, tzinfo=UTC)
-    owners, ids = np.repeat(np.arange(VIDEOS).astype(str), OBJECTS), np.arange(total).astype(str)
-    x, y = rng.uniform(0, 1000, (2, total, 1)) + rng.normal(0, 20, (2, total, FRAMES)).cumsum(axis=2)
-    times_s = rng.uniform(0, VIDEO_S - 10, (total, 1)) + np.arange(FRAMES) / 12
-    boxes = {"time_s": times_s, "x0": x - 20, "x1": x + 20, "y0": y - 60, "y1": y}
-    keys = {"video_id": owners, "entity_id": ids}
-    tables = {
-        "entities": keys | {"object_id": ids, "label": rng.choice(["car", "person", "bus"], total)},
-        "boxes": {name: each.repeat(FRAMES) for name, each in keys.items()}
-        | {name: each.ravel() for name, each in boxes.items()},
-    }
-    facts = {"status": "ok", "annotation_id": "a", "shard": 0, "width": 1000, "height": 1000, "duration_s": VIDEO_S}
-    facts |= {"n_rows": dict.fromkeys(SCHEMAS, 0) | {"entities": OBJECTS, "boxes": OBJECTS * FRAMES}}
-    videos = [
-        facts
-        | dict.fromkeys(("video_id", "uri", "path"), str(number))
-        | {"source": str(number % CAMERAS), "recorded_at": start + timedelta(seconds=number // CAMERAS * VIDEO_S)}
-        for number in range(VIDEOS)
-    ]
+def repeated_videos(model: Row, hours: float) -> Iterator[Row]:
+    """Yields the rows of `videos` in the order of time. `copies` says how often each repeats the model."""
+    in_an_hour = round(3600 / model["duration_s"])
+    counts = dict(model["n_rows"])
+    for number in range(round(hours * 3600 / model["duration_s"] / 4 / in_an_hour) * in_an_hour):
+        cameras = SHORT_CAMERAS + LONG_CAMERAS if number % in_an_hour == 0 else SHORT_CAMERAS
+        for camera in cameras:
+            copies = in_an_hour if camera in LONG_CAMERAS else 1
+            path = f"{camera}/{number}.mp4"
+            yield model | {
+                "video_id": digest(path.encode()),
+                "uri": f"/archive/{path}",
+                "path": path,
+                "source": camera,
+                "recorded_at": START + timedelta(seconds=number * model["duration_s"]),
+                "duration_s": copies * model["duration_s"],
+                "n_expressions": copies * counts["expressions"],
+                "n_rows": {table: copies * counts[table] if table in TABLES else 0 for table in SCHEMAS},
+                "shard": None,
+                "copies": copies,
+            }
+
+
+def repeated_rows(rows: pa.Table, videos: list[Row], model: Row) -> Iterator[pa.Table]:
+    for video in videos:
+        for copy in range(video["copies"]):
+            columns = dict(zip(rows.column_names, rows.columns, strict=True))
+            columns["video_id"] = pa.repeat(video["video_id"], len(rows))
+            for name in columns.keys() & {"entity_id", "object_id", "expression_id"}:
+                columns[name] = pc.replace_substring(rows[name], model["video_id"], f"{video['video_id']}-{copy}")
+            for name in columns.keys() & {"time_s", "start_s", "end_s"}:
+                columns[name] = pc.add(rows[name], copy * model["duration_s"])
+            # A count reads no tracks, and these would be most of the bytes.
+            yield pa.table({name: column for name, column in columns.items() if name not in ("track_ids", "relevance")})
+
+
+def make_up(index: Index, real: Index, hours: float) -> list[Row]:
+    model = max(real.videos(), key=lambda video: video["duration_s"] or 0)
+    tables = {table: real.rows_of(table, model) for table in TABLES}
+    shards = Shards([])
+    by_shard: dict[int, list[Row]] = {}
+    for video in repeated_videos(model, hours):
+        video["shard"] = shards.of(video)
+        by_shard.setdefault(video["shard"], []).append(video)
     with writing(index) as writer:
         writer.record(settings={})
         writer.update_tables()
-        for name, columns in tables.items():
-            write_table(index.shard_file(name, 0), SCHEMAS[name], [conform(pa.table(columns), SCHEMAS[name])])
-        writer.commit([final_videos(index, 0, videos, writer.scratch)])
+        for shard, videos in by_shard.items():
+            for table, rows in tables.items():
+                groups = [[video] for video in videos if has_own_file(table, video)]
+                groups.append([video for video in videos if not has_own_file(table, video)])
+                for group in filter(None, groups):
+                    write_table(index.file_of(table, group[0]), SCHEMAS[table], repeated_rows(rows, group, model))
+            writer.commit([final_videos(index, shard, videos, writer.scratch)])
+    return [video for videos in by_shard.values() for video in videos]
+
+
+def main(real: Index, sizes_h: list[float]) -> None:
+    for hours in sizes_h:
+        with tempfile.TemporaryDirectory() as folder:
+            videos = make_up(Index(folder), real, hours)
+            filmed_h = sum(video["duration_s"] for video in videos) / 3600
+            boxes = sum(video["n_rows"]["boxes"] for video in videos)
+            print(f"{filmed_h:,.0f} hours in {len(videos):,} files, with {boxes:,} boxes", flush=True)
+            for question, options in QUESTIONS.items():
+                run = measure("count", folder, *AREAS, *options)
+                print(f"  {question}: {len(run.result):,} rows, {run.wall_s:.1f} s, {run.peak_mb:,.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        make_up(Index(folder))
-        for more in ("--every=15m", "--events"):
-            run = measure("count", folder, *AREAS, more)
-            print(f"{more}: {len(run.result):,} rows in {run.wall_s:.1f} s and {run.peak_mb:,.0f} MB")
+    main(Index.at(sys.argv[1]), [float(hours) for hours in sys.argv[2:]])

@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import pytest
 
 from tcam.datasets.drawn import FPS, Sprite, car, film
@@ -36,7 +37,7 @@ def verdict(index, video, *options):
 
 
 def smaller(frames):
-    return (Frame(frame.time_s, frame.image[:-2:2, ::2].copy()) for frame in frames)
+    return (Frame(frame.time_s, cv2.resize(frame.image, (256, 144), interpolation=cv2.INTER_AREA)) for frame in frames)
 
 
 def test_the_same_recording_written_anew_is_replaced(index, video):
