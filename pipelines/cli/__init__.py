@@ -3,6 +3,8 @@
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -22,6 +24,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"tcam {version('tcam')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Index an archive": [index, extract, annotate, status, check],
     "Explore an index": [count, search, ground, report, render, export],

@@ -1,13 +1,12 @@
 """`tcam count`."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipelines.cli.options import Areas, AsJson, IndexPath, Overwrite, Verbose, Where, lasting
+from pipelines.cli.options import Areas, AsJson, IndexPath, Overwrite, Verbose, Where, json_text, lasting
 from pipelines.terminal import print_rows, printable, waiting
 
 if TYPE_CHECKING:
@@ -72,7 +71,7 @@ def _print_as_json(parts: Iterable[list[dict[str, Any]]]) -> None:
     separator = ""
     print("[", end="")
     for rows in filter(None, parts):
-        print(separator, _as_json_text(rows)[1:-1], sep="", end="")
+        print(separator, json_text(rows)[1:-1], sep="", end="")
         separator = ", "
     print("]")
 
@@ -85,7 +84,3 @@ def _print_first_rows(parts: Iterator["pd.DataFrame"]) -> None:
     total = len(first) + sum(map(len, parts))
     if total > ROWS_SHOWN:
         print(f"And {total - ROWS_SHOWN:,} more rows. --out and --json give them all.")
-
-
-def _as_json_text(rows: list[dict[str, Any]]) -> str:
-    return json.dumps(rows, default=lambda time: time.isoformat(timespec="milliseconds"))

@@ -19,9 +19,9 @@ from pipelines.cli.options import (
     Search,
     Verbose,
     Where,
+    json_text,
     lasting,
     opened,
-    print_json,
 )
 from pipelines.terminal import console, print_findings, printable, progress, results, waiting
 from tcam.errors import UsageError
@@ -61,7 +61,7 @@ def search(
         found = find(text or like or "", limit=limit, where=where)
     hits = records(found)
     if as_json:
-        print_json(hits)
+        print(json_text(hits))
     elif hits:
         folder = posixpath.commonprefix([hit["uri"] for hit in hits]).rpartition("/")[0]
         results().print(printable(f"In {folder}/"))

@@ -10,6 +10,7 @@ from pipelines.cli.options import (
     Assignments,
     Config,
     DataSet,
+    Overwrite,
     Preset,
     Tables,
     TestSplit,
@@ -60,6 +61,7 @@ def evaluate(
         str | None, typer.Option(metavar="DIR", help="Write the predictions, as the benchmark takes them.")
     ] = None,
     where: Annotated[str | None, typer.Option(help="For mot:PATH, the findings to score, if not people.")] = None,
+    overwrite: Overwrite = False,
     tables: Tables = None,
     preset: Preset = None,
     config: Config = None,
@@ -88,7 +90,7 @@ def evaluate(
     if dataset.partition(":")[0] == "mot":
         from pipelines.runs.evaluate_tracks import evaluate_tracks
 
-        show(evaluate_tracks(request, where), as_json, print_tracking)
+        show(evaluate_tracks(request, where, overwrite), as_json, print_tracking)
     elif where:
         raise UsageError("--where applies only to mot:PATH.")
     elif dataset.partition(":")[0] == "actions":
@@ -141,6 +143,7 @@ def bank(
     column: Annotated[str | None, typer.Option(help="The column to take from CSV files.")] = None,
     vary: Annotated[bool, typer.Option("--variations", help="Add reworded and mirrored sentences.")] = False,
     embed: Annotated[bool, typer.Option(help="Store the embeddings, which ties the bank to one encoder.")] = True,
+    overwrite: Overwrite = False,
     preset: Preset = None,
     config: Config = None,
     assignments: Assignments = None,
@@ -150,6 +153,7 @@ def bank(
     """Merge sentences or subjects into a bank, each once."""
     from pipelines.runs.banks import build_bank
 
-    result = build_bank(sources, lasting(bank), overrides_of(preset, config, assignments).over(), column, vary, embed)
+    settings = overrides_of(preset, config, assignments).over()
+    result = build_bank(sources, lasting(bank), settings, column, vary, embed, overwrite)
     counts = " and ".join(f"{value:,} {name}" for name, value in result.items() if isinstance(value, int))
     print(json.dumps(result) if as_json else f"Wrote {result['bank']}: {counts}")

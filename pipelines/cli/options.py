@@ -69,8 +69,8 @@ def opened(location: str, device: str = "auto") -> "Index":
     return index
 
 
-def print_json(value: object) -> None:
-    print(json.dumps(value, default=lambda time: time.isoformat(timespec="milliseconds")))
+def json_text(value: object) -> str:
+    return json.dumps(value, default=lambda time: time.isoformat(timespec="milliseconds"))
 
 
 def show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:

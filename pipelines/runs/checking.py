@@ -22,7 +22,8 @@ from tcam.io.storage import digest, exists, move, read_array, read_bytes, read_r
 from tcam.models.header import STARTER_ACTIONS, STARTER_MODEL
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.link import link_objects
-from tcam.text.bank import BUILT_IN_BANK, built_in_bank, dump_bank
+from tcam.stages.upgrade import bank_copy
+from tcam.text.bank import BUILT_IN_BANK, built_in_bank
 from tcam.types import Row
 
 UNFINISHED = "shows that a run died while it was publishing"
@@ -162,6 +163,6 @@ def _restore_shipped(config: AnnotationConfig) -> None:
     """A copy of the starter or of the built-in bank comes back from the package."""
     if lost := _lost_copies(config):
         shipped = [each.read_bytes() for each in (STARTER_MODEL, STARTER_ACTIONS, BUILT_IN_BANK)]
-        for data in (*shipped, dump_bank(built_in_bank())):
+        for data in (*shipped, bank_copy(built_in_bank())):
             for each in (each for each in lost if f"/{digest(data)}." in each.uri):
                 replace_bytes(each.uri, data)

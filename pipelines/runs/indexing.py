@@ -16,8 +16,8 @@ from pipelines.runs.statistics import RunStatistics
 from pipelines.runs.summary import summarise
 from pipelines.runs.weights import fetch_models
 from pipelines.terminal import console
-from tcam.config.presets import NO_DETECTOR, PRESETS, WITH_DETECTOR
-from tcam.config.settings import Settings
+from tcam.config.presets import NO_DETECTOR, PRESETS
+from tcam.config.settings import FORMERLY, Settings
 from tcam.errors import TcamError
 from tcam.index.changes import reads_whole
 from tcam.index.publishing import Publisher
@@ -27,6 +27,7 @@ from tcam.index.staging import discard_staged
 from tcam.index.writer import IndexWriter, writing
 from tcam.io.storage import absolute, require_writable
 from tcam.models.header import ModelFile
+from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.link import link_objects
 
 
@@ -76,7 +77,7 @@ def naming_a_full_disk(root: str) -> Iterator[None]:
 def _plan(request: Request, sessions: ExitStack) -> RunPlan:
     manifest = Index(request.index).manifest()
     model = ModelFile.at(request.model) if request.model else None
-    settings = _later_settings(request, manifest["settings"]) if manifest else _first_settings(request, model, sessions)
+    settings = _later_settings(request, model) if manifest else _first_settings(request, model, sessions)
     plan = plan_run(request, settings, model)
     if plan.annotation and request.overrides.preset == "paper" and not plan.annotation.files.model_encoder:
         console.print("The paper's model needs training. Until --model names one, this index has the starter.")
@@ -85,20 +86,27 @@ def _plan(request: Request, sessions: ExitStack) -> RunPlan:
     return plan
 
 
-def _later_settings(request: Request, stored: dict[str, Any]) -> Settings:
-    """A nightly job that names its preset must not decode an old archive again for the preset's new detector."""
-    kept = {} if request.reextract else {"detector": stored.get("detector", "none")}
-    return request.overrides.over(stored, kept=kept)
+def _later_settings(request: Request, model: ModelFile | None) -> Settings:
+    """Returns the settings of an existing index, with the user's changes."""
+    index = Index(request.index)
+    settings = index.settings()
+    if model:
+        is_the_papers = model.is_the_papers
+    else:
+        is_the_papers = "labelling" in index.manifest() and not AnnotationConfig.of(index).finds_objects
+    # The paper's model reads no detections, so no preset gives its index a detector.
+    kept = NO_DETECTOR if is_the_papers and settings.detector == "none" else None
+    return request.overrides.over(settings.stored, kept=kept)
 
 
 def _first_settings(request: Request, model: ModelFile | None, sessions: ExitStack) -> Settings:
-    """Of a new index."""
+    """Returns the settings of a new index."""
     alone = NO_DETECTOR if model and model.is_the_papers else None
     if request.overrides.preset:
         return request.overrides.over(kept=alone)
     if model and model.extraction:
         console.print(f"Settings: those that {model.name} was trained with")
-        return request.overrides.over({} if alone or model.is_of_actions else WITH_DETECTOR, model.extraction)
+        return request.overrides.over(FORMERLY if alone or model.is_of_actions else {}, model.extraction)
     preset = "light"
     if find_spec("cotracker") and has_gpu(request.overrides.over(), sessions, request.verbose):
         preset = "full"

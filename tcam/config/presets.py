@@ -52,7 +52,6 @@ _PAPER = _STACK | {
 PRESETS: dict[str, Layer] = {"light": _LIGHT, "full": _FULL, "paper": _PAPER}
 
 NO_DETECTOR: Layer = {"detector": "none"}  # for a model that learns sentences, which reads no detections
-WITH_DETECTOR: Layer = {"detector": _LIGHT["detector"]}
 
 # The defaults of the settings are those of the simulator, which has no epochs and nothing to start from.
 LABELLED_TRAINING: Layer = {"train": {"epochs": 40, "learning_rate": 1e-3, "start": "starter", "reports": 10}}

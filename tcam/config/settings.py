@@ -20,9 +20,10 @@ _FORMAT_1_EXTRACTION |= {"fps", "folder_fps", "frame_pixels", "clip_s", "segment
 _FORMAT_1_ANNOTATION = {"masks", "mask_weights", "mask_keyframe_s", "mask_input_px"}
 _FORMAT_1_ANNOTATION |= {"min_score", "max_expressions", "discovery"}
 DETECTOR_SETTINGS = {"detector", "detector_weights", "detector_s", "detector_pixels"}
-# A new one goes here. Older indexes get its default, which therefore has to do what TCAM did without it.
+# A new one goes here. If its default is not what TCAM did without it, `FORMERLY` has the value that older data gets.
 LATER_EXTRACTION = set(DETECTOR_SETTINGS)
 LATER_ANNOTATION: set[str] = set()
+FORMERLY = {"detector": "none"}
 
 
 class _Section(BaseModel):
@@ -104,7 +105,7 @@ class Settings(_Section):
     keyframe_s: Annotated[float, Field(ge=0.1)] = 2.0
     max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
     skip_still: bool = True
-    detector: Literal["none", "transformers"] = "none"
+    detector: Literal["none", "transformers"] = "transformers"
     detector_weights: str = "facebook/detr-resnet-50"
     detector_s: Annotated[float, Field(ge=0.1, le=2)] = 0.5
     detector_pixels: Annotated[int, Field(ge=128 * 128, le=1920 * 1080)] = 640 * 480
@@ -139,9 +140,10 @@ class Settings(_Section):
         return self._recorded(_FORMAT_1_ANNOTATION, LATER_ANNOTATION)
 
     def _recorded(self, first: set[str], later: set[str]) -> dict[str, Any]:
-        """What ids are made of. A later setting is left out at its default, so that adding one changes no id."""
-        values, defaults = self.model_dump(), type(self)().model_dump()
-        changed = {name for name in later if values[name] != defaults[name]}
+        """What ids are made of. A later setting is left out at its former value, so adding one changes no id."""
+        values = self.model_dump()
+        former = type(self)().model_dump() | FORMERLY
+        changed = {name for name in later if values[name] != former[name]}
         return {name: value for name, value in values.items() if name in first | changed}
 
     @property

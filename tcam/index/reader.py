@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from tcam.config.presets import Overrides
-from tcam.config.settings import Settings
+from tcam.config.settings import FORMERLY, Settings
 from tcam.errors import DamagedError, TcamError, UsageError
 from tcam.index.clips import read_clips
 from tcam.index.parquet import read_table, rereading, rows_of_video
@@ -100,7 +100,7 @@ class Index:
         return manifest
 
     def settings(self) -> Settings:
-        return Overrides().over(self.require()["settings"])
+        return Overrides().over(FORMERLY, self.require()["settings"])
 
     def shards(self, table: str) -> list[int]:
         return [int(found[1]) for uri in self.files(table) if (found := SHARD_FILE.fullmatch(uri.rpartition("/")[2]))]

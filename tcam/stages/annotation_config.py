@@ -14,10 +14,10 @@ from tcam.io.storage import digest, exists, read_array, replace_bytes
 from tcam.models.header import STARTER, ModelFile, require_fit
 from tcam.stages import upgrade
 from tcam.stages.annotation_files import AnnotationFiles
-from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Action, Bank, dump_bank, parse_bank
+from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Action, Bank, parse_bank
 from tcam.text.sentence_bank import SentenceBank
 
-METHOD_VERSION = 2  # goes up with each release whose annotation gives other rows. CONTRIBUTING.md has the steps
+METHOD_VERSION = 3  # goes up with each release whose annotation gives other rows. CONTRIBUTING.md has the steps
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def choose_annotation(
         values["outlining"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
     values["bank_was_named"] = bank is not None or values.get("bank_was_named", False)
     if isinstance(bank, Bank):
-        values |= {"subjects": copy("banks", dump_bank(bank), "yaml"), "sentences": None}
+        values |= {"subjects": copy("banks", upgrade.bank_copy(bank), "yaml"), "sentences": None}
     elif bank or (model and not values["bank_was_named"]):
         texts = bank.texts if bank else model.sentences if model else []
         if bank or "subjects" not in values:

@@ -5,7 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from tcam.stages.annotation_files import AnnotationFiles
-from tcam.text.bank import Bank
+from tcam.text.bank import Bank, dump_bank
+
+_BANK_HEADER = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"
+
+
+def bank_copy(bank: Bank) -> bytes:
+    """Returns an index's copy of a bank. Its hash is part of every id, so its first line never changes."""
+    return _BANK_HEADER + dump_bank(bank)
 
 
 def with_action_model(files: AnnotationFiles, action_model: str) -> AnnotationFiles:

@@ -12,7 +12,6 @@ from tcam.errors import UsageError
 from tcam.io.text import parse_yaml
 from tcam.text.english import GOING, Clause, lemmas, words_of
 
-MADE_HERE = b"# Made by `tcam bank`, which may replace it. Delete this line if you edit the file.\n"
 BUILT_IN, BUILT_IN_BANK = "built-in", files("tcam") / "assets" / "bank.yaml"
 UNRELATED = "others"  # heads a list of subjects that have no general word
 
@@ -188,4 +187,4 @@ def dump_bank(bank: Bank) -> bytes:
     values = bank.model_dump(mode="json", exclude_defaults=True)
     for motion in values["motions"]:
         motion.get("tells", []).sort()
-    return MADE_HERE + yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None).encode()
+    return yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None).encode()

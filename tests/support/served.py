@@ -71,7 +71,7 @@ def quick_options():
 
 
 def encoder_settings(**more):
-    return Settings(encoder=encoder(), **more)
+    return Settings(**{"encoder": encoder(), "detector": "none"} | more)
 
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]

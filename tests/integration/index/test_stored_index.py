@@ -60,7 +60,7 @@ def test_forced_annotation_says_what_release_1_said(tmp_path):
 def test_the_stored_index_gains_detections_on_request(tmp_path):
     index = copy_of_index(tmp_path)
     shutil.rmtree(tmp_path / "archive/yard")
-    options = tmp_path / "archive", index.root, "--preset=light"
+    options = tmp_path / "archive", index.root
     tcam_json("index", *options)
     assert rows(index, "detections") == []
     assert tcam_json("index", *options, "--set=detector=transformers", "--set=detector_s=1")["extracted"] == 1

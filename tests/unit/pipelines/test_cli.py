@@ -1,12 +1,14 @@
 """A cause that is not a video's stops the run with one line, before anything is written."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
-from support.commands import assert_one_clear_line
+from support.commands import assert_one_clear_line, tcam
+from support.processes import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -60,3 +62,8 @@ print(os.isatty(0))
     with os.fdopen(controller), os.fdopen(terminal) as keyboard:
         result = subprocess.run([sys.executable, "-c", code], stdin=keyboard, capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("True\n", f"{noise}False\n")
+
+
+def test_the_version_is_that_of_the_changelogs_latest_entry():
+    latest = re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert tcam("--version").stdout == f"tcam {latest}\n"

@@ -32,10 +32,10 @@ def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*.*") if path.parent.name != "runs"}
 
 
-def test_an_index_without_a_detector_gains_one_only_on_request_and_keeps_its_rows_meanwhile(run, index):
+def test_an_index_without_a_detector_gains_one_only_on_request_and_keeps_its_rows_meanwhile(run, index, archive):
     run("detector=none")
-    assert run()["extracted"] == 0
-    assert (run("detector=transformers", limit=1)["left"], len(held(index))) == (2, 3)
+    assert tcam_json("index", archive, index.root)["extracted"] == 0
+    assert (run(limit=1)["left"], len(held(index))) == (2, 3)
     assert [run()["extracted"] for _ in range(2)] == [2, 0]
     assert {video["detector"] for video in index.videos()} == {"facebook/detr-resnet-50"}
     with pytest.raises(UsageError, match="--reextract"):

@@ -8,7 +8,7 @@ from tcam.stages.annotation_config import METHOD_VERSION
 MODULES = [
     f"tcam.{name}.config" for name in ("masks", "instances", "instances.detected", "association", "actions", "captions")
 ] + ["tcam.text.scoring"]
-THRESHOLDS = {1: "73e8e6f92fafd8a4", 2: "7e55449a21aebcd8"}  # by the version of the method
+THRESHOLDS = {1: "73e8e6f92fafd8a4", 2: "7e55449a21aebcd8", 3: "7e55449a21aebcd8"}  # by the version of the method
 
 
 def test_a_change_to_the_thresholds_of_annotation_is_a_new_version_of_the_method():
