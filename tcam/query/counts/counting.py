@@ -29,7 +29,6 @@ from tcam.query.counts.intervals import Intervals, clock_times
 from tcam.query.counts.paths import Paths
 from tcam.query.counts.totals import Site, require_clocks, sites_of, totals
 from tcam.query.sql import FINDINGS, JOINED, confined, create_findings, explained, read_files
-from tcam.types import Row
 
 TABLES = (*JOINED, "boxes", "still_objects")
 EVENT_COLUMNS = ["camera", "area", "label", "direction", "at", "duration_s", "uri", "time_s"]
@@ -40,16 +39,19 @@ DUCKDB_LIMITS = "SET memory_limit = '250MB'; SET threads = 2; SET enable_externa
 
 _COUNTED = pa.schema(
     {
-        "video": pa.int64(),
+        "number": pa.int64(),
         "video_id": pa.string(),
         "site": pa.int64(),
-        "uri": pa.string(),
+        "shard": pa.int64(),
         "camera": pa.string(),
         "view": pa.int64(),
         "origin_s": pa.float64(),
-        "has_clock": pa.bool_(),
     }
 )
+_COUNTED_VIEW = """
+    CREATE VIEW counted AS
+    SELECT chosen.*, number AS video, uri, recorded_at IS NOT NULL AS has_clock FROM chosen JOIN videos USING (video_id)
+"""
 _EVENTS = """
     SELECT site, camera, area, coalesce(label, subject) AS label, direction, axis_s, has_clock, duration_s, uri,
            round(axis_s - origin_s, 3) AS time_s, video_id, entity_id, coalesce(object_id, entity_id) AS object_id, view
@@ -118,38 +120,51 @@ def counted(index: Index, areas: list[Area], every: str | None, where: str | Non
 def _write_events(
     index: Index, areas: list[Area], intervals: Intervals | None, where: str | None, file: str
 ) -> list[Site]:
-    require_sound(index, TABLES, shards=[])
+    require_sound(index, ["videos"])
     with confined(index, JOINED) as (database, folder):
         database.execute(DUCKDB_LIMITS)
         with explained(index, JOINED, where, database.view(FINDINGS).columns):
             condition = Condition.of(database, where) if where else None
-            footage = Footage.of(database, condition)
-            own_areas = areas_by_camera(areas, footage)
-            footage = footage.of_cameras(set(own_areas))
-            if intervals:
-                require_clocks(footage.videos, own_areas, intervals)
-            paths = Paths(index, footage)
-            require_sound(index, TABLES, {video["shard"] for video in [*paths.videos, *footage.unannotated]})
-            footage.require_annotation()
-            footage.find_views(index, database)
-            sites = sites_of(footage.videos, own_areas)
-
-            with naming_errors(folder), pq.ParquetWriter(f"{folder}/found.parquet", FOUND) as writer:
-                for events in find_events(paths, areas):
-                    writer.write_table(events)
-            _create_views(database, index, footage.videos, f"{folder}/found.parquet")
+            sites, videos = _find_events(index, database, areas, intervals, condition, f"{folder}/found.parquet")
+            pa.default_memory_pool().release_unused()
+            _create_views(database, index, videos, f"{folder}/found.parquet")
             query = _EVENTS + (_MEETING.format(condition=condition.on_events) if condition else "")
             database.sql(query).order("site, axis_s, area, entity_id").write_parquet(f"{folder}/events.parquet")
         shutil.move(f"{folder}/events.parquet", file)
     return sites
 
 
-def _create_views(database: duckdb.DuckDBPyConnection, index: Index, videos: list[Row], found: str) -> None:
+def _find_events(
+    index: Index,
+    database: duckdb.DuckDBPyConnection,
+    areas: list[Area],
+    intervals: Intervals | None,
+    condition: Condition | None,
+    file: str,
+) -> tuple[list[Site], pa.Table]:
+    """Writes the events of all objects in the footage, in no order. Returns the sites, and the counted videos."""
+    footage = Footage.of(database, condition)
+    own_areas = areas_by_camera(areas, footage)
+    footage = footage.of_cameras(set(own_areas))
+    if intervals:
+        require_clocks(footage.videos, own_areas, intervals)
+    paths = Paths(index, footage)
+    require_sound(index, TABLES, {video["shard"] for video in [*paths.videos, *footage.unannotated]})
+    footage.require_annotation()
+    footage.find_views(index, database)
+    sites = sites_of(footage.videos, own_areas)
+    with naming_errors(file), pq.ParquetWriter(file, FOUND) as writer:
+        for events in find_events(paths, areas):
+            writer.write_table(events)
+    return sites, pa.Table.from_pylist(footage.videos, _COUNTED)
+
+
+def _create_views(database: duckdb.DuckDBPyConnection, index: Index, videos: pa.Table, found: str) -> None:
     """Creates those that `_EVENTS` and `_MEETING` read. They have only the shards of the counted videos."""
     database.read_parquet(glob.escape(found), file_row_number=True, hive_partitioning=False).create_view("found")
-    rows = [video | {"video": video["number"], "has_clock": bool(video["recorded_at"])} for video in videos]
-    database.register("counted", pa.Table.from_pylist(rows, _COUNTED))
-    shards = sorted({video["shard"] for video in videos})
+    database.register("chosen", videos)
+    database.execute(_COUNTED_VIEW)
+    shards = sorted(videos["shard"].unique().to_pylist())
     for table in ("entities", "expressions"):
         uris = filter(exists, (index.shard_file(table, shard) for shard in shards))
         read_files(database, table, [glob.escape(uri) for uri in uris]).create_view(f"own_{table}")

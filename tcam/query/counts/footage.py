@@ -1,6 +1,7 @@
 """What a count is about: some videos, each with its camera's view and the spans of time that are counted in it."""
 
 import logging
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,18 +16,21 @@ from tcam.index.reader import Index
 from tcam.index.scenes import read_scene
 from tcam.io.storage import composed, in_parallel
 from tcam.query.counts.conditions import FILMED, MOMENT, Condition
-from tcam.query.counts.views import number_views
+from tcam.query.counts.views import Views
 from tcam.query.sql import FINDINGS
 from tcam.types import Row
 
 APART_S = 10.0  # between two videos with no clock time, on the axis
 SECONDS_AT_ONCE = 2**19  # of footage that a condition on time is tested on
 
+# An index can have many videos, so these rows are kept small. A URI is needed only to tell a camera by its folder.
 _VIDEOS = """
-    SELECT video_id, uri, path, source, stream, shard, width, height, duration_s, recorded_at, overlap_s, annotation_id,
-           n_rows['boxes'] AS n_boxes, n_expressions
+    SELECT video_id, if(source IS NULL, uri, NULL) AS uri, path, source, stream, shard, width, height, duration_s,
+           recorded_at, overlap_s, annotation_id IS NOT NULL AS is_annotated,
+           coalesce(n_rows['boxes'], if(n_expressions > 0, NULL, 0)) AS n_boxes
     FROM videos WHERE status = 'ok'
 """
+_SCENES = "SELECT video_id, camera_moves, scene FROM videos ORDER BY recorded_at, path"
 _SECONDS = f"""
     SELECT number, second FROM (
         SELECT *, to_timestamp((greatest(second, from_s) + least(second + 1, to_s)) / 2) AS {MOMENT}
@@ -50,7 +54,7 @@ class Footage:
     def of(cls, database: duckdb.DuckDBPyConnection, condition: Condition | None) -> "Footage":
         indexed = [row for batch in database.sql(_VIDEOS).to_arrow_reader(10_000) for row in batch.to_pylist()]
         _place_on_the_axis(indexed)
-        annotated = [video for video in indexed if video["annotation_id"]]
+        annotated = [video for video in indexed if video["is_annotated"]]
         videos = indexed
         if condition:
             meeting = _ids_meeting(database, FILMED, condition.on_videos)
@@ -58,11 +62,11 @@ class Footage:
         for video in videos:
             # Where two files overlap, the earlier one is the footage.
             repeated_s = min(video["overlap_s"] or 0.0, video["duration_s"])
-            video["spans_s"] = video["origin_s"] + np.array([[repeated_s, video["duration_s"]]])
+            video["spans_s"] = [(video["origin_s"] + repeated_s, video["origin_s"] + video["duration_s"])]
         if condition and condition.on_moments:
             videos = list(_within_times(database, videos, condition.on_moments))
-        unannotated = [video for video in videos if not video["annotation_id"]]
-        counted = [video for video in videos if video["annotation_id"]]
+        unannotated = [video for video in videos if not video["is_annotated"]]
+        counted = [video for video in videos if video["is_annotated"]]
         counted.sort(key=lambda video: (video["camera"], video["origin_s"]))
         return cls(list(recordings(annotated)), counted, unannotated, {video["camera"] for video in indexed})
 
@@ -74,33 +78,35 @@ class Footage:
             warning = "Videos that are not annotated yet, and are left out of the footage: %s, such as %r."
             logging.getLogger(__name__).warning(warning, f"{len(self.unannotated):,}", self.unannotated[0]["path"])
         for video in self.videos:
-            if video["n_boxes"] is None and video["n_expressions"]:
+            if video["n_boxes"] is None:
                 raise TcamError(
-                    f"{video['uri']} was annotated before TCAM stored boxes. `tcam annotate --force` adds them."
+                    f"{video['path']} was annotated before TCAM stored boxes. `tcam annotate --force` adds them."
                 )
 
     def find_views(self, index: Index, database: duckdb.DuckDBPyConnection) -> None:
         """Gives each video its `view`, and warns of the cameras that a fixed line does not suit."""
         by_id = {video["video_id"]: video for video in self.videos}
-        for batch in database.sql("SELECT video_id, camera_moves, scene FROM videos").to_arrow_reader(10_000):
-            for row in batch.to_pylist():
-                by_id.get(row["video_id"], {}).update(row)
-        older = [video for video in self.videos if video["scene"] is None]  # until the next run stores theirs
-        for video, scene in zip(older, in_parallel(lambda row: read_scene(index.file_of, row), older), strict=True):
-            video.update(scene)
+        views: dict[str, Views] = defaultdict(Views)
+        moving = []
+        for batch in database.sql(_SCENES).to_arrow_reader(10_000):
+            rows = [row for row in batch.to_pylist() if row["video_id"] in by_id]
+            older = [row for row in rows if row["scene"] is None]  # until the next run stores theirs
+            scenes = in_parallel(lambda row: read_scene(index.file_of, by_id[row["video_id"]]), older)
+            for row, scene in zip(older, scenes, strict=True):
+                row.update(scene)
+            for row in rows:
+                video = by_id[row["video_id"]]
+                video["view"] = views[video["camera"]].number(video, row["scene"])
+                if row["camera_moves"]:
+                    moving.append(video["path"])
 
-        by_camera = defaultdict(list)
         for video in self.videos:
-            by_camera[video["camera"]].append(video)
-        for camera, videos in by_camera.items():
-            views = number_views(videos)
-            has_several = max(views) > 1
-            for video, view in zip(videos, views, strict=True):
-                video["view"] = view if has_several else None
-            if has_several:
+            if len(views[video["camera"]].first_paths) == 1:
+                video["view"] = None
+        for camera, own in views.items():
+            if len(own.first_paths) > 1:
                 warning = "The camera %r has %s different views, which are counted apart. The second begins with %r."
-                logging.getLogger(__name__).warning(warning, camera, max(views), videos[views.index(2)]["path"])
-        moving = [video["path"] for video in self.videos if video["camera_moves"]]
+                logging.getLogger(__name__).warning(warning, camera, len(own.first_paths), own.first_paths[1])
         if moving:
             warning = "Lines and zones are fixed in the picture, but the camera moves in %s of the videos, such as %r."
             logging.getLogger(__name__).warning(warning, f"{len(moving):,}", moving[0])
@@ -110,6 +116,7 @@ def _place_on_the_axis(videos: list[Row]) -> None:
     """Videos with no clock time go before 1970, one after another."""
     timeless_s = 0.0
     for video in videos:
+        video["source"] = video["source"] and sys.intern(video["source"])
         video["camera"] = composed(video["source"] or video["path"])
         if video["recorded_at"]:
             video["origin_s"] = video["recorded_at"].timestamp()
@@ -145,5 +152,5 @@ def _within_times(database: duckdb.DuckDBPyConnection, videos: list[Row], condit
             video = batch[number]
             gaps = np.flatnonzero(np.diff(seconds) > 1)
             runs_s = np.column_stack([seconds[np.r_[0, gaps + 1]], seconds[np.r_[gaps, -1]] + 1])
-            video["spans_s"] = runs_s.clip(*video["spans_s"][0])
+            video["spans_s"] = runs_s.clip(*video["spans_s"][0]).tolist()
             yield video

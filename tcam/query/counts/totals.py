@@ -35,7 +35,7 @@ class Site:
     camera: str
     view: int | None
     areas: list[Area]
-    videos: list[Row]
+    spans_s: np.ndarray  # (spans, 2): the start and the end of each part of its footage
 
 
 def sites_of(videos: list[Row], areas: dict[str, list[Area]]) -> list[Site]:
@@ -47,7 +47,8 @@ def sites_of(videos: list[Row], areas: dict[str, list[Area]]) -> list[Site]:
     for (camera, view), own in sorted(grouped.items()):
         for video in own:
             video["site"] = len(sites)
-        sites.append(Site(camera, view or None, sorted(areas[camera], key=lambda area: area.name), own))
+        spans_s = np.array([span_s for video in own for span_s in video["spans_s"]])
+        sites.append(Site(camera, view or None, sorted(areas[camera], key=lambda area: area.name), spans_s))
     return sites
 
 
@@ -112,7 +113,7 @@ def _table(parts: list[dict[str, np.ndarray]], intervals: Intervals | None) -> p
 class _SiteTally:
     def __init__(self, site: Site, intervals: Intervals | None) -> None:
         self._site = site
-        starts_s, ends_s = np.concatenate([video["spans_s"] for video in site.videos]).T
+        starts_s, ends_s = site.spans_s.T
         firsts_s = intervals.covering(starts_s, ends_s) if intervals else [starts_s.min()]
         self._edges_s = np.r_[firsts_s, ends_s.max()]
         self._filmed_s = _seconds_between(self._edges_s, starts_s, ends_s)

@@ -15,20 +15,26 @@ class _View:
     scene: Scene | None = None  # the latest, so that the view follows the light and the seasons
 
 
-def number_views(videos: list[Row]) -> list[int]:
-    """Takes one camera's videos in the order of time. Returns the view of each, counted from 1."""
-    views: list[_View] = []  # the one that was seen last comes first
-    numbers = []
-    for video in videos:
+class Views:
+    """Those of one camera."""
+
+    def __init__(self) -> None:
+        self.first_paths: list[str] = []  # of the video with which each view begins
+        self._views: list[_View] = []  # the one that was seen last comes first
+
+    def number(self, video: Row, stored_scene: bytes) -> int:
+        """Takes the videos in the order of time. Returns the view of each, counted from 1."""
         aspect = video["width"] / video["height"]
-        scene = Scene.of(video["scene"]) if video["scene"] else None
-        place = next((place for place, view in enumerate(views) if _shows(view, aspect, scene)), None)
-        view = _View(len(views) + 1, aspect) if place is None else views.pop(place)
-        if scene is not None:
-            view.scene = scene
-        views.insert(0, view)
-        numbers.append(view.number)
-    return numbers
+        scene = Scene.of(stored_scene) if stored_scene else None
+        place = next((place for place, view in enumerate(self._views) if _shows(view, aspect, scene)), None)
+        if place is None:
+            self.first_paths.append(video["path"])
+            view = _View(len(self.first_paths), aspect)
+        else:
+            view = self._views.pop(place)
+        view.scene = scene or view.scene
+        self._views.insert(0, view)
+        return view.number
 
 
 def _shows(view: _View, aspect: float, scene: Scene | None) -> bool:
