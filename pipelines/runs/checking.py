@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pipelines.runs import indexing
@@ -131,6 +132,7 @@ def _repair(index: Index, overrides: Overrides, verbose: bool) -> tuple[list[Dam
                 with open_executor(config.settings, [], verbose) as executor:
                     for texts, uri in lost:
                         store_embeddings(executor, config.settings, texts, uri)
+    overrides = replace(overrides, preset=None)  # it was for the lost record, and must not give the index a detector
     request = Request(index=index.root, annotates=bool(config), repair=True, overrides=overrides, verbose=verbose)
     return mended + damage, indexing.run(request)
 

@@ -1,8 +1,9 @@
 """Holds an index's tables against what its table `videos` says of them, from listings and footers alone."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,25 +11,18 @@ import pyarrow.compute as pc
 
 from tcam.errors import DamagedError
 from tcam.index.changes import reads_whole
-from tcam.index.parquet import count_rows
+from tcam.index.parquet import count_rows, read_table
 from tcam.index.reader import BACKUP, LONG_VIDEO_S, SCHEMA_FILE, SHARD_FILE, Index, awaits_repair, visible_files
-from tcam.index.schemas import ANNOTATION_TABLES, LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS
+from tcam.index.schemas import ANNOTATION_TABLES, LONG_VIDEO_TABLES, PER_VIDEO_TABLES, SCHEMAS, schema_of
 from tcam.io.storage import exists, in_parallel
 
 SHARDED_TABLES = [table for table in SCHEMAS if table not in PER_VIDEO_TABLES]
 FOREIGN = "is not one of the index's files, and would be read as rows"
 AWAITS_REPAIR = "has lost its findings, and their repair was not finished"
-_COLUMNS = [
-    "video_id",
-    "uri",
-    "fingerprint",
-    "status",
-    "shard",
-    "duration_s",
-    "annotation_id",
-    "n_expressions",
-    "n_rows",
-]
+SHARDS_AT_ONCE = 64
+_OWN_NAME = re.compile(r"[\w-]+\.parquet")  # a copy that a person or a syncing tool has made has a space or a bracket
+_COLUMNS = ["video_id", "status", "shard", "duration_s", "annotation_id", "n_expressions", "n_rows"]
+_REPAIR_COLUMNS = ["uri", "status", "fingerprint", "annotation_id", "n_expressions"]
 
 
 @reads_whole
@@ -36,16 +30,16 @@ def require_sound(
     index: Index, tables: Collection[str] = SHARDED_TABLES, shards: Collection[int] | None = None
 ) -> None:
     """Fails unless a reader would get all rows of these tables: of the whole index, or of some of its shards."""
-    expected = require_files(index, tables, shards)
+    require_files(index, tables, shards)
     if set(tables).isdisjoint(ANNOTATION_TABLES):
         return
-    videos = expected.videos.filter(expected.videos["annotation_id"].is_null())
-    lost = [video["uri"] for video in videos.to_pylist() if awaits_repair(video)]
-    if lost:
-        raise DamagedError.of(lost[0], AWAITS_REPAIR)
+    for videos in _videos_in_parts(index, shards, _REPAIR_COLUMNS):
+        for video in videos.filter(videos["annotation_id"].is_null()).to_pylist():
+            if awaits_repair(video):
+                raise DamagedError.of(video["uri"], AWAITS_REPAIR)
 
 
-def require_files(index: Index, tables: Collection[str], shards: Collection[int] | None = None) -> "Expected":
+def require_files(index: Index, tables: Collection[str], shards: Collection[int] | None = None) -> None:
     """Fails if a file is missing, short or out of place. No run may be publishing meanwhile."""
     strays = [
         uri for uri in index.files("videos") if not SHARD_FILE.fullmatch(uri.removeprefix(f"{index.root}/videos/"))
@@ -59,25 +53,31 @@ def require_files(index: Index, tables: Collection[str], shards: Collection[int]
     if exists(f"{index.root}/videos/{SCHEMA_FILE}"):
         count_rows(f"{index.root}/videos/{SCHEMA_FILE}")
 
-    whole = Expected(index, index.video_table(_COLUMNS))
-    wanted = whole
-    if shards is not None:
-        wanted = Expected(index, whole.all_videos.filter(pc.field("shard").isin(list(shards))))
-    for table in tables:
-        if table != "videos":
-            _require_table(index, table, whole, wanted)
-    return wanted
+    least_rows: dict[str, dict[str, int]] = {table: {} for table in tables if table != "videos"}
+    for videos in _videos_in_parts(index, shards, _COLUMNS) if least_rows else ():
+        expected = Expected(index, videos)
+        for table, files in least_rows.items():
+            files |= expected.files(table)
+    for table, files in least_rows.items():
+        _require_table(index, table, files, is_whole=shards is None)
 
 
-def _require_table(index: Index, table: str, whole: "Expected", wanted: "Expected") -> None:
+def _videos_in_parts(index: Index, shards: Collection[int] | None, columns: list[str]) -> Iterator[pa.Table]:
+    """Yields the rows of a few shards at a time, since all would take much memory."""
+    uris = [index.shard_file("videos", shard) for shard in sorted(index.shards("videos") if shards is None else shards)]
+    read = partial(read_table, schema=schema_of("videos", columns))
+    for first in range(0, len(uris), SHARDS_AT_ONCE):
+        yield pa.concat_tables(in_parallel(read, uris[first : first + SHARDS_AT_ONCE], index.root))
+
+
+def _require_table(index: Index, table: str, files: dict[str, int], is_whole: bool) -> None:
+    """`files` has the least number of rows of each file. If it is not the whole table's, it may lack some."""
     schema_file = f"{index.root}/{table}/{SCHEMA_FILE}"
     found = set(visible_files(f"{index.root}/{table}", ".parquet"))
-    files = wanted.files(table) | {schema_file: 0}
-    strays = found - files.keys()
-    if strays and whole is not wanted:
-        strays -= whole.files(table).keys()
-    if strays:
-        raise DamagedError.of(min(strays), FOREIGN)
+    files = files | {schema_file: 0}
+    for uri in sorted(found - files.keys()):
+        if is_whole or not _OWN_NAME.fullmatch(uri.removeprefix(f"{index.root}/{table}/")):
+            raise DamagedError.of(uri, FOREIGN)
     for uri, least in files.items():
         if least and uri not in found:
             raise DamagedError.of(uri, "is missing")

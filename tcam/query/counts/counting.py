@@ -35,7 +35,7 @@ EVENT_COLUMNS = ["camera", "area", "label", "direction", "at", "duration_s", "ur
 EVENT_COLUMNS += ["video_id", "entity_id", "object_id", "view"]
 ROWS_AT_ONCE = 2**16
 # DuckDB sorts and joins on disk what does not fit. Each of its threads needs a share of the memory.
-DUCKDB_LIMITS = "SET memory_limit = '250MB'; SET threads = 2; SET enable_external_file_cache = false"
+DUCKDB_LIMITS = "SET memory_limit = '200MB'; SET threads = 2; SET enable_external_file_cache = false"
 
 _COUNTED = pa.schema(
     {
