@@ -43,6 +43,11 @@ class Judged:
         j = np.mean([overlap(*pair) if np.any(pair) else 1.0 for pair in frames])
         return cls(expressions.assign(on_object=on_object), float(j))
 
+    def with_verdicts(self, subjects: list[str]) -> pd.DataFrame:
+        """A finding is `right` if it lies on a labelled object, and its noun is one of these."""
+        named = self.findings.subject.map(lambda noun: noun.split()[-1]).isin(subjects)
+        return self.findings.assign(right=self.findings.on_object & named)
+
     @property
     def way(self) -> str | None:
         return next(iter(self.findings.query("on_object and direction in ('left', 'right')").direction), None)
@@ -66,8 +71,7 @@ def main(index: Path, folder: Path) -> None:
     for name, label in labels.items():
         truth = labelled_pixels(masks[name])
         judged = Judged.of(expressions[clip_of == name], regions, truth)
-        named = judged.findings.subject.map(lambda noun: noun.split()[-1]).isin(label["subjects"])
-        findings = judged.findings.assign(right=judged.findings.on_object & named)
+        findings = judged.with_verdicts(label["subjects"])
         movers = findings.drop_duplicates("entity_id")
         figures["mask overlap"].append(judged.j)
         figures["subject"].append(float(movers.right[:1].sum()))
