@@ -1,5 +1,6 @@
 """Which published weights the model hub gives this machine."""
 
+import os
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -49,7 +50,7 @@ def is_served(model):
 
 def require(model):
     if not is_served(model):
-        pytest.skip(f"the hub does not give {model}'s weights")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the hub does not give {model}'s weights")
 
 
 def with_siglip(*values):
