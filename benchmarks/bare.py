@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from tcam.actions import evidence
 from tcam.archive.listing import list_archive
-from tcam.detectors import DETECTORS
+from tcam.detectors import build_detector
 from tcam.encoders import ENCODERS
 from tcam.instances.features import ClipFeatures
 from tcam.instances.motion_encoder import MotionEncoder
@@ -72,7 +72,7 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig, device: str = "cpu"
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     settings, parts, clock = config.settings, Components(config, device), Stopwatch(device)
-    detector = None if settings.detector == "none" else DETECTORS[settings.detector](settings, device)
+    detector = None if settings.detector == "none" else build_detector(settings, device)
     tracker, encoder = TRACKERS[settings.tracker](settings, device), ENCODERS[settings.encoder](settings, device)
     for each in (encoder, parts.encoder):
         each.encode_images(np.zeros((1, 8, 8, 3), np.uint8))  # loads the weights

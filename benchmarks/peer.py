@@ -17,7 +17,7 @@ import torch
 from trackers import ByteTrackTracker
 
 from tcam.config.settings import Settings
-from tcam.detectors import DETECTORS, Detector
+from tcam.detectors import Detector, build_detector
 from tcam.detectors.windows import without_duplicates
 from tcam.video.clips import STILL_PIXELS
 from tcam.video.probe import probe
@@ -51,7 +51,7 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    detector = DETECTORS["transformers"](Settings(), "cuda" if torch.cuda.is_available() else "cpu")
+    detector = build_detector(Settings(), "cuda" if torch.cuda.is_available() else "cpu")
     for path in arguments.videos:
         started = time.process_time()
         lines = track(path, detector, list(filter(None, arguments.labels.split(","))))

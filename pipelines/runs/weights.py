@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pipelines.runs.executors.protocol import Executor
 from pipelines.terminal import console, waiting
 from tcam.config.settings import Settings
-from tcam.detectors import DETECTORS
+from tcam.detectors import build_detector
 from tcam.encoders import ENCODERS
 from tcam.encoders.cache import are_known, save_embeddings
 from tcam.io.storage import exists
@@ -24,8 +24,8 @@ def fetch_models(settings: Settings, tracks: bool, masks: bool) -> None:
 
             console.print(LICENCE)
         if settings.detector != "none":
-            with waiting(f"Fetching {settings.detector_weights}"):
-                DETECTORS[settings.detector](settings, "cpu").fetch()
+            with waiting(f"Fetching {settings.detector_name}"):
+                build_detector(settings, "cpu").fetch()
     with waiting(f"Fetching {settings.encoder_name}"):
         ENCODERS[settings.encoder](settings, "cpu").fetch()
     if masks:

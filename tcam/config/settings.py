@@ -11,6 +11,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Alignment = Literal["ranking", "bce", "weighted_bce", "focal"]
 
 TIME_GROUPS = ("date", "hour", "minute", "second")  # of `path_pattern`, in place of `recorded_at`
+DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 DEFAULT_WEIGHTS = {"siglip": "google/siglip-base-patch16-224", "open_clip": "openai"}
 
 # The settings that decide the rows. These two sets, and the fields of DiscoverySettings, must never change.
@@ -105,8 +106,8 @@ class Settings(_Section):
     keyframe_s: Annotated[float, Field(ge=0.1)] = 2.0
     max_tracks: Annotated[int, Field(ge=100, le=100_000)] = 12_000
     skip_still: bool = True
-    detector: Literal["none", "transformers"] = "transformers"
-    detector_weights: str = "facebook/detr-resnet-50"
+    detector: str = "transformers"  # or "none", or the name of a plug-in
+    detector_weights: str = DEFAULT_DETECTOR
     detector_s: Annotated[float, Field(ge=0.1, le=2)] = 0.5
     detector_pixels: Annotated[int, Field(ge=128 * 128, le=1920 * 1080)] = 640 * 480
 
@@ -156,6 +157,20 @@ class Settings(_Section):
         """Embeddings, and models that read them, fit only the encoder of the same name."""
         model = [self.encoder_model] if self.encoder == "open_clip" else []
         return " ".join([self.encoder, *model, self.encoder_weights])
+
+    @property
+    def named_detector_weights(self) -> str | None:
+        """The default weights are for transformers, and would mean nothing to a plug-in."""
+        return None if self.detector_weights == DEFAULT_DETECTOR else self.detector_weights
+
+    @property
+    def detector_name(self) -> str | None:
+        """What the column `detector` says of a video that is extracted with these settings."""
+        if self.detector == "none":
+            return None
+        if self.detector == "transformers":
+            return self.detector_weights
+        return " ".join(filter(None, [self.detector, self.named_detector_weights]))
 
     @model_validator(mode="before")
     @classmethod

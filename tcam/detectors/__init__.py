@@ -1,9 +1,9 @@
 """Object detectors."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 from tcam.config.settings import Settings
+from tcam.detectors.plugins import PluginDetector
 from tcam.types import Detections, Images
 
 
@@ -23,13 +23,13 @@ class Detector(Protocol):
         """For each picture, in its own pixels. One object may get several boxes."""
 
 
-def _transformers(settings: Settings, device: str) -> Detector:
+def build_detector(settings: Settings, device: str) -> Detector:
+    if settings.detector != "transformers":
+        return PluginDetector(settings.detector, settings.named_detector_weights, settings.detector_pixels, device)
     from tcam.detectors.transformers import TransformersDetector  # imports torch
 
     return TransformersDetector(settings.detector_weights, settings.detector_pixels, device, settings.precision)
 
-
-DETECTORS: dict[str, Callable[[Settings, str], Detector]] = {"transformers": _transformers}
 
 _loaded: dict[tuple[object, ...], Detector] = {}
 
@@ -39,5 +39,5 @@ def load_detector(settings: Settings, device: str) -> Detector:
     key = settings.detector, settings.detector_weights, settings.detector_pixels, settings.precision, device
     if key not in _loaded:
         _loaded.clear()
-        _loaded[key] = DETECTORS[settings.detector](settings, device)
+        _loaded[key] = build_detector(settings, device)
     return _loaded[key]

@@ -90,7 +90,7 @@ class Assembly:
         if n_frames := sum(end.frames for end in ends.values()):
             facts = {"status": "ok", "n_frames": n_frames} | self._write_tables(ends, settings)
             facts |= {"width": video.width, "height": video.height, "error": _damage(ends)}
-            facts |= {"detector": None if settings.detector == "none" else settings.detector_weights}
+            facts |= {"detector": settings.detector_name}
             self.staged.note(EXTRACTED, facts | {"stream": video.stream} | asdict(video.header))
         else:
             self.fail("no frame of the video can be decoded")
