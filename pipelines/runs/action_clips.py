@@ -45,7 +45,7 @@ class ActionClips:
         replace_bytes(listed := f"{index.root}.txt", "\n".join(sorted(uris)).encode())
         replace_bytes(written := f"{index.root}.yaml", dump_bank(bank))
         overrides = replace(overrides, preset=overrides.preset or "light")
-        run = plan.Request(index=index.root, videos=listed, overrides=overrides, verbose=verbose)
+        run = plan.Request(index=index.root, videos=listed, replaces=True, overrides=overrides, verbose=verbose)
         indexing.run(replace(run, model=model.name, bank=written))
         videos = [video for video in index.videos() if video["uri"] in uris]
         for video in videos:

@@ -37,7 +37,7 @@ def evaluate_tracks(request: Request, where: str | None, overwrite: bool = False
         index = Index(f"{tables}/{digest(json.dumps(key).encode())}")
         replace_bytes(listed := f"{index.root}.txt", "\n".join(alike).encode())
         overrides = replace(overrides, preset=overrides.preset or "light")
-        run = plan.Request(index=index.root, videos=listed, overrides=overrides, verbose=request.verbose)
+        run = plan.Request(index=index.root, videos=listed, replaces=True, overrides=overrides, verbose=request.verbose)
         indexing.run(replace(run, model=request.model or STARTER, bank=request.bank_name))
         selection = Selection.of(index, where or PEDESTRIANS)
         findings = {video["uri"]: own for video, own in selection.by_video()}

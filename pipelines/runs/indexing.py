@@ -154,6 +154,6 @@ def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadli
         if first := next((staged for staged in plan.queue if staged.new_clips), None):
             executor.require_shared(first.row["uri"], "Put the archive on S3, or on a shared disk.")
         rounds = partial(Rounds, executor, publisher, plan.settings, statistics=statistics, deadline=deadline)
-        rounds(plan.annotation, keeps_rows=not plan.prunes, all_streams=True).work(plan.queue)
+        rounds(plan.annotation, keeps_rows=plan.keeps_rows, all_streams=True).work(plan.queue)
         if plan.annotation and not (plan.queue and time.time() > deadline):
             rounds(without_sam2(plan.annotation)).work(plan.sourceless)

@@ -49,6 +49,9 @@ class Request:
     bank: str | None = None
     retry_failed: bool = False
     prune: bool = False
+    replaces: bool = (
+        False  # a changed file replaces its rows even if it is another recording, as in a data set's tables
+    )
     reextract: bool = False
     force: bool = False
     repair: bool = False  # takes on only the videos that a repair has marked
@@ -74,6 +77,7 @@ class RunPlan:
     passed_over: dict[str, int] = field(default_factory=dict)
     dropped: int = 0  # videos that were extracted with other settings, and are not among `indexed`
     prunes: bool = False
+    keeps_rows: bool = True  # of a recording whose file now holds something else
     deleted: list[Row] = field(default_factory=list)
     at_once: list[StagedVideo] = field(default_factory=list)  # these need no worker
     queue: list[StagedVideo] = field(default_factory=list)
@@ -127,7 +131,8 @@ def _compare_with_archive(plan: RunPlan, request: Request, location: str, anew: 
         logging.getLogger("tcam").warning(warning, missing[0])
     plan.prunes = request.prune and not missing
     # With --prune a file replaces the rows of its address, whichever recording they are of.
-    recogniser = None if plan.prunes else partial(recognise, index, plan.settings, decoder)
+    plan.keeps_rows = not (plan.prunes or request.replaces)
+    recogniser = partial(recognise, index, plan.settings, decoder) if plan.keeps_rows else None
     plan.changes = find_changes(archive, listing.videos, plan.indexed, request.retry_failed, recogniser)
     if anew:
         _refuse_loss(plan.indexed, plan.changes, request.prune)

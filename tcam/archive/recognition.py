@@ -22,6 +22,7 @@ from tcam.video.types import VideoInfo
 
 EVEN_CLIPS = 5  # of a recording that are compared: its first, its last and some between
 BUSY_CLIPS = 3  # and those of its best findings, since one camera's empty pictures are all alike
+LATEST_RECORDINGS = 4  # of an address, whose pictures are compared whatever their tags
 SHORTER = "the file has been cut short or damaged"
 
 
@@ -34,7 +35,10 @@ def recognise(
             return video, row
     try:
         probed = decoder.probe(video.uri, settings)
-        for row in reversed(recordings):
+        # Comparing every card with all the earlier ones would take longer with each.
+        tag = probed.header.time_tag
+        tagged_alike = [row for row in recordings[:-LATEST_RECORDINGS] if tag and row["time_tag"] == tag]
+        for row in reversed(tagged_alike + recordings[-LATEST_RECORDINGS:]):
             likeness = _likeness(index, settings, decoder, probed, row)
             if likeness == Likeness.SAME:
                 return video, row

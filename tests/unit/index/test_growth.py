@@ -113,7 +113,7 @@ def test_a_new_setting_changes_an_id_only_once_it_leaves_its_default(index, monk
         return extraction_id(chosen), replace(AnnotationConfig.of(index), settings=chosen).annotation_id
 
     extraction, annotation = before = ids(Settings())
-    monkeypatch.setattr(settings, "LATER_EXTRACTION", {"gamma"})
+    monkeypatch.setattr(settings, "LATER_EXTRACTION", {*settings.LATER_EXTRACTION, "gamma"})
     monkeypatch.setattr(settings, "LATER_ANNOTATION", {"blur"})
     assert ids(Later()) == before
     assert [ids(Later(gamma=2))[0] != extraction, ids(Later(gamma=2))[1] == annotation] == [True, True]

@@ -78,3 +78,9 @@ def test_photos_that_an_earlier_release_took_for_a_video_are_pruned(run, index, 
     (archive / "a.mp4").unlink()
     rewrite(index, "videos", lambda row: [row | {"uri": row["uri"].replace("a.mp4", "DCIM")}])
     assert run(prune=True)["pruned"] == 1
+
+
+def test_a_data_sets_tables_hold_only_what_its_files_are_now(run, index, mount):
+    for card in (0, 1):
+        run(videos=mount(card), replaces=True)
+    assert held(index) == ["0001.mp4"]
