@@ -1,6 +1,7 @@
 """The Python API, search and ground, with a real encoder."""
 
 import re
+import shutil
 
 import av
 import numpy as np
@@ -11,6 +12,7 @@ from tcam.datasets.drawn import FPS, film
 from tcam.index.reader import Index
 
 from formats.archive import FILMS, LEFTWARD, RIGHTWARD, write_archive
+from support.boxes import add_boxes
 from support.commands import tcam as run_tcam
 from support.commands import tcam_json
 from support.processes import ROOT
@@ -87,7 +89,7 @@ def test_the_ground_command_draws_only_what_is_meant(stored, tmp_path):
 
 @pytest.mark.needs("SigLIP")
 def test_the_manuals_python_and_sql_run(stored, tmp_path, monkeypatch):
-    (tmp_path / "index").symlink_to(stored.root)
+    add_boxes(Index(str(shutil.copytree(stored.root, tmp_path / "index"))))
     (tmp_path / "street.mp4").symlink_to(stored.find_video("cars.mp4")["uri"])
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
