@@ -44,7 +44,7 @@ def describe_videos(
     """Among several, one that cannot be read gets a warning and a `failed` row."""
     queue = deque(_listed(locations, settings))
     is_alone = len(queue) == 1
-    videos = {}
+    videos: dict[str, Row] = {}
     parts = []
     files = ModelFile.at(model) if model else None, read_source(bank) if bank else None
     with closing(DecoderProcess()) as decoder, tempfile.TemporaryDirectory(prefix="tcam-") as folder:

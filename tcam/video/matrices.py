@@ -79,7 +79,7 @@ def _components(frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
         interpolation="AREA",
         threads=1,
     )
-    planes = [np.frombuffer(plane, "<u2").reshape(height, -1)[:, :width] for plane in scaled.planes]
+    planes = [np.frombuffer(bytes(plane), "<u2").reshape(height, -1)[:, :width] for plane in scaled.planes]
     codes = np.stack(planes, axis=-1).astype(np.float32) / 256
     is_stored_like_rgb = frame.colorspace == YCGCO and frame.color_range != FULL_RANGE
     chroma_span = 219 if is_stored_like_rgb else 224
