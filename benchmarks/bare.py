@@ -14,14 +14,14 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from tcam.actions import evidence
 from tcam.archive.listing import list_archive
-from tcam.detectors import build_detector
-from tcam.encoders import ENCODERS
+from tcam.captioning.actions import evidence
 from tcam.instances.features import ClipFeatures
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.segmenter import MotionSegmenter
-from tcam.points import TRACKERS
+from tcam.models.detectors import build_detector
+from tcam.models.encoders import ENCODERS
+from tcam.models.points import TRACKERS
 from tcam.stages.annotate import associate, find_instances
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.clips import detect_objects, encode_keyframes, track_clip

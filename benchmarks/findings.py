@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from tcam.masks.regions import decode_mask, overlap
+from tcam.tracking.masks.regions import decode_mask, overlap
 
 SCORED_EVERY = 4
 SCORE_EDGES = [0, 0.4, 0.6, 0.8, 0.9, 1]

@@ -15,8 +15,8 @@ import torch
 from benchmarks.footage import FPS
 from pipelines.runs.executors.cluster import Resources, ray_session
 from tcam.config.settings import Settings
-from tcam.encoders import ENCODERS
-from tcam.points import TRACKERS
+from tcam.models.encoders import ENCODERS
+from tcam.models.points import TRACKERS
 
 Batch = dict[str, Any]
 

@@ -18,8 +18,8 @@ import torch
 
 from tcam.config.presets import Overrides
 from tcam.devices import fast_type
-from tcam.encoders import ENCODERS
-from tcam.points.cotracker3 import CoTracker3
+from tcam.models.encoders import ENCODERS
+from tcam.models.points.cotracker3 import CoTracker3
 from tcam.training.simulated import SimulatedData
 from tcam.training.trainer import Trainer
 from tcam.video.probe import probe

@@ -17,8 +17,8 @@ import torch
 from trackers import ByteTrackTracker
 
 from tcam.config.settings import Settings
-from tcam.detectors import Detector, build_detector
-from tcam.detectors.windows import without_duplicates
+from tcam.models.detectors import Detector, build_detector
+from tcam.models.detectors.windows import without_duplicates
 from tcam.video.clips import STILL_PIXELS
 from tcam.video.probe import probe
 from tcam.video.pyav import read_with_pyav

@@ -12,8 +12,8 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 from benchmarks.measuring import measure
 from tcam.config.settings import Settings
-from tcam.detectors.transformers import TransformersDetector
-from tcam.encoders.siglip import Siglip
+from tcam.models.detectors.transformers import TransformersDetector
+from tcam.models.encoders.siglip import Siglip
 
 REPEATS = 3
 

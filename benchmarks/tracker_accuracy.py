@@ -14,7 +14,7 @@ import numpy as np
 
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import Sprite, car, film
-from tcam.points.flow import FlowTracker
+from tcam.models.points.flow import FlowTracker
 from tcam.types import Tracks
 from tcam.video.probe import DECODERS, probe
 

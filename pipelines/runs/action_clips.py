@@ -14,7 +14,7 @@ from tcam.errors import UsageError
 from tcam.evaluation.actions import score_actions
 from tcam.index.reader import Index, require_annotated
 from tcam.io.storage import absolute, digest, existing, is_folder, replace_bytes
-from tcam.models.header import STARTER, ModelFile
+from tcam.models.motion.header import STARTER, ModelFile
 from tcam.text.actions import accepted_for, action_for
 from tcam.text.bank import Action, Bank, built_in_bank, dump_bank
 from tcam.types import Row

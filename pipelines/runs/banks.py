@@ -8,11 +8,11 @@ import numpy as np
 from pipelines.terminal import progress
 from tcam.config.settings import Settings
 from tcam.datasets.bank_sources import LISTS, read_source
-from tcam.encoders import load_encoder
-from tcam.encoders.cache import embed_texts
 from tcam.errors import UsageError
 from tcam.io.outputs import Outputs
 from tcam.io.storage import is_folder, require_writable
+from tcam.models.encoders import load_encoder
+from tcam.models.encoders.cache import embed_texts
 from tcam.text.bank import Bank, dump_bank
 from tcam.text.merging import merge_sentences, merge_subjects, with_embeddings
 

@@ -20,7 +20,7 @@ from tcam.index.repairing import place_aside, repair_tables
 from tcam.index.schemas import SCHEMAS
 from tcam.index.writer import writing
 from tcam.io.storage import digest, exists, move, read_array, read_bytes, read_record, replace_bytes
-from tcam.models.header import STARTER_ACTIONS, STARTER_MODEL
+from tcam.models.motion.header import STARTER_ACTIONS, STARTER_MODEL
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.link import link_objects
 from tcam.stages.upgrade import bank_copy

@@ -13,7 +13,7 @@ from tcam.errors import UsageError
 from tcam.evaluation.totals import Totals
 from tcam.evaluation.video import Evaluate
 from tcam.io.storage import files_under, remove, require_writable, write_bytes
-from tcam.models.header import STARTER, ModelFile
+from tcam.models.motion.header import STARTER, ModelFile
 from tcam.stages.annotation_config import choose_annotation
 from tcam.text.bank import Bank
 from tcam.text.sentence_bank import SentenceBank

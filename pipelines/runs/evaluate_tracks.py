@@ -15,7 +15,7 @@ from tcam.export.mot import mot_text
 from tcam.index.reader import Index, require_annotated
 from tcam.io.outputs import Outputs
 from tcam.io.storage import absolute, digest, existing, replace_bytes
-from tcam.models.header import STARTER
+from tcam.models.motion.header import STARTER
 from tcam.query.selection import Selection
 
 PEDESTRIANS = "category = 'person'"

@@ -26,7 +26,7 @@ from tcam.index.runs import last_runs
 from tcam.index.staging import discard_staged
 from tcam.index.writer import IndexWriter, writing
 from tcam.io.storage import absolute, require_writable
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.link import link_objects
 

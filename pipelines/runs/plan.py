@@ -30,7 +30,7 @@ from tcam.index.staging import StagedVideo, extraction_id
 from tcam.index.survey import require_files
 from tcam.index.upgrade import lacks_header, with_header
 from tcam.io.storage import absolute, in_parallel
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
 from tcam.stages.faults import RetryableError
 from tcam.types import Row

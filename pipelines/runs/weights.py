@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pipelines.runs.executors.protocol import Executor
 from pipelines.terminal import console, waiting
 from tcam.config.settings import Settings
-from tcam.detectors import build_detector
-from tcam.encoders import ENCODERS
-from tcam.encoders.cache import are_known, save_embeddings
 from tcam.io.storage import exists
-from tcam.masks.refiners import MASK_REFINERS
-from tcam.points import TRACKERS
+from tcam.models.detectors import build_detector
+from tcam.models.encoders import ENCODERS
+from tcam.models.encoders.cache import are_known, save_embeddings
+from tcam.models.points import TRACKERS
+from tcam.tracking.masks.refiners import MASK_REFINERS
 
 MANY_SENTENCES = 1000
 
@@ -20,7 +20,7 @@ def fetch_models(settings: Settings, tracks: bool, masks: bool) -> None:
         with waiting(f"Fetching {settings.tracker}"):
             TRACKERS[settings.tracker](settings, "cpu").fetch()
         if settings.tracker.startswith("cotracker3"):
-            from tcam.points.cotracker3 import LICENCE
+            from tcam.models.points.cotracker3 import LICENCE
 
             console.print(LICENCE)
         if settings.detector != "none":

@@ -8,11 +8,11 @@ from tcam import boxes
 from tcam.association.config import ASSOCIATION
 from tcam.association.entities import Entity
 from tcam.association.tracklets import Event, Tracklet
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.from_boxes import outline_boxes
-from tcam.masks.from_tracks import outline, tracks_under
-from tcam.masks.regions import Refine, overlap
 from tcam.text.bank import AT_REST
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.from_boxes import outline_boxes
+from tcam.tracking.masks.from_tracks import outline, tracks_under
+from tcam.tracking.masks.regions import Refine, overlap
 from tcam.types import ExtractedClip, Instance
 
 

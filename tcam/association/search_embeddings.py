@@ -3,8 +3,8 @@
 import numpy as np
 
 from tcam.association.tracklets import Tracklet
-from tcam.encoders import Encoder
 from tcam.instances.features import ClipFeatures
+from tcam.models.encoders import Encoder
 from tcam.types import ExtractedClip, Row
 
 MAX_BACKGROUND_PROMPTS = 1000

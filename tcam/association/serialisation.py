@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from tcam.actions.recogniser import ActionScores
 from tcam.association.tracklets import Event, Observation, Tracklet
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.regions import Region
+from tcam.captioning.actions.recogniser import ActionScores
 from tcam.text.bank import Caption, Motion
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.regions import Region
 
 # Of an observation.
 _ARRAYS = {"box_px": float, "track_ids": np.int64, "in_scene_px_s": float, "in_picture_px_s": float}

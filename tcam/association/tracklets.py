@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tcam import boxes
-from tcam.actions.recogniser import ActionScores
+from tcam.captioning.actions.recogniser import ActionScores
 from tcam.instances.classifier import ZeroShotClassifier
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.regions import Refine, Region
-from tcam.points.camera import scene_steps_px
+from tcam.models.points.camera import scene_steps_px
 from tcam.text.bank import Caption, Motion
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.regions import Refine, Region
 from tcam.types import ExtractedClip, Instance
 
 

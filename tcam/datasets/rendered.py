@@ -18,7 +18,7 @@ from tcam.datasets.labels import LabelledVideo, ReferringExpression
 from tcam.errors import UsageError
 from tcam.io.storage import exists, replace_bytes
 from tcam.io.text import read_json
-from tcam.masks.regions import encode_mask
+from tcam.tracking.masks.regions import encode_mask
 from tcam.video.writing import write_mp4
 
 VERSION = 1  # of the drawing, so that a change does not meet old files

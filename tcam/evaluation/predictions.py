@@ -15,8 +15,8 @@ from tcam.evaluation.metrics.masks import contour_accuracy, region_similarity
 from tcam.evaluation.metrics.tubes import temporal_iou, tube_iou
 from tcam.grounding.scorer import Grounding
 from tcam.io.storage import write_bytes
-from tcam.masks.heads import among, best_span, region_on
-from tcam.masks.regions import Refine, Region
+from tcam.paper.outputs import among, best_span, region_on
+from tcam.tracking.masks.regions import Refine, Region
 from tcam.types import ExtractedClip
 
 Truth = tuple[dict[str, np.ndarray], np.ndarray]  # as `LabelledVideo.masks_on` gives it

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tcam.captions.strategies import discover
 from tcam.datasets.labels import LabelledVideo
 from tcam.evaluation.metrics.discovery import Discovered
 from tcam.evaluation.predictions import MaskPrediction, Outlined, Prediction, kind_of_prediction
 from tcam.grounding.scorer import EncodedClip
 from tcam.io.storage import read_array
-from tcam.masks.heads import among, with_source_frames
+from tcam.paper.discovery import discover
+from tcam.paper.outputs import among, with_source_frames
 from tcam.stages.annotate import WINDOW_CLIPS, encode, ground
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components

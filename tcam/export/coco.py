@@ -20,8 +20,8 @@ from tcam.index.reader import Index
 from tcam.io.outputs import scratch_file
 from tcam.io.storage import exists
 from tcam.io.times import local_time
-from tcam.masks.regions import decode_mask, encode_mask
 from tcam.query.selection import Selection
+from tcam.tracking.masks.regions import decode_mask, encode_mask
 from tcam.types import Row
 
 INFO = {"description": "Found by TCAM. No person has checked these labels."}

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.index.reader import Index
-from tcam.masks.regions import decode_mask
-from tcam.points.camera import carry
+from tcam.models.points.camera import carry
+from tcam.tracking.masks.regions import decode_mask
 from tcam.types import ExtractedClip, Row
 
 WINDOW_S = 60.0  # of regions that are read at a time

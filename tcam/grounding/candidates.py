@@ -13,10 +13,10 @@ from tcam.association.tracklets import Tracklet
 from tcam.grounding.config import GROUNDING
 from tcam.instances.classifier import ZeroShotClassifier
 from tcam.instances.features import ClipFeatures, PatchFeatures, clearest
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.propagation import MaskPropagator
-from tcam.masks.refiners import as_tracked
-from tcam.masks.regions import corners_of, merged
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.propagation import MaskPropagator
+from tcam.tracking.masks.refiners import as_tracked
+from tcam.tracking.masks.regions import corners_of, merged
 from tcam.types import ExtractedClip, Instance, Masks
 
 

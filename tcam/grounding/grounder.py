@@ -14,11 +14,11 @@ from tcam.grounding.scorer import Grounding
 from tcam.grounding.still import still_candidates
 from tcam.instances.classifier import ZeroShotClassifier
 from tcam.instances.motion_encoder import MotionEncoder
-from tcam.masks.from_boxes import outline_boxes
-from tcam.masks.from_tracks import tracks_under
-from tcam.masks.parts import part_of
-from tcam.masks.regions import merged
 from tcam.text.motion import says_moving
+from tcam.tracking.masks.from_boxes import outline_boxes
+from tcam.tracking.masks.from_tracks import tracks_under
+from tcam.tracking.masks.parts import part_of
+from tcam.tracking.masks.regions import merged
 from tcam.types import Masks
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from tcam.grounding.candidates import Candidate, Shot
 from tcam.grounding.config import GROUNDING
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.regions import window_around
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.regions import window_around
 
 
 def members_of(candidate: Candidate, shots: list[Shot]) -> list[Candidate]:

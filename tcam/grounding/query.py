@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from tcam.encoders import Encoder
 from tcam.instances.classifier import ZeroShotClassifier
+from tcam.models.encoders import Encoder
 from tcam.text.bank import Subject, prompt_for
 from tcam.text.references import Reference, reference_in
 from tcam.text.scoring import LOGIT_SCALE

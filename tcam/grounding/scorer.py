@@ -10,11 +10,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tcam.encoders import Encoder
 from tcam.instances.features import ClipFeatures
-from tcam.masks.from_tracks import outline
+from tcam.models.encoders import Encoder
 from tcam.text.paraphrase import ALIKE_ABOVE, is_paraphrase
 from tcam.text.scoring import stance_of
+from tcam.tracking.masks.from_tracks import outline
 from tcam.types import Boxes, ExtractedClip, Instance, Masks
 
 

@@ -10,9 +10,9 @@ from tcam.grounding.candidates import Candidate, ClipInstances
 from tcam.grounding.config import STILL_OBJECTS
 from tcam.grounding.query import Query
 from tcam.instances.features import PatchFeatures
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.regions import merged, window_around, without_specks
-from tcam.masks.snapping import snap_to_colours
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.regions import merged, window_around, without_specks
+from tcam.tracking.masks.snapping import snap_to_colours
 
 GREY = 128
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from tcam.encoders import Encoder
 from tcam.grounding.candidates import ClipInstances
 from tcam.grounding.config import STILL_OBJECTS
 from tcam.grounding.grounder import Grounder
@@ -17,7 +16,8 @@ from tcam.instances.classifier import ZeroShotClassifier
 from tcam.instances.features import ClipFeatures
 from tcam.instances.motion import without_stuff
 from tcam.instances.motion_encoder import MotionEncoder
-from tcam.models.appearance import patch_embeddings, patch_of_track
+from tcam.models.encoders import Encoder
+from tcam.models.motion.appearance import patch_embeddings, patch_of_track
 from tcam.text.motion import without_places
 from tcam.text.scoring import FLAT_SCORER, LOGIT_SCALE
 from tcam.types import Instance

@@ -7,8 +7,8 @@ import numpy as np
 
 from tcam import boxes
 from tcam.instances.config import PHASES
-from tcam.masks.regions import corners_of
-from tcam.points.camera import carry
+from tcam.models.points.camera import carry
+from tcam.tracking.masks.regions import corners_of
 from tcam.types import ExtractedClip, Instance, MotionField
 
 

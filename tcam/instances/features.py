@@ -6,9 +6,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tcam.encoders import Encoder
 from tcam.instances.config import APPEARANCE
-from tcam.masks.regions import corners_of
+from tcam.models.encoders import Encoder
+from tcam.tracking.masks.regions import corners_of
 from tcam.types import ExtractedClip, Masks, Window
 
 

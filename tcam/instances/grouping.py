@@ -5,8 +5,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from tcam.instances.config import SEGMENTER
-from tcam.masks.from_tracks import values_under
-from tcam.masks.regions import window_around
+from tcam.tracking.masks.from_tracks import values_under
+from tcam.tracking.masks.regions import window_around
 from tcam.types import ExtractedClip, Masks, Tracks
 
 

@@ -12,8 +12,8 @@ from tcam.instances.features import ClipFeatures, clearest
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.outlining import outline_groups
 from tcam.instances.segmenter import DescribedTracks, MotionSegmenter
-from tcam.masks.parts import label_tracks
-from tcam.models.inputs import Kinematics
+from tcam.models.motion.inputs import Kinematics
+from tcam.tracking.masks.parts import label_tracks
 from tcam.types import ExtractedClip, Instance, Masks
 
 

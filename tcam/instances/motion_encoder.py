@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from tcam.instances.phases import Phase, phases_of
-from tcam.models.inputs import Kinematics
-from tcam.models.network import MotionModel
+from tcam.models.motion.inputs import Kinematics
+from tcam.models.motion.network import MotionModel
 from tcam.types import Instance, MotionField
 
 

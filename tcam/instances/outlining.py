@@ -10,11 +10,11 @@ from tcam.instances.grouping import is_part_of, split_pieces
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.phases import Phase
 from tcam.instances.segmenter import DescribedTracks
-from tcam.masks.background import BackgroundModel
-from tcam.masks.from_tracks import rough_masks, values_under
-from tcam.masks.regions import without_traces
-from tcam.masks.snapping import snap_to_colours
-from tcam.models.inputs import Kinematics
+from tcam.models.motion.inputs import Kinematics
+from tcam.tracking.masks.background import BackgroundModel
+from tcam.tracking.masks.from_tracks import rough_masks, values_under
+from tcam.tracking.masks.regions import without_traces
+from tcam.tracking.masks.snapping import snap_to_colours
 from tcam.types import ExtractedClip, Instance, Masks
 
 Piece = tuple[np.ndarray, Masks]  # the rows of tracks, and their masks

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from tcam.instances.config import PHASES
-from tcam.models.inputs import Kinematics
+from tcam.models.motion.inputs import Kinematics
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from torch import Tensor
 from tcam.instances.config import SEGMENTER
 from tcam.instances.grouping import candidate_pairs, contract
 from tcam.instances.motion_encoder import MotionEncoder
-from tcam.models.inputs import Kinematics
+from tcam.models.motion.inputs import Kinematics
 from tcam.types import Instance, MotionField
 
 

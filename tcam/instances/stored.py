@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from tcam.index.parquet import row_groups
 from tcam.index.schemas import SCHEMAS
 from tcam.instances.features import ClipFeatures
-from tcam.masks.regions import decode_mask, encode_mask
-from tcam.points.boxes import field_of_boxes
+from tcam.models.points.boxes import field_of_boxes
+from tcam.tracking.masks.regions import decode_mask, encode_mask
 from tcam.types import ExtractedClip, Instance, Row
 
 

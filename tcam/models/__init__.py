@@ -1,1 +1,1 @@
-"""Motion Field Attention, cross-attention, losses and model files."""
+"""Every network, and the point trackers. Each kind stands behind a protocol."""

@@ -10,12 +10,12 @@ from tcam.devices import best_device
 from tcam.errors import UsageError
 from tcam.index.changes import require_current
 from tcam.index.reader import Index, require_annotated
-from tcam.masks.heads import best_span
-from tcam.masks.refiners import as_tracked
+from tcam.paper.outputs import best_span
 from tcam.stages.annotate import ground
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
 from tcam.text.sentences import tidy
+from tcam.tracking.masks.refiners import as_tracked
 from tcam.types import Row
 
 

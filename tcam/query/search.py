@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.encoders import load_encoder
 from tcam.errors import UsageError
 from tcam.index.changes import reads_whole
 from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.io.storage import exists, in_parallel
+from tcam.models.encoders import load_encoder
 from tcam.query.conditions import conditions_of
 from tcam.query.config import SEARCH
 from tcam.query.evidence import Query

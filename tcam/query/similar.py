@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from PIL import Image, ImageOps
 from scipy.special import expit
 
-from tcam.encoders import load_encoder
 from tcam.errors import UsageError
 from tcam.index.changes import reads_whole
 from tcam.index.reader import Index
 from tcam.io.storage import absolute, exists, in_parallel, is_folder, read_bytes
+from tcam.models.encoders import load_encoder
 from tcam.query.config import SEARCH
 from tcam.query.evidence import for_each
 from tcam.query.hits import allowed_findings, as_hits, best_of_each, ranked, read_findings

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from tcam.points.camera import estimate_camera
+from tcam.models.points.camera import estimate_camera
 from tcam.simulation.descriptions import PHRASES, describe
 from tcam.simulation.noise import map_cells, smooth_map, step_errors
 from tcam.simulation.scene import NEAREST, Scene, log_uniform, random_scene, turn

@@ -18,7 +18,7 @@ from tcam.association.paths import Paths
 from tcam.association.resting import at_rest, resting_tracklet
 from tcam.association.serialisation import dump_tracklet, load_tracklet
 from tcam.association.tracklets import Tracklet
-from tcam.captions.template import CaptionTemplate
+from tcam.captioning.template import CaptionTemplate
 from tcam.grounding.scorer import Asked, EncodedClip, Grounding
 from tcam.index.chunks import ChunkJob, Chunks
 from tcam.instances import InstanceSource

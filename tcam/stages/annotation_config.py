@@ -11,7 +11,7 @@ from tcam.config.settings import Settings
 from tcam.index.reader import Index
 from tcam.index.writer import IndexWriter
 from tcam.io.storage import digest, exists, read_array, replace_bytes
-from tcam.models.header import STARTER, ModelFile, require_fit
+from tcam.models.motion.header import STARTER, ModelFile, require_fit
 from tcam.stages import upgrade
 from tcam.stages.annotation_files import AnnotationFiles
 from tcam.text.bank import BUILT_IN, BUILT_IN_BANK, Action, Bank, parse_bank
@@ -150,7 +150,7 @@ def choose_annotation(
         return name
 
     if model and model.name != STARTER and copy("models", model.data, "safetensors") not in values.values():
-        from tcam.models.files import load_model  # a run with nothing to do needs no torch
+        from tcam.stages.model_files import load_model  # a run with nothing to do needs no torch
 
         load_model(model)
     actions = None

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tcam.config.settings import Settings
-from tcam.detectors import Detector
-from tcam.detectors.schedule import detect_in_clip
-from tcam.encoders import Encoder
-from tcam.points import Tracker
-from tcam.points.camera import estimate_camera, without_objects
-from tcam.points.camera_motion import describe_camera
-from tcam.points.landmarks import Landmarks
-from tcam.points.seeds import SeedGrid
+from tcam.models.detectors import Detector
+from tcam.models.detectors.schedule import detect_in_clip
+from tcam.models.encoders import Encoder
+from tcam.models.points import Tracker
+from tcam.models.points.camera import estimate_camera, without_objects
+from tcam.models.points.camera_motion import describe_camera
+from tcam.models.points.landmarks import Landmarks
+from tcam.models.points.seeds import SeedGrid
 from tcam.stages.compacting import merged_tokens, rounded
 from tcam.types import ExtractedClip, Keyframe, MotionField, Tracks
 from tcam.video.preview import encode_preview

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from tcam.points.camera import scene_steps_px
+from tcam.models.points.camera import scene_steps_px
 from tcam.types import ExtractedClip, Tracks
 
 STEP_SHARE = 1 / 8  # of a track's usual step, to which its places are rounded,

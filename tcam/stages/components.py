@@ -5,29 +5,29 @@ from typing import cast
 
 import numpy as np
 
-from tcam.actions.evidence import EvidenceGatherer
-from tcam.actions.recogniser import ActionRecogniser
 from tcam.association.search_embeddings import SearchEmbedder
-from tcam.captions import Captioner
-from tcam.captions.combined import CombinedCaptioner
-from tcam.captions.factored import FactoredCaptioner
-from tcam.captions.flat import FlatCaptioner
-from tcam.encoders import load_encoder
+from tcam.captioning import Captioner
+from tcam.captioning.actions.evidence import EvidenceGatherer
+from tcam.captioning.actions.recogniser import ActionRecogniser
+from tcam.captioning.factored import FactoredCaptioner
 from tcam.grounding.scorer import Sentences, SentenceScorer
-from tcam.grounding.trained import TrainedScorer
 from tcam.grounding.zero_shot import ZeroShotScorer
 from tcam.instances import InstanceSource
 from tcam.instances.classifier import ZeroShotClassifier
 from tcam.instances.detected.source import DetectionSource
 from tcam.instances.motion import MotionSource
 from tcam.instances.motion_encoder import MotionEncoder
-from tcam.masks.refiners import MASK_REFINERS
-from tcam.models.aligned import AlignedModel
-from tcam.models.bodies import ActionModel
-from tcam.models.files import Network, load_model
-from tcam.models.network import MotionModel
+from tcam.models.encoders import load_encoder
+from tcam.models.motion.bodies import ActionModel
+from tcam.models.motion.network import MotionModel
+from tcam.paper.combined import CombinedCaptioner
+from tcam.paper.flat import FlatCaptioner
+from tcam.paper.network import AlignedModel
+from tcam.paper.scorer import TrainedScorer
 from tcam.stages.annotation_config import AnnotationConfig
+from tcam.stages.model_files import Network, load_model
 from tcam.text.bank import Bank
+from tcam.tracking.masks.refiners import MASK_REFINERS
 
 
 class Components:

@@ -18,8 +18,6 @@ from tcam.archive.streams import streams_to_extract
 from tcam.config.settings import Settings
 from tcam.datasets.bank_sources import read_source
 from tcam.devices import best_device
-from tcam.encoders import load_encoder
-from tcam.encoders.cache import save_embeddings
 from tcam.errors import BadVideoError, UsageError
 from tcam.index.chunks import Chunks
 from tcam.index.parquet import read_table
@@ -27,7 +25,9 @@ from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo, extraction_id
 from tcam.io.storage import existing, remove
-from tcam.models.header import ModelFile
+from tcam.models.encoders import load_encoder
+from tcam.models.encoders.cache import save_embeddings
+from tcam.models.motion.header import ModelFile
 from tcam.stages.annotate import Annotate
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
 from tcam.stages.extract import Extract, Receipt, assemble, probe

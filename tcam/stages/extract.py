@@ -13,13 +13,13 @@ from functools import cache
 
 from tcam.archive.content import content_id
 from tcam.config.settings import Settings
-from tcam.detectors import load_detector
-from tcam.encoders import load_encoder
 from tcam.errors import BadVideoError, DecoderFaultError, UnreadableError
 from tcam.index.assembly import Assembly, SegmentEnd
 from tcam.index.scenes import read_scene
 from tcam.index.staging import StagedVideo
-from tcam.points import TRACKERS
+from tcam.models.detectors import load_detector
+from tcam.models.encoders import load_encoder
+from tcam.models.points import TRACKERS
 from tcam.stages.clips import TrackedClip, detect_objects, encode_keyframes, track_clip
 from tcam.stages.faults import RetryableError, fault_in, guarded
 from tcam.video.clips import Segment

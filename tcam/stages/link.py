@@ -16,15 +16,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.archive.clocks import settle_times
-from tcam.association import overlap
 from tcam.association.config import HANDOVER
-from tcam.association.recordings import gap_s, recordings
 from tcam.index.parquet import read_columns, row_groups, write_table
 from tcam.index.publishing import final_videos
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS, SCHEMAS, schema_of
 from tcam.index.writer import IndexWriter, Step
 from tcam.io.storage import digest, exists
+from tcam.tracking import overlap
+from tcam.tracking.recordings import gap_s, recordings
 from tcam.types import Row
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 """Embeds the built-in bank anew, into the package: `make embeddings`."""
 
 from tcam.config.settings import Settings
-from tcam.encoders import ENCODERS, load_encoder
-from tcam.encoders.cache import ship
+from tcam.models.encoders import ENCODERS, load_encoder
+from tcam.models.encoders.cache import ship
 from tcam.text.bank import built_in_bank
 
 

@@ -9,20 +9,20 @@ import safetensors.numpy
 import torch
 from torch import Tensor, nn
 
-from tcam.actions.evidence import Evidence
+from tcam.captioning.actions.evidence import Evidence
 from tcam.config.settings import Settings, TrainSettings
 from tcam.datasets.actions import LabelledSpan
 from tcam.instances.classifier import ZeroShotClassifier
 from tcam.instances.features import ClipFeatures
 from tcam.instances.stored import StoredSource
 from tcam.io.storage import digest, read_bytes, replace_bytes
-from tcam.models.bodies import ActionModel
-from tcam.models.files import load_model
-from tcam.models.header import ModelFile
-from tcam.models.layers import masked_mean
-from tcam.models.losses import TEMPERATURE, global_loss, spatial_loss, total_loss
+from tcam.models.motion.bodies import ActionModel
+from tcam.models.motion.header import ModelFile
+from tcam.models.motion.layers import masked_mean
+from tcam.models.motion.losses import TEMPERATURE, global_loss, spatial_loss, total_loss
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
+from tcam.stages.model_files import load_model
 from tcam.text.bank import Action
 from tcam.training.types import Example, epoch_order, in_groups
 from tcam.types import ExtractedClip, Instance, Row

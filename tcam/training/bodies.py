@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tcam.config.settings import Settings
-from tcam.models.bodies import LONGEST_STEPS, ActionModel
-from tcam.models.losses import TEMPERATURE, global_loss
-from tcam.points.bodies import mirror_tracks
+from tcam.models.motion.bodies import LONGEST_STEPS, ActionModel
+from tcam.models.motion.losses import TEMPERATURE, global_loss
+from tcam.models.points.bodies import mirror_tracks
 from tcam.simulation.people.filming import MIN_STEPS, film_person
 from tcam.text.bank import BODY_MOTIONS
 from tcam.training.types import TRAINING, VALIDATION, Example, padded, replayed

@@ -10,8 +10,8 @@ import torch
 from tcam.config.settings import Settings
 from tcam.errors import UsageError
 from tcam.io.storage import digest, read_array, read_bytes
-from tcam.models.aligned import AlignedModel
-from tcam.models.inputs import mirror
+from tcam.models.motion.inputs import mirror
+from tcam.paper.network import AlignedModel
 from tcam.simulation.descriptions import VOCABULARY
 from tcam.text.motion import mirrored
 from tcam.training.labelled_objective import LabelledObjective

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from tcam.config.settings import TrainSettings
-from tcam.masks.heads import relevant_above
-from tcam.models.aligned import AlignedModel
-from tcam.models.losses import cross_entropy, global_loss, overlap, spatial_loss, total_loss
+from tcam.models.motion.losses import cross_entropy, global_loss, overlap, spatial_loss, total_loss
+from tcam.paper.network import AlignedModel
+from tcam.paper.outputs import relevant_above
 from tcam.training.preparation import UNKNOWN
 
 SPAN_WEIGHT = 0.1  # reaches no weight outside that head, so it matters only to the clipping of the gradient

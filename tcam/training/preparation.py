@@ -10,13 +10,13 @@ import safetensors.numpy
 
 from tcam.config.settings import ModelSettings, Settings
 from tcam.datasets.labels import LabelledVideo, ReferringExpression, union_of
-from tcam.encoders import load_encoder
 from tcam.index.reader import Index
 from tcam.io.storage import digest, replace_bytes
 from tcam.io.text import read_json
-from tcam.masks.heads import among, tracks_at, with_source_frames
-from tcam.models.aligned import clip_arrays
-from tcam.models.inputs import Kinematics, bin_middles_s
+from tcam.models.encoders import load_encoder
+from tcam.models.motion.inputs import Kinematics, bin_middles_s
+from tcam.paper.network import clip_arrays
+from tcam.paper.outputs import among, tracks_at, with_source_frames
 from tcam.types import ExtractedClip, Row
 
 VERSION = 1  # of what is stored here, which is only a cache

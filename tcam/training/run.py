@@ -8,7 +8,7 @@ from tcam.config.presets import flatten
 from tcam.errors import UsageError
 from tcam.io.storage import exists, replace_bytes
 from tcam.io.text import read_json
-from tcam.models.header import MODEL_FILE, ModelFile
+from tcam.models.motion.header import MODEL_FILE, ModelFile
 
 BEST, LAST = "best", "last"
 FREE_TO_CHANGE = ("train.workers", "train.checkpoint_s")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tcam.config.settings import ModelSettings, Settings
-from tcam.models.inputs import TIMELINE_BINS, TIMELINE_CHANNELS, VISIBILITY, Kinematics, bin_overlaps_s
-from tcam.models.network import MotionModel
+from tcam.models.motion.inputs import TIMELINE_BINS, TIMELINE_CHANNELS, VISIBILITY, Kinematics, bin_overlaps_s
+from tcam.models.motion.network import MotionModel
 from tcam.simulation.descriptions import VOCABULARY
 from tcam.simulation.simulator import simulate
 from tcam.simulation.types import LabelledClip

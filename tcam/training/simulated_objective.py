@@ -6,11 +6,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tcam.config.settings import TrainSettings
-from tcam.models.layers import masked_mean
-from tcam.models.losses import cross_entropy, global_loss, overlap, spatial_loss, total_loss
-from tcam.models.mfa import seen_share
-from tcam.models.network import MotionModel, cosine
-from tcam.models.parallel import sum_over_workers
+from tcam.models.motion.layers import masked_mean
+from tcam.models.motion.losses import cross_entropy, global_loss, overlap, spatial_loss, total_loss
+from tcam.models.motion.mfa import seen_share
+from tcam.models.motion.network import MotionModel, cosine
+from tcam.models.motion.parallel import sum_over_workers
 from tcam.simulation.descriptions import PARAPHRASES, PHRASES
 
 WEIGHTS = {"moving": 2.0, "grouping": 1.0, "grounding": 1.0, "words": 8.0, "wording": 0.5, "span": 0.5}

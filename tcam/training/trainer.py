@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from tcam.config.settings import Settings, TrainSettings
 from tcam.devices import fast_type, to_device
 from tcam.errors import TcamError, UsageError
-from tcam.models.files import Network, load_model
-from tcam.models.header import ModelFile, require_fit
-from tcam.models.parallel import mean_over_workers
+from tcam.models.motion.header import ModelFile, require_fit
+from tcam.models.motion.parallel import mean_over_workers
+from tcam.stages.model_files import Network, load_model
 from tcam.training.types import Example
 
 RANDOM_START = "random"

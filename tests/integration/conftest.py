@@ -3,9 +3,9 @@ from unittest.mock import patch
 
 import pytest
 
-from tcam.encoders.siglip import Siglip
 from tcam.io.storage import digest
-from tcam.points.flow import FlowTracker
+from tcam.models.encoders.siglip import Siglip
+from tcam.models.points.flow import FlowTracker
 
 
 def remembering(owner, name, key_of):

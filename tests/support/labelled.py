@@ -8,7 +8,7 @@ from PIL import Image
 
 from tcam.datasets.drawn import HEIGHT, WIDTH, Sprite, car, film
 from tcam.io.storage import write_bytes
-from tcam.masks.regions import encode_mask
+from tcam.tracking.masks.regions import encode_mask
 from tcam.types import ExtractedClip, Keyframe, MotionField, Tracks
 from tcam.video.preview import encode_preview
 

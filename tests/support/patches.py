@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from tcam.config.settings import Settings
-from tcam.points import TRACKERS
-from tcam.points.boxes import BoxPropagator
-from tcam.points.camera import scene_steps_px
+from tcam.models.points import TRACKERS
+from tcam.models.points.boxes import BoxPropagator
+from tcam.models.points.camera import scene_steps_px
 from tcam.stages.clips import track_clip
 from tcam.types import Detections
 from tcam.video.types import Clip, VideoInfo

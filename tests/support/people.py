@@ -6,9 +6,9 @@ from itertools import count
 import numpy as np
 
 from tcam import boxes
-from tcam.masks.from_boxes import box_masks
 from tcam.simulation.people.drawing import SIZE
 from tcam.simulation.people.filming import film_person
+from tcam.tracking.masks.from_boxes import box_masks
 from tcam.types import ExtractedClip, Instance, Keyframe, MotionField, Tracks
 from tcam.video.preview import encode_preview
 

@@ -10,10 +10,10 @@ import torch
 from huggingface_hub import hf_hub_download
 
 from tcam.config.settings import Settings
-from tcam.detectors import transformers
-from tcam.encoders import siglip
 from tcam.io.weights import REVISIONS
-from tcam.masks import sam2_model
+from tcam.models import sam2
+from tcam.models.detectors import transformers
+from tcam.models.encoders import siglip
 
 
 def _snapshot(repository, files):
@@ -35,7 +35,7 @@ def _clip():
 # None goes through TCAM's own loading, so that a fault there fails the tests and does not skip them.
 DOWNLOADS = {
     "SigLIP": lambda: _snapshot(Settings().encoder_weights, siglip.FILES),
-    "SAM 2": lambda: _snapshot(Settings().mask_weights, sam2_model.FILES),
+    "SAM 2": lambda: _snapshot(Settings().mask_weights, sam2.FILES),
     "DETR": lambda: _snapshot(Settings().detector_weights, transformers.FILES),
     "CLIP": _clip,
 }

@@ -9,13 +9,13 @@ import numpy as np
 from tcam.archive.changes import find_changes
 from tcam.archive.listing import list_archive
 from tcam.datasets.drawn import FPS, Sprite
-from tcam.encoders import load_encoder
-from tcam.encoders.cache import embed_texts, save_embeddings
 from tcam.index.clips import read_clips
 from tcam.index.parquet import read_table
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo
+from tcam.models.encoders import load_encoder
+from tcam.models.encoders.cache import embed_texts, save_embeddings
 from tcam.stages.annotate import ground
 from tcam.stages.annotation_config import choose_annotation
 from tcam.stages.components import Components

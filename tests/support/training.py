@@ -6,7 +6,7 @@ import torch
 from tcam.archive.listing import named_video
 from tcam.config.presets import Overrides
 from tcam.datasets.labels import LabelledVideo, ReferringExpression
-from tcam.masks.regions import encode_mask
+from tcam.tracking.masks.regions import encode_mask
 from tcam.training.labelled import LabelledData, PreparedClip, training_bank
 from tcam.training.preparation import Prepare, examples_folder, prepared_clips, video_key
 from tcam.training.simulated import SimulatedData

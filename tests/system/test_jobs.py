@@ -17,8 +17,8 @@ from pipelines.runs.training.preparation import prepare
 from tcam.config.presets import Overrides
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.io.storage import exists, files_under, read_bytes, remove, write_bytes
-from tcam.models.files import load_model, load_optimiser
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
+from tcam.stages.model_files import load_model, load_optimiser
 from tcam.training.labelled import held_out_videos
 from tcam.training.preparation import video_key
 from tcam.training.trainer import Trainer, start_from, starting_point

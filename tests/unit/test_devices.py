@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tcam import devices
 from tcam.devices import Batching, best_device, gpu_fault, has_onednn, speed_up_linears
 from tcam.errors import TcamError
-from tcam.quantised import SIZES_KEPT, quantised_convolution, quantised_linear
+from tcam.models.quantised import SIZES_KEPT, quantised_convolution, quantised_linear
 
 
 @given(st.integers(1, 40), st.integers(1, 16), st.integers(1, 16))

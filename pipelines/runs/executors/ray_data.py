@@ -23,10 +23,10 @@ from pipelines.runs.executors.messages import Message, batch_of, pack, send, unp
 from pipelines.runs.executors.nodes import wait_for_workers, watched
 from pipelines.runs.executors.protocol import Stage
 from tcam.config.settings import Settings
-from tcam.encoders import load_encoder
-from tcam.encoders.cache import save_embeddings
 from tcam.errors import TcamError
 from tcam.io.storage import exists, is_local
+from tcam.models.encoders import load_encoder
+from tcam.models.encoders.cache import save_embeddings
 from tcam.stages.extract import Detect, Encode, Extract, Receipt, SegmentJob, Track, decode
 
 CLIPS_IN_A_GPU_BATCH = 8  # of any videos

@@ -14,7 +14,7 @@ from tcam.config.settings import Settings
 from tcam.datasets.catalogue import BODIES
 from tcam.errors import TcamError, UsageError
 from tcam.io.storage import digest, require_writable
-from tcam.models.header import STARTER, ModelFile
+from tcam.models.motion.header import STARTER, ModelFile
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.text.bank import built_in_bank
 from tcam.training.actions import ActionData, PrepareActions, action_texts

@@ -26,7 +26,7 @@ from tcam.config.settings import Settings
 from tcam.datasets.catalogue import SIMULATED, Source, open_data_set
 from tcam.errors import TcamError, UsageError
 from tcam.io.storage import exists, require_writable
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
 from tcam.training.run import BEST, LAST, Run
 from tcam.training.types import TrainingData
 

@@ -22,8 +22,8 @@ from tcam.config.presets import flatten
 from tcam.config.settings import TrainSettings
 from tcam.errors import TcamError
 from tcam.io.storage import digest
-from tcam.models.files import Network, dump_model, load_model, load_optimiser
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
+from tcam.stages.model_files import Network, dump_model, load_model, load_optimiser
 from tcam.training.run import BEST, LAST
 from tcam.training.trainer import Trainer, mean_figures, start_from
 from tcam.training.types import TrainingData, in_groups

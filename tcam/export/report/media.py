@@ -19,7 +19,7 @@ from tcam.export.source import SourceGoneError, SourceVideo
 from tcam.index.reader import Index, awaits_source
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import digest
-from tcam.masks.regions import corners_of
+from tcam.tracking.masks.regions import corners_of
 from tcam.types import Row
 from tcam.video.types import Frame
 

@@ -5,9 +5,9 @@ import numpy as np
 
 from tcam import boxes
 from tcam.instances.detected.config import FOREGROUND, LINKING
-from tcam.masks.background import BackgroundModel
-from tcam.masks.from_boxes import box_masks
-from tcam.points.texture import box_correlation
+from tcam.models.points.texture import box_correlation
+from tcam.tracking.masks.background import BackgroundModel
+from tcam.tracking.masks.from_boxes import box_masks
 from tcam.types import Detections, ExtractedClip
 
 

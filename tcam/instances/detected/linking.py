@@ -21,10 +21,10 @@ from tcam.instances.detected.trajectories import (
     trajectory_affinity,
     within_reach,
 )
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.from_boxes import core_mask
-from tcam.points.boxes import BoxPropagator
-from tcam.points.texture import box_correlation
+from tcam.models.points.boxes import BoxPropagator
+from tcam.models.points.texture import box_correlation
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.from_boxes import core_mask
 from tcam.types import Detections, ExtractedClip
 
 Item = TypeVar("Item")

@@ -10,8 +10,8 @@ from tcam import boxes
 from tcam.instances.config import SEGMENTER
 from tcam.instances.detected.config import LINKING, MOVEMENT, SOURCE
 from tcam.instances.detected.objects import DetectedObject
-from tcam.points.boxes import BoxPropagator
-from tcam.points.camera import carry, scene_steps_px
+from tcam.models.points.boxes import BoxPropagator
+from tcam.models.points.camera import carry, scene_steps_px
 from tcam.types import Boxes, MotionField
 
 

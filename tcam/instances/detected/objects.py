@@ -11,9 +11,9 @@ import numpy as np
 from tcam import boxes
 from tcam.instances.detected.config import LINKING
 from tcam.instances.detected.trajectories import State
-from tcam.masks.colours import ColourHistogram
-from tcam.points.boxes import BoxPropagator
-from tcam.points.texture import box_correlation
+from tcam.models.points.boxes import BoxPropagator
+from tcam.models.points.texture import box_correlation
+from tcam.tracking.masks.colours import ColourHistogram
 from tcam.types import Boxes, ExtractedClip
 
 

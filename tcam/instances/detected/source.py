@@ -15,11 +15,11 @@ from tcam.instances.detected.unexplained import Unexplained
 from tcam.instances.features import ClipFeatures
 from tcam.instances.motion import MotionSource
 from tcam.instances.segmenter import DescribedTracks
-from tcam.masks.background import BackgroundModel
-from tcam.masks.from_boxes import box_masks, outline_boxes
-from tcam.masks.from_tracks import rough_masks
-from tcam.points.boxes import BoxPropagator, field_of_boxes
-from tcam.points.texture import texture_correlations
+from tcam.models.points.boxes import BoxPropagator, field_of_boxes
+from tcam.models.points.texture import texture_correlations
+from tcam.tracking.masks.background import BackgroundModel
+from tcam.tracking.masks.from_boxes import box_masks, outline_boxes
+from tcam.tracking.masks.from_tracks import rough_masks
 from tcam.types import Boxes, ExtractedClip, Instance, Masks
 
 

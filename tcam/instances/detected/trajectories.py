@@ -6,7 +6,7 @@ import numpy as np
 
 from tcam import boxes
 from tcam.instances.detected.config import TRAJECTORY
-from tcam.masks.colours import ColourHistogram
+from tcam.tracking.masks.colours import ColourHistogram
 
 
 @dataclass(frozen=True)

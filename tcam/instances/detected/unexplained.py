@@ -7,8 +7,8 @@ import numpy as np
 
 from tcam.instances.detected.config import SOURCE
 from tcam.instances.detected.movement import shares_inside
-from tcam.masks.background import BackgroundModel
-from tcam.points.camera import scene_steps_px
+from tcam.models.points.camera import scene_steps_px
+from tcam.tracking.masks.background import BackgroundModel
 from tcam.types import Boxes, ExtractedClip, Instance, MotionField
 
 

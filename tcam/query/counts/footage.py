@@ -10,7 +10,6 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from tcam.association.recordings import Recording, recordings
 from tcam.errors import TcamError
 from tcam.index.reader import Index
 from tcam.index.scenes import read_scene
@@ -18,6 +17,7 @@ from tcam.io.storage import composed, in_parallel
 from tcam.query.counts.conditions import FILMED, MOMENT, Condition
 from tcam.query.counts.views import Views
 from tcam.query.sql import FINDINGS
+from tcam.tracking.recordings import Recording, recordings
 from tcam.types import Row
 
 APART_S = 10.0  # between two videos with no clock time, on the axis

@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.association.recordings import Recording
 from tcam.index.parquet import read_columns, row_groups
 from tcam.index.reader import Index, has_own_file
 from tcam.index.schemas import schema_of
 from tcam.io.storage import exists
 from tcam.query.counts.footage import Footage
+from tcam.tracking.recordings import Recording
 from tcam.types import Row
 
 ROWS_AT_ONCE = 2**18

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from tcam import boxes
-from tcam.points.bodies import BodyTracks, track_body
+from tcam.models.points.bodies import BodyTracks, track_body
 from tcam.simulation.people.drawing import SIZE, Figure, draw, extent_of
 from tcam.simulation.people.movements import MOVEMENTS, fidget, standing
 from tcam.simulation.people.skeleton import NECK, PELVIS, joints_of

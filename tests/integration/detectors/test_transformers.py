@@ -8,11 +8,11 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_ZERO_SHOT_OBJECT_DE
 
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import Sprite, car, film
-from tcam.detectors.backbone import find_resnet
-from tcam.detectors.config import DETECTION
-from tcam.detectors.transformers import TransformersDetector
 from tcam.devices import has_onednn
 from tcam.errors import TcamError
+from tcam.models.detectors.backbone import find_resnet
+from tcam.models.detectors.config import DETECTION
+from tcam.models.detectors.transformers import TransformersDetector
 
 from support.served import DEVICES
 
@@ -55,8 +55,8 @@ def test_the_backbone_as_a_gpu_or_another_processor_runs_it_gives_the_same_box(m
     [exact] = TransformersDetector(Settings().detector_weights, 256 * 144, "cpu", "float32").detect(
         [PICTURE[100:, 100:]]
     )
-    monkeypatch.setattr("tcam.detectors.transformers.has_onednn", lambda device: False)
-    monkeypatch.setattr("tcam.detectors.transformers.fast_type", lambda *_: dtype)
+    monkeypatch.setattr("tcam.models.detectors.transformers.has_onednn", lambda device: False)
+    monkeypatch.setattr("tcam.models.detectors.transformers.fast_type", lambda *_: dtype)
     [found] = TransformersDetector(Settings().detector_weights, 256 * 144, "cpu").detect([PICTURE[100:, 100:]])
     np.testing.assert_allclose(found.boxes_px[found.scores.argmax()], exact.boxes_px[exact.scores.argmax()], atol=3)
 

@@ -10,9 +10,9 @@ from PIL import Image
 
 import tcam
 from tcam.datasets.drawn import film
-from tcam.encoders.open_clip import OpenClip
 from tcam.errors import TcamError
 from tcam.io.weights import REVISIONS
+from tcam.models.encoders.open_clip import OpenClip
 
 from support.labelled import TEXTS, two_cars
 from support.random_weights import clip_weights

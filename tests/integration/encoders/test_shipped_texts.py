@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tcam.config.settings import Settings
-from tcam.encoders import ENCODERS
-from tcam.encoders.cache import are_known, embed_texts
+from tcam.models.encoders import ENCODERS
+from tcam.models.encoders.cache import are_known, embed_texts
 from tcam.stages.shipped_texts import built_in_texts
 
 from support.served import with_siglip

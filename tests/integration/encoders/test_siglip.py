@@ -5,11 +5,11 @@ import torch
 import transformers
 from PIL import Image
 
-from tcam.captions.strategies import short_list
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import FPS, Sprite, car, film
-from tcam.encoders.siglip import Siglip
 from tcam.grounding.scorer import Sentences, as_tensor
+from tcam.models.encoders.siglip import Siglip
+from tcam.paper.discovery import short_list
 
 from support.commands import tcam_json
 from support.served import DEVICES, DOWNLOADS

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from tcam.datasets.drawn import FPS, car, film, football
-from tcam.masks.regions import decode_mask, overlap
 from tcam.stages.faults import RetryableError
+from tcam.tracking.masks.regions import decode_mask, overlap
 from tcam.video.writing import write_mp4
 
 from support.served import with_siglip

@@ -9,7 +9,7 @@ from tcam.api import open_index
 from tcam.datasets.drawn import FPS, film
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
 from tcam.video.writing import write_mp4
 
 from support.commands import tcam_json

@@ -1,8 +1,8 @@
 """The shipped model on the simulator. It needs no download, but takes too long for a unit test."""
 
 from tcam.config.settings import Settings, TrainSettings
-from tcam.models.files import load_model
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
+from tcam.stages.model_files import load_model
 from tcam.training.simulated import SimulatedData
 from tcam.training.simulated_objective import SimulatedObjective
 from tcam.training.trainer import Trainer

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from tcam.config.settings import Settings
-from tcam.encoders.open_clip import OpenClip
 from tcam.errors import TcamError
-from tcam.models.header import ModelFile
-from tcam.points import TRACKERS
+from tcam.models.encoders.open_clip import OpenClip
+from tcam.models.motion.header import ModelFile
+from tcam.models.points import TRACKERS
 
 
 class Marker:

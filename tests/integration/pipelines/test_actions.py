@@ -9,8 +9,8 @@ import pytest
 
 import tcam as api
 from pipelines.runs.training import actions as training
-from tcam.models.files import dump_model
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
+from tcam.stages.model_files import dump_model
 from tcam.text.bank import BUILT_IN_BANK
 from tcam.training.trainer import Trainer
 

@@ -17,16 +17,16 @@ from PIL import Image
 from tcam import open_index
 from tcam.api import describe
 from tcam.datasets.drawn import FPS, HEIGHT, WIDTH, Sprite, car, film, football
-from tcam.encoders import ENCODERS
-from tcam.encoders.cache import embed_texts
 from tcam.errors import TcamError
 from tcam.index.reader import Index
 from tcam.index.schemas import ANNOTATION_TABLES, SCHEMAS
 from tcam.instances.motion import MotionSource
-from tcam.masks.regions import decode_mask
+from tcam.models.encoders import ENCODERS
+from tcam.models.encoders.cache import embed_texts
 from tcam.stages.annotate import caption
 from tcam.stages.components import Components
 from tcam.text.sentence_bank import SentenceBank
+from tcam.tracking.masks.regions import decode_mask
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tcam.masks.regions import decode_mask, overlap
+from tcam.tracking.masks.regions import decode_mask, overlap
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 

@@ -7,7 +7,7 @@ import torch
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import film
 from tcam.errors import TcamError
-from tcam.points import TRACKERS
+from tcam.models.points import TRACKERS
 
 from support.labelled import two_cars
 from support.random_weights import cotracker_weights
@@ -84,7 +84,7 @@ def test_a_clip_that_runs_out_of_memory_is_tracked_in_parts(weights):
 @pytest.mark.parametrize("kind", ["cotracker3", "cotracker3_online"])
 @pytest.mark.parametrize("frames", [1, 2, 8, 17])
 def test_a_clip_of_any_length_is_tracked_to_its_end_with_later_seeds(weights, monkeypatch, kind, frames):
-    monkeypatch.setattr("tcam.points.cotracker3.OFFLINE_FRAMES", 7)
+    monkeypatch.setattr("tcam.models.points.cotracker3.OFFLINE_FRAMES", 7)
     tracks = tracker_of(weights, kind, shape=SMALL, reseed_frames=6).track(IMAGES[:frames])
     assert (tracks.xy_px.dtype, tracks.visible.shape[1]) == (np.float32, frames)
     assert len(tracks) > 16 if frames > 1 else not len(tracks)

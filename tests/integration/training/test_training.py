@@ -11,8 +11,8 @@ from tcam.config.presets import Overrides
 from tcam.datasets.labels import ReferringExpression, Tube
 from tcam.errors import UsageError
 from tcam.evaluation.paper import TABLES
-from tcam.models.files import dump_model, load_model, load_optimiser
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
+from tcam.stages.model_files import dump_model, load_model, load_optimiser
 from tcam.training.labelled import held_out_videos
 from tcam.training.preparation import UNKNOWN
 from tcam.training.trainer import start_from, starting_point

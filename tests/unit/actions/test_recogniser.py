@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.actions.evidence import EvidenceGatherer
-from tcam.actions.recogniser import ActionRecogniser, best_path
+from tcam.captioning.actions.evidence import EvidenceGatherer
+from tcam.captioning.actions.recogniser import ActionRecogniser, best_path
 from tcam.instances.box_path import BoxPath
 from tcam.instances.classifier import Name
-from tcam.models.files import load_model
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
+from tcam.stages.model_files import load_model
 from tcam.text.bank import Action, built_in_bank
 from tcam.types import Instance
 

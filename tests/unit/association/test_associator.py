@@ -8,9 +8,9 @@ import pytest
 from tcam.association.associator import Associator
 from tcam.association.serialisation import dump_tracklet, load_tracklet
 from tcam.association.tracklets import Event, Observation, Tracklet
-from tcam.masks.colours import ColourHistogram
-from tcam.masks.regions import Region
 from tcam.text.bank import Caption, Motion
+from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.masks.regions import Region
 
 
 def tracklet(start_s, x, px_s=50, shot=0, motion="moving right", colour=(200, 30, 30), label=None):

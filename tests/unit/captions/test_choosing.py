@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from tcam.captions.motions import motions_to_say, phrase_of, select_motions
-from tcam.captions.strategies import discover
+from tcam.captioning.motions import motions_to_say, phrase_of, select_motions
 from tcam.config.settings import DiscoverySettings
 from tcam.grounding.scorer import Sentences, as_tensor
+from tcam.paper.discovery import discover
 from tcam.text.bank import built_in_bank
 
 from support.labelled import unit_vectors

@@ -5,9 +5,9 @@ import pytest
 import supervision
 
 from tcam.config.settings import Settings
-from tcam.detectors import load_detector
-from tcam.detectors.plugins import PluginDetector
 from tcam.errors import TcamError
+from tcam.models.detectors import load_detector
+from tcam.models.detectors.plugins import PluginDetector
 
 from support.commands import assert_one_clear_line
 from support.plugins import install_detector

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcam import boxes
-from tcam.detectors.config import DETECTION
-from tcam.detectors.schedule import detect_in_clip
-from tcam.detectors.windows import without_duplicates
+from tcam.models.detectors.config import DETECTION
+from tcam.models.detectors.schedule import detect_in_clip
+from tcam.models.detectors.windows import without_duplicates
 from tcam.types import Detections, MotionField, Tracks
 
 SIZE = 1600, 900

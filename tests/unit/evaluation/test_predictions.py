@@ -11,9 +11,9 @@ from tcam.config.settings import Settings
 from tcam.datasets.labels import LabelledVideo, ReferringExpression, Tube
 from tcam.evaluation.video import Evaluate
 from tcam.grounding.scorer import Grounding, Sentences, as_tensor
-from tcam.masks.refiners import AsTracked
-from tcam.masks.regions import encode_mask
 from tcam.stages.annotate import WINDOW_CLIPS
+from tcam.tracking.masks.refiners import AsTracked
+from tcam.tracking.masks.regions import encode_mask
 
 from support.labelled import SQUARE_TRACKS, HeldClips, box_at, square_clip, unit_vectors
 

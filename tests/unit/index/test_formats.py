@@ -6,12 +6,12 @@ import pytest
 
 import tcam
 from tcam.datasets.bank_sources import read_source
-from tcam.encoders.open_clip import OpenClip
-from tcam.grounding.trained import TrainedScorer
 from tcam.index.reader import Index
 from tcam.instances.features import ClipFeatures
-from tcam.models.files import load_model
-from tcam.models.header import ModelFile
+from tcam.models.encoders.open_clip import OpenClip
+from tcam.models.motion.header import ModelFile
+from tcam.paper.scorer import TrainedScorer
+from tcam.stages.model_files import load_model
 
 from support.commands import tcam_json
 from support.labelled import SQUARE_TRACKS, square_clip, unit_vectors

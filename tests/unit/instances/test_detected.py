@@ -9,7 +9,7 @@ from tcam import boxes
 from tcam.instances.detected.foreground import with_foreground
 from tcam.instances.detected.linking import link_detections
 from tcam.instances.detected.movement import movements_of
-from tcam.points.texture import texture_correlations
+from tcam.models.points.texture import texture_correlations
 from tcam.types import Detections
 
 from support.patches import HEIGHT, WIDTH, detected, going, moving_tracks, pictures, propagator, texture, tracked

@@ -8,8 +8,8 @@ from tcam.instances.grouping import contract
 from tcam.instances.motion_encoder import MotionEncoder
 from tcam.instances.phases import split_into_phases
 from tcam.instances.segmenter import MotionSegmenter
-from tcam.models.files import load_model
-from tcam.models.header import ModelFile
+from tcam.models.motion.header import ModelFile
+from tcam.stages.model_files import load_model
 from tcam.text.bank import built_in_bank
 from tcam.types import MotionField, Tracks
 

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.models import losses
+from tcam.models.motion import losses
 
 # One track inside, two outside, and one that does not count.
 LOGITS = torch.tensor([[0.6, 0.5, 0.4, 0.9]]).logit()

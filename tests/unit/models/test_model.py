@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from tcam.config.settings import ModelSettings, TrainSettings
 from tcam.errors import TcamError
-from tcam.models.aligned import AlignedModel
-from tcam.models.files import dump_model, load_model
-from tcam.models.header import ModelFile
-from tcam.models.inputs import Kinematics, mirror
-from tcam.models.network import MotionModel, cosine
+from tcam.models.motion.header import ModelFile
+from tcam.models.motion.inputs import Kinematics, mirror
+from tcam.models.motion.network import MotionModel, cosine
+from tcam.paper.network import AlignedModel
 from tcam.simulation.descriptions import PHRASES, VOCABULARY
 from tcam.simulation.simulator import simulate
+from tcam.stages.model_files import dump_model, load_model
 from tcam.types import MotionField, Tracks
 
 TINY = ModelSettings(anchors=32, time_bins=4, temporal_width=8, width=16, heads=2, spatial_layers=1)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tcam.points.camera import carry, estimate_camera, without_objects
+from tcam.models.points.camera import carry, estimate_camera, without_objects
 from tcam.types import Detections, MotionField, Tracks
 
 from support.patches import HEIGHT, WIDTH, texture, tracked

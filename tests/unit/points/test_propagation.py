@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.points.boxes import BoxPropagator
+from tcam.models.points.boxes import BoxPropagator
 from tcam.types import MotionField, Tracks
 
 POSITION = st.integers(0, 7)

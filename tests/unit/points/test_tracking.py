@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from tcam.datasets.drawn import HEIGHT, WIDTH, Sprite, car, film
-from tcam.points.camera import estimate_camera, scene_steps_px
-from tcam.points.camera_motion import describe_camera
-from tcam.points.flow import FlowTracker
+from tcam.models.points.camera import estimate_camera, scene_steps_px
+from tcam.models.points.camera_motion import describe_camera
+from tcam.models.points.flow import FlowTracker
 from tcam.types import MotionField
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tcam.points.bodies import CHANNELS, GRID, mirror_tracks, track_body
+from tcam.models.points.bodies import CHANNELS, GRID, mirror_tracks, track_body
 from tcam.simulation.people.filming import film_person
 from tcam.simulation.people.movements import MOVEMENTS, standing
 from tcam.simulation.people.skeleton import HEAD, joints_of

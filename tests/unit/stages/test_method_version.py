@@ -5,9 +5,8 @@ from importlib import import_module
 from tcam.io.storage import digest
 from tcam.stages.annotation_config import METHOD_VERSION
 
-MODULES = [
-    f"tcam.{name}.config" for name in ("masks", "instances", "instances.detected", "association", "actions", "captions")
-] + ["tcam.text.scoring"]
+PACKAGES = ["tracking.masks", "instances", "instances.detected", "association", "captioning.actions", "captioning"]
+MODULES = [*(f"tcam.{name}.config" for name in PACKAGES), "tcam.text.scoring"]
 THRESHOLDS = {1: "73e8e6f92fafd8a4", 2: "7e55449a21aebcd8", 3: "7e55449a21aebcd8"}  # by the version of the method
 
 

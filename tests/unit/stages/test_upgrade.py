@@ -6,7 +6,7 @@ import pytest
 
 from tcam.index.reader import Index
 from tcam.index.writer import writing
-from tcam.models.header import STARTER, ModelFile
+from tcam.models.motion.header import STARTER, ModelFile
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
 from tcam.text.sentence_bank import SentenceBank
 

@@ -7,9 +7,9 @@ import pytest
 from pipelines.runs.banks import build_bank
 from tcam.config.settings import Settings
 from tcam.datasets.bank_sources import read_source
-from tcam.encoders.cache import embed_texts
 from tcam.errors import TcamError, UsageError
 from tcam.io.storage import absolute
+from tcam.models.encoders.cache import embed_texts
 from tcam.text.bank import built_in_bank
 from tcam.text.merging import with_embeddings
 from tcam.text.sentence_bank import SentenceBank

@@ -1,0 +1,137 @@
+"""Gathers what a clip shows of one object's action. No bank enters here."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from scipy.ndimage import uniform_filter1d
+
+from tcam import boxes
+from tcam.captioning.actions.config import EVIDENCE
+from tcam.instances.box_path import BoxPath
+from tcam.models.encoders import Encoder
+from tcam.models.motion.bodies import WIDTH, ActionModel
+from tcam.models.points.bodies import BodyTracks, mirror_tracks, track_body
+from tcam.text.bank import BODY_MOTIONS
+from tcam.types import ExtractedClip, Instance
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """On each of the T positions of an object's path."""
+
+    path: BoxPath
+    sides_per_s: np.ndarray  # (T,)
+    views: np.ndarray  # (V, D) embeddings of length one
+    view_rows: np.ndarray  # (T,) the nearest of them
+    is_cropped: bool
+    motions: np.ndarray | None = None  # (T, body motions) probabilities
+    descriptors: np.ndarray | None = None  # (T, WIDTH)
+
+    @property
+    def features(self) -> np.ndarray:
+        """(T, WIDTH + D), which actions are learnt from. Both parts vary by about one between clips."""
+        body = np.zeros((len(self.view_rows), WIDTH)) if self.descriptors is None else self.descriptors
+        return np.column_stack([body / WIDTH**0.5, 2 * self.views[self.view_rows]]).astype(np.float32)
+
+
+class EvidenceGatherer:
+    def __init__(self, model: ActionModel, encoder: Encoder, device: str) -> None:
+        self.model = model.to(device)
+        self.encoder = encoder
+        self.device = device
+
+    def gather(self, clip: ExtractedClip, instance: Instance, is_person: bool) -> Evidence | None:
+        """None where there is nothing to go by, or the object plainly does nothing."""
+        path = BoxPath.of(clip, instance)
+        if len(path.positions) < 2:
+            return None
+        scale = np.divide(clip.preview.size, clip.field.size)
+        boxes_px = path.boxes_px * np.tile(scale, 2)
+        length_px = float(np.median(boxes.sizes(boxes_px).max(axis=1)))
+        has_body = bool(is_person and instance.boxes_px and length_px >= EVIDENCE.min_body_px)
+        may_crop = length_px >= (EVIDENCE.crop_person_px if is_person else EVIDENCE.crop_other_px)
+        if not (instance.moves or (has_body and may_crop)):
+            return None
+        kept, tracks = _tracks(clip, path, boxes_px, scale) if has_body else (path.positions, None)
+        restless = np.count_nonzero(tracks.unrest > EVIDENCE.restless_sides_s) if tracks else 0
+        if not (instance.moves or restless > EVIDENCE.min_steps):
+            return None
+
+        body = self._read(tracks, np.searchsorted(kept[1:-1], path.positions, "right")) if tracks else {}
+        is_glimpse = np.ptp(path.times_s) < min(EVIDENCE.glimpse_s, np.ptp(clip.field.times_s) / 2)
+        is_idle = not instance.moves and length_px < EVIDENCE.crop_other_px and _is_idle(body["motions"])
+        if not instance.moves and (is_glimpse or is_idle):
+            return None
+        own = None if instance.appearance is None else _unit(instance.appearance)
+        if may_crop := may_crop and not is_glimpse:
+            views, view_rows = self._crops(clip, path, boxes_px, body.get("motions"))
+            views = _unit(views + EVIDENCE.keyframe_weight * (0 if own is None else own))
+        else:
+            setting = _unit(np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0))
+            views, view_rows = (setting if own is None else own)[None], np.zeros(len(boxes_px), int)
+        velocities = path.steps_sides / np.diff(path.times_s)[:, None]
+        second = max(1, round(1 / np.median(np.diff(path.times_s))))
+        speeds = np.linalg.norm(uniform_filter1d(velocities, second, axis=0), axis=1)
+        return Evidence(
+            path=path,
+            sides_per_s=np.append(speeds, speeds[-1]),
+            views=views,
+            view_rows=view_rows,
+            is_cropped=may_crop,
+            **body,
+        )
+
+    @torch.inference_mode()
+    def _read(self, tracks: BodyTracks, steps: np.ndarray) -> dict[str, np.ndarray]:
+        sides = (torch.from_numpy(each).to(self.device) for each in (tracks.values, mirror_tracks(tracks.values)))
+        descriptors = torch.stack(list(map(self.model.body.describe, sides))).mean(dim=0)  # no motion has a side
+        found = {"descriptors": descriptors, "motions": self.model.body.motions(descriptors).softmax(dim=1)}
+        return {name: values.cpu().numpy()[steps] for name, values in found.items()}
+
+    def _crops(
+        self, clip: ExtractedClip, path: BoxPath, boxes_px: np.ndarray, motions: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One for each `crop_s`, or a single one if the pose is the same in all of those."""
+        count = int(np.clip(round(np.ptp(path.times_s) / EVIDENCE.crop_s), 1, len(boxes_px)))
+        count = count if _pose_changes(boxes_px, motions, count) else 1
+        rows, size, crops = np.arange(len(boxes_px)) * count // len(boxes_px), np.array(clip.preview.size), []
+        for at in ((np.arange(count) + 0.5) / count * len(boxes_px)).astype(int):
+            sides = np.clip(round(EVIDENCE.crop_sides * boxes.sizes(boxes_px[at]).max()), 2, size)
+            x, y = np.rint(boxes.centres(boxes_px[at]) - sides / 2).clip(0, size - sides).astype(int)
+            crops.append(clip.preview.images[path.positions[at]][y : y + sides[1], x : x + sides[0]])
+        return self.encoder.encode_images(crops)[0], rows
+
+
+def _is_idle(motions: np.ndarray) -> bool:
+    """Of a person who stays in place. Parallax, or someone who passes, makes such a body seem to walk."""
+    return all(BODY_MOTIONS[each] in ("still", "walk", "run") for each in motions.argmax(axis=1))
+
+
+def _pose_changes(boxes_px: np.ndarray, motions: np.ndarray | None, parts: int) -> bool:
+    shapes = [np.median(np.diff(np.log(boxes.sizes(each)))) for each in np.array_split(boxes_px, parts)]
+    likeliest = () if motions is None else {each.mean(axis=0).argmax() for each in np.array_split(motions, parts)}
+    return bool(np.ptp(shapes) > EVIDENCE.shape_logarithm) or len(likeliest) > 1
+
+
+def _tracks(
+    clip: ExtractedClip, path: BoxPath, boxes_px: np.ndarray, scale: np.ndarray
+) -> tuple[np.ndarray, BodyTracks | None]:
+    """With the positions that they are on. They outlast the boxes, since a detector loses a person who falls."""
+    fps, (slowest, fastest) = 1 / np.median(np.diff(path.times_s)), EVIDENCE.body_fps
+    every = int(np.ceil(fps / fastest))
+    lost = min(round(EVIDENCE.outlasting_s * fps), len(clip.frames) - 1 - path.positions[-1])
+    kept = np.arange(path.positions[0], path.positions[-1] + 1 + lost, every)
+    boxes_px = boxes_px[(kept - kept[0]).clip(0, len(boxes_px) - 1)]
+    if fps < slowest or len(kept) <= EVIDENCE.min_steps:
+        return kept, None
+    camera, to_preview = np.tile(np.eye(3), (len(kept) - 1, 1, 1)), np.diag([*scale, 1])
+    for step in range(every):
+        camera = clip.field.camera[kept[:-1] + step] @ camera
+    greys = np.array([cv2.cvtColor(clip.preview.images[at], cv2.COLOR_RGB2GRAY) for at in kept])
+    return kept, track_body(greys, boxes_px, to_preview @ camera @ np.linalg.inv(to_preview), clip.field.times_s[kept])
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

@@ -1,0 +1,90 @@
+"""What objects do with respect to each other: follow, overtake, meet, or move together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from tcam.association.entities import Entity
+from tcam.association.tracklets import Event, Relation
+from tcam.captioning.config import RELATIONS
+
+FOLLOWING, OVERTAKING, MEETING, TOGETHER = "following", "overtaking", "meeting", "moving together with"
+
+
+def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Entity, Event]]:
+    """For the clip that starts at `from_s`. Each entity gets one partner for each relation, the nearest."""
+    seen = (each for each in entities if each.end_s > from_s and each.last.events)
+    scores = {entity: max(each.score for each in entity.last.events) for entity in seen}
+    sure = [entity for entity, score in scores.items() if score >= RELATIONS.min_score]
+    pairs = [pair for both in permutations(sure, 2) if (pair := _Pair.of(*both, from_s - RELATIONS.look_back_s))]
+    taken = set()
+    for pair in sorted(pairs, key=lambda pair: pair.distances.min()):
+        name, during = pair.relation(from_s)
+        mutual = name in (MEETING, TOGETHER)
+        if name is None or (pair.subject, name) in taken or (mutual and (pair.other, name, pair.subject) in taken):
+            continue
+        taken |= {(pair.subject, name), (pair.subject, name, pair.other)}
+        times_s = set(pair.times_s[during].tolist())
+        event = Event(
+            phrase=Relation(name, pair.other.entity_id),
+            score=RELATIONS.score_share * min(scores[pair.subject], scores[pair.other]),
+            observations=[observation for observation in pair.subject.recent if observation.time_s in times_s],
+        )
+        yield pair.subject, event
+
+
+@dataclass(frozen=True)
+class _Pair:
+    subject: Entity
+    other: Entity
+    times_s: np.ndarray
+    offsets: np.ndarray  # (n, 2) from the subject to the other
+    velocities: np.ndarray  # (2, n, 2)
+
+    @classmethod
+    def of(cls, subject: Entity, other: Entity, from_s: float) -> "_Pair | None":
+        theirs = {observation.time_s: observation for observation in other.recent if observation.time_s >= from_s}
+        both = [
+            (observation, theirs[observation.time_s]) for observation in subject.recent if observation.time_s in theirs
+        ]
+        if not both or both[-1][0].time_s - both[0][0].time_s < RELATIONS.min_shared_s:
+            return None
+        sides = np.median([[observation.side_px for observation in observations] for observations in both], axis=0)
+        if sides.max() > RELATIONS.max_size_ratio * sides.min():  # one is far behind the other, or a part of it
+            return None
+        offsets = np.array([second.centre_px - first.centre_px for first, second in both])
+        velocities = np.array([[each.in_scene_px_s for each in pair] for pair in both]).swapaxes(0, 1)
+        times_s = np.array([observation.time_s for observation, _ in both])
+        return cls(subject, other, times_s, offsets / sides.mean(), velocities / sides.mean())
+
+    @property
+    def distances(self) -> np.ndarray:
+        return np.linalg.norm(self.offsets, axis=1)
+
+    def relation(self, from_s: float) -> tuple[str | None, np.ndarray]:
+        """Its name, and on which of the shared frames it holds."""
+        ours, theirs = self.velocities.mean(axis=1)
+        speeds, now = np.linalg.norm([ours, theirs], axis=1), self.times_s >= from_s
+        if speeds.min() * np.ptp(self.times_s) < RELATIONS.min_travel_sides or not now.any():
+            return None, now
+        agreement, heading = ours @ theirs / speeds.prod(), ours / speeds[0]
+        ahead, aside = self.offsets @ heading, np.abs(self.offsets @ (heading[1], -heading[0]))
+        first, last = np.median(ahead[:3]), np.median(ahead[-3:])
+        if agreement < RELATIONS.other_way_cosine:
+            nearest = int(self.distances.argmin())
+            meets = first > 1 + max(ahead[nearest], 0) and self.distances[nearest] < RELATIONS.meeting_sides
+            return MEETING if meets else None, np.abs(self.times_s - self.times_s[nearest]) <= RELATIONS.event_s
+        if agreement < RELATIONS.same_way_cosine or np.median(self.distances) < RELATIONS.apart_sides:
+            return None, now
+        passes = min(first, -last) > RELATIONS.passing_sides
+        if passes and speeds[0] > speeds[1] and aside.max() < RELATIONS.beside_sides:
+            return OVERTAKING, np.abs(self.times_s - self.times_s[np.abs(ahead).argmin()]) <= RELATIONS.event_s
+        if speeds.max() > RELATIONS.max_speed_ratio * speeds.min():
+            return None, now
+        if np.median(aside) < RELATIONS.lane_sides:
+            follows = np.quantile(ahead, 0.1) > RELATIONS.apart_sides and np.median(ahead) < RELATIONS.behind_sides
+            return FOLLOWING if follows else None, now
+        beside = np.quantile(self.distances, 0.9) < RELATIONS.beside_sides
+        return TOGETHER if beside and abs(last - first) < RELATIONS.drift_sides else None, now

@@ -1,0 +1,1 @@
+"""Motion Field Attention, and the networks that are built on it."""

@@ -1,0 +1,1 @@
+"""The paper's own path: its network, flat banks of sentences, and discovery."""
