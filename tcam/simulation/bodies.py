@@ -1,6 +1,6 @@
 """Simulated bodies: spheres that swing about a frame. x is forward, y is down, and a body reaches about 1 from 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +13,7 @@ class Body:
     swing: np.ndarray  # (P, 3) amplitudes
     phase: np.ndarray  # (P,)
     dragged: np.ndarray  # (P,) shadow, dust or wake: goes along, but is not the body
+    kind: str = "scenery"
 
     @property
     def half_height(self) -> float:
@@ -23,7 +24,14 @@ class Body:
         return self.rest[:, None] + self.swing[:, None] * np.sin(gait + self.phase[:, None])[..., None]
 
     def __add__(self, other: "Body") -> "Body":
-        return Body(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Body(
+            rest=np.concatenate([self.rest, other.rest]),
+            radii=np.concatenate([self.radii, other.radii]),
+            swing=np.concatenate([self.swing, other.swing]),
+            phase=np.concatenate([self.phase, other.phase]),
+            dragged=np.concatenate([self.dragged, other.dragged]),
+            kind=self.kind,
+        )
 
 
 def _limb(
@@ -69,8 +77,19 @@ def _blob(rng: Generator) -> Body:
     return body
 
 
-def random_body(rng: Generator) -> Body:
-    body = [_biped, _quadruped, _vehicle, _blob][rng.choice(4, p=[0.35, 0.22, 0.25, 0.18])](rng)
+BUILDERS = {"biped": _biped, "quadruped": _quadruped, "vehicle": _vehicle, "blob": _blob}
+
+
+def bare_body(rng: Generator, kind: str) -> Body:
+    """Returns a body of this kind with no shadow or wake."""
+    return replace(BUILDERS[kind](rng), kind=kind)
+
+
+def random_body(rng: Generator, kind: str | None = None) -> Body:
+    """Returns a mover's body, which may drag a shadow or a wake along."""
+    if kind is None:
+        kind = str(rng.choice(list(BUILDERS), p=[0.35, 0.22, 0.25, 0.18]))
+    body = bare_body(rng, kind)
     if rng.random() < 0.35:
         floor = body.half_height + 0.1
         end = (rng.uniform(-1.8, 0.6), floor + rng.uniform(0, 0.2), rng.uniform(-1, 1))
@@ -90,4 +109,4 @@ def random_prop(rng: Generator) -> Body:
         return _limb((-rng.uniform(1, 4), 0, 0), (rng.uniform(1, 4), 0, 0), rng.uniform(0.4, 1.2))
     if kind == 2:
         return _limb((0, 1.5, 0), (0, -1, 0), 0.25) + _limb((-0.8, -1.8, 0), (0.8, -1.8, 0), rng.uniform(0.7, 1.6))
-    return _vehicle(rng)
+    return bare_body(rng, "vehicle")

@@ -11,7 +11,7 @@ from tcam.simulation.bodies import Body, random_body, random_prop
 from tcam.simulation.paths import Path, random_path
 
 SHAPES = [(427, 240), (427, 240), (427, 240), (370, 277), (490, 208), (240, 427), (320, 320)]
-CAMERA_WORK = {"fixed": 0.22, "handheld": 0.1, "pans after": 0.3, "travels with": 0.22, "pans": 0.07, "travels": 0.09}
+CAMERA_KINDS = {"fixed": 0.22, "handheld": 0.1, "pans after": 0.3, "travels with": 0.22, "pans": 0.07, "travels": 0.09}
 NEAREST = 0.3
 
 
@@ -58,6 +58,8 @@ class Scene:
     camera: Camera
     actors: list[Actor]
     backdrop: float  # the depth at which the ground ends
+    camera_kind: str
+    followed: Actor | None
 
 
 def turn(points: np.ndarray, facing: np.ndarray) -> np.ndarray:
@@ -73,7 +75,7 @@ def random_scene(rng: Generator) -> Scene:
     times_s = np.arange(int(np.clip(duration_s * fps, 3, 60))) / fps
     width, height = SHAPES[rng.integers(len(SHAPES))]
     unit_px = (width * height) ** 0.5 / 2
-    work = str(rng.choice(list(CAMERA_WORK), p=list(CAMERA_WORK.values())))
+    work = str(rng.choice(list(CAMERA_KINDS), p=list(CAMERA_KINDS.values())))
     follows = work in ("pans after", "travels with")
 
     apparent = (
@@ -111,7 +113,8 @@ def random_scene(rng: Generator) -> Scene:
         depth = distance * log_uniform(rng, 0.4, 2.5)
         size = log_uniform(rng, 0.5, 2) * min(1, depth / distance) ** 1.5 * max(1, 0.2 / apparent)
         actors.append(_prop(rng, len(times_s), size, spot(depth, int(rng.integers(len(times_s))), 1.2)))
-    return Scene(times_s, width, height, camera, actors, distance * log_uniform(rng, 1.3, 12))
+    backdrop = distance * log_uniform(rng, 1.3, 12)
+    return Scene(times_s, width, height, camera, actors, backdrop, work, lead if follows else None)
 
 
 def _traffic(rng: Generator, body: Body, times_s: np.ndarray, speed: float, distance: float) -> list[Actor]:

@@ -10,12 +10,13 @@ from tcam.models.points.camera import estimate_camera
 from tcam.simulation.descriptions import PHRASES, describe
 from tcam.simulation.noise import map_cells, smooth_map, step_errors
 from tcam.simulation.scene import NEAREST, Scene, log_uniform, random_scene, turn
-from tcam.simulation.types import LabelledClip
+from tcam.simulation.types import LabelledClip, ObjectTruth
 from tcam.types import MotionField, Tracks
 
 MAP_STEP_PX = 2
 MAX_SEEDS = 7000
 MIN_MOVER_STEPS = 12
+MIN_VISIBLE_SHARE = 0.25
 
 
 def simulate(*seed: int) -> LabelledClip:
@@ -27,6 +28,7 @@ def simulate(*seed: int) -> LabelledClip:
     tracks = _follow(rng, scene, parts, seeds, survives_occlusion=life > 30 and rng.random() < 0.5)
     kept = np.flatnonzero(tracks.stepped.any(axis=1))
     tracks, owner = tracks[kept], seeds.owner[kept]
+    under = seeds.under[kept]
 
     mover_of_track, actives = np.full(len(tracks), -1), []
     truths: list[np.ndarray] = []
@@ -47,6 +49,9 @@ def simulate(*seed: int) -> LabelledClip:
         mover_of_track=mover_of_track,
         truth=np.array(truths, np.float32).reshape(-1, len(PHRASES)),
         active=np.array(actives, bool).reshape(-1, len(camera)),
+        camera_kind=scene.camera_kind,
+        objects=_object_truth(scene, parts),
+        object_of_track=np.where(parts.moves[under], owner, parts.actor[under]),
     )
 
 
@@ -67,6 +72,7 @@ class _Parts:
         self.front = np.zeros((len(frames), scene.height // MAP_STEP_PX + 1, scene.width // MAP_STEP_PX + 1), np.uint16)
         near_view = np.abs(self.xy_px - scene.camera.centre_px) < scene.camera.centre_px + self.radius_px[..., None]
         drawn = near_view.all(axis=2) & (self.depth > self.radius[:, None] + NEAREST) & (self.actor >= 0)[:, None]
+        self.drawn = drawn
         discs = np.dstack([self.xy_px, self.radius_px + spill_px * self.moves[:, None]]) / MAP_STEP_PX
         for frame in frames:
             order = np.lexsort((-self.depth[:, frame], ~self.dragged))
@@ -77,6 +83,42 @@ class _Parts:
     def at(self, xy_px: np.ndarray, frame: np.ndarray) -> np.ndarray:
         column, row = (xy_px // MAP_STEP_PX).astype(np.int64).T
         return self.front[frame, row.clip(0, self.front.shape[1] - 1), column.clip(0, self.front.shape[2] - 1)]
+
+
+def _object_truth(scene: Scene, parts: _Parts) -> ObjectTruth:
+    """Returns the box of each actor on each frame, how much of it shows, and whether it moves."""
+    shape = (len(scene.actors), len(scene.times_s))
+    frames = np.arange(len(scene.times_s))
+    picture_px = (scene.width, scene.height)
+
+    front = parts.at(parts.xy_px.reshape(-1, 2), np.tile(frames, len(parts.actor))).reshape(parts.depth.shape)
+    behind_another = (front > 0) & ~parts.dragged[front] & (parts.actor[front] != parts.actor[:, None])
+    covered = behind_another & (parts.depth[front, frames] < parts.depth)
+    inside = ((parts.xy_px >= 0) & (parts.xy_px < picture_px)).all(axis=2)
+    shows = parts.drawn & inside & ~covered
+    top_left = np.where(parts.drawn[..., None], parts.xy_px - parts.radius_px[..., None], np.inf)
+    bottom_right = np.where(parts.drawn[..., None], parts.xy_px + parts.radius_px[..., None], -np.inf)
+
+    boxes_px = np.zeros((*shape, 4), np.float32)
+    visible_share = np.zeros(shape, np.float32)
+    is_moving = np.zeros(shape, bool)
+    for number, actor in enumerate(scene.actors):
+        own = (parts.actor == number) & ~parts.dragged
+        corners = np.hstack([top_left[own].min(axis=0), bottom_right[own].max(axis=0)])
+        in_picture = parts.drawn[own].any(axis=0)
+        boxes_px[number, in_picture] = corners[in_picture].clip(0, (*picture_px, *picture_px))
+        visible_share[number] = np.average(shows[own], axis=0, weights=parts.radius[own] ** 2)
+        if actor.path is not None:
+            is_moving[number] = actor.path.effort > 0.1
+    return ObjectTruth(
+        kinds=tuple(actor.body.kind for actor in scene.actors),
+        boxes_px=boxes_px,
+        visible_share=visible_share,
+        in_sight=visible_share >= MIN_VISIBLE_SHARE,
+        moves=is_moving.any(axis=1),
+        is_moving=is_moving,
+        is_followed=np.array([actor is scene.followed for actor in scene.actors], bool),
+    )
 
 
 @dataclass(frozen=True)
