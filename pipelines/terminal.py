@@ -20,6 +20,8 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from tcam.runs.reporter import Reporter
+
 STDIN, STDOUT, STDERR = 0, 1, 2
 LOG_LINE_EVERY_S = 30
 
@@ -135,6 +137,27 @@ def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
         task = bar.add_task(label, total=total)
         yield lambda amount: bar.advance(task, amount)
         bar.update(task, completed=total)
+
+
+class TerminalReporter(Reporter):
+    """Shows a run's messages, spinners and progress bars on the terminal."""
+
+    def message(self, text: str) -> None:
+        console.print(text)
+
+    def detail(self, text: str) -> None:
+        # Inside `detached_streams`, this reaches the terminal only with --verbose.
+        print(text, end="")
+
+    @contextmanager
+    def waiting(self, label: str) -> Iterator[None]:
+        with waiting(label):
+            yield
+
+    @contextmanager
+    def progress(self, label: str, total: float) -> Iterator[Callable[[float], None]]:
+        with progress(label, total) as advance:
+            yield advance
 
 
 class _LoggedProgress:

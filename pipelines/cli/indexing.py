@@ -93,8 +93,8 @@ def annotate(
 
 def _update_index(index: str, strict: bool, as_json: bool, **options: Any) -> None:
     from pipelines.runs.indexing import run
-    from pipelines.runs.plan import Request
     from pipelines.runs.summary import print_plan, print_summary
+    from tcam.runs.plan import Request
 
     if (hours := options["max_hours"]) is not None and not hours > 0:
         raise UsageError(f"--max-hours must be above 0, not {hours:g}.")

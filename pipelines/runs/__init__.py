@@ -1,1 +1,1 @@
-"""Plans a run, has an executor do its work, and records it."""
+"""What each command runs: it chooses an executor, hands it the work, and records the run."""

@@ -5,7 +5,7 @@ import posixpath
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pipelines.runs import indexing, plan
+from pipelines.runs import indexing
 from pipelines.runs.evaluate import Request
 from tcam.config.presets import PRESETS, Overrides
 from tcam.datasets.actions import LabelledSpan, read_spans
@@ -15,6 +15,7 @@ from tcam.evaluation.actions import score_actions
 from tcam.index.reader import Index, require_annotated
 from tcam.io.storage import absolute, digest, existing, is_folder, replace_bytes
 from tcam.models.motion.header import STARTER, ModelFile
+from tcam.runs import plan
 from tcam.text.actions import accepted_for, action_for
 from tcam.text.bank import Action, Bank, built_in_bank, dump_bank
 from tcam.types import Row

@@ -7,9 +7,7 @@ from typing import Any
 
 from pipelines.runs import indexing
 from pipelines.runs.executors import open_executor
-from pipelines.runs.plan import Request
-from pipelines.runs.weights import store_embeddings
-from pipelines.terminal import progress
+from pipelines.terminal import TerminalReporter, progress
 from tcam.config.presets import Overrides
 from tcam.errors import DamagedError, TcamError
 from tcam.index.changes import last_change
@@ -21,6 +19,8 @@ from tcam.index.schemas import SCHEMAS
 from tcam.index.writer import writing
 from tcam.io.storage import digest, exists, move, read_array, read_bytes, read_record, replace_bytes
 from tcam.models.motion.header import STARTER_ACTIONS, STARTER_MODEL
+from tcam.runs.plan import Request
+from tcam.runs.weights import store_embeddings
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.link import link_objects
 from tcam.stages.upgrade import bank_copy
@@ -131,7 +131,7 @@ def _repair(index: Index, overrides: Overrides, verbose: bool) -> tuple[list[Dam
             if lost := _lost_embeddings(config, videos):
                 with open_executor(config.settings, [], verbose) as executor:
                     for texts, uri in lost:
-                        store_embeddings(executor, config.settings, texts, uri)
+                        store_embeddings(executor, config.settings, texts, uri, TerminalReporter())
     overrides = replace(overrides, preset=None)  # it was for the lost record, and must not give the index a detector
     request = Request(index=index.root, annotates=bool(config), repair=True, overrides=overrides, verbose=verbose)
     return mended + damage, indexing.run(request)

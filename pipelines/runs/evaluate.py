@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pipelines.runs.executors.protocol import Executor
 from pipelines.runs.splits import Split, frame_rate_of
-from pipelines.runs.weights import store_embeddings
-from pipelines.terminal import console, progress
+from pipelines.terminal import TerminalReporter, console, progress
 from tcam.config.presets import NO_DETECTOR, PRESETS, Overrides
 from tcam.datasets.catalogue import Source, open_data_set
 from tcam.errors import UsageError
@@ -14,6 +12,8 @@ from tcam.evaluation.totals import Totals
 from tcam.evaluation.video import Evaluate
 from tcam.io.storage import files_under, remove, require_writable, write_bytes
 from tcam.models.motion.header import STARTER, ModelFile
+from tcam.runs.executor import Executor
+from tcam.runs.weights import store_embeddings
 from tcam.stages.annotation_config import choose_annotation
 from tcam.text.bank import Bank
 from tcam.text.sentence_bank import SentenceBank
@@ -55,7 +55,7 @@ def evaluate(request: Request) -> dict[str, Any]:
         pairs = split.extracted(executor)
         annotation.copy_in()
         for each in annotation.to_embed(sentences_too=bank is not None):
-            store_embeddings(executor, settings, *each)
+            store_embeddings(executor, settings, *each, TerminalReporter())
         arguments = annotation, texts, split.embed(executor, texts), bank is not None, request.export
         with progress("Evaluating", len(pairs)) as advance:
             for result in executor.run(Evaluate, arguments, pairs):

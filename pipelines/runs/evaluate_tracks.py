@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from pipelines.runs import indexing, plan
+from pipelines.runs import indexing
 from pipelines.runs.evaluate import Request
 from tcam.config.presets import PRESETS
 from tcam.datasets.catalogue import TABLES_FOLDER
@@ -17,6 +17,7 @@ from tcam.io.outputs import Outputs
 from tcam.io.storage import absolute, digest, existing, replace_bytes
 from tcam.models.motion.header import STARTER
 from tcam.query.selection import Selection
+from tcam.runs import plan
 
 PEDESTRIANS = "category = 'person'"
 

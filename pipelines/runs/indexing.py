@@ -10,12 +10,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from pipelines.runs.executors import has_gpu, open_executor
-from pipelines.runs.plan import Request, RunPlan, plan_run, without_sam2
 from pipelines.runs.recording import recording
-from pipelines.runs.statistics import RunStatistics
 from pipelines.runs.summary import summarise
-from pipelines.runs.weights import fetch_models
-from pipelines.terminal import console
+from pipelines.terminal import TerminalReporter, console
 from tcam.config.presets import NO_DETECTOR, PRESETS
 from tcam.config.settings import FORMERLY, Settings
 from tcam.errors import TcamError
@@ -27,6 +24,9 @@ from tcam.index.staging import discard_staged
 from tcam.index.writer import IndexWriter, writing
 from tcam.io.storage import absolute, require_writable
 from tcam.models.motion.header import ModelFile
+from tcam.runs.plan import Request, RunPlan, plan_run, without_sam2
+from tcam.runs.statistics import RunStatistics
+from tcam.runs.weights import fetch_models
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.link import link_objects
 
@@ -117,7 +117,7 @@ def _first_settings(request: Request, model: ModelFile | None, sessions: ExitSta
 def _with_models(plan: RunPlan) -> RunPlan:
     if plan.queue or plan.sourceless:
         tracks = any(staged.new_clips for staged in plan.queue)
-        fetch_models(plan.settings, tracks, masks=bool(plan.annotation and plan.queue))
+        fetch_models(plan.settings, TerminalReporter(), tracks, masks=bool(plan.annotation and plan.queue))
     return plan
 
 
@@ -143,7 +143,7 @@ def _begin(writer: IndexWriter, plan: RunPlan, request: Request, statistics: Run
 
 
 def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadline: float, verbose: bool) -> None:
-    from pipelines.runs.rounds import Rounds  # imports torch
+    from tcam.runs.rounds import Rounds  # imports torch
 
     sizes_bytes = [staged.row["size_bytes"] for staged in (*plan.queue, *plan.sourceless)]
     # If a video has killed the last run, it must now meet only a worker.
@@ -153,7 +153,15 @@ def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadli
         executor.require_shared(manifest, "Put the index on S3, or on a shared disk.")
         if first := next((staged for staged in plan.queue if staged.new_clips), None):
             executor.require_shared(first.row["uri"], "Put the archive on S3, or on a shared disk.")
-        rounds = partial(Rounds, executor, publisher, plan.settings, statistics=statistics, deadline=deadline)
+        rounds = partial(
+            Rounds,
+            executor,
+            publisher,
+            plan.settings,
+            statistics=statistics,
+            reporter=TerminalReporter(),
+            deadline=deadline,
+        )
         rounds(plan.annotation, keeps_rows=plan.keeps_rows, all_streams=True).work(plan.queue)
         if plan.annotation and not (plan.queue and time.time() > deadline):
             rounds(without_sam2(plan.annotation)).work(plan.sourceless)

@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from pipelines.runs.statistics import RunStatistics
 from tcam.config.presets import flatten
 from tcam.errors import TcamError
 from tcam.index.runs import save_run
 from tcam.index.writer import IndexWriter
 from tcam.io.credentials import redacted
+from tcam.runs.statistics import RunStatistics
 
 EXPERIMENT = "tcam-index"
 

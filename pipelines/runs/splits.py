@@ -6,11 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from pipelines.runs.executors import open_executor
-from pipelines.runs.executors.protocol import Executor
-from pipelines.runs.rounds import Rounds
-from pipelines.runs.statistics import RunStatistics
-from pipelines.runs.weights import fetch_models, store_embeddings
-from pipelines.terminal import console, waiting
+from pipelines.terminal import TerminalReporter, console, waiting
 from tcam.archive.changes import Changes, find_changes
 from tcam.config.presets import Layer
 from tcam.config.settings import Settings
@@ -23,6 +19,10 @@ from tcam.index.reader import MANIFEST, Index
 from tcam.index.staging import StagedVideo, extraction_id
 from tcam.index.writer import writing
 from tcam.io.storage import digest, require_writable
+from tcam.runs.executor import Executor
+from tcam.runs.rounds import Rounds
+from tcam.runs.statistics import RunStatistics
+from tcam.runs.weights import fetch_models, store_embeddings
 from tcam.types import Row
 
 BUSY_PAUSE_S = 10
@@ -58,7 +58,8 @@ class Split:
         if not videos:
             raise UsageError(f"The split {name!r} of {source.name} has no sentence.")
         split = cls(index, settings, videos, source.name)
-        fetch_models(settings, tracks=bool(split._changes(index.videos()).to_extract), masks=masks)
+        tracks = bool(split._changes(index.videos()).to_extract)
+        fetch_models(settings, TerminalReporter(), tracks, masks=masks)
         return split
 
     def executor(self, verbose: bool) -> AbstractContextManager[Executor]:
@@ -70,7 +71,7 @@ class Split:
     def embed(self, executor: Executor, texts: list[str]) -> str:
         """Where the embeddings of these texts are kept, beside the tables."""
         uri = f"{self.index.root}/banks/{digest(repr(texts).encode())}.npy"
-        store_embeddings(executor, self.settings, texts, uri)
+        store_embeddings(executor, self.settings, texts, uri, TerminalReporter())
         return uri
 
     def extracted(self, executor: Executor) -> list[tuple[LabelledVideo, Row]]:
@@ -112,7 +113,7 @@ class Split:
             publisher.publish([*amended, *(staged for staged in staged_videos if staged.row["status"])])
             if queue := [staged for staged in staged_videos if not staged.row["status"]]:
                 executor.require_shared(queue[0].row["uri"], "Put the data set where every node can read it.")
-                Rounds(executor, publisher, self.settings, None, statistics).work(queue)
+                Rounds(executor, publisher, self.settings, None, statistics, TerminalReporter()).work(queue)
         if statistics.postponed:
             raise refusal("the data set", list(map(str, statistics.postponed.values())))
         return list(publisher.videos.values())

@@ -4,14 +4,14 @@ import heapq
 import logging
 from typing import Any
 
-from pipelines.runs.plan import RunPlan
-from pipelines.runs.statistics import RunStatistics
 from pipelines.terminal import print_findings, printable, results
 from tcam.archive.listing import in_words
 from tcam.archive.streams import later_stream_ids
 from tcam.index.parquet import row_groups
 from tcam.index.reader import Index
 from tcam.index.schemas import schema_of
+from tcam.runs.plan import RunPlan
+from tcam.runs.statistics import RunStatistics
 from tcam.types import Row
 
 SHOWN = 10

@@ -11,8 +11,8 @@ from unittest.mock import patch
 import pytest
 
 from pipelines.cli import main
-from pipelines.runs.executors import local
 from pipelines.terminal import console
+from tcam.runs import local
 
 from support.processes import BIN, PATIENCE_S
 

@@ -31,7 +31,7 @@ def work(publisher, plan, statistics, *_):
         statistics.count([staged])
 
 
-def embed(executor, settings, texts, uri):
+def embed(executor, settings, texts, uri, reporter=None):
     replace_bytes(uri, b"")
     np.save(uri, np.zeros(1))
 

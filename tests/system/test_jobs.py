@@ -10,7 +10,6 @@ import pytest
 import torch
 from mlflow import MlflowClient
 
-from pipelines.runs.executors import local
 from pipelines.runs.splits import Split
 from pipelines.runs.training.fitting import Request
 from pipelines.runs.training.preparation import prepare
@@ -18,6 +17,7 @@ from tcam.config.presets import Overrides
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.io.storage import exists, files_under, read_bytes, remove, write_bytes
 from tcam.models.motion.header import ModelFile
+from tcam.runs import local
 from tcam.stages.model_files import load_model, load_optimiser
 from tcam.training.labelled import held_out_videos
 from tcam.training.preparation import video_key

@@ -13,12 +13,12 @@ import pandas as pd
 import pytest
 import s3fs
 
-from pipelines.runs.executors.local import count_workers
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.io.storage import details_of, files_under, read_bytes, remove, write_bytes
+from tcam.runs.local import count_workers
 from tcam.video.writing import write_mp4
 
 from support.commands import tcam, tcam_json

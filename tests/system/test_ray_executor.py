@@ -12,13 +12,13 @@ from ray.exceptions import RayActorError
 
 from pipelines.runs.executors import cluster, gpus, open_executor, ray_data
 from pipelines.runs.executors.cluster import Resources, ray_session
-from pipelines.runs.executors.local import LocalExecutor
-from pipelines.runs.executors.protocol import WorkerKilledError
 from tcam.config.settings import Settings
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.errors import TcamError
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
+from tcam.runs.executor import WorkerKilledError
+from tcam.runs.local import LocalExecutor
 from tcam.video.writing import write_mp4
 
 from support import stand_ins

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-from pipelines.runs.executors.protocol import Executor
 from pipelines.terminal import detached_streams
 from tcam.config.settings import Settings
+from tcam.runs.executor import Executor
 
 # `executor=auto` keeps a run on this machine up to these sizes, where starting Ray is a large part of the time.
 LOCAL_VIDEOS, LOCAL_BYTES = 100, 2**30
@@ -26,7 +26,7 @@ def open_executor(
 ) -> Iterator[Executor]:
     """If `isolated`, no work is done in this process."""
     if choose_executor(settings, sizes_bytes) == "local":
-        from pipelines.runs.executors.local import LocalExecutor
+        from tcam.runs.local import LocalExecutor
 
         with detached_streams(verbose), closing(LocalExecutor(settings, isolated)) as executor:
             yield executor

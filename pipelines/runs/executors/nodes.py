@@ -15,8 +15,8 @@ from ray.exceptions import OutOfMemoryError, RayActorError, RayError, WorkerCras
 
 from pipelines.runs.executors.cluster import ACTOR_DIED, Resources
 from pipelines.runs.executors.messages import receive
-from pipelines.runs.executors.protocol import WorkerKilledError, WorkersLostError
 from tcam.errors import TcamError
+from tcam.runs.executor import WorkerKilledError, WorkersLostError
 
 STALLED_AFTER_S = 20.0
 REPLACEMENT_PATIENCE_S = 600.0

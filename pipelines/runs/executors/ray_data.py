@@ -21,12 +21,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from pipelines.runs.executors.cluster import ANNOTATORS_ON_A_GPU, Pool, Resources, refuse_restart
 from pipelines.runs.executors.messages import Message, batch_of, pack, send, unpack
 from pipelines.runs.executors.nodes import wait_for_workers, watched
-from pipelines.runs.executors.protocol import Stage
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
 from tcam.io.storage import exists, is_local
 from tcam.models.encoders import load_encoder
 from tcam.models.encoders.cache import save_embeddings
+from tcam.runs.executor import Stage
 from tcam.stages.extract import Detect, Encode, Extract, Receipt, SegmentJob, Track, decode
 
 CLIPS_IN_A_GPU_BATCH = 8  # of any videos

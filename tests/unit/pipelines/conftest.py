@@ -3,9 +3,9 @@ import os
 import pytest
 
 from pipelines.runs import indexing
-from pipelines.runs.plan import Request
 from tcam.config.presets import Overrides
 from tcam.index.reader import Index
+from tcam.runs.plan import Request
 
 from support.made_up import made_up_models
 

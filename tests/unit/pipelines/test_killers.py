@@ -5,9 +5,9 @@ import errno
 import pytest
 
 from pipelines.runs import indexing
-from pipelines.runs.executors.protocol import WorkerKilledError
-from pipelines.runs.rounds import Rounds
 from tcam.errors import TcamError
+from tcam.runs.executor import WorkerKilledError
+from tcam.runs.rounds import Rounds
 from tcam.video.types import VideoInfo
 
 from support.staged import extracted, random_clip

@@ -9,10 +9,10 @@ import pytest
 from pipelines.cli.status import status_of
 from pipelines.runs import indexing
 from pipelines.runs.executors import choose_executor
-from pipelines.runs.plan import Request
 from tcam.config.presets import Overrides
 from tcam.config.settings import Settings
 from tcam.errors import UsageError
+from tcam.runs.plan import Request
 from tcam.stages import annotation_config
 
 from support.commands import tcam, tcam_json

@@ -18,11 +18,11 @@ import psutil
 import torch
 from threadpoolctl import threadpool_limits
 
-from pipelines.runs.executors.protocol import Stage, WorkerKilledError
 from tcam.config.settings import Settings
 from tcam.devices import best_device
 from tcam.models.encoders import load_encoder
 from tcam.models.encoders.cache import save_embeddings
+from tcam.runs.executor import Stage, WorkerKilledError
 from tcam.stages.extract import Extract, Receipt, SegmentJob, shared_decoder
 
 WORKER_BYTES = 3 * 2**30

@@ -1,0 +1,1 @@
+"""Plans an indexing run, and works through it in rounds on any executor."""
