@@ -4,8 +4,9 @@ from itertools import product
 
 import numpy as np
 
+from tcam.simulation.cameras import Camera
 from tcam.simulation.paths import ON_THE_SPOT, PLOTS
-from tcam.simulation.scene import Actor, Camera
+from tcam.simulation.world import Actor
 
 VERBS = ["moving", "moves", "going", "goes", "heading", "travelling", "walking", "walks", "running"]
 VERBS += ["driving", "flying", "swimming", "riding", "rolling", "sliding"]

@@ -5,7 +5,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
-from tcam.simulation.scene import Scene, log_uniform
+from tcam.simulation.chance import log_uniform
+from tcam.simulation.world import Scene
 
 MAP_SIZE = (48, 32)
 
