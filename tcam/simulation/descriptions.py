@@ -14,10 +14,12 @@ SIDES = ("left", "right")
 
 
 def _say(*slots: list[str]) -> list[str]:
+    """Returns every sentence that takes one choice from each slot."""
     return [" ".join(" ".join(words).split()) for words in product(*slots)]
 
 
 def _paraphrases() -> dict[str, list[str]]:
+    """Returns the wordings of each phrase, starting with the phrase itself."""
     nearer = ["approaching", "approaches", "coming closer", "coming toward the camera", "getting nearer"]
     nearer += _say(VERBS[:9], ["toward the camera", "towards us", "closer"])
     farther = ["moving away", "receding", "recedes", "leaving", *_say(VERBS[:9], ["away", "into the distance"])]
@@ -67,20 +69,25 @@ UNSURE = 0.5
 
 
 def _above(value: float, false_below: float, true_above: float) -> float:
-    return 0.0 if value < false_below else 1.0 if value > true_above else UNSURE
+    """Returns the truth of "the value is large", which is UNSURE between the two bounds."""
+    if value < false_below:
+        return 0.0
+    if value > true_above:
+        return 1.0
+    return UNSURE
 
 
 def describe(actor: Actor, camera: Camera, times_s: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """For each of PHRASES: 1 if it is true of the steps that are `seen`, 0 if false, UNSURE near a boundary."""
+    """Returns for each of PHRASES 1 if it is true of the `seen` steps, 0 if false, and UNSURE near a boundary."""
     assert actor.path is not None
     path = actor.path
-    # In the camera's axes but without its motion, and in body sizes.
+    # Steps are in the camera's axes but without its motion, and in body sizes.
     steps = np.einsum("ti,tij->tj", np.diff(actor.centre, axis=0), camera.rotation[:-1])[seen] / actor.size
     depths = camera.project(actor.centre, np.arange(len(times_s)))[1][:-1][seen] / actor.size
     x, y, z = steps.sum(axis=0)
     growth = -(steps[:, 2] / np.maximum(depths, 1)).sum()
     steady = np.abs([x, y, z]) / (np.abs(steps).sum(axis=0) + 1e-6)
-    under_way_s = max(np.diff(times_s)[seen] @ (path.effort[1:][seen] > 0.1), 1e-3)
+    under_way_s = max(np.diff(times_s)[seen] @ path.is_moving[1:][seen], 1e-3)
     speed = np.linalg.norm(steps, axis=1).sum() / under_way_s
     travels = float(path.plot not in ON_THE_SPOT or seen.mean() < 0.5)
 
@@ -99,8 +106,9 @@ def describe(actor: Actor, camera: Camera, times_s: np.ndarray, seen: np.ndarray
     }
     # A plot shows only if most of it is in the picture.
     shown = _above(seen.mean(), 0.45, 0.8) if len(steps) >= 8 else 0.0
-    plots = {plot: shown * (plot == path.plot) or UNSURE * (plot in path.implied) for plot in PLOTS}
-    truth |= {plot: value for plot, value in plots.items() if plot in PARAPHRASES}
+    plots = dict.fromkeys(PLOTS, 0.0) | dict.fromkeys(path.implied, UNSURE)
+    plots[path.plot] = shown
+    truth |= plots
     truth["rising"] = min(truth["moving up"], 1.0 if path.plot == "rising" else plots["rising"])
     truth["falling"] = min(truth["moving down"], 1.0 if path.plot == "falling" else 0.0)
     if path.plot == "moving on the spot":

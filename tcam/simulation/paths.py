@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
+from tcam.simulation.chance import pick
+
 PLOTS = {
     "straight": 10,
     "turning": 1.5,
@@ -31,18 +33,26 @@ WITH_RESTS = {"starting to move", "stopping", "pausing and moving on"}
 
 @dataclass
 class Path:
+    """Where a mover goes over T frames. Its plot is the key of PLOTS that says what happens."""
+
     plot: str
     position: np.ndarray  # (T, 3), zero at the middle of the clip
     facing: np.ndarray  # (T,) angle on the ground from the x axis
     effort: np.ndarray  # (T,) how fast the limbs go; 0 while the body is still
     implied: set[str] = field(default_factory=set)  # plots that are neither clearly true nor clearly false of it
 
+    @property
+    def is_moving(self) -> np.ndarray:
+        """Tells for each frame whether the mover is in motion."""
+        return self.effort > 0.1
+
 
 def random_path(
     rng: Generator, times_s: np.ndarray, speed: float, plot: str | None = None, heading: float | None = None
 ) -> Path:
-    weights = np.array(list(PLOTS.values()))
-    plot = plot or str(rng.choice(list(PLOTS), p=weights / weights.sum()))
+    """Returns a path at about this speed. The plot and the heading are random unless they are given."""
+    if plot is None:
+        plot = pick(rng, PLOTS)
     duration_s = times_s[-1]
     progress = times_s / duration_s
     if heading is None:
@@ -51,11 +61,14 @@ def random_path(
     facing = heading + rng.normal(0, 0.15) * progress
     pace = 1 + rng.uniform(0, 0.15) * np.sin(rng.uniform(1, 12) * times_s + rng.uniform(0, 6))
     lift = rng.choice([0, 0.03]) * np.sin(rng.uniform(6, 16) * times_s)
-    moment, sign = rng.uniform(0.3, 0.7), rng.choice([-1, 1])
-    cycles = 2 * np.pi * rng.uniform(1.4, max(1.5, min(4, len(times_s) / 7))) * progress + rng.uniform(0, 6)
+    moment = rng.uniform(0.3, 0.7)
+    sign = rng.choice([-1, 1])
+    most_cycles = max(1.5, min(4, len(times_s) / 7))
+    cycles = 2 * np.pi * rng.uniform(1.4, most_cycles) * progress + rng.uniform(0, 6)
     implied: set[str] = set()
 
     def ramp(at: float, length: float) -> np.ndarray:
+        """Rises from 0 to 1 around `at`. Both arguments are shares of the clip."""
         return np.clip((progress - at) / length + 0.5, 0, 1)
 
     match plot:

@@ -34,7 +34,7 @@ def random_scene(rng: Generator, camera_kind: str | None = None) -> Scene:
     if camera_kind is None:
         camera_kind = pick(rng, CAMERA_KINDS)
     if camera_kind not in CAMERA_KINDS:
-        raise ValueError(f"There is no camera that {camera_kind!r}. Choose from {', '.join(CAMERA_KINDS)}.")
+        raise ValueError(f"{camera_kind!r} is not a kind of camera. Choose from {', '.join(CAMERA_KINDS)}.")
     fps = 12.0 if rng.random() < 0.6 else log_uniform(rng, 3, 24)
     duration_s = rng.uniform(1.5, 4.5) if rng.random() < 0.9 else rng.uniform(0.3, 6)
     times_s = np.arange(int(np.clip(duration_s * fps, 3, 60))) / fps

@@ -188,6 +188,7 @@ def _shake(rng: Generator, times_s: np.ndarray, half_view: np.ndarray, is_mounte
 
 
 def _size(rng: Generator, kind: str) -> float:
+    """Draws the size of a body of this kind."""
     return SIZES_M[kind] * log_uniform(rng, 0.8, 1.3)
 
 
@@ -231,6 +232,7 @@ def _spot_in_view(rng: Generator, shot: _Shot, street: Street) -> np.ndarray:
 
 
 def _kind_of_other(rng: Generator, shot: _Shot) -> str:
+    """Draws a kind of body, which is most often that of the traffic."""
     return shot.traffic_kind if rng.random() < 0.55 else pick(rng, SUBJECTS)
 
 

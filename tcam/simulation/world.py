@@ -33,6 +33,13 @@ class Street:
     sky_track_share: float
     bonnet_share: float  # of the picture's height, at the bottom, that shows the camera's own vehicle
 
+    def wall_depths(self, origins: np.ndarray, rays: np.ndarray) -> np.ndarray:
+        """Returns the depth at which each ray (N, 3) meets a wall, or infinity where it meets none."""
+        wall_x = np.where(rays[:, 0] < 0, *self.walls_x)
+        depths = np.abs(wall_x - origins[:, 0]) / (np.abs(rays[:, 0]) + 1e-6)
+        heights = -(origins[:, 1] + rays[:, 1] * np.minimum(depths, 1e6))
+        return np.where(heights < self.wall_height, depths, np.inf)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
@@ -47,6 +54,13 @@ class Scene:
     followed: Actor | None  # the mover that the camera keeps in the picture
     backdrop: float  # the depth at which the ground ends
     street: Street | None = None
+
+    @property
+    def bonnet_top_px(self) -> float:
+        """The row below which the camera sees its own vehicle, or the picture's height if it sees none."""
+        if self.street is None:
+            return self.height
+        return self.height * (1 - self.street.bonnet_share)
 
 
 def turn(points: np.ndarray, facing: np.ndarray) -> np.ndarray:

@@ -21,29 +21,36 @@ class SimulatedObjective(nn.Module):
 
     def __init__(self, model: MotionModel, plan: TrainSettings) -> None:
         super().__init__()
-        self.model, self.plan = model, plan
+        self.model = model
+        self.plan = plan
 
     def forward(self, batch: dict[str, Tensor], step: int) -> dict[str, Tensor]:
-        model, tracks, truth, owner = self.model, batch["tracks"].float(), batch["truth"], batch["mover_of_track"]
+        """Returns the loss, its terms and the scores for B clips, each with N tracks and room for M movers."""
+        model = self.model
+        tracks = batch["tracks"].float()
+        truth = batch["truth"]  # (B, M, phrases)
+        owner = batch["mover_of_track"]  # (B, N)
         descriptors = model.mfa(tracks, batch["motion_map"].float())  # (B, N, D)
         texts = model.text(PHRASES)  # (phrases, D)
         valid = seen_share(tracks).sum(dim=-1) > 0
         members = owner[:, None] == torch.arange(truth.shape[1], device=owner.device)[:, None]  # (B, M, N)
         present = batch["timelines"][..., -1] > 0  # (B, M, bins)
-        exists, true, sure = present.any(dim=-1), truth == 1, (truth == 0) | (truth == 1)
+        exists = present.any(dim=-1)  # (B, M)
+        true = truth == 1
+        sure = (truth == 0) | true
 
         # A part of each mover stands for it, as grouping finds only a part.
         found = members & (batch["track_luck"][:, None] < 0.7)
         pooled = masked_mean(descriptors[:, None], found)
         movers, activity = model.mover(batch["timelines"][exists], pooled[exists])
         matches = model.match(movers, texts)
-        clips = masked_mean(
-            pooled.new_zeros(pooled.shape).index_put((exists,), F.normalize(movers.float(), dim=-1)), exists
-        )
+        movers_by_clip = pooled.new_zeros(pooled.shape).index_put((exists,), F.normalize(movers.float(), dim=-1))
+        clips = masked_mean(movers_by_clip, exists)
 
         # Each mover is asked for twice by one of its phrases: alone with a hint, and with all that the phrase fits.
         asked = (true * batch["phrase_luck"]).argmax(dim=-1)  # (B, M)
-        fits = truth.gather(2, asked[:, None].expand(-1, asked.shape[1], -1)).transpose(1, 2) @ members.float()
+        truth_of_asked = truth.gather(2, asked[:, None].expand(-1, asked.shape[1], -1))  # (B, M, M)
+        fits = truth_of_asked.transpose(1, 2) @ members.float()  # (B, M, N)
         fits = torch.where(owner[:, None] >= truth.shape[1], 0.5, fits)  # movers past the example's room for truths
         hints = torch.cat([pooled, torch.zeros_like(pooled)], dim=1)
         relevance = model.cross_attention(texts[asked].repeat(1, 2, 1), hints, descriptors, valid, descriptors)
@@ -83,13 +90,22 @@ class SimulatedObjective(nn.Module):
 
 
 def _paraphrases(step: int) -> list[str]:
+    """Returns one wording of each phrase, which is the same on every worker at this step."""
     rng = np.random.default_rng(step)
-    return [
-        rng.choice(["", "", "the ", "a "]) + PARAPHRASES[key][rng.integers(len(PARAPHRASES[key]))] for key in PHRASES
-    ]
+    sentences = []
+    for phrase in PHRASES:
+        article = rng.choice(["", "", "the ", "a "])
+        wordings = PARAPHRASES[phrase]
+        sentences.append(article + wordings[rng.integers(len(wordings))])
+    return sentences
 
 
 def _wording_loss(texts: Tensor, paraphrases: Tensor) -> Tensor:
-    """Paraphrases go to their phrase. Phrases keep apart, or the rare ones merge into those they share words with."""
+    """Draws paraphrases to their phrase, and keeps the phrases apart.
+
+    Without the second term, rare phrases merge into those that they share words with.
+    """
     likeness = cosine(texts, texts) - torch.eye(len(texts), device=texts.device)
-    return (1 - F.cosine_similarity(paraphrases, texts.detach())).mean() + 0.3 * (likeness**2).sum(dim=1).mean()
+    distance = (1 - F.cosine_similarity(paraphrases, texts.detach())).mean()
+    crowding = (likeness**2).sum(dim=1).mean()
+    return distance + 0.3 * crowding
