@@ -25,7 +25,9 @@ def test_every_body_motion_is_filmed_and_labelled_and_a_seed_repeats_it():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_head_ends_up_where_the_movement_says(movement, least, most, seed):
     rng = np.random.default_rng(seed)
-    MOVEMENTS[movement][0](pose := standing(np.linspace(-2, 2, 40), rng), rng)
+    pose = standing(np.linspace(-2, 2, 40), rng)
+    move, _ = MOVEMENTS[movement]
+    move(pose, rng)
     heights = joints_of(pose, rng)[:, HEAD, 2]
     assert least < heights[-1] - heights[0] < most
 
@@ -33,7 +35,7 @@ def test_the_head_ends_up_where_the_movement_says(movement, least, most, seed):
 def tracks_of(way, flip=1):
     times_s = np.arange(8) / 12
     greys = np.array(list(pictures([way], times_s)))[..., ::flip, 1].clip(0, 255).astype(np.uint8)
-    path = np.array([way(each) for each in times_s])
+    path = np.array([way(time_s) for time_s in times_s])
     path = path if flip > 0 else (greys.shape[2], 0, greys.shape[2], 0) + path[:, [2, 1, 0, 3]] * (-1, 1, -1, 1)
     return track_body(greys, path, np.tile(np.eye(3), (7, 1, 1)), times_s)
 
@@ -54,7 +56,9 @@ def test_mirrored_tracks_are_the_tracks_of_the_mirror_image():
 def test_with_the_legs_apart_a_walker_is_low_and_a_runner_high(movement, sign):
     correlations = []
     for rng in map(np.random.default_rng, range(9)):
-        MOVEMENTS[movement][0](pose := standing(np.linspace(-1, 1, 60), rng), rng)
+        pose = standing(np.linspace(-1, 1, 60), rng)
+        move, _ = MOVEMENTS[movement]
+        move(pose, rng)
         apart = np.abs(pose["left_hip"] - pose["right_hip"])
         correlations.append(np.corrcoef(apart, joints_of(pose, rng)[:, HEAD, 2])[0, 1])
     assert sign * np.median(correlations) > 0.25
