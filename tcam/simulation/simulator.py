@@ -116,7 +116,7 @@ def _object_truth(scene: Scene, parts: Parts) -> ObjectTruth:
         boxes_px=boxes_px,
         visible_share=visible_share,
         in_sight=visible_share >= MIN_VISIBLE_SHARE,
-        moves=is_moving.any(axis=1),
+        moves=np.asarray(is_moving.any(axis=1)),
         is_moving=is_moving,
         is_followed=np.array([actor is scene.followed for actor in scene.actors], bool),
     )
