@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from tcam.association.config import ASSOCIATION
 from tcam.association.entities import Entity, Expression
 from tcam.association.tracklets import Relation
-from tcam.captioning import Captioner
+from tcam.captioning.captioner import Captioner
 from tcam.captioning.config import CAPTIONS
 from tcam.instances.classifier import Name
 from tcam.text.bank import Caption, Motion, with_article

@@ -6,9 +6,9 @@ from typing import cast
 import numpy as np
 
 from tcam.association.search_embeddings import SearchEmbedder
-from tcam.captioning import Captioner
 from tcam.captioning.actions.evidence import EvidenceGatherer
 from tcam.captioning.actions.recogniser import ActionRecogniser
+from tcam.captioning.captioner import Captioner
 from tcam.captioning.factored import FactoredCaptioner
 from tcam.grounding.scorer import Sentences, SentenceScorer
 from tcam.grounding.zero_shot import ZeroShotScorer
