@@ -1,1 +1,1 @@
-"""Files on any storage, and what people write in them."""
+"""Reads and writes files on any storage, and parses the files that users supply."""

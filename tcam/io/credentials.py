@@ -18,7 +18,9 @@ def refuse_credentials(url: str) -> None:
 
 
 def redacted(text: str) -> str:
+    """Returns the text with any password, signature or secret from the environment replaced by asterisks."""
     for name, value in os.environ.items():
         if _SECRET_NAME.search(name) and len(value) >= MIN_SECRET_LENGTH:
             text = text.replace(value, "***")
-    return _SIGNATURE.sub("***", _PASSWORD.sub("***@", text))
+    text = _PASSWORD.sub("***@", text)
+    return _SIGNATURE.sub("***", text)

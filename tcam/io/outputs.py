@@ -1,4 +1,4 @@
-"""Writes a command's files: all of them or none, and unasked only over what is unchanged since TCAM wrote it."""
+"""Writes all of a command's files or none, and protects files that TCAM did not write or that were edited since."""
 
 import errno
 import hashlib
@@ -78,7 +78,9 @@ class Outputs:
         """Opens the draft of a file. One that refers to the others is `last`, and takes its place after them."""
         draft_uri = self._draft_of(uri)
         if is_local(uri):
-            self._new_folders.update(folder for folder in Path(draft_uri).parents if not folder.exists())
+            for folder in Path(draft_uri).parents:
+                if not folder.exists():
+                    self._new_folders.add(folder)
         with _naming_errors(uri), replacing(draft_uri) as file:
             draft = Draft(file, uri)
             yield draft
@@ -177,7 +179,8 @@ class Outputs:
 
 def remove_drafts(folder: str) -> None:
     """Removes what killed commands have left in a folder that no other command writes to."""
-    in_parallel(remove, [uri for uri in record.hidden_files(folder) if not uri.endswith(record.PART_SUFFIX)])
+    drafts = [uri for uri in record.hidden_files(folder) if not uri.endswith(record.PART_SUFFIX)]
+    in_parallel(remove, drafts)
 
 
 @contextmanager

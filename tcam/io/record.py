@@ -68,12 +68,14 @@ def add_entries(folder: str, entries: Iterable[Entry]) -> str:
 
 
 def merge_parts(folder: str, current: set[Entry], removed_names: set[str]) -> None:
-    """Makes one part of them all, without the removed files and without earlier versions of the current ones."""
+    """Merges all parts into one, leaving out the removed files and earlier versions of the current ones."""
     parts = _read_parts(folder)
     settled_names = removed_names | {entry.name for entry in current}
     # A file that is not there keeps its entry, since another command may be about to put it in place.
-    others = {entry for part in parts.values() for entry in part if entry.name not in settled_names}
-    add_entries(folder, current | others)
+    entries = set(current)
+    for part in parts.values():
+        entries.update(entry for entry in part if entry.name not in settled_names)
+    add_entries(folder, entries)
     for uri in parts:
         remove(uri)
 

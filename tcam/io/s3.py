@@ -51,7 +51,7 @@ class RetryingS3(S3FileSystem):
         self, attempts: int, response: Any, caught_exception: Exception | None, request_dict: dict[str, Any], **_: Any
     ) -> float | None:
         """Returns the seconds that botocore waits before its next attempt, or None if there is to be none."""
-        fault = _passing_fault(response, caught_exception)
+        fault = _transient_fault(response, caught_exception)
         if fault is None:
             self._given_up = False
             return None
@@ -61,7 +61,8 @@ class RetryingS3(S3FileSystem):
             raise StorageError(redacted(f"S3 does not answer: {fault}"))
         if attempts == QUIET_ATTEMPTS + 1:
             logging.getLogger(__name__).warning("S3 does not answer. Trying for %g s.", self.patience_s)
-        return min(FIRST_PAUSE_S * 2 ** (attempts - 1), LONGEST_PAUSE_S) * random.uniform(0.5, 1)
+        pause_s = min(FIRST_PAUSE_S * 2 ** (attempts - 1), LONGEST_PAUSE_S)
+        return pause_s * random.uniform(0.5, 1)
 
 
 def _typed(configured: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +75,7 @@ def _typed(configured: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _passing_fault(response: Any, error: Exception | None) -> str | None:
+def _transient_fault(response: Any, error: Exception | None) -> str | None:
     """Describes what went wrong with an attempt, if a later one may succeed."""
     if error is not None:
         return str(error) if isinstance(error, PASSING_ERRORS) else None

@@ -1,4 +1,4 @@
-"""Tables as people type them or save them from a spreadsheet."""
+"""Reads tables as people type them or save them from a spreadsheet."""
 
 import csv
 import math
@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO, StringIO
-from itertools import product
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -30,7 +29,9 @@ _END = "\x1e"  # a last row, which a quote that is never closed swallows
 
 
 def column_name(cell: object) -> str:
-    return re.sub(r"[\s-]+", "_", str(cell or "").replace("\ufeff", "").strip().casefold())
+    """Normalises a header cell, so that "Start Time" and "start-time" both give "start_time"."""
+    text = str(cell or "").replace("\ufeff", "").strip().casefold()
+    return re.sub(r"[\s-]+", "_", text)
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,19 @@ class Sheet:
         if uri.lower().endswith(OTHER_WORKBOOKS):
             raise UsageError(f"{uri} is a spreadsheet that TCAM does not read. Save it as .xlsx or .csv.")
         if uri.lower().endswith(WORKBOOKS):
-            sheets = {name: cls(uri, rows, keys, others) for name, rows in _worksheets(uri).items()}
-            names = [name for name, sheet in sheets.items() if sheet.has_header]
-            if len(names) > 1:
-                raise UsageError(f"{uri} has such a table in the sheets {names[0]!r} and {names[1]!r}. Keep one.")
-            return sheets[names[0]] if names else cls(uri, [], keys)
+            return cls._from_workbook(uri, keys, others)
+        return cls._from_text(uri, keys, others, separator)
+
+    @classmethod
+    def _from_workbook(cls, uri: str, keys: Collection[str], others: Collection[str]) -> "Sheet":
+        sheets = {name: cls(uri, rows, keys, others) for name, rows in _worksheets(uri).items()}
+        names = [name for name, sheet in sheets.items() if sheet.has_header]
+        if len(names) > 1:
+            raise UsageError(f"{uri} has such a table in the sheets {names[0]!r} and {names[1]!r}. Keep one.")
+        return sheets[names[0]] if names else cls(uri, [], keys)
+
+    @classmethod
+    def _from_text(cls, uri: str, keys: Collection[str], others: Collection[str], separator: str | None) -> "Sheet":
 
         lines = list(StringIO(f"{read_text(uri)}\n{_END}", newline=None))
         try:
@@ -101,7 +110,9 @@ class Sheet:
                     f"{self.uri}, row {number}, has more cells than the header. "
                     "Name every column, and put quotes around a value that holds the separator."
                 )
-            yield f"{self.uri}, row {number}", dict.fromkeys(names, "") | dict(zip(names, values, strict=False))
+            cells = dict.fromkeys(names, "")
+            cells.update(zip(names, values, strict=False))
+            yield f"{self.uri}, row {number}", cells
 
 
 def _parse(lines: Sequence[str], separator: str) -> list[list[str]]:
@@ -116,39 +127,48 @@ def _separator_in_header(lines: Sequence[str], keys: Collection[str], others: Co
     best_rank = None
     best_separator = _NO_SEPARATOR
     last_number = HEADER_WITHIN_ROWS
-    for (number, line), separator in product(enumerate(lines[:HEADER_WITHIN_ROWS]), (_NO_SEPARATOR, *SEPARATORS)):
-        [row] = _parse([line], separator)
-        if number > last_number or not _worth(row, keys)[0]:
-            continue
-        last_number = min(last_number, number + TITLE_ROWS)
-        rank = _worth(row, {*keys, *others}), number  # of two lines that are equally likely, the first is a title
-        if best_rank is None or rank > best_rank:
-            best_rank = rank
-            best_separator = separator
+    for number, line in enumerate(lines[:HEADER_WITHIN_ROWS]):
+        for separator in (_NO_SEPARATOR, *SEPARATORS):
+            [row] = _parse([line], separator)
+            if number > last_number or not _names_a_key(row, keys):
+                continue
+            last_number = min(last_number, number + TITLE_ROWS)
+            # Of two lines that are equally likely, the first is a title.
+            rank = (_header_score(row, {*keys, *others}), number)
+            if best_rank is None or rank > best_rank:
+                best_rank = rank
+                best_separator = separator
     return best_separator
 
 
 def _find_header(rows: Rows, keys: Collection[str], others: Collection[str]) -> int | None:
     """Returns the number of the first row that names a key, unless that is a title above a likelier one."""
-    candidates = [number for number, row in enumerate(rows[:HEADER_WITHIN_ROWS]) if _worth(row, keys)[0]]
+    candidates = [number for number, row in enumerate(rows[:HEADER_WITHIN_ROWS]) if _names_a_key(row, keys)]
     if not candidates:
         return None
     best = candidates[0]
     for number in candidates[1:]:
         if number > best + TITLE_ROWS:
             break
-        known, width = _worth(rows[number], {*keys, *others})
-        best_known, best_width = _worth(rows[best], {*keys, *others})
+        known, width = _header_score(rows[number], {*keys, *others})
+        best_known, best_width = _header_score(rows[best], {*keys, *others})
         best_is_title = best_width == 1 and (width > 1 or list(rows[number]) != list(rows[best]))
         if known > best_known or best_is_title:
             best = number
     return best
 
 
-def _worth(row: Sequence[Any], known_names: Collection[str]) -> tuple[int, int]:
+def _names_a_key(row: Sequence[Any], keys: Collection[str]) -> bool:
+    n_keys, _ = _header_score(row, keys)
+    return n_keys > 0
+
+
+def _header_score(row: Sequence[Any], known_names: Collection[str]) -> tuple[int, int]:
     """Counts the known columns that a row names, and its cells that are not empty."""
     names = [column_name(cell) for cell in row]
-    return len(set(names).intersection(known_names)), sum(map(bool, names))
+    n_known = len(set(names).intersection(known_names))
+    n_filled = sum(1 for name in names if name)
+    return n_known, n_filled
 
 
 def _worksheets(uri: str) -> dict[str, Rows]:
@@ -171,10 +191,12 @@ def _worksheets(uri: str) -> dict[str, Rows]:
 
 
 def read_number(place: str, cells: dict[str, str], name: str) -> float:
+    """Reads the number in a cell, which may have a decimal comma or grouped thousands."""
     text = cells.get(name, "")
     if not text:
         raise UsageError(f"{place}, has no {name}.")
-    if re.fullmatch(rf"[1-9]\d{{0,2}}{'[,.]' if name == 'frame' else ','}\d{{3}}", text):
+    ambiguous_marks = "[,.]" if name == "frame" else ","
+    if re.fullmatch(rf"[1-9]\d{{0,2}}{ambiguous_marks}\d{{3}}", text):
         raise UsageError(f"{place}: the mark in {name} {text!r} could mean thousands or decimals. Leave it out.")
     # A space, or a mark that another follows, can only group thousands.
     plain = re.sub(r"(?<=\d)(?:\s(?=\d{3})|[,.](?=\d{3}[,.]))", "", text).replace(",", ".")

@@ -22,9 +22,11 @@ from fsspec import AbstractFileSystem
 from tcam.errors import DamagedError, TcamError, UsageError
 from tcam.io.credentials import refuse_credentials
 
-PATIENCE_S, FIRST_PATIENCE_S = 600.0, 30.0
+PATIENCE_S = 600.0  # how long a request waits for storage that does not answer
+FIRST_PATIENCE_S = 30.0  # the same for a command's first request
 REQUESTS_AT_ONCE = 10  # botocore keeps no more connections
-FEW_FILES = 4  # a disk gives so many sooner than threads start
+FEW_FILES = 4  # a local disk reads this many files faster than threads start
+BATCH_ITEMS = 1000  # submitted to the threads at once, since each future takes 2 kB
 
 Details = dict[str, Any]
 Item = TypeVar("Item")
@@ -36,10 +38,11 @@ def is_local(uri: str) -> bool:
 
 
 def absolute(location: str, folder: str | None = None) -> str:
-    """The same place, named so that a worker in another directory finds it. A relative path starts at `folder`."""
+    """Returns a path or URL that a worker in another directory can use. A relative path starts at `folder`."""
     if folder and is_local(location) and not (location.startswith("~") or PurePath(location).anchor):
         location = f"{folder}/{location.removeprefix('./')}"
-    if is_local(location := location.removeprefix("file://")):
+    location = location.removeprefix("file://")
+    if is_local(location):
         # Windows takes slashes too, so all other code can join and split paths as it does URLs.
         return os.path.normpath(Path(location).expanduser().absolute()).replace(os.sep, "/")
     refuse_credentials(location)
@@ -52,18 +55,25 @@ def composed(name: str) -> str:
 
 
 def listed_location(location: str, folder: str) -> str:
-    """For a path in a list, which may have been written on Windows, or on a Mac, where accents are stored apart."""
+    """Resolves a path from a list, which may use the backslashes of Windows or the decomposed accents of a Mac."""
     if not is_local(location) or (location.isascii() and "\\" not in location):
         return absolute(location, folder)
     slashed = location.replace("\\", "/")
-    spellings = (location, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))
-    uris = [absolute(each, folder) for each in spellings]
-    return next((uri for uri in uris if is_local(uri) and os.path.lexists(uri)), uris[1])
+    spellings = [location, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)]
+    uris = [absolute(spelling, folder) for spelling in spellings]
+    for uri in uris:
+        if is_local(uri) and os.path.lexists(uri):
+            return uri
+    return absolute(slashed, folder)
 
 
 def locate(uri: str, patience_s: float = PATIENCE_S) -> tuple[AbstractFileSystem, str]:
-    """The file system and the path in it. Unlike in `fsspec.open`, `*`, `[` and `::` are ordinary characters."""
-    protocol, path = ("file", uri) if is_local(uri) else uri.split("://", 1)
+    """Returns the file system and the path in it. Unlike in `fsspec.open`, `*`, `[` and `::` have no meaning."""
+    if is_local(uri):
+        protocol = "file"
+        path = uri
+    else:
+        protocol, path = uri.split("://", 1)
     try:
         return _filesystem(protocol, patience_s), path
     except (ImportError, ValueError) as error:
@@ -82,20 +92,26 @@ def _filesystem(protocol: str, patience_s: float) -> AbstractFileSystem:
 
 
 def require_answer(uri: str) -> None:
-    """Before any work, a server that is silent is more likely misnamed than away, and gets little patience."""
+    """Checks that the storage answers. It gives up early, since at the start a typo is likelier than an outage."""
     filesystem, path = locate(uri, FIRST_PATIENCE_S)
     with suppress(OSError):
         filesystem.info(path)
 
 
 def in_parallel(request: Callable[[Item], Answer], items: Sequence[Item], root: str | None = None) -> list[Answer]:
-    """For requests that mostly wait on the storage. If they are quick ones, `root` says where they go."""
-    if len(items) <= (FEW_FILES if root and is_local(root) else 1):
-        return list(map(request, items))
+    """Runs a storage request for each item on several threads, and returns the answers in order.
+
+    For quick requests, pass the folder that they go to as `root`. A few of them on a local disk then need no threads.
+    """
+    max_serial_items = FEW_FILES if root and is_local(root) else 1
+    if len(items) <= max_serial_items:
+        return [request(item) for item in items]
     threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
     try:
-        batches = (items[first : first + 1000] for first in range(0, len(items), 1000))  # a future weighs 2 kB
-        return [answer for batch in batches for answer in threads.map(request, batch)]
+        answers: list[Answer] = []
+        for first in range(0, len(items), BATCH_ITEMS):
+            answers.extend(threads.map(request, items[first : first + BATCH_ITEMS]))
+        return answers
     finally:
         threads.shutdown(cancel_futures=True)
 
@@ -108,7 +124,7 @@ def open_binary(uri: str, mode: str = "rb") -> Iterator[IO[bytes]]:
 
 
 def read_bytes(uri: str) -> bytes:
-    """In one request, since on S3 the file may be replaced between two."""
+    """Reads a whole file in one request, since on S3 the file may be replaced between two."""
     filesystem, path = locate(uri)
     return filesystem.cat_file(path, max_concurrency=1)
 
@@ -125,7 +141,7 @@ def write_bytes(uri: str, data: bytes) -> None:
 
 @contextmanager
 def naming_errors(uri: str) -> Iterator[None]:
-    """An error in writing to an open file, such as a full disk, names no path by itself. This adds it."""
+    """Adds the path to errors that name none, such as that of a full disk while an open file is written."""
     try:
         yield
     except OSError as error:
@@ -136,25 +152,29 @@ def naming_errors(uri: str) -> Iterator[None]:
 
 @contextmanager
 def replacing(uri: str) -> Iterator[IO[bytes]]:
-    """A reader sees the old file or the whole new one, even if this process or its machine dies."""
-    with naming_errors(uri), _replacing(uri) as file:
+    """Opens a file for an atomic write. A reader sees the old file or the whole new one, even after a crash."""
+    open_replacement = _replacing_local if is_local(uri) else _replacing_remote
+    with naming_errors(uri), open_replacement(uri) as file:
         yield file
 
 
 @contextmanager
-def _replacing(uri: str) -> Iterator[IO[bytes]]:
+def _replacing_local(uri: str) -> Iterator[IO[bytes]]:
+    filesystem, _ = locate(uri)
+    partial = f"{uri}.{uuid.uuid4().hex[:8]}.partial"
+    try:
+        with filesystem.open(partial, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        move(partial, uri)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+@contextmanager
+def _replacing_remote(uri: str) -> Iterator[IO[bytes]]:
     filesystem, path = locate(uri)
-    if is_local(uri):
-        partial = f"{uri}.{uuid.uuid4().hex[:8]}.partial"
-        try:
-            with filesystem.open(partial, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            move(partial, uri)
-        finally:
-            Path(partial).unlink(missing_ok=True)
-        return
     upload = filesystem.open(path, "wb")
     try:
         yield upload
@@ -178,7 +198,7 @@ def read_array(uri: str) -> np.ndarray:
 
 
 def read_record(uri: str) -> Any:
-    """JSON that TCAM has written."""
+    """Reads a JSON file that TCAM has written."""
     try:
         return json.loads(read_bytes(uri))
     except ValueError as error:
@@ -190,12 +210,12 @@ def cache_folder() -> Path:
 
 
 def digest(data: bytes) -> str:
-    """A short name that follows from the content."""
+    """Returns a short hash of the data."""
     return hashlib.sha256(data).hexdigest()[:16]
 
 
 def details_of(uri: str) -> Details | None:
-    """None only where the storage says that nothing is there. fsspec's `exists` takes any error for a no."""
+    """Returns a file's details, or None if it is missing. Unlike fsspec's `exists`, it hides no other error."""
     filesystem, path = locate(uri)
     try:
         return filesystem.info(path)
@@ -208,13 +228,16 @@ def exists(uri: str) -> bool:
 
 
 def existing(location: str, kind: str) -> str:
-    if not exists(uri := absolute(location)):
+    """Returns the absolute location. If nothing is there, it raises an error that names the `kind` of thing."""
+    uri = absolute(location)
+    if not exists(uri):
         raise UsageError(f"There is no {kind} {uri}.")
     return uri
 
 
 def is_folder(uri: str) -> bool:
-    return (details_of(uri) or {}).get("type") == "directory"
+    details = details_of(uri) or {}
+    return details.get("type") == "directory"
 
 
 def require_writable(folder: str) -> None:
@@ -224,7 +247,8 @@ def require_writable(folder: str) -> None:
             nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
             tempfile.TemporaryFile(dir=nearest).close()
         else:
-            write_bytes(trial := f"{folder}/{uuid.uuid4().hex}", b"trial")
+            trial = f"{folder}/{uuid.uuid4().hex}"
+            write_bytes(trial, b"trial")
             remove(trial)
     except OSError as error:
         raise TcamError(f"Cannot write to {folder}: {error.strerror or error}") from error
@@ -246,12 +270,13 @@ def move(source: str, target: str) -> None:
         Path(target).parent.mkdir(parents=True, exist_ok=True)
         Path(source).replace(target)
     else:
-        filesystem.cp_file(path, locate(target)[1])
+        _, target_path = locate(target)
+        filesystem.cp_file(path, target_path)
         filesystem.rm_file(path)
 
 
 def remove(uri: str) -> None:
-    """A file, or a folder with all that is in it, if it is there."""
+    """Removes a file, or a folder with all that is in it. A missing one is no error."""
     filesystem, path = locate(uri)
     if not is_local(uri):
         in_parallel(filesystem.rm_file, filesystem.find(path))

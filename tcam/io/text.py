@@ -1,4 +1,4 @@
-"""The text files that users give: plain text, JSON and YAML."""
+"""Reads the text files that users supply: plain text, JSON and YAML."""
 
 import json
 import re
@@ -77,10 +77,13 @@ def _check_document(document: yaml.Node, name: str) -> None:
     values = 1
     while waiting:
         node, depth = waiting.popleft()
-        children = node.value if isinstance(node, yaml.SequenceNode) else []
-        if isinstance(node, yaml.MappingNode):
+        children: list[yaml.Node] = []
+        if isinstance(node, yaml.SequenceNode):
+            children = node.value
+        elif isinstance(node, yaml.MappingNode):
             _check_keys(node, name)
-            children = [child for pair in node.value for child in pair]
+            for key, value in node.value:
+                children += [key, value]
         values += len(children)
         if values > MAX_YAML_VALUES:
             raise UsageError(f"{name} has over {MAX_YAML_VALUES:,} values, once its aliases are spelt out.")

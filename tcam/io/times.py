@@ -52,8 +52,17 @@ _YEAR_LAST = re.compile(rf"({_MONTH} \d\d?) (\d\d?:[\d:]+(?: [a-z]+)?) (\d{{4}})
 _EPOCH = re.compile(r"(1\d{9})(?:\.(\d+)|(\d{3}|\d{6}|\d{9}))?(?:\.0+)?")  # from 2001 to 2033
 
 
+_SECONDS_PER_UNIT = {
+    "s(ec(ond)?s?)?": 1,
+    "m(in(ute)?s?)?": 60,
+    "h(ours?|rs?)?": 3600,
+    "d(ays?)?": 86_400,
+    "w(eeks?)?": 604_800,
+}
+
+
 class UnclearTimeError(ValueError):
-    """The message goes on from the time's text, and names the remedy."""
+    """A time cannot be read for certain. The message is written to follow the time's text, and names the remedy."""
 
 
 def parse_time(value: str | datetime) -> datetime:
@@ -64,8 +73,7 @@ def parse_time(value: str | datetime) -> datetime:
 
 def parse_duration(text: str) -> float:
     """Returns the seconds in a text such as 15m or 2 hours."""
-    units = {"s(ec(ond)?s?)?": 1, "m(in(ute)?s?)?": 60, "h(ours?|rs?)?": 3600, "d(ays?)?": 86_400, "w(eeks?)?": 604_800}
-    for unit, seconds in units.items():
+    for unit, seconds in _SECONDS_PER_UNIT.items():
         found = re.fullmatch(rf"(\d{{0,6}}\.?\d+)? ?{unit}", text.strip(), re.IGNORECASE)
         length_s = float(found[1] or 1) * seconds if found else 0
         if 0.001 <= length_s <= 366 * 86_400:
@@ -75,7 +83,10 @@ def parse_duration(text: str) -> float:
 
 def local_time(recorded_at: datetime | None, time_s: float, zone: str) -> datetime | None:
     """Returns the clock time of a moment in a video, to a millisecond."""
-    return recorded_at and (recorded_at + timedelta(seconds=round(time_s, 3))).astimezone(ZoneInfo(zone))
+    if recorded_at is None:
+        return None
+    time = recorded_at + timedelta(seconds=round(time_s, 3))
+    return time.astimezone(ZoneInfo(zone))
 
 
 @dataclass(frozen=True)
@@ -97,12 +108,11 @@ class TimeReader:
         except UnclearTimeError:
             raise
         except (ValueError, OverflowError) as error:
-            remedy = (
-                f"does not fit time_format={self.time_format}"
-                if self.time_format
-                else "is not a time that TCAM can read"
-            )
-            raise UnclearTimeError(f"{remedy}. Write it as 2026-03-31 14:05, or set time_format") from error
+            if self.time_format:
+                problem = f"does not fit time_format={self.time_format}"
+            else:
+                problem = "is not a time that TCAM can read"
+            raise UnclearTimeError(f"{problem}. Write it as 2026-03-31 14:05, or set time_format") from error
         if time.year not in YEARS:
             raise UnclearTimeError(f"would be in the year {time.year}. Set time_format")
         if time.tzinfo is not None:
@@ -124,7 +134,8 @@ class TimeReader:
         text = " ".join(text.split()).strip("_-./' ").replace("\u2212", "-")
         epoch = _EPOCH.fullmatch(text)
         if epoch:
-            return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
+            fraction = epoch[2] or epoch[3] or 0
+            return datetime.fromtimestamp(float(f"{epoch[1]}.{fraction}"), UTC)
         stamp = _STAMP.fullmatch(_YEAR_LAST.sub(r"\1 \3 \2", text))
         if not stamp or _has_serial_number(stamp):
             raise ValueError(text)
@@ -151,13 +162,16 @@ class TimeReader:
 def _fixed_zone(offset: str) -> tzinfo:
     """Returns the zone of an offset such as +1, -0500 or +5:30."""
     digits = offset[1:].replace(":", "")
-    hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
-    ahead = timedelta(hours=hours, minutes=minutes)
+    if len(digits) > 2:
+        hours, minutes = divmod(int(digits), 100)
+        ahead = timedelta(hours=hours, minutes=minutes)
+    else:
+        ahead = timedelta(hours=int(digits))
     return timezone(-ahead if offset.startswith("-") else ahead)
 
 
 def _has_serial_number(stamp: re.Match[str]) -> bool:
-    """Tells of a last part as in 2026-03-31_1, which is no hour, or in 2026-03-31_14-05-0001, which is no offset."""
+    """Tells whether the last part is a counter, and not an hour or offset: 2026-03-31_1, 2026-03-31_14-05-0001."""
     if len(stamp["hour"] or "") == 1 and not (stamp["mark"] or stamp["half"]):
         return True
     return "-" in (stamp["offset"] or "") and not re.search(r":|\dT\d| -|UTC|GMT", stamp[0])

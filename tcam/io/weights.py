@@ -23,9 +23,11 @@ REVISIONS = {
 
 
 def find_weights(location: str, names: Sequence[str], what: str, remedy: str) -> Path:
-    """A local folder with these files, given a folder, the URL of one, or a name on the hub."""
+    """Returns a local folder with these files. `location` is a folder, the URL of one, or a name on the hub."""
     try:
-        return _from_storage(location, names) if exists(location) else _from_hub(location, names)
+        if exists(location):
+            return _from_storage(location, names)
+        return _from_hub(location, names)
     except TcamError:
         raise
     except Exception as error:  # the hub's errors share no base class
@@ -35,7 +37,7 @@ def find_weights(location: str, names: Sequence[str], what: str, remedy: str) ->
 
 
 def find_weights_file(location: str, name: str, what: str, remedy: str) -> Path:
-    """`location` is the file itself, or a place that holds it under `name`."""
+    """Returns a local weights file. `location` is the file itself, or a place that holds it under `name`."""
     if exists(location) and not is_folder(location):
         location, name = posixpath.split(location)
     return find_weights(location, [name], what, remedy) / name
@@ -73,7 +75,8 @@ def _hub_file(repository: str, name: str, revision: str) -> Path:
 
 
 def _require(folder: str, names: Sequence[str]) -> None:
-    if missing := [name for name in names if not exists(posixpath.join(folder, name))]:
+    missing = [name for name in names if not exists(posixpath.join(folder, name))]
+    if missing:
         raise FileNotFoundError(f"no {', '.join(missing)}")
 
 
