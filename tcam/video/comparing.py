@@ -1,4 +1,4 @@
-"""Tells whether a file shows, moment by moment, the pictures that an index has stored of a recording."""
+"""Checks whether a file still shows the frames that an index has stored for a recording."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -32,16 +32,24 @@ class Moment:
 
 
 def cells_of(image: np.ndarray) -> np.ndarray:
-    return cv2.resize(image, GRID, interpolation=cv2.INTER_AREA)[CLOCK_ROWS:-CLOCK_ROWS].astype(np.int16)
+    """Shrinks an image to a grid of mean colours, without the rows in which a clock may be printed."""
+    cells = cv2.resize(image, GRID, interpolation=cv2.INTER_AREA)
+    return cells[CLOCK_ROWS:-CLOCK_ROWS].astype(np.int16)
 
 
 def compare(video: VideoInfo, moments: list[Moment], frame_interval_s: float) -> Iterator[Likeness]:
-    """Yields one verdict, as a request to a `DecoderProcess` has to.
+    """Compares a video with stored moments, and yields one verdict.
 
-    The moments are in the order of time, and `frame_interval_s` is that of the recording that they are from.
+    It is a generator because a request to a `DecoderProcess` has to be one. The moments are sorted by time, and
+    `frame_interval_s` belongs to the recording that they came from.
     """
-    damage: list[bool] = []
-    window = _Window(video, on_damage=lambda: damage.append(True))
+    is_damaged = False
+
+    def note_damage() -> None:
+        nonlocal is_damaged
+        is_damaged = True
+
+    window = _Window(video, note_damage)
     # With fewer frames, the file may lack the very one that was stored. Then one near it has to agree.
     reach_s = SLACK_S if video.frame_interval_s > FEWER_FRAMES_RATIO * frame_interval_s else 0.0
     for number, moment in enumerate(moments):
@@ -54,7 +62,7 @@ def compare(video: VideoInfo, moments: list[Moment], frame_interval_s: float) ->
             continue
         stored = [other.cells for other in moments if abs(other.time_s - moment.time_s) <= reach_s]
         if _largest_change(stored, shown) > CHANGED_LEVELS:
-            yield Likeness.PART if damage and number > 0 else Likeness.OTHER
+            yield Likeness.PART if is_damaged and number > 0 else Likeness.OTHER
             return
     yield Likeness.SAME
 
@@ -64,20 +72,25 @@ def _largest_change(stored: list[np.ndarray], shown: list[np.ndarray]) -> float:
     darker = np.min(shown, axis=0) - np.max(stored, axis=0)
     lighter = np.min(stored, axis=0) - np.max(shown, axis=0)
     shift = np.median(stored[0] - shown[0], axis=(0, 1))  # of the exposure, or of the colour matrix
-    return float(min(np.maximum(darker + levels, lighter - levels).max() for levels in (0, shift)))
+    change = np.maximum(darker, lighter).max()
+    change_after_shift = np.maximum(darker + shift, lighter - shift).max()
+    return float(min(change, change_after_shift))
 
 
 class _Window:
-    """The frames around a time that only moves forward."""
+    """A sliding window over a video's frames, which only moves forward."""
 
     def __init__(self, video: VideoInfo, on_damage: Callable[[], None]) -> None:
-        self._video = replace(video, decoder="pyav") if video.decoder == "decord" else video  # PyAV reports damage
+        if video.decoder == "decord":
+            video = replace(video, decoder="pyav")  # only PyAV reports damage
+        self._video = video
         self._on_damage = on_damage
         self._frames = self._read_from(0.0)
         self._held: list[Moment] = []
         self.reached_s = -math.inf  # the time of the latest frame that has been read
 
     def around(self, time_s: float) -> list[np.ndarray]:
+        """Returns the cells of the frames near this time."""
         slack_s = max(SLACK_S, self._video.frame_interval_s)
         if 0 <= self.reached_s + SEEK_BEYOND_S < time_s < self._video.seekable_s:
             self._frames = self._read_from(time_s - slack_s)
@@ -93,4 +106,5 @@ class _Window:
 
     def _read_from(self, start_s: float) -> Iterator[Frame]:
         size = (4 * GRID[0], 4 * GRID[1])
-        return DECODERS[self._video.decoder](self._video, size, start_s, self._on_damage)
+        decode = DECODERS[self._video.decoder]
+        return decode(self._video, size, start_s, self._on_damage)

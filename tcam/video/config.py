@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class CutConfig:
-    """Finding hard cuts."""
+    """The thresholds for finding hard cuts."""
 
     thumbnail_px: tuple[int, int] = (96, 54)
     flash_frames: int = 8  # a picture that comes back within this many was only interrupted
@@ -17,7 +17,7 @@ class CutConfig:
 
 @dataclass(frozen=True)
 class StillnessConfig:
-    """Finding the stretches in which nothing moves. Pixels are those of a tracked frame."""
+    """The thresholds for finding stretches in which nothing moves. Pixels are those of a tracked frame."""
 
     border_px: int = 3  # here, a drift brings in what no neighbour had
     light_px: int = 61  # a change that is smooth over this width is one of light
@@ -32,4 +32,5 @@ class StillnessConfig:
     max_joined_s: float = 15.0  # as long as the largest `clip_s` can make a clip
 
 
-CUTS, STILLNESS = CutConfig(), StillnessConfig()
+CUTS = CutConfig()
+STILLNESS = StillnessConfig()

@@ -1,4 +1,4 @@
-"""Decoding with decord, in order, for the files that the probe has found it to be right on."""
+"""Decodes with decord, for the files that the probe expects it to read correctly."""
 
 from collections.abc import Iterator
 from io import BytesIO
@@ -15,6 +15,7 @@ MIN_SIDE = 32  # decord gives a smaller picture the wrong shape
 def read_with_decord(
     video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
 ) -> Iterator[Frame]:
+    """Yields every frame from the start of the file, and falls back to PyAV where decord fails."""
     if min(*size, video.width, video.height) < MIN_SIDE:
         yield from read_with_pyav(video, size, start_s, on_damage)
         return
@@ -24,14 +25,14 @@ def read_with_decord(
 
     with HEARTBEAT.waiting_for_storage():
         source = video.uri if is_local(video.uri) else BytesIO(read_bytes(video.uri))
-    done = 0
+    n_yielded = 0
     try:
         reader = decord.VideoReader(source, width=size[0], height=size[1], num_threads=1, fault_tol=0)
         stamps_s = reader.get_frame_timestamp(range(len(reader)))[:, 0]
         for stamp_s in stamps_s:
             yield Frame(float(stamp_s - stamps_s[0]), reader.next().asnumpy())
-            done += 1
+            n_yielded += 1
             HEARTBEAT.beat()
     except (DECORDError, DECORDLimitReachedError, RuntimeError, StopIteration):
         # Damage inside a packet shows only now. decord gives up on it, and PyAV reads past it.
-        yield from islice(read_with_pyav(video, size, on_damage=on_damage), done, None)
+        yield from islice(read_with_pyav(video, size, on_damage=on_damage), n_yielded, None)

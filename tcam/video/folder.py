@@ -1,4 +1,4 @@
-"""A folder of numbered pictures, read as a video."""
+"""Reads a folder of numbered pictures as a video."""
 
 import re
 from collections import defaultdict
@@ -19,11 +19,13 @@ NUMBERED_PICTURE = re.compile(r"(?!\.)(.*?)(\d+)(\D*\.(?:jpe?g|png|bmp|webp|tiff
 
 
 def frame_names(names: Iterable[str]) -> list[str]:
-    """The longest series of pictures whose names differ only in a number, in that number's order."""
+    """Returns the longest series of pictures whose names differ only in a number, sorted by that number."""
     series = defaultdict(list)
     for name in sorted(names):
-        if match := NUMBERED_PICTURE.fullmatch(name):
-            series[match[1], match[3].lower()].append((int(match[2]), name))
+        match = NUMBERED_PICTURE.fullmatch(name)
+        if match:
+            prefix, number, suffix = match.groups()
+            series[prefix, suffix.lower()].append((int(number), name))
     longest = max(series.values(), key=len) if series else []
     return [name for _, name in sorted(longest)]
 
@@ -32,8 +34,10 @@ def probe_folder(uri: str, fps: float) -> VideoInfo:
     names = list_frames(uri)
     if not names:
         raise BadVideoError("the folder has no numbered pictures")
-    require_duration(length_s := len(names) / fps)
-    if (first := _first_picture(uri, names)) is None:
+    length_s = len(names) / fps
+    require_duration(length_s)
+    first = _first_picture(uri, names)
+    if first is None:
         raise BadVideoError("none of the folder's pictures can be read")
     width, height = first.size
     return VideoInfo(
@@ -50,16 +54,22 @@ def probe_folder(uri: str, fps: float) -> VideoInfo:
 def read_folder(
     video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
 ) -> Iterator[Frame]:
-    """A neighbour stands in for a picture that cannot be read, so that the others keep their numbers."""
-    names, first = list_frames(video.uri), int(start_s / video.frame_interval_s)
-    previous = None
+    """Yields the pictures as frames. A neighbour replaces an unreadable one, so that the others keep their numbers."""
+    names = list_frames(video.uri)
+    first = int(start_s / video.frame_interval_s)
+    shown = None
     for number in range(first, len(names)):
-        own = _read_picture(video.uri, names[number])
-        previous = own or previous or _first_picture(video.uri, [*names[:number][::-1], *names[number + 1 :]])
-        if previous is None:
+        picture = _read_picture(video.uri, names[number])
+        if picture is not None:
+            shown = picture
+        elif shown is None:
+            earlier_then_later = [*reversed(names[:number]), *names[number + 1 :]]
+            shown = _first_picture(video.uri, earlier_then_later)
+        if shown is None:
             raise BadVideoError("none of the folder's pictures can be read")
-        yield Frame(number * video.frame_interval_s, np.array(previous.resize(size, Image.Resampling.BOX)))
-        if own is None:
+        image = np.array(shown.resize(size, Image.Resampling.BOX))
+        yield Frame(number * video.frame_interval_s, image)
+        if picture is None:
             on_damage()
 
 
@@ -70,7 +80,12 @@ def list_frames(uri: str) -> list[str]:
 
 
 def _first_picture(folder: str, names: list[str]) -> Image.Image | None:
-    return next(filter(None, (_read_picture(folder, name) for name in names)), None)
+    """Returns the first of these pictures that can be read."""
+    for name in names:
+        picture = _read_picture(folder, name)
+        if picture is not None:
+            return picture
+    return None
 
 
 def _read_picture(folder: str, name: str) -> Image.Image | None:
@@ -78,7 +93,8 @@ def _read_picture(folder: str, name: str) -> Image.Image | None:
         data = read_bytes(f"{folder}/{name}")
     HEARTBEAT.beat()
     try:
-        require_size(*(picture := Image.open(BytesIO(data))).size)
+        picture = Image.open(BytesIO(data))
+        require_size(*picture.size)
         return ImageOps.exif_transpose(picture).convert("RGB")
     except Image.DecompressionBombError as error:
         raise BadVideoError(TOO_LARGE) from error

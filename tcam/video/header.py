@@ -18,7 +18,7 @@ _TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d+)")
 
 
 def read_header(uri: str, stream: int) -> Iterator[Header]:
-    """Yields one header, as a request to a `DecoderProcess` has to."""
+    """Yields one header. It is a generator because a request to a `DecoderProcess` has to be one."""
     if is_folder(uri):
         yield Header()
         return
@@ -44,13 +44,16 @@ def _time_tag(container: InputContainer) -> str | None:
                 time -= timedelta(seconds=(container.duration or 0) / av.time_base)
             if time.year > 1970:  # a camera with no clock writes its format's epoch
                 # Only Apple's offset is the camera's own word. A "Z" is the format's, whatever the clock was set to.
-                return time.isoformat() if name == APPLE_TAG else time.isoformat().replace("+00:00", "Z")
+                if name == APPLE_TAG:
+                    return time.isoformat()
+                return time.isoformat().replace("+00:00", "Z")
     return None
 
 
 def _timecode_s(container: InputContainer, stream: av.VideoStream) -> float | None:
     """Returns the seconds of video that the timecode's counter had run before the first frame."""
-    found = _TIMECODE.fullmatch(stream.metadata.get("timecode") or container.metadata.get("timecode", ""))
+    timecode = stream.metadata.get("timecode") or container.metadata.get("timecode", "")
+    found = _TIMECODE.fullmatch(timecode)
     rate = float(stream.guessed_rate or 0)
     if not found or rate < 1:
         return None

@@ -1,4 +1,4 @@
-"""Signs of life, by which a decoder that has hung is told from one that is slow or waits for the storage."""
+"""A heartbeat that tells a hung decoder from one that is slow or is waiting for storage."""
 
 import time
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ class Heartbeat:
 
     @property
     def waited_s(self) -> float:
-        """For the request that is under way."""
-        since = self._waiting_since
+        """How long the current storage request has taken, or 0 if there is none."""
+        since = self._waiting_since  # read once, since another thread may reset it
         return 0.0 if since is None else time.monotonic() - since
 
     @contextmanager

@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
-from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -16,7 +15,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from tcam.config.settings import Settings
 from tcam.errors import BadVideoError, TcamError, UnreadableError
 from tcam.video.clips import Segment
-from tcam.video.serving import Damage, clips_then_damage, probed
+from tcam.video.serving import Damage, clips_then_damage, probed, with_pyav
 from tcam.video.types import Clip, VideoInfo
 
 Item = TypeVar("Item")
@@ -26,11 +25,11 @@ PAUSES_S = (1, 3, 9)  # before each new try at a file that the storage failed to
 
 
 class _CrashError(BadVideoError):
-    """The child ended by itself, or somebody else ended it."""
+    """The child crashed, or was killed by another process."""
 
 
 class DecoderProcess:
-    """The child starts when it is first needed, and again after it has been lost."""
+    """A child process that decodes. It starts on first use, and restarts after a crash."""
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
@@ -40,18 +39,18 @@ class DecoderProcess:
         return video
 
     def clips(self, segment: Segment, settings: Settings) -> Iterator[Clip | Damage]:
-        done = 0
+        """Yields the segment's clips, and then its first damage if it has any."""
+        n_yielded = 0
         try:
             for item in self.stream(settings.decode_timeout_s, clips_then_damage, segment, settings):
                 yield item
-                done += 1
+                n_yielded += 1
         except BadVideoError:
             if segment.video.decoder != "decord":
                 raise
             # A file that only decord dies on is not a bad file.
-            yield from islice(
-                self.clips(replace(segment, video=replace(segment.video, decoder="pyav")), settings), done, None
-            )
+            items = self.clips(with_pyav(segment), settings)
+            yield from islice(items, n_yielded, None)
 
     def stream(self, timeout_s: float, produce: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
         """Yields the items of `produce(*arguments)`, which must show a sign of life within the time limit."""
@@ -73,12 +72,15 @@ class DecoderProcess:
             raise UnreadableError(f"the storage fails to give the file ({error})") from error
 
     def close(self) -> None:
-        if child := self._child:
-            self._child = None
-            with suppress(BrokenPipeError), child:
-                child.kill()
+        child = self._child
+        if child is None:
+            return
+        self._child = None
+        with suppress(BrokenPipeError), child:
+            child.kill()
 
     def _ask(self, timeout_s: float, produce: Callable[..., Iterator[Item]], arguments: object) -> Generator[Item]:
+        """Sends one request to the child, and yields the items of its answer."""
         if self._child is None or self._child.poll() is not None:
             self._start()
         assert self._child is not None and self._child.stdin is not None
@@ -93,15 +95,17 @@ class DecoderProcess:
                 elif kind in ("error", "lost"):
                     raise value
         finally:
-            if kind not in ("end", "error"):  # in mid-answer
+            if kind not in ("end", "error"):  # the rest of this answer would be taken for the next one
                 self.close()
 
     def _start(self) -> None:
         self.close()
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        command, pipe = [sys.executable, "-P", "-c", SERVE], subprocess.PIPE
-        # In a session of its own, so that Ctrl-C is not taken for a crash.
-        self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
+        command = [sys.executable, "-P", "-c", SERVE]
+        # The child gets its own session, so that Ctrl-C is not taken for a crash.
+        self._child = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
+        )
         assert self._child.stdout is not None
         try:
             pickle.load(self._child.stdout)
@@ -111,7 +115,9 @@ class DecoderProcess:
             raise TcamError(f"The decoder does not start. `{sys.executable} -c '{SERVE}'` shows why.") from error
 
     def _receive(self, timeout_s: float) -> tuple[str, Any]:
-        child, timed_out = self._child, threading.Event()
+        """Returns the child's next message, and kills the child if none comes in time."""
+        child = self._child
+        timed_out = threading.Event()
         assert child is not None and child.stdout is not None
 
         def give_up() -> None:
@@ -133,9 +139,9 @@ class DecoderProcess:
 
 def _resumed(attempts: Retrying, start: Callable[[], Generator[Item]]) -> Generator[Item]:
     """Yields the items of `start()`. Each new attempt skips those that have been yielded already."""
-    done = 0
+    n_yielded = 0
     for attempt in attempts:
         with attempt, closing(start()) as items:
-            for item in islice(items, done, None):
+            for item in islice(items, n_yielded, None):
                 yield item
-                done += 1
+                n_yielded += 1

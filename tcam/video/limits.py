@@ -1,4 +1,4 @@
-"""The largest video that is taken on."""
+"""Limits on the size and the length of a video."""
 
 from tcam.errors import BadVideoError
 

@@ -13,11 +13,15 @@ DERIVED_CONSTANT_LUMINANCE = 13
 ICTCP = 14
 MATRICES = {YCGCO, BT2020_CONSTANT_LUMINANCE, DERIVED, DERIVED_CONSTANT_LUMINANCE, ICTCP}
 
-PQ, HLG = 16, 18  # the transfer functions of HDR
+# The transfer functions of HDR.
+PQ = 16
+HLG = 18
+
 FULL_RANGE = 2
 SIGNALS = np.linspace(0, 1, 1024)
 
-BT709, BT2020 = 1, 9
+BT709 = 1
+BT2020 = 9
 LUMINANCE_OF_PRIMARIES = {  # the shares of red, green and blue in white
     BT709: (0.2126, 0.7152, 0.0722),
     4: (0.2990, 0.5864, 0.1146),  # BT.470 M

@@ -11,7 +11,8 @@ from tcam.video.matrices import HLG, MATRICES, PQ, linear_light, rgb_signals
 
 UNTAGGED = 2
 FFMPEG_MATRICES = {0, 1, 4, 5, 6, 7, 9}  # the colour matrices that its scaler converts
-WHITE_NITS, PEAK_NITS = 203, 1000  # of diffuse white in HDR (BT.2408), and of the highlights that are kept apart
+WHITE_NITS = 203  # diffuse white in HDR, by BT.2408
+PEAK_NITS = 1000  # highlights up to this brightness stay distinct
 BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 
 
@@ -20,7 +21,7 @@ def is_high_definition(width: int, height: int) -> bool:
 
 
 def is_plain(frame: av.VideoFrame) -> bool:
-    """It needs nothing but FFmpeg's default conversion."""
+    """Tells whether FFmpeg's default conversion is all that the frame needs."""
     return not (frame.interlaced_frame or _assumed_matrix(frame) or frame.color_trc in (PQ, HLG))
 
 
@@ -38,12 +39,22 @@ class Orientation:
         if matrix is None:
             return cls()
         (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
-        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+        if abs(b) > abs(a):
+            return cls(transpose=True, flip_x=c < 0, flip_y=b < 0)
+        return cls(transpose=False, flip_x=a < 0, flip_y=d < 0)
 
     def upright(self, frame: av.VideoFrame, size: tuple[int, int]) -> np.ndarray:
-        image = _as_rgb(frame, *(size[::-1] if self.transpose else size))
-        image = image.swapaxes(0, 1) if self.transpose else image
-        return np.ascontiguousarray(image[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1])
+        """Returns the frame as an upright RGB image of this width and height."""
+        width, height = size
+        if self.transpose:
+            image = _as_rgb(frame, width=height, height=width).swapaxes(0, 1)
+        else:
+            image = _as_rgb(frame, width, height)
+        if self.flip_y:
+            image = image[::-1]
+        if self.flip_x:
+            image = image[:, ::-1]
+        return np.ascontiguousarray(image)
 
 
 def _assumed_matrix(frame: av.VideoFrame) -> str | None:
@@ -80,7 +91,9 @@ def _converted(frame: av.VideoFrame, width: int, height: int, in_16_bits: bool) 
 
 
 def _tone_mapped(image: np.ndarray, transfer: int) -> np.ndarray:
-    light = cv2.transform(_light_of(transfer)[image >> 6], BT2020_TO_BT709).clip(0)
+    """Converts a 16-bit HDR image to 8-bit BT.709."""
+    light = _light_of(transfer)[image >> 6]
+    light = cv2.transform(light, BT2020_TO_BT709).clip(0)
     # Reinhard's curve, by the brightest channel so that hues stay.
     brightest = cv2.max(cv2.max(light[..., 0], light[..., 1]), light[..., 2])[..., None]
     light *= (1 + brightest * (WHITE_NITS / PEAK_NITS) ** 2) / (1 + brightest)
@@ -89,7 +102,7 @@ def _tone_mapped(image: np.ndarray, transfer: int) -> np.ndarray:
 
 @cache
 def _light_of(transfer: int) -> np.ndarray:
-    """For each 10-bit value, as a multiple of diffuse white. The formulas are those of BT.2100."""
+    """Returns the light of each 10-bit value, as a multiple of diffuse white, by the formulas of BT.2100."""
     light = linear_light(transfer)
     nits = 10_000 * light if transfer == PQ else PEAK_NITS * light**1.2
     return (nits / WHITE_NITS).astype(np.float32)

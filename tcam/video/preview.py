@@ -12,8 +12,12 @@ from tcam.video.writing import REPEATABLE
 PIXELS = 427 * 240
 MAX_SIDE = 8192  # H.264 has a limit
 # One thread gives the same bytes on every run. Outlines come from colours, so those get most of the bits.
-_ENCODING = {"crf": "29", "preset": "veryfast", "threads": "1"}
-_ENCODING["x264-params"] = ":".join([*REPEATABLE, "bframes=0", "chroma-qp-offset=-12"])
+_ENCODING = {
+    "crf": "29",
+    "preset": "veryfast",
+    "threads": "1",
+    "x264-params": ":".join([*REPEATABLE, "bframes=0", "chroma-qp-offset=-12"]),
+}
 _NOMINAL_FPS = 25  # the true times are in `clips`
 
 
@@ -23,12 +27,16 @@ def preview_size(width: int, height: int) -> tuple[int, int]:
 
 
 def encode_preview(images: Images) -> Preview:
-    size = preview_size(images[0].shape[1], images[0].shape[0])
-    with av.open(buffer := BytesIO(), "w", format="h264") as container:
+    height, width = images[0].shape[:2]
+    size = preview_size(width, height)
+    buffer = BytesIO()
+    with av.open(buffer, "w", format="h264") as container:
         stream = container.add_stream("libx264", _NOMINAL_FPS, _ENCODING)
-        stream.width, stream.height, stream.pix_fmt = *size, "yuv444p"
+        stream.width, stream.height = size
+        stream.pix_fmt = "yuv444p"
         for image in images:
             small: np.ndarray = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(small, format="rgb24")))
+            frame = av.VideoFrame.from_ndarray(small, format="rgb24")
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return Preview(buffer.getvalue())

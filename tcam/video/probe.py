@@ -1,10 +1,11 @@
-"""Finds a video's displayed size and length, and the decoder that reads it rightly."""
+"""Finds a video's displayed size and length, and chooses its decoder."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 import av
+from av.container import InputContainer
 
 from tcam.errors import BadVideoError
 from tcam.io.storage import is_folder
@@ -29,43 +30,35 @@ DECORD_MAX_BYTES = 128 * 2**20
 
 def probe(uri: str, folder_fps: float, stream: int = 0) -> VideoInfo:
     with HEARTBEAT.waiting_for_storage():
-        of_pictures = is_folder(uri)
-    if of_pictures:
+        is_picture_folder = is_folder(uri)
+    if is_picture_folder:
         return probe_folder(uri, folder_fps)
     return _probe_file(uri, stream)
 
 
 def _probe_file(uri: str, number: int) -> VideoInfo:
     with open_video(uri, number) as (container, stream):
-        first = next(decoded(container, stream), None)
-        if first is None:
-            # FFmpeg withholds the size of a picture that it has refused.
-            hint = "" if stream.codec_context.width else f" (it is damaged, or {TOO_LARGE})"
-            raise BadVideoError(f"no frame of the video can be decoded{hint}")
-        require_size(first.width, first.height)
-        orientation = Orientation.of(first)
-        width, height = round(first.width * float(stream.sample_aspect_ratio or 1)), first.height
-        width, height = (height, width) if orientation.transpose else (width, height)
+        first = _first_frame(container, stream)
+        width, height = _displayed_size(stream, first)
         first_stamp_s = stamp_s(container, stream, first)
         # A bare stream has no timestamps, and its "average" is a default.
-        rate = float((first_stamp_s is not None and stream.average_rate) or stream.guessed_rate or 25)
+        average_rate = None if first_stamp_s is None else stream.average_rate
+        rate = float(average_rate or stream.guessed_rate or 25)
         indexed = container.format.name.split(",")[0] in INDEXED_CONTAINERS
         duration_s = (container.duration or 0) / av.time_base
-        suits_decord = indexed and stream.codec_context.name in DECORD_CODECS and orientation == Orientation()
-        # Of several video streams, decord may choose another.
-        suits_decord &= (
-            is_plain(first) and len(container.streams.video) == 1 and (container.size or 0) <= DECORD_MAX_BYTES
-        )
+        suits_decord = indexed and _suits_decord(container, stream, first)
         header = header_of(container, stream)
 
-    decoder, seekable = "pyav", first_stamp_s is not None
-    if not (indexed and DECORD_MAX_S < duration_s <= MAX_DURATION_S):  # a damaged header can claim years
+    decoder = "pyav"
+    seekable = first_stamp_s is not None
+    trusts_header = indexed and DECORD_MAX_S < duration_s <= MAX_DURATION_S  # a damaged header can claim years
+    if not trusts_header:
         packets = _scan(uri, number)
         duration_s = packets.span_s + 1 / rate if packets.span_s else packets.count / rate
         require_duration(duration_s)
         seekable &= packets.ordered
-        plain = suits_decord and packets.ordered and packets.all_shown and packets.count > 1
-        if plain and duration_s <= DECORD_MAX_S and find_spec("decord"):
+        has_regular_packets = packets.ordered and packets.all_shown and packets.count > 1
+        if suits_decord and has_regular_packets and duration_s <= DECORD_MAX_S and find_spec("decord"):
             decoder = "decord"
     return VideoInfo(
         uri=uri,
@@ -81,6 +74,34 @@ def _probe_file(uri: str, number: int) -> VideoInfo:
     )
 
 
+def _first_frame(container: InputContainer, stream: av.VideoStream) -> av.VideoFrame:
+    first = next(decoded(container, stream), None)
+    if first is None:
+        # FFmpeg withholds the size of a picture that it has refused.
+        hint = "" if stream.codec_context.width else f" (it is damaged, or {TOO_LARGE})"
+        raise BadVideoError(f"no frame of the video can be decoded{hint}")
+    require_size(first.width, first.height)
+    return first
+
+
+def _displayed_size(stream: av.VideoStream, frame: av.VideoFrame) -> tuple[int, int]:
+    """Returns the width and the height of the picture once it is upright and has square pixels."""
+    width = round(frame.width * float(stream.sample_aspect_ratio or 1))
+    if Orientation.of(frame).transpose:
+        return frame.height, width
+    return width, frame.height
+
+
+def _suits_decord(container: InputContainer, stream: av.VideoStream, first: av.VideoFrame) -> bool:
+    return (
+        stream.codec_context.name in DECORD_CODECS
+        and Orientation.of(first) == Orientation()
+        and is_plain(first)
+        and len(container.streams.video) == 1  # of several video streams, decord may choose another
+        and (container.size or 0) <= DECORD_MAX_BYTES
+    )
+
+
 @dataclass
 class _Packets:
     count: int = 0
@@ -91,22 +112,25 @@ class _Packets:
 
 def _scan(uri: str, number: int) -> _Packets:
     """Reads the packets without decoding them."""
-    packets, previous, furthest = _Packets(), None, 0
+    packets = _Packets()
+    previous_dts = None
+    furthest_byte = 0
     with open_video(uri, number) as (container, stream), suppress(av.FFmpegError):
         for packet in container.demux(stream):
             if not packet.size:
                 continue
-            if packet.is_discard or packet.is_corrupt or not (packets.count or packet.is_keyframe):
+            starts_without_keyframe = packets.count == 0 and not packet.is_keyframe
+            if packet.is_discard or packet.is_corrupt or starts_without_keyframe:
                 packets.all_shown = False
             packets.count += 1
-            if (packet.pos or 0) > furthest:  # a reader that goes round in circles has hung
-                furthest = packet.pos or 0
+            if (packet.pos or 0) > furthest_byte:  # a reader that goes round in circles has hung
+                furthest_byte = packet.pos or 0
                 HEARTBEAT.beat()
             if packet.dts is not None:
-                if previous is not None:
-                    packets.ordered &= packet.dts > previous
-                    packets.span_s += float(max(packet.dts - previous, 0) * packet.time_base)
-                previous = packet.dts
+                if previous_dts is not None:
+                    packets.ordered &= packet.dts > previous_dts
+                    packets.span_s += float(max(packet.dts - previous_dts, 0) * packet.time_base)
+                previous_dts = packet.dts
                 require_duration(packets.span_s)
         packets.all_shown &= stream.frames in (0, packets.count)
     return packets

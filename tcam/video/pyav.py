@@ -17,16 +17,19 @@ from tcam.video.limits import DECODER_PIXELS, require_size
 from tcam.video.pictures import Orientation
 from tcam.video.types import Frame, OnDamage, VideoInfo, overlook
 
-SHORTFALL_S, SHORTFALL_FRAMES = 0.25, 3  # by which a whole file may end before the length that it claims
+# An undamaged file may end this much before the length that it claims.
+SHORTFALL_S = 0.25
+SHORTFALL_FRAMES = 3
 UNCOUNTED_AVI_FRAMES = 2**30  # a recorder that streams its file writes this, or more, in place of the count
 NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
 class _Source:
-    """Keeps the storage's errors from FFmpeg, which would take one for the end of a damaged file."""
+    """A file that hides storage errors from FFmpeg, which would take one for the end of a damaged file."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file, self.name = file, name
+        self._file = file
+        self.name = name
         self.error: Exception | None = None
 
     def read(self, size: int) -> bytes:
@@ -98,12 +101,14 @@ def _chosen_stream(container: InputContainer, number: int) -> av.VideoStream:
 def decoded(
     container: InputContainer, stream: av.VideoStream, on_damage: OnDamage = overlook
 ) -> Iterator[av.VideoFrame]:
-    """The frames that decode: a damaged packet costs its own frames, and a damaged container those after it."""
+    """Yields the frames that decode. A damaged packet loses its own frames, and a damaged container all the rest."""
     reached_s = 0.0
     try:
         for packet in container.demux(stream):
-            if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
-                reached_s = max(reached_s, float((ticks + (packet.duration or 0)) * packet.time_base))
+            ticks = packet.dts if packet.pts is None else packet.pts
+            if ticks is not None:
+                end_ticks = ticks + (packet.duration or 0)
+                reached_s = max(reached_s, float(end_ticks * packet.time_base))
             try:
                 frames = packet.decode()
             except av.FFmpegError:
@@ -124,21 +129,30 @@ def decoded(
 
 
 def _claimed_end_s(container: InputContainer, stream: av.VideoStream) -> float:
-    """Of the pictures, which the sound may outlast. 0 where the file does not say."""
+    """Returns when the file says that its video ends, or 0 if it does not say. The audio may last longer."""
     if container.format.name == "avi":
-        return float(stream.frames * (stream.time_base or 0)) if stream.frames < UNCOUNTED_AVI_FRAMES else 0.0
+        if stream.frames >= UNCOUNTED_AVI_FRAMES:
+            return 0.0
+        return float(stream.frames * (stream.time_base or 0))
     if container.format.name.startswith("mov"):
-        return float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
-    if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
-        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
-    alone = container.format.name.startswith(("matroska", "flv")) and len(container.streams) == 1
-    return (container.duration or 0) / av.time_base if alone else 0.0
+        end_ticks = (stream.start_time or 0) + (stream.duration or 0)
+        return float(end_ticks * (stream.time_base or 0))
+    clock = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
+    if clock:
+        hours, minutes, seconds = clock.groups()
+        return 3600 * int(hours) + 60 * int(minutes) + float(seconds)
+    if container.format.name.startswith(("matroska", "flv")) and len(container.streams) == 1:
+        return (container.duration or 0) / av.time_base
+    return 0.0
 
 
 def stamp_s(container: InputContainer, stream: av.VideoStream, frame: av.VideoFrame) -> float | None:
+    """Returns a frame's timestamp in seconds, or None if it has none."""
     # AVI stores no presentation times, and those that FFmpeg makes up for it are out of order.
     ticks = frame.dts if container.format.name == "avi" else frame.pts
-    return None if ticks is None or stream.time_base is None else float(ticks * stream.time_base)
+    if ticks is None or stream.time_base is None:
+        return None
+    return float(ticks * stream.time_base)
 
 
 def read_with_pyav(
@@ -149,7 +163,9 @@ def read_with_pyav(
         if frames is None:
             yield from read_with_pyav(video, size, on_damage=on_damage)
             return
-        origin_s, previous_s, orientation = video.first_stamp_s, None, None
+        origin_s = video.first_stamp_s
+        previous_s = None
+        orientation = None
         for frame in frames:
             orientation = orientation or Orientation.of(frame)
             stamp = stamp_s(container, stream, frame)
@@ -168,18 +184,20 @@ def read_with_pyav(
 def _frames_from(
     container: InputContainer, stream: av.VideoStream, video: VideoInfo, start_s: float, on_damage: OnDamage
 ) -> Iterator[av.VideoFrame] | None:
-    """Frames from `start_s` or a little before. None if no seek gets there."""
+    """Returns the frames from `start_s` or a little before, or None if no seek gets there."""
     if start_s <= 0 or not video.seekable_s or stream.time_base is None:
         return decoded(container, stream, on_damage)
     # In a stream with no index, a seek lands between keyframes and the first whole picture comes late.
     margin_s = 0.0
     while margin_s < start_s:
         with suppress(av.FFmpegError):
-            container.seek(int((video.first_stamp_s + start_s - margin_s) / stream.time_base), stream=stream)
+            target_s = video.first_stamp_s + start_s - margin_s
+            container.seek(int(target_s / stream.time_base), stream=stream)
             frames = decoded(container, stream, on_damage)
-            first = next((frame for frame in frames if frame.key_frame), None)
-            stamp = None if first is None else stamp_s(container, stream, first)
-            if first is not None and stamp is not None and stamp - video.first_stamp_s <= start_s:
-                return chain([first], frames)
+            keyframe = next((frame for frame in frames if frame.key_frame), None)
+            if keyframe is not None:
+                stamp = stamp_s(container, stream, keyframe)
+                if stamp is not None and stamp - video.first_stamp_s <= start_s:
+                    return chain([keyframe], frames)
         margin_s = 2 * margin_s + 1
     return None

@@ -23,7 +23,8 @@ from tcam.video.heartbeat import HEARTBEAT
 from tcam.video.probe import probe
 from tcam.video.types import Clip, VideoInfo
 
-STDOUT, STDERR = 1, 2
+STDOUT = 1
+STDERR = 2
 HEARTBEAT_EVERY_S = 0.25
 
 
@@ -36,35 +37,48 @@ def probed(uri: str, settings: Settings, stream: int) -> Iterator[VideoInfo]:
     yield probe(uri, settings.folder_fps, stream)
 
 
+def with_pyav(segment: Segment) -> Segment:
+    """Returns the same segment, to be decoded by PyAV."""
+    video = replace(segment.video, decoder="pyav")
+    return replace(segment, video=video)
+
+
 def clips_then_damage(segment: Segment, settings: Settings) -> Iterator[Clip | Damage]:
-    first_s: list[float] = []
+    """Yields the segment's clips, and then its first damage if it has any."""
+    damage: Damage | None = None
 
-    def note(time_s: float) -> None:
-        first_s[:] = first_s or [time_s]
+    def note_damage(time_s: float) -> None:
+        nonlocal damage
+        if damage is None:
+            damage = Damage(time_s)
 
-    yield from read_clips(segment, settings, note)
-    # Of damage that it has painted over, decord only prints a complaint. PyAV can say whether and where.
+    yield from read_clips(segment, settings, note_damage)
+    # When decord conceals damage, it only prints a complaint. PyAV can say whether there is any, and where.
     if segment.video.decoder == "decord" and os.fstat(STDERR).st_size:
-        for frame in read_frames(replace(segment, video=replace(segment.video, decoder="pyav")), settings, note):
-            if first_s or frame.time_s >= segment.end_s:
+        for frame in read_frames(with_pyav(segment), settings, note_damage):
+            if damage is not None or frame.time_s >= segment.end_s:
                 break
-    yield from map(Damage, first_s)
+    if damage is not None:
+        yield damage
 
 
 class _Server:
     def __init__(self) -> None:
-        self._answers, self._turn = os.fdopen(os.dup(STDOUT), "wb"), threading.Lock()
+        self._answers = os.fdopen(os.dup(STDOUT), "wb")
+        self._lock = threading.Lock()
 
     def run(self) -> None:
         cv2.setNumThreads(1)
         with tempfile.TemporaryFile(buffering=0) as printed:
+            # What the libraries print must not get mixed into the answers.
             for stream in (STDOUT, STDERR):
                 os.dup2(printed.fileno(), stream)
             self._answer("alive")
             threading.Thread(target=self._report_heartbeat, args=(os.getppid(),), daemon=True).start()
             while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
                 produce, arguments = pickle.load(sys.stdin.buffer)
-                printed.truncate(printed.seek(0))
+                printed.seek(0)
+                printed.truncate(0)
                 try:
                     for item in produce(*arguments):
                         self._answer("item", item)
@@ -73,7 +87,7 @@ class _Server:
                     self._answer("error", _blame(error))
 
     def _answer(self, kind: str, value: Any = None) -> None:
-        with self._turn:
+        with self._lock:
             pickle.dump((kind, value), self._answers, pickle.HIGHEST_PROTOCOL)
             self._answers.flush()
 
@@ -91,7 +105,7 @@ class _Server:
 
 
 def _blame(error: Exception) -> Exception:
-    """An OSError is worth another try."""
+    """Converts an error to one that says what is at fault. The parent retries after an OSError."""
     if isinstance(error, TcamError):
         return error
     if type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp")):
@@ -100,7 +114,8 @@ def _blame(error: Exception) -> Exception:
         reason = redacted(f"{type(error).__name__}: {error}")
         if _is_about_the_file(error):
             return BadVideoError(f"the file cannot be decoded ({reason})")
-        (fault := DecoderFaultError(reason)).add_note("".join(traceback.format_exception(error)))
+        fault = DecoderFaultError(reason)
+        fault.add_note("".join(traceback.format_exception(error)))
         return fault
     if isinstance(error, FileNotFoundError):
         return UnreadableError("the file does not exist")
@@ -110,12 +125,12 @@ def _blame(error: Exception) -> Exception:
 
 
 def _is_about_the_file(error: Exception) -> bool:
-    """A decoding library has refused the data, and not the way in which it was called."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    is_inside = frame.f_globals.get("__name__", "").partition(".")[0] in ("av", "decord", "PIL")
-    return not isinstance(error, MemoryError | TypeError | AttributeError) and (
-        is_inside or isinstance(error, av.FFmpegError)
-    )
+    """Tells whether a decoding library has refused the data, rather than the way in which it was called."""
+    if isinstance(error, MemoryError | TypeError | AttributeError):
+        return False
+    innermost_frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+    package = innermost_frame.f_globals.get("__name__", "").partition(".")[0]
+    return package in ("av", "decord", "PIL") or isinstance(error, av.FFmpegError)
 
 
 def serve() -> None:

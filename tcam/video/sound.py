@@ -9,26 +9,34 @@ import numpy as np
 from tcam.video.pyav import decoded, open_video, stamp_s
 from tcam.video.types import VideoInfo
 
-RATE, LAYOUT, FORMAT = 48_000, "stereo", "fltp"
+RATE = 48_000
+LAYOUT = "stereo"
+FORMAT = "fltp"
 LEAD_S = 1.0  # that is decoded before the span, since a codec needs its earlier packets
 DRIFT_SAMPLES = RATE // 20  # beyond this, a timestamp shows a gap, and is not only rounded
 
 
 def read_sound(video: VideoInfo, start_s: float, end_s: float) -> Iterator[np.ndarray]:
-    """Parts of shape (2, samples), with silence for any gap. There are none where the file has no sound."""
-    done, total = 0, round((end_s - start_s) * RATE)
-    place = None
+    """Yields arrays of shape (2, samples), with silence in any gap. It yields none if the file has no sound."""
+    total = round((end_s - start_s) * RATE)
+    n_yielded = 0
+    position = None  # of the next decoded sample, counted from the start of the span
     for time_s, samples in _decoded(video, start_s):
         stamped = round((time_s - start_s) * RATE)
-        place = stamped if place is None or abs(stamped - place) > DRIFT_SAMPLES else place
-        while done < min(place, total):
-            yield np.zeros((2, size := min(RATE, min(place, total) - done)), np.float32)
-            done += size
-        if done >= total:
+        if position is None or abs(stamped - position) > DRIFT_SAMPLES:
+            position = stamped
+        gap_end = min(position, total)
+        while n_yielded < gap_end:
+            n_silent = min(RATE, gap_end - n_yielded)
+            yield np.zeros((2, n_silent), np.float32)
+            n_yielded += n_silent
+        if n_yielded >= total:
             return
-        if (kept := samples[:, done - place : total - place]).size:
+        kept = samples[:, n_yielded - position : total - position]
+        if kept.size:
             yield np.ascontiguousarray(kept)
-        done, place = done + kept.shape[1], place + samples.shape[1]
+        n_yielded += kept.shape[1]
+        position += samples.shape[1]
 
 
 def lead_in_s(uri: str, stream: int) -> float:
@@ -42,16 +50,22 @@ def lead_in_s(uri: str, stream: int) -> float:
 
 
 def _decoded(video: VideoInfo, start_s: float) -> Iterator[tuple[float, np.ndarray]]:
+    """Yields the time and the resampled samples of each audio frame, from `start_s` or earlier."""
     with open_video(video.uri, video.stream) as (container, pictures), suppress(av.FFmpegError):
-        if not (streams := [each for each in container.streams.audio if each.codec_context]):
+        streams = [stream for stream in container.streams.audio if stream.codec_context]
+        if not streams:
             return
         if LEAD_S < start_s <= video.seekable_s and pictures.time_base:
-            container.seek(int((video.first_stamp_s + start_s - LEAD_S) / pictures.time_base), stream=pictures)
-        resampler, form = av.AudioResampler(FORMAT, LAYOUT, RATE), None
+            target_s = video.first_stamp_s + start_s - LEAD_S
+            container.seek(int(target_s / pictures.time_base), stream=pictures)
+        resampler = av.AudioResampler(FORMAT, LAYOUT, RATE)
+        source_format = None
         for packet in container.demux(streams[0]):
             with suppress(av.FFmpegError):  # a damaged packet is a gap
                 for frame in packet.decode():
-                    if form != (form := (frame.format.name, frame.layout.name, frame.rate)):
+                    frame_format = (frame.format.name, frame.layout.name, frame.rate)
+                    if frame_format != source_format:  # a resampler takes only the format that it first saw
+                        source_format = frame_format
                         resampler = av.AudioResampler(FORMAT, LAYOUT, RATE)
                     for part in resampler.resample(frame):
                         if part.time is not None:

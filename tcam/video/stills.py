@@ -1,4 +1,4 @@
-"""Single frames of a source, by their times."""
+"""Reads single frames of a video by their times."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,7 +15,7 @@ SAME_TIME_S = 1e-4
 
 
 class _Playhead:
-    """Goes on from where it was, so that a file that cannot seek is still decoded only once."""
+    """A reader that continues from its last frame, so that a file that cannot seek is decoded only once."""
 
     def __init__(self, uri: str, folder_fps: float, stream: int) -> None:
         self._video = probe(uri, folder_fps, stream)
@@ -24,9 +24,12 @@ class _Playhead:
 
     def image_at(self, time_s: float) -> np.ndarray:
         video = self._video
-        if time_s <= self._time_s or self._time_s + SEEK_BEYOND_S < time_s < video.seekable_s:
-            self._frames = DECODERS[video.decoder](video, video.shrunk_to(PIXELS), min(time_s, video.seekable_s))
-        self._time_s = np.inf
+        is_behind = time_s <= self._time_s
+        is_far_ahead = self._time_s + SEEK_BEYOND_S < time_s < video.seekable_s
+        if is_behind or is_far_ahead:
+            decode = DECODERS[video.decoder]
+            self._frames = decode(video, video.shrunk_to(PIXELS), min(time_s, video.seekable_s))
+        self._time_s = np.inf  # if decoding fails, the next call starts afresh
         for frame in self._frames:
             if frame.time_s > time_s - SAME_TIME_S:
                 self._time_s = frame.time_s
@@ -38,4 +41,6 @@ _playhead = lru_cache(maxsize=1)(_Playhead)
 
 
 def read_stills(uri: str, folder_fps: float, stream: int, times_s: list[float]) -> Iterator[np.ndarray]:
-    yield from map(_playhead(uri, folder_fps, stream).image_at, times_s)
+    playhead = _playhead(uri, folder_fps, stream)
+    for time_s in times_s:
+        yield playhead.image_at(time_s)

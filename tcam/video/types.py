@@ -1,4 +1,4 @@
-"""What decoders take and give."""
+"""The types that decoders take and return."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class VideoInfo:
     header: Header = Header()
 
     def shrunk_to(self, pixels: int) -> tuple[int, int]:
-        """Width and height of the same shape, with at most about this many pixels."""
+        """Returns a width and a height with the video's aspect ratio and at most about this many pixels."""
         scale = min(1.0, (pixels / (self.width * self.height)) ** 0.5)
         return max(2, round(self.width * scale)), max(2, round(self.height * scale))
 
@@ -48,14 +48,14 @@ OnDamage = Callable[[], None]  # called between frames, where something is missi
 
 
 def overlook() -> None:
-    """For a caller that takes the frames as they come."""
+    """Ignores damage, for a caller that takes the frames as they come."""
 
 
 class Decoder(Protocol):
     def __call__(
         self, video: VideoInfo, size: tuple[int, int], start_s: float = 0.0, on_damage: OnDamage = overlook
     ) -> Iterator[Frame]:
-        """Every frame from `start_s` on, in presentation order, at `size`. Earlier frames may come first."""
+        """Yields every frame from `start_s` on, at `size`, in presentation order. It may start earlier."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +79,10 @@ class Clip:
 
     @property
     def is_still(self) -> bool:
-        return len(self.pictured) == 1 < len(self.frames)
+        return len(self.pictured) == 1 and len(self.frames) > 1
 
     @property
     def nearest_images(self) -> np.ndarray:
         """For each frame, the index of the image that stands for it."""
-        return (np.arange(len(self.frames)) - self.pictured.start).clip(0, len(self.images) - 1)
+        indices = np.arange(len(self.frames)) - self.pictured.start
+        return indices.clip(0, len(self.images) - 1)

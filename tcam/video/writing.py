@@ -34,13 +34,14 @@ def store_mp4(
 
 
 def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20, sound: Iterable[np.ndarray] = ()) -> int:
-    """Keeps each frame's time, and returns how many there were. Width and height have to be even."""
+    """Writes the frames at their own times, and returns their number. Width and height have to be even."""
     count = 0
     with av.open(path, "w", format="mp4", options={"movflags": "+faststart"}) as container:
         rate = Fraction(fps).limit_denominator(1001)
         options = {"crf": str(crf), "preset": "veryfast", "x264-params": ":".join(REPEATABLE)}
         stream = container.add_stream("libx264", rate, options, time_base=TICK_S)
-        last_tick, track = -1, _SoundTrack(container, sound)
+        track = _SoundTrack(container, sound)
+        last_tick = -1
         for count, frame in enumerate(frames, start=1):
             if count == 1:
                 stream.height, stream.width = frame.image.shape[:2]
@@ -48,7 +49,8 @@ def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20, so
                     stream.codec_context.colorspace = BT_601
             picture = av.VideoFrame.from_ndarray(frame.image, format="rgb24")
             last_tick = max(last_tick + 1, round(frame.time_s / TICK_S))
-            picture.pts, picture.time_base = last_tick, TICK_S
+            picture.pts = last_tick
+            picture.time_base = TICK_S
             container.mux(stream.encode(picture))
             track.write_until(frame.time_s)
         container.mux(stream.encode())
@@ -57,10 +59,12 @@ def write_mp4(path: Path, frames: Iterable[Frame], fps: float, crf: int = 20, so
 
 
 class _SoundTrack:
-    """Goes in between the pictures, so that a player need not seek for it."""
+    """An audio track that is interleaved with the frames, so that a player need not seek for it."""
 
     def __init__(self, container: av.container.OutputContainer, sound: Iterable[np.ndarray]) -> None:
-        self._container, self._parts, self._samples = container, iter(sound), 0
+        self._container = container
+        self._parts = iter(sound)
+        self._samples = 0
         self._next = next(self._parts, None)
         if self._next is not None:
             self._stream = container.add_stream("aac", RATE, layout=LAYOUT)
@@ -68,8 +72,11 @@ class _SoundTrack:
     def write_until(self, time_s: float) -> None:
         while self._next is not None and self._samples <= time_s * RATE:
             frame = av.AudioFrame.from_ndarray(self._next, FORMAT, LAYOUT)
-            frame.rate, frame.pts, frame.time_base = RATE, self._samples, Fraction(1, RATE)
+            frame.rate = RATE
+            frame.pts = self._samples
+            frame.time_base = Fraction(1, RATE)
             self._container.mux(self._stream.encode(frame))
-            self._samples, self._next = self._samples + frame.samples, next(self._parts, None)
+            self._samples += frame.samples
+            self._next = next(self._parts, None)
             if self._next is None:
                 self._container.mux(self._stream.encode())
