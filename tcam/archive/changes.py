@@ -15,12 +15,13 @@ from tcam.types import Row
 
 _LISTED = ("video_id", "uri", "path", "size_bytes", "fingerprint", "modified_at")
 _OUTCOME = ("status", "error", "warning", "n_expressions", "annotation_id", "movers_id", "n_rows")
+_LABELS = ("source", "recorded_at")  # a list or a path gives these, and the column `<name>_from` says which
 _BLANK = dict.fromkeys(SCHEMAS["videos"].names)
 
 
 @dataclass
 class Changes:
-    """Each row is as the listing alone can tell it."""
+    """The differences between an archive and its index. The rows hold only what the listing can tell."""
 
     new: list[Row] = field(default_factory=list)
     changed: list[Row] = field(default_factory=list)
@@ -47,7 +48,9 @@ def find_changes(
 ) -> Changes:
     changes = Changes(addresses={video.uri for video in videos})
     for video, row in identify(videos, indexed, recognise):
-        ids = {video.video_id, *later_stream_ids(row)} if row else {video.video_id}
+        ids = {video.video_id}
+        if row:
+            ids.update(later_stream_ids(row))
         changes.video_ids |= ids
         if video.problem == MISSING:
             changes.missing.append(video.uri)
@@ -56,15 +59,17 @@ def find_changes(
         else:
             changes.present_ids |= ids
         if row is None:
-            changes.new.append(_unread(video, archive, None))
+            changes.new.append(_pending_row(video, archive, None))
         elif video.problem:  # it keeps its rows
             continue
         elif _has_changed(video, row):
-            changes.changed.append(_unread(video, archive, row, is_recognised=recognise is not None))
+            changes.changed.append(_pending_row(video, archive, row, is_recognised=recognise is not None))
         elif retry_failed and row["status"] == "failed":
-            changes.retried.append(_unread(video, archive, row))
-        elif news := _news(video, archive, row):
-            changes.amended.append(row | news)
+            changes.retried.append(_pending_row(video, archive, row))
+        else:
+            amendments = _amendments(video, archive, row)
+            if amendments:
+                changes.amended.append(row | amendments)
     return changes
 
 
@@ -76,52 +81,59 @@ def unchanged_rows(changes: Changes, indexed: list[Row]) -> list[Row]:
 
 
 def amend(changes: Changes, rows: list[Row]) -> None:
-    changes.amended = list({row["video_id"]: row for row in (*changes.amended, *rows)}.values())
+    """Adds these rows to the amended ones. Each replaces any earlier amendment of its video."""
+    by_id = {row["video_id"]: row for row in [*changes.amended, *rows]}
+    changes.amended = list(by_id.values())
 
 
 def add_later_streams(changes: Changes, indexed: list[Row], retry_failed: bool) -> None:
-    """For files that are not extracted again. The streams of the others show once their first one is done."""
+    """Adds the later streams of unchanged files. Those of other files are found once their first is extracted."""
     by_id = {row["video_id"]: row for row in indexed}
     amended = []
     for first in unchanged_rows(changes, indexed):
         amended += streams_to_amend(first, by_id)
         for row in streams_to_extract(first, by_id, retry_failed):
-            (changes.retried if row["video_id"] in by_id else changes.new).append(row)
+            if row["video_id"] in by_id:
+                changes.retried.append(row)
+            else:
+                changes.new.append(row)
             changes.video_ids.add(row["video_id"])
     amend(changes, amended)
 
 
 def find_restorable(indexed: list[Row]) -> list[Row]:
-    """Those that a repair has to extract again, and whose sources are still in their places."""
+    """Returns the videos that a repair has to extract again, and whose sources are still in place."""
 
     def restorable(row: Row) -> Row | None:
-        now = unchanged_source(row)
-        return _again(row) | {"fingerprint": now.fingerprint, "modified_at": now.modified_at} if now else None
+        source = unchanged_source(row)
+        if source is None:
+            return None
+        return _without_outcome(row) | {"fingerprint": source.fingerprint, "modified_at": source.modified_at}
 
-    return list(filter(None, in_parallel(restorable, list(filter(awaits_source, indexed)))))
+    waiting = [row for row in indexed if awaits_source(row)]
+    return [row for row in in_parallel(restorable, waiting) if row]
 
 
-def _again(row: Row) -> Row:
-    """To be extracted anew."""
+def _without_outcome(row: Row) -> Row:
+    """Returns the row with its results cleared, ready to be extracted again."""
     return row | dict.fromkeys(_OUTCOME)
 
 
 def add_undetected(changes: Changes, indexed: list[Row]) -> None:
-    """Those that are in the archive are extracted again. Each keeps its rows until the new ones are ready."""
+    """Queues the videos that were extracted with no detector. Each keeps its rows until the new ones are ready."""
     unchanged = unchanged_rows(changes, indexed)
-    changes.undetected = [_again(row) for row in unchanged if row["status"] == "ok" and not row["detector"]]
+    changes.undetected = [_without_outcome(row) for row in unchanged if row["status"] == "ok" and not row["detector"]]
 
 
 def find_deleted(archive: str, changes: Changes, indexed: list[Row], no_videos: Collection[str] = ()) -> list[Row]:
-    """The rows whose files have left this archive. Those of other archives are not its business."""
+    """Returns the rows whose files have left this archive. It ignores the rows of other archives."""
     if changes.missing or not changes.present_ids:  # a path that is not found may be one that is misspelt
         return []
-    absent = [
-        row
-        for row in indexed
-        if row["video_id"] not in changes.video_ids
-        and (row["archive"] == archive or row["uri"].startswith(f"{archive}/") or row["uri"] in changes.addresses)
-    ]
+
+    def is_of_archive(row: Row) -> bool:
+        return row["archive"] == archive or row["uri"].startswith(f"{archive}/") or row["uri"] in changes.addresses
+
+    absent = [row for row in indexed if row["video_id"] not in changes.video_ids and is_of_archive(row)]
     if archive.lower().endswith(LIST_SUFFIXES):
         return absent
 
@@ -140,58 +152,93 @@ def _has_changed(video: ArchiveVideo, row: Row) -> bool:
 
 
 def _is_gone(row: Row) -> bool:
-    """A link that leads nowhere may lead to a disk that is not mounted."""
+    """Tells whether the row's file has certainly been deleted."""
+    uri = row["uri"]
     try:
-        if exists(uri := row["uri"]):
+        if exists(uri):
             return False
     except OSError:
         return False
-    return not (
-        is_local(uri) and any(step.is_symlink() and not step.exists() for step in (Path(uri), *Path(uri).parents))
-    )
+    if not is_local(uri):
+        return True
+    # A broken link may point to a disk that is not mounted.
+    steps = [Path(uri), *Path(uri).parents]
+    return not any(step.is_symlink() and not step.exists() for step in steps)
 
 
-def _unread(video: ArchiveVideo, archive: str, old: Row | None, is_recognised: bool = False) -> Row:
-    row = _BLANK | {name: getattr(video, name) for name in _LISTED} | {"archive": archive}
-    if old:  # what was told of a file stays, but for the time of a recording that it no longer holds
-        is_same = video.fingerprint == old["fingerprint"] or (video.content_id or "") == old["content_id"]
-        is_same |= is_recognised and old["status"] == "ok"
-        for name in ("source", "recorded_at") if is_same else ("source",):
-            row |= {name: old[name], f"{name}_from": _origin(old, name)}
+def _listed_columns(video: ArchiveVideo, archive: str) -> Row:
+    columns = {name: getattr(video, name) for name in _LISTED}
+    return columns | {"archive": archive}
+
+
+def _pending_row(video: ArchiveVideo, archive: str, old: Row | None, is_recognised: bool = False) -> Row:
+    """Returns the row of a video that is yet to be extracted. `old` is the row that it replaces."""
+    row = _BLANK | _listed_columns(video, archive)
+    if old:
+        is_same_recording = (
+            video.fingerprint == old["fingerprint"]
+            or (video.content_id or "") == old["content_id"]
+            or (is_recognised and old["status"] == "ok")
+        )
+        # A file keeps its source, but not the time of a recording that it no longer holds.
+        row["source"] = old["source"]
+        row["source_from"] = _origin(old, "source")
         row["shard"] = old["shard"]
-        row["alternative_at"] = old["alternative_at"] if is_same else None
-    row |= _told(video, row)
-    return row | {"status": "failed", "error": video.problem} if video.problem else row
+        if is_same_recording:
+            row["recorded_at"] = old["recorded_at"]
+            row["recorded_at_from"] = _origin(old, "recorded_at")
+            row["alternative_at"] = old["alternative_at"]
+    row |= _new_labels(video, row)
+    if video.problem:
+        row |= {"status": "failed", "error": video.problem}
+    return row
 
 
-def _news(video: ArchiveVideo, archive: str, row: Row) -> Row:
-    news = _told(video, row)
+def _amendments(video: ArchiveVideo, archive: str, row: Row) -> Row:
+    """Returns the columns that change for a video whose pictures are the same."""
+    columns = _new_labels(video, row)
     if video.content_id and not row["content_id"]:
-        news["content_id"] = video.content_id
+        columns["content_id"] = video.content_id
     if video.uri != row["uri"]:
-        news |= {name: getattr(video, name) for name in _LISTED} | {"archive": archive}
-        news = {f"{name}_from": _origin(row, name) for name in ("source", "recorded_at")} | news
-    return news
+        columns |= _listed_columns(video, archive)
+        # An origin may be inferred from `archive`, so it is written down before that changes.
+        for name in _LABELS:
+            columns.setdefault(f"{name}_from", _origin(row, name))
+    return columns
 
 
-def _told(video: ArchiveVideo, row: Row) -> Row:
-    """What a list or a pattern says that the row lacks. A pattern never undoes what a list has said."""
-    news: Row = {}
-    for name in ("source", "recorded_at"):
-        value, origin, before = getattr(video, name), getattr(video, f"{name}_from"), _origin(row, name)
-        differs = value != row[name] or (origin == FROM_LIST) != (before == FROM_LIST) or not (value or before)
-        if name == "recorded_at" and video.alternative_at:
-            # The row may have settled for either reading. One from before tags were kept has yet to.
-            is_settled = row["n_streams"] and row[name] in (value, video.alternative_at)
-            differs = not is_settled or origin != before
-        if origin and differs and (origin == FROM_LIST or before != FROM_LIST):
-            news |= {name: value, f"{name}_from": origin}
-    if "recorded_at" in news:
-        news["alternative_at"] = video.alternative_at
-    return news
+def _new_labels(video: ArchiveVideo, row: Row) -> Row:
+    """Returns the source and the time that a list or a pattern gives, where the row does not have them yet."""
+    columns: Row = {}
+    for name in _LABELS:
+        if _updates_label(video, row, name):
+            columns[name] = getattr(video, name)
+            columns[f"{name}_from"] = getattr(video, f"{name}_from")
+    if "recorded_at" in columns:
+        columns["alternative_at"] = video.alternative_at
+    return columns
+
+
+def _updates_label(video: ArchiveVideo, row: Row, name: str) -> bool:
+    value = getattr(video, name)
+    origin = getattr(video, f"{name}_from")
+    old_origin = _origin(row, name)
+    if not origin:
+        return False
+    if old_origin == FROM_LIST and origin != FROM_LIST:  # a pattern never overrides a list
+        return False
+    if name == "recorded_at" and video.alternative_at:
+        # The row may have settled for either reading. One from before tags were kept has yet to.
+        is_settled = row["n_streams"] and row[name] in (value, video.alternative_at)
+        return not is_settled or origin != old_origin
+    is_newly_listed = origin == FROM_LIST and old_origin != FROM_LIST
+    is_newly_unreadable = not value and not old_origin
+    return value != row[name] or is_newly_listed or is_newly_unreadable
 
 
 def _origin(row: Row, name: str) -> str | None:
-    """Release 1 did not record it."""
+    """Returns where the row's source or time came from. Release 1 did not record that, so it may be inferred."""
+    if row[f"{name}_from"]:
+        return row[f"{name}_from"]
     is_listed = row[name] and (row["archive"] or "").lower().endswith(LIST_SUFFIXES)
-    return row[f"{name}_from"] or (FROM_LIST if is_listed else None)
+    return FROM_LIST if is_listed else None

@@ -20,8 +20,8 @@ def settle_times(videos: Iterable[Row], settings: Settings) -> list[Row]:
     before = {video["video_id"]: video for video in videos if video["status"] == "ok"}
     rows = [_with_tag_time(video, settings) for video in before.values()]
     rows = _with_chapter_times(rows)
-    rows = [_in_the_hour_of_its_file(row, settings) for row in rows]
-    rows = _in_the_hour_of_its_turn(rows)
+    rows = [_resolve_by_file_times(row, settings) for row in rows]
+    rows = _resolve_by_name_order(rows)
     return [row for row in rows if row != before[row["video_id"]]]
 
 
@@ -40,16 +40,19 @@ def _tag_readings(video: Row, settings: Settings) -> list[datetime]:
 
 
 def _with_tag_time(video: Row, settings: Settings) -> Row:
-    """A list and a path come before the tag, even a path whose time could not be read."""
-    is_untold = not (video["recorded_at"] or video["recorded_at_from"])
-    if not (video["time_tag"] and (is_untold or video["recorded_at_from"] == FROM_TAG)):
+    """Takes the time from the file's tag, unless a list or a path gave one, even one that could not be read."""
+    has_no_time = not video["recorded_at"] and not video["recorded_at_from"]
+    takes_tag = has_no_time or video["recorded_at_from"] == FROM_TAG
+    if not video["time_tag"] or not takes_tag:
         return video
     first, *others = _tag_readings(video, settings)
     return video | {"recorded_at": first, "recorded_at_from": FROM_TAG, "alternative_at": max(others, default=None)}
 
 
 def _camera(video: Row) -> tuple[str, int, int, int]:
-    return video["source"] or posixpath.dirname(video["uri"]), video["stream"] or 0, video["width"], video["height"]
+    """Returns a key that the videos of one camera share."""
+    source = video["source"] or posixpath.dirname(video["uri"])
+    return source, video["stream"] or 0, video["width"], video["height"]
 
 
 def _with_chapter_times(videos: list[Row]) -> list[Row]:
@@ -78,12 +81,13 @@ def _later_by(video: Row, offset: timedelta) -> Row:
     return video | {name: video[name] + offset for name in ("recorded_at", "alternative_at") if video[name]}
 
 
-def _in_the_hour_of_its_file(video: Row, settings: Settings) -> Row:
+def _resolve_by_file_times(video: Row, settings: Settings) -> Row:
     """Settles a time in the repeated hour by a tag in UTC, or else by when the file was last written to."""
     if not video["alternative_at"]:
         return video
     witnesses = []
-    if len(readings := _tag_readings(video, settings)) == 1:
+    readings = _tag_readings(video, settings)
+    if len(readings) == 1:
         witnesses.append(readings[0])
     if video["modified_at"]:
         witnesses.append(video["modified_at"] - timedelta(seconds=video["duration_s"]))
@@ -94,7 +98,7 @@ def _in_the_hour_of_its_file(video: Row, settings: Settings) -> Row:
     return video
 
 
-def _in_the_hour_of_its_turn(videos: list[Row]) -> list[Row]:
+def _resolve_by_name_order(videos: list[Row]) -> list[Row]:
     """Of two files of one camera that name the same time in the repeated hour, one is from each hour."""
     twins = defaultdict(list)
     settled = []
@@ -103,12 +107,12 @@ def _in_the_hour_of_its_turn(videos: list[Row]) -> list[Row]:
             twins[_camera(video), video["recorded_at"]].append(video)
         else:
             settled.append(video)
-    for own in twins.values():
-        if len(own) != 2:
-            settled += own
+    for namesakes in twins.values():
+        if len(namesakes) != 2:
+            settled += namesakes
             continue
         # A recorder adds to the name of the second. The times of copies would tell nothing.
-        first, second = sorted(own, key=lambda video: (len(video["path"]), video["path"]))
+        first, second = sorted(namesakes, key=lambda video: (len(video["path"]), video["path"]))
         settled.append(first | {"alternative_at": None})
         settled.append(second | {"recorded_at": second["alternative_at"], "alternative_at": None})
     return settled

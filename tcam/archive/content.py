@@ -3,22 +3,25 @@
 from tcam.io.storage import details_of, digest, read_range
 from tcam.video.folder import list_frames
 
-SAMPLES, SAMPLE_BYTES = 4, 64 * 2**10
+SAMPLES = 4
+SAMPLE_BYTES = 64 * 2**10
 
 
 def content_id(uri: str) -> str | None:
-    """None where it cannot be read."""
+    """Returns a hash of samples of a file or a folder of frames, or None if it cannot be read."""
     try:
         details = details_of(uri)
         if details and details["type"] == "directory":
             return _of_frames(uri)
-        return digest(_sampled(uri, details["size"])) if details and details["type"] == "file" else None
+        if details and details["type"] == "file":
+            return digest(_sampled(uri, details["size"]))
+        return None
     except OSError:
         return None
 
 
 def begins_with(uri: str, size: int, earlier_id: str | None) -> bool:
-    """Whether a file's first bytes are those of an earlier file of this size and this id."""
+    """Tells whether a file starts with the bytes of an earlier file that had this size and this id."""
     try:
         return digest(_sampled(uri, size)) == earlier_id
     except OSError:
@@ -27,9 +30,12 @@ def begins_with(uri: str, size: int, earlier_id: str | None) -> bool:
 
 def _of_frames(folder: str) -> str:
     names = list_frames(folder)
-    sampled = dict.fromkeys(names[place] for place in _spread(len(names) - 1)) if names else {}
-    parts = (read_range(f"{folder}/{name}", 0, None) for name in sampled)
-    return digest(b"".join([str(len(names)).encode(), *parts]))
+    parts = [str(len(names)).encode()]
+    if names:
+        # In a short series, several samples fall on the same picture.
+        for position in sorted(set(_spread(len(names) - 1))):
+            parts.append(read_range(f"{folder}/{names[position]}", 0, None))
+    return digest(b"".join(parts))
 
 
 def _sampled(uri: str, size: int) -> bytes:
@@ -40,4 +46,5 @@ def _sampled(uri: str, size: int) -> bytes:
 
 
 def _spread(last: int) -> list[int]:
+    """Returns `SAMPLES` evenly spaced numbers from 0 to `last`."""
     return [number * last // (SAMPLES - 1) for number in range(SAMPLES)]

@@ -1,4 +1,4 @@
-"""Decides which row of an index, if any, each file of an archive is."""
+"""Matches each file of an archive with its row in the index, if it has one."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ from tcam.types import Row
 # Takes a file with new content, and the recordings that were indexed at its address. It returns the file, with a
 # `problem` if it must be left alone, and the row that it stands for, if any.
 Recognise = Callable[[ArchiveVideo, list[Row]], tuple[ArchiveVideo, Row | None]]
+_Namesakes = dict[tuple[str | None, str], list[Row]]  # rows, by content id and file name
 
 
 def identify(
@@ -25,17 +26,20 @@ def identify(
     Without `recognise`, a file with new content takes the place of whatever was indexed at its address.
     """
     files = [row for row in indexed if not row["stream"]]
-    rows = _in_place(videos, files, lambda video, row: bool(video.problem) or video.fingerprint == row["fingerprint"])
-    videos = _with_contents(videos, rows, {row["size_bytes"] for row in _without(files, rows)})
+    rows = _in_place(videos, files, _seems_unchanged)
+    unmatched_sizes = {row["size_bytes"] for row in _without(files, rows)}
+    videos = _with_contents(videos, rows, unmatched_sizes)
 
     def unmatched() -> list[ArchiveVideo]:
         return [video for video in videos if video.uri not in rows]
 
-    rows |= _in_place(unmatched(), _without(files, rows), _has_its_content)
+    rows |= _in_place(unmatched(), _without(files, rows), _has_same_content)
     moved = _moved(unmatched(), _without(files, rows), {video.uri for video in videos})
     # All empty files are alike, so a recording that has been emptied is not another empty file that has moved.
     recorded = {row["uri"] for row in files if row["status"] == "ok"}
-    rows |= {uri: row for uri, row in moved.items() if row["status"] == "ok" or uri not in recorded}
+    for uri, row in moved.items():
+        if row["status"] == "ok" or uri not in recorded:
+            rows[uri] = row
 
     earlier = _by_address(_without(files, rows))
     pairs: list[tuple[ArchiveVideo, Row | None]] = []
@@ -44,19 +48,21 @@ def identify(
             pairs.append((video, rows[video.uri]))
         else:
             pairs.append(_rewritten(video, earlier[video.uri], recognise))
-    return _named(pairs, indexed)
+    return _with_unique_names(pairs, indexed)
 
 
 def unchanged_source(row: Row) -> ArchiveVideo | None:
-    """The file at a row's URI, if it is still that video. Copying an archive changes its times, so those may differ."""
-    now = named_video(row["uri"], row["uri"])
-    if now.problem or now.size_bytes != row["size_bytes"] or row["content_id"] not in (None, content_id(now.uri)):
+    """Returns the file at a row's URI if it is still that video. Its times may differ, since copying changes them."""
+    source = named_video(row["uri"], row["uri"])
+    if source.problem or source.size_bytes != row["size_bytes"]:
         return None
-    return now
+    if row["content_id"] not in (None, content_id(source.uri)):
+        return None
+    return source
 
 
 def _by_address(rows: list[Row]) -> defaultdict[str, list[Row]]:
-    """Several recordings have one address if camera cards were mounted there in turn."""
+    """Groups rows by URI. Several recordings share one if camera cards were mounted there in turn."""
     by_address = defaultdict(list)
     for row in rows:
         by_address[row["uri"]].append(row)
@@ -71,16 +77,27 @@ def _without(files: list[Row], matched: dict[str, Row]) -> list[Row]:
 def _in_place(
     videos: list[ArchiveVideo], files: list[Row], fits: Callable[[ArchiveVideo, Row], bool]
 ) -> dict[str, Row]:
+    """Matches videos with the rows at their own URIs that fit them."""
     by_address = _by_address(files)
-    return {video.uri: row for video in videos for row in by_address[video.uri] if fits(video, row)}
+    matched = {}
+    for video in videos:
+        for row in by_address[video.uri]:
+            if fits(video, row):
+                matched[video.uri] = row
+    return matched
 
 
-def _has_its_content(video: ArchiveVideo, row: Row) -> bool:
+def _seems_unchanged(video: ArchiveVideo, row: Row) -> bool:
+    """A file with a problem cannot be compared, so it keeps the row at its URI."""
+    return bool(video.problem) or video.fingerprint == row["fingerprint"]
+
+
+def _has_same_content(video: ArchiveVideo, row: Row) -> bool:
     return video.content_id is not None and video.content_id == row["content_id"]
 
 
 def _with_contents(videos: list[ArchiveVideo], matched: dict[str, Row], sizes: set[int]) -> list[ArchiveVideo]:
-    """Reads only the files that could be indexed ones, and those whose rows are from before contents were kept."""
+    """Fills in `content_id` for files that could be indexed ones, and for those whose rows do not have it yet."""
 
     def is_wanted(video: ArchiveVideo) -> bool:
         if video.uri in matched:
@@ -93,40 +110,57 @@ def _with_contents(videos: list[ArchiveVideo], matched: dict[str, Row], sizes: s
 
 
 def _moved(videos: list[ArchiveVideo], files: list[Row], listed: set[str]) -> dict[str, Row]:
-    """By a video's new URI, the row that it has under an old one."""
-    unlisted = {row["video_id"]: row for row in files if row["uri"] not in listed}
-    namesakes: dict[tuple[str | None, str], list[Row]] = defaultdict(list)
+    """Returns the rows of the videos that were indexed under another URI, by their new one."""
+    namesakes: _Namesakes = defaultdict(list)
     for row in files:
         namesakes[row["content_id"], composed(basename(row["uri"]))].append(row)
+    unlisted = {row["video_id"]: row for row in files if row["uri"] not in listed}
+    copied = _match_copies(videos, namesakes, unlisted)
+    remaining = [video for video in videos if video.content_id and video.uri not in copied]
+    return copied | _match_renamed(remaining, namesakes)
 
-    # In a copy of an archive a file keeps its place, and the original may still be there.
+
+def _match_copies(videos: list[ArchiveVideo], namesakes: _Namesakes, unlisted: dict[str, Row]) -> dict[str, Row]:
+    """Matches files that have kept their paths in a copy of an archive, whose original may still exist.
+
+    The rows that are matched by content are removed from `namesakes`.
+    """
     found: dict[str, Row] = {}
     for video in videos:
         alike = namesakes[video.content_id, composed(basename(video.uri))] if video.content_id else []
-        placed = [row for row in alike if _has_its_place(video, row)]
+        placed = [row for row in alike if _has_same_path(video, row)]
         if placed:
             alike.remove(placed[0])
             found[video.uri] = placed[0]
         elif video.video_id in unlisted and _passes_for(video, unlisted[video.video_id]):
             found[video.uri] = unlisted[video.video_id]
+    return found
 
-    # Under another name, it is the same video only if the first file has gone.
-    strangers = [video for video in videos if video.content_id and video.uri not in found]
-    contents = {video.content_id for video in strangers}
-    candidates = [row for (content, _), rows in namesakes.items() if content in contents for row in rows]
+
+def _match_renamed(videos: list[ArchiveVideo], namesakes: _Namesakes) -> dict[str, Row]:
+    """Matches files by content alone. Under another name, a file is the same video only if the first has gone."""
+    contents = {video.content_id for video in videos}
+    candidates = []
+    for (content, _), rows in namesakes.items():
+        if content in contents:
+            candidates += rows
     gone: dict[str | None, deque[Row]] = defaultdict(deque)
     for row, is_there in zip(candidates, in_parallel(_may_be_there, candidates), strict=True):
         if not is_there:
             gone[row["content_id"]].append(row)
-    return found | {video.uri: gone[video.content_id].popleft() for video in strangers if gone[video.content_id]}
+    found = {}
+    for video in videos:
+        if gone[video.content_id]:
+            found[video.uri] = gone[video.content_id].popleft()
+    return found
 
 
-def _has_its_place(video: ArchiveVideo, row: Row) -> bool:
+def _has_same_path(video: ArchiveVideo, row: Row) -> bool:
     return composed(row["uri"]).endswith(f"/{video.path}") or composed(video.uri).endswith(composed(f"/{row['path']}"))
 
 
 def _passes_for(video: ArchiveVideo, row: Row) -> bool:
-    """For a row at the same path that has no content to compare."""
+    """Tells whether a video is that of a row which has the same path, but no content id to compare."""
     if row["content_id"]:
         return False
     if video.fingerprint == row["fingerprint"] or (row["status"] == "failed" and not row["size_bytes"]):
@@ -142,7 +176,7 @@ def _may_be_there(row: Row) -> bool:
 
 
 def _rewritten(video: ArchiveVideo, earlier: list[Row], recognise: Recognise | None) -> tuple[ArchiveVideo, Row | None]:
-    """For a file whose bytes no row has. `earlier` has the rows of its address."""
+    """Finds the row for a file whose bytes match no row. `earlier` has the rows that were indexed at its URI."""
     recordings = [row for row in earlier if row["status"] == "ok"]
     failures = [row for row in earlier if row["status"] != "ok"]
     if recordings and recognise is None:
@@ -154,7 +188,9 @@ def _rewritten(video: ArchiveVideo, earlier: list[Row], recognise: Recognise | N
     return video, failures[0] if failures else None
 
 
-def _named(pairs: list[tuple[ArchiveVideo, Row | None]], indexed: list[Row]) -> list[tuple[ArchiveVideo, Row | None]]:
+def _with_unique_names(
+    pairs: list[tuple[ArchiveVideo, Row | None]], indexed: list[Row]
+) -> list[tuple[ArchiveVideo, Row | None]]:
     """Gives each video an id and a path that no other has."""
     moving = {row["video_id"] for video, row in pairs if row and row["uri"] != video.uri}
     ids = {row["video_id"] for row in indexed}
@@ -165,7 +201,8 @@ def _named(pairs: list[tuple[ArchiveVideo, Row | None]], indexed: list[Row]) -> 
         if row and row["uri"] == video.uri:  # perhaps reached from another root
             path = row["path"]
         else:
-            path = next(path for path in _paths_for(video, owners.get(video.path)) if composed(path) not in owners)
+            candidates = _paths_for(video, owners.get(video.path))
+            path = next(candidate for candidate in candidates if composed(candidate) not in owners)
         ids.add(video_id)
         owners[composed(path)] = video.uri
         if (video_id, path) != (video.video_id, video.path):

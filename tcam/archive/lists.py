@@ -1,4 +1,4 @@
-"""Lists of videos, as people type them or save them from a spreadsheet."""
+"""Reads lists of videos, as people type them or save them from a spreadsheet."""
 
 import posixpath
 from collections.abc import Iterator
@@ -26,17 +26,27 @@ class Listed:
 
 
 def read_list(uri: str, read_time: TimeReader) -> list[Listed]:
+    """Reads a list of videos from a Parquet file, a text file, a CSV file or a workbook."""
     if uri.lower().endswith(".parquet"):
-        try:
-            table = read_table(uri)
-        except DamagedError as error:
-            raise UsageError(f"{uri} is not a Parquet file.") from error
-        rows = [table.column_names, *(list(row.values()) for row in table.to_pylist())]
-        return list(_entries(Sheet(uri, rows, PATH_COLUMNS), read_time))
-    if not uri.lower().endswith(".txt"):
-        return list(_entries(Sheet.at(uri, PATH_COLUMNS, OTHER_COLUMNS), read_time))
+        return list(_entries(_parquet_sheet(uri), read_time))
+    if uri.lower().endswith(".txt"):
+        return _read_text_list(uri, read_time)
+    return list(_entries(Sheet.at(uri, PATH_COLUMNS, OTHER_COLUMNS), read_time))
+
+
+def _parquet_sheet(uri: str) -> Sheet:
+    try:
+        table = read_table(uri)
+    except DamagedError as error:
+        raise UsageError(f"{uri} is not a Parquet file.") from error
+    rows = [list(row.values()) for row in table.to_pylist()]
+    return Sheet(uri, [table.column_names, *rows], PATH_COLUMNS)
+
+
+def _read_text_list(uri: str, read_time: TimeReader) -> list[Listed]:
     lines = [line.strip() for line in StringIO(read_text(uri), newline=None) if line.strip()]
-    top = Sheet(uri, [line.replace('"', "").split("\t") for line in lines[:TITLE_ROWS]], PATH_COLUMNS)
+    top_rows = [line.replace('"', "").split("\t") for line in lines[:TITLE_ROWS]]
+    top = Sheet(uri, top_rows, PATH_COLUMNS)
     # A spreadsheet's "Unicode text" has a header. But a list may also begin with a folder of frames called `video`.
     if top.has_header and not exists(absolute(top.rows[0][0], posixpath.dirname(uri))):
         return list(_entries(Sheet.at(uri, PATH_COLUMNS, OTHER_COLUMNS, "\t"), read_time))
@@ -52,4 +62,5 @@ def _entries(sheet: Sheet, read_time: TimeReader) -> Iterator[Listed]:
             times = read_time.readings(cells["recorded_at"]) if cells.get("recorded_at") else []
         except UnclearTimeError as error:
             raise UsageError(f"{place}: recorded_at {cells['recorded_at']!r} {error}.") from error
-        yield Listed(cells[path_column], cells.get("source", "").replace("\xa0", " ") or None, times)
+        source = cells.get("source", "").replace("\xa0", " ")
+        yield Listed(cells[path_column], source or None, times)

@@ -33,14 +33,18 @@ def with_pattern(videos: list[ArchiveVideo], settings: Settings) -> list[Archive
                 video = replace(video, recorded_at_from=FROM_PATH)
                 unclear.append(f"In {video.path!r}, {stamp!r} {error}")
         filled.append(video)
+    _warn_of_failures(len(videos), unmatched, unclear)
+    return filled
 
+
+def _warn_of_failures(n_videos: int, unmatched: list[str], unclear: list[str]) -> None:
     warn = logging.getLogger(__name__).warning
     if unmatched:
-        count = "none" if len(unmatched) == len(videos) else f"only {len(videos) - len(unmatched):,}"
-        warn("path_pattern matches %s of the %s paths. It does not match %r.", count, f"{len(videos):,}", unmatched[0])
+        n_matched = n_videos - len(unmatched)
+        count = f"only {n_matched:,}" if n_matched else "none"
+        warn("path_pattern matches %s of the %s paths. It does not match %r.", count, f"{n_videos:,}", unmatched[0])
     if unclear:
         warn("Videos that get no time from path_pattern: %s. %s.", f"{len(unclear):,}", unclear[0])
-    return filled
 
 
 def _stamp_in(groups: dict[str, str | None]) -> str:
@@ -51,6 +55,7 @@ def _readable(groups: dict[str, str | None], read_time: TimeReader) -> str:
     """Returns the time as one text. If it comes in parts, `time_format` describes the date alone."""
     if groups.get("recorded_at"):
         return str(groups["recorded_at"])
-    date = replace(read_time, zone="UTC")(groups.get("date") or "")
+    read_date = replace(read_time, zone="UTC")
+    date = read_date(groups.get("date") or "")
     hour, minute, second = ((groups.get(name) or "0").zfill(2) for name in TIME_GROUPS[1:])
     return f"{date:%Y-%m-%d} {hour}:{minute}:{second}"

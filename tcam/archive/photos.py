@@ -12,7 +12,7 @@ PHOTO_NAME = re.compile(r"[A-Z_][A-Z0-9_]{3}\d{4}\.(?i:jpe?g)|(?:IMG|DSC|PXL)[_-
 
 
 def are_photos(folder: str, names: list[str]) -> bool:
-    """Takes a series of at least two. Frames have no camera's names, no time of exposure, and one size."""
+    """Tells whether a series of two or more pictures has a camera's names, exposure times or differing sizes."""
     if PHOTO_NAME.fullmatch(names[0]):
         return True
     sizes = set()

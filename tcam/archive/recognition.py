@@ -29,7 +29,10 @@ SHORTER = "the file has been cut short or damaged"
 def recognise(
     index: Index, settings: Settings, decoder: DecoderProcess, video: ArchiveVideo, recordings: list[Row]
 ) -> tuple[ArchiveVideo, Row | None]:
-    """With its first three arguments filled in, this is the `Recognise` of `identify`."""
+    """Returns the video, and the recording that it still is, if any.
+
+    With its first three arguments filled in, this is the `Recognise` of `identify`.
+    """
     for row in recordings:
         if video.size_bytes > row["size_bytes"] and begins_with(video.uri, row["size_bytes"], row["content_id"]):
             return video, row
@@ -62,18 +65,26 @@ def _likeness(index: Index, settings: Settings, decoder: DecoderProcess, probed:
 
 
 def _stored_moments(index: Index, row: Row) -> list[Moment]:
-    """There are none if the index has lost the recording's previews."""
+    """Returns the stored frames to compare a file with. There are none if the index has lost the previews."""
     moments = []
-    with suppress(*((DamagedError, FileNotFoundError) if awaits_source(row) else ())):
-        clips = clip_rows(index.file_of, row)
-        findings = index.rows_of("expressions", row).select(["start_s", "end_s", "score"])
-        best = findings.sort_by([("score", "descending")])[:BUSY_CLIPS]
-        middles_s = (best["start_s"].to_numpy() + best["end_s"].to_numpy()) / 2
-        busy = np.searchsorted(clips["start_s"].to_numpy(), middles_s, "right") - 1
-        places = sorted({*spread(len(clips), EVEN_CLIPS), *busy[busy >= 0].tolist()})
-        chosen = [clips.slice(place, 1).to_pylist()[0] for place in places]
+    expected_errors = (DamagedError, FileNotFoundError) if awaits_source(row) else ()
+    with suppress(*expected_errors):
+        chosen = _clips_to_compare(index, row)
         previews = read_previews(index.file_of, row, [clip["clip_id"] for clip in chosen])
         for clip in chosen:
             images = previews.pop(clip["clip_id"]).images
-            moments += [Moment(time_s, cells_of(image)) for time_s, image in zip(clip["times_s"], images, strict=True)]
+            for time_s, image in zip(clip["times_s"], images, strict=True):
+                moments.append(Moment(time_s, cells_of(image)))
     return moments
+
+
+def _clips_to_compare(index: Index, row: Row) -> list[Row]:
+    """Returns a few evenly spaced clips, and those in the middle of the best findings."""
+    clips = clip_rows(index.file_of, row)
+    findings = index.rows_of("expressions", row).select(["start_s", "end_s", "score"])
+    best = findings.sort_by([("score", "descending")])[:BUSY_CLIPS]
+    middles_s = (best["start_s"].to_numpy() + best["end_s"].to_numpy()) / 2
+    busy = np.searchsorted(clips["start_s"].to_numpy(), middles_s, "right") - 1
+    positions = set(spread(len(clips), EVEN_CLIPS))
+    positions.update(busy[busy >= 0].tolist())
+    return [clips.slice(position, 1).to_pylist()[0] for position in sorted(positions)]

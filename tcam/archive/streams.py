@@ -9,8 +9,18 @@ from tcam.index.schemas import SCHEMAS
 from tcam.io.storage import digest
 from tcam.types import Row
 
-_OF_THE_FILE = ["uri", "size_bytes", "fingerprint", "modified_at", "archive", "content_id"]
-_OF_THE_FILE += ["source_from", "recorded_at", "recorded_at_from", "alternative_at"]
+_FILE_COLUMNS = [
+    "uri",
+    "size_bytes",
+    "fingerprint",
+    "modified_at",
+    "archive",
+    "content_id",
+    "source_from",
+    "recorded_at",
+    "recorded_at_from",
+    "alternative_at",
+]
 _BLANK = dict.fromkeys(SCHEMAS["videos"].names)
 
 
@@ -58,7 +68,7 @@ def _is_current(row: Row, first: Row) -> bool:
 
 
 def _inherited(first: Row, stream: int) -> Row:
-    """A later stream is a camera of its own, so its path and its source are marked."""
+    """Returns a later stream's columns. It is a camera of its own, so its path and its source get a suffix."""
     mark = f" (stream {stream + 1})"
     stem, suffix = splitext(first["path"])
     own = {
@@ -67,4 +77,4 @@ def _inherited(first: Row, stream: int) -> Row:
         "path": f"{stem}{mark}{suffix}",
         "source": first["source"] and first["source"] + mark,
     }
-    return {name: first[name] for name in _OF_THE_FILE} | own
+    return {name: first[name] for name in _FILE_COLUMNS} | own

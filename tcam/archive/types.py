@@ -5,7 +5,8 @@ from datetime import datetime
 
 from tcam.io.storage import composed
 
-FROM_LIST, FROM_PATH = "list", "path"
+FROM_LIST = "list"
+FROM_PATH = "path"
 MISSING = "the file does not exist"
 
 

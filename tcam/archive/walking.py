@@ -20,43 +20,53 @@ BESIDE_RECORD = "beside_record"  # a key of a file's details: whether TCAM has w
 
 
 def files_with_details(folder: str, without: str | None = None) -> dict[str, Details]:
-    """By URI. The folder `without` is left out."""
+    """Returns the details of all files below a folder, by URI. The folder `without` is left out."""
     if is_local(folder):
         return _walk(folder, without) if Path(folder).is_dir() else {}
     filesystem, path = locate(folder)
     files = as_uris(folder, filesystem.find(path, detail=True))
-    inside = without and without.startswith(f"{folder}/")
+    excludes_subfolder = without and without.startswith(f"{folder}/")
     with_record = {uri.partition(f"/{RECORD_FOLDER}/")[0] for uri in files if f"/{RECORD_FOLDER}/" in uri}
-    return {
-        uri: details | {BESIDE_RECORD: uri.rpartition("/")[0] in with_record}
-        for uri, details in files.items()
-        if not PASSED_OVER.search(uri.removeprefix(folder)) and not (inside and uri.startswith(f"{without}/"))
-    }
+    kept = {}
+    for uri, details in files.items():
+        if PASSED_OVER.search(uri.removeprefix(folder)):
+            continue
+        if excludes_subfolder and uri.startswith(f"{without}/"):
+            continue
+        parent = uri.rpartition("/")[0]
+        kept[uri] = details | {BESIDE_RECORD: parent in with_record}
+    return kept
 
 
 def as_uris(like: str, found: dict[str, Details]) -> dict[str, Details]:
-    """The files of one of fsspec's listings. A link to a file counts as that file."""
+    """Returns the files of an fsspec listing by URI, with the scheme of `like`. A link counts as its file."""
     filesystem, _ = locate(like)
     scheme = "" if is_local(like) else like.split("://")[0] + "://"
     files = {}
     for name, details in found.items():
         with suppress(OSError):  # a link that leads nowhere
-            details = filesystem.info(name) if details.get("islink") else details
+            if details.get("islink"):
+                details = filesystem.info(name)
             if details["type"] == "file" and not name.endswith("/"):
                 files[scheme + name] = details
     return files
 
 
 def _walk(root: str, without: str | None) -> dict[str, Details]:
-    """Each folder once, under its own name where it has one. Links go last, and never up to where they came from."""
+    """Visits each local folder once. Links go last, so that a folder is found under its own name if it has one."""
     files: dict[str, Details] = {}
-    real = Path(root).resolve()
-    seen = {*real.parents, *([Path(without).resolve()] if without else [])} - {real}
+    real_root = Path(root).resolve()
+    seen = set(real_root.parents)  # so that no link leads back up
+    if without:
+        seen.add(Path(without).resolve())
+    seen.discard(real_root)
     folders = deque([root])
     while folders:
-        if (real := Path(folder := folders.popleft()).resolve()) in seen:
+        folder = folders.popleft()
+        real_folder = Path(folder).resolve()
+        if real_folder in seen:
             continue
-        seen.add(real)
+        seen.add(real_folder)
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
@@ -70,9 +80,13 @@ def _walk(root: str, without: str | None) -> dict[str, Details]:
                 continue
             uri = f"{folder.rstrip('/')}/{entry.name}"  # `entry.path` would have a backslash on Windows
             with suppress(OSError):  # a link that leads nowhere
-                if stat.S_ISREG((status := entry.stat()).st_mode):
+                status = entry.stat()
+                if stat.S_ISREG(status.st_mode):
                     files[uri] = {"type": "file", "size": status.st_size, "mtime": status.st_mtime}
                     files[uri][BESIDE_RECORD] = has_record
                 elif stat.S_ISDIR(status.st_mode):
-                    (folders.append if entry.is_symlink() else folders.appendleft)(uri)
+                    if entry.is_symlink():
+                        folders.append(uri)
+                    else:
+                        folders.appendleft(uri)
     return files
