@@ -1,1 +1,1 @@
-"""The tables of an index: their schemas, reading, staging and publishing. It knows rows, and no perception."""
+"""The tables of an index: their schemas, and reading, staging and publishing them. It runs no model."""

@@ -24,7 +24,10 @@ from tcam.types import ExtractedClip, Row
 from tcam.video.clips import Segment, plan_segments
 from tcam.video.types import VideoInfo
 
-CONTENT, PROBED, EXTRACTED, SEGMENTS = "content.json", "probed.json", "extracted.json", "segments"
+CONTENT = "content.json"
+PROBED = "probed.json"
+EXTRACTED = "extracted.json"
+SEGMENTS = "segments"
 MAX_OBJECTS = 150  # in a picture. Even its quarters are then a crowd to the detector
 
 _INFO = TypeAdapter(VideoInfo)
@@ -39,6 +42,8 @@ class SegmentEnd:
 
 @dataclass(frozen=True)
 class Assembly:
+    """The progress of one video's extraction, which is kept in its staging folder."""
+
     staged: StagedVideo
 
     def note_content(self, content_id: str | None) -> None:
@@ -48,23 +53,27 @@ class Assembly:
         self.staged.note(PROBED, _INFO.dump_python(video, mode="json"))
 
     def probed(self) -> VideoInfo | None:
-        noted = self.staged.noted(PROBED)
-        return noted and replace(_INFO.validate_python(noted), uri=self.staged.row["uri"])
+        stored = self.staged.noted(PROBED)
+        if not stored:
+            return None
+        return replace(_INFO.validate_python(stored), uri=self.staged.row["uri"])
 
     def fail(self, reason: str) -> None:
         self.staged.note(EXTRACTED, {"status": "failed", "error": reason})
 
     def outcome(self) -> StagedVideo | None:
-        """Once the video has failed or is assembled."""
-        if not (facts := self.staged.noted(EXTRACTED)):
+        """Returns the video with the result of its extraction, or None until it has failed or is assembled."""
+        facts = self.staged.noted(EXTRACTED)
+        if not facts:
             return None
         return self.staged.knowing(**facts, content_id=self.staged.noted(CONTENT))
 
     def add_clip(self, segment: int, clip: ExtractedClip) -> None:
-        """Until it is assembled, a clip's `shot` is 1 if a cut comes just before it, and else 0."""
-        with zipfile.ZipFile(buffer := BytesIO(), "w") as archive:
+        """Stages one clip. Until the video is assembled, its `shot` is 1 if a cut comes just before it, or 0."""
+        buffer = BytesIO()
+        options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+        with zipfile.ZipFile(buffer, "w") as archive:
             for table, rows in clip_to_tables(self.staged.video_id, clip).items():
-                options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
                 with archive.open(table, "w") as file, pa.ipc.new_stream(file, rows.schema, options=options) as stream:
                     stream.write_table(rows)
         replace_bytes(f"{self.staged.folder}/{SEGMENTS}/{segment}/{clip.clip_id}", buffer.getvalue())
@@ -73,7 +82,7 @@ class Assembly:
         return {int(name) for name in self.staged.names(f"{SEGMENTS}/{segment}") if name.isdigit()}
 
     def end_segment(self, segment: int, end: SegmentEnd) -> None:
-        """It is decoded, though its clips may still be with the models."""
+        """Records that a segment is decoded. The models may still be working on its clips."""
         self.staged.note(f"{SEGMENTS}/{segment}/end.json", asdict(end))
 
     def to_do(self, video: VideoInfo, settings: Settings) -> list[Segment]:
@@ -81,38 +90,54 @@ class Assembly:
         return [segment for segment in plan_segments(video, settings.segment_s) if segment.number not in ends]
 
     def assemble(self, settings: Settings) -> StagedVideo | None:
-        """None while a piece is missing."""
-        if outcome := self.outcome():
+        """Joins the staged clips into tables, and returns the outcome. It returns None while a piece is missing."""
+        outcome = self.outcome()
+        if outcome:
             return outcome
-        video, ends = self.probed(), self._finished()
+        video = self.probed()
+        ends = self._finished()
         if video is None or len(ends) < len(plan_segments(video, settings.segment_s)):
             return None
-        if n_frames := sum(end.frames for end in ends.values()):
-            facts = {"status": "ok", "n_frames": n_frames} | self._write_tables(ends, settings)
-            facts |= {"width": video.width, "height": video.height, "error": _damage(ends)}
-            facts |= {"detector": settings.detector_name}
-            self.staged.note(EXTRACTED, facts | {"stream": video.stream} | asdict(video.header))
+        n_frames = sum(end.frames for end in ends.values())
+        if n_frames:
+            table_facts = self._write_tables(ends, settings)
+            facts = {
+                "status": "ok",
+                "n_frames": n_frames,
+                **table_facts,
+                "width": video.width,
+                "height": video.height,
+                "error": _damage(ends),
+                "detector": settings.detector_name,
+                "stream": video.stream,
+                **asdict(video.header),
+            }
+            self.staged.note(EXTRACTED, facts)
         else:
             self.fail("no frame of the video can be decoded")
         remove(f"{self.staged.folder}/{SEGMENTS}")
         return self.outcome()
 
     def _finished(self) -> dict[int, SegmentEnd]:
-        names, ends = self.staged.names(SEGMENTS), {}
-        for segment in sorted(int(name.removesuffix("/end.json")) for name in names if name.endswith("/end.json")):
+        """Returns the segments that are decoded and have all their clips staged, in order."""
+        names = self.staged.names(SEGMENTS)
+        decoded = [int(name.removesuffix("/end.json")) for name in names if name.endswith("/end.json")]
+        ends = {}
+        for segment in sorted(decoded):
             end = SegmentEnd(**self.staged.noted(f"{SEGMENTS}/{segment}/end.json"))
             if all(f"{segment}/{number}" in names for number in range(end.clips)):
                 ends[segment] = end
         return ends
 
     def _write_tables(self, ends: dict[int, SegmentEnd], settings: Settings) -> Row:
-        """Returns what that shows of the video."""
-        limits, counts = dict[str, float](), Counter[str]()
+        """Writes the video's tables, and returns the columns of `videos` that follow from them."""
+        limits: dict[str, float] = {}
+        counts: Counter[str] = Counter()
         with ExitStack() as stack:
-            append = {
-                table: stack.enter_context(table_writer(self.staged.file_of(table, self.staged.row), SCHEMAS[table]))
-                for table in CLIP_TABLES
-            }
+            append = {}
+            for table in CLIP_TABLES:
+                uri = self.staged.file_of(table, self.staged.row)
+                append[table] = stack.enter_context(table_writer(uri, SCHEMAS[table]))
             for tables in self._numbered(ends):
                 for table, rows in tables.items():
                     append[table](rows)
@@ -123,21 +148,27 @@ class Assembly:
         return {"duration_s": tables["clips"]["end_s"][0].as_py(), "warning": warning or None, "n_rows": counts}
 
     def _numbered(self, ends: dict[int, SegmentEnd]) -> Iterator[dict[str, pa.Table]]:
-        before = {"clip_id": 0, "shot": 0, "track_id": 0, "frame": 0}
+        """Yields each clip's tables, with their numbers counted from the start of the video."""
+        offsets = {"clip_id": 0, "shot": 0, "track_id": 0, "frame": 0}
         for segment, end in ends.items():
             for number in range(end.clips):
-                data = read_bytes(f"{self.staged.folder}/{SEGMENTS}/{segment}/{number}")
-                with zipfile.ZipFile(BytesIO(data)) as archive:
-                    tables = {table: pa.ipc.open_stream(archive.read(table)).read_all() for table in CLIP_TABLES}
-                yield (tables := {table: _shifted(rows, before) for table, rows in tables.items()})
-                before["shot"] = tables["clips"]["shot"][0].as_py()
-                before["track_id"] += len(tables["tracks"])
-            before["clip_id"] += end.clips
-            before["frame"] += end.frames
+                staged_tables = self._read_clip(segment, number)
+                tables = {table: _shifted(rows, offsets) for table, rows in staged_tables.items()}
+                yield tables
+                offsets["shot"] = tables["clips"]["shot"][0].as_py()
+                offsets["track_id"] += len(tables["tracks"])
+            offsets["clip_id"] += end.clips
+            offsets["frame"] += end.frames
+
+    def _read_clip(self, segment: int, number: int) -> dict[str, pa.Table]:
+        data = read_bytes(f"{self.staged.folder}/{SEGMENTS}/{segment}/{number}")
+        with zipfile.ZipFile(BytesIO(data)) as archive:
+            return {table: pa.ipc.open_stream(archive.read(table)).read_all() for table in CLIP_TABLES}
 
 
 def _shifted(rows: pa.Table, amounts: dict[str, int]) -> pa.Table:
-    amounts = amounts | dict.fromkeys(("frames", "detected_frames"), amounts["frame"])
+    """Adds an amount to each named column that the table has. Lists of frames move by the amount for `frame`."""
+    amounts = amounts | {"frames": amounts["frame"], "detected_frames": amounts["frame"]}
     for name in amounts.keys() & set(rows.column_names):
         column = rows[name].combine_chunks()
         if pa.types.is_list(column.type):
@@ -149,7 +180,8 @@ def _shifted(rows: pa.Table, amounts: dict[str, int]) -> pa.Table:
 
 
 def _limits_reached(tables: dict[str, pa.Table], settings: Settings) -> Iterator[str]:
-    if max(Counter(tables["detections"]["frame"].to_pylist()).values(), default=0) > MAX_OBJECTS:
+    objects_by_frame = Counter(tables["detections"]["frame"].to_pylist())
+    if max(objects_by_frame.values(), default=0) > MAX_OBJECTS:
         yield f"more than {MAX_OBJECTS} objects are in view, so some may be missed"
     if len(tables["tracks"]) >= settings.max_tracks:
         yield f"a clip has reached max_tracks={settings.max_tracks}, so some of its tracks were dropped"

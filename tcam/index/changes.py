@@ -87,8 +87,10 @@ def reads_whole(
 
 
 def require_current(index: Index, videos: Iterable[Row]) -> None:
-    """For work that is too long to start again. Fails if a run has replaced any of these rows of `videos`."""
-    current = {row["video_id"]: row for row in reads_whole(Index.video_table)(index, VERSION_COLUMNS).to_pylist()}
+    """Fails if a run has replaced any of these rows of `videos`. It is for work too long to start again."""
+    versions = reads_whole(Index.video_table)(index, VERSION_COLUMNS)
+    current = {row["video_id"]: row for row in versions.to_pylist()}
     for video in videos:
-        if current.get(video["video_id"]) != {name: video[name] for name in VERSION_COLUMNS}:
+        version = {name: video[name] for name in VERSION_COLUMNS}
+        if current.get(video["video_id"]) != version:
             raise ChangedError.of(f"the rows of {video['uri']}")

@@ -21,8 +21,11 @@ from tcam.index.writer import STAGED_VIDEOS
 from tcam.io.storage import exists, files_under, in_parallel, read_bytes, read_range
 from tcam.types import Row
 
-MISSING, BROKEN, STRAY = "is missing", "is broken or cut short", "is not one of the index's files"
-UNLIKE, UNEXTRACTED = "has too few or too many rows", "has to be extracted again, from a source that was not there"
+MISSING = "is missing"
+BROKEN = "is broken or cut short"
+STRAY = "is not one of the index's files"
+UNLIKE = "has too few or too many rows"
+UNEXTRACTED = "has to be extracted again, from a source that was not there"
 
 
 @dataclass(frozen=True)
@@ -30,26 +33,44 @@ class Damage:
     uri: str
     fault: str
     table: str | None = None
-    video_ids: set[str] = field(default_factory=set)  # whose rows it has cost
+    video_ids: set[str] = field(default_factory=set)  # the videos that have lost rows
+
+
+@dataclass(frozen=True)
+class _ExpectedRows:
+    """How many rows one video should have in a table."""
+
+    least: int
+    is_exact: bool
+
+    def allows(self, count: int) -> bool:
+        return count == self.least if self.is_exact else count >= self.least
 
 
 def check_videos(index: Index) -> tuple[list[Row], list[Damage]]:
-    """The rows of `videos`, from the backup where a file is lost."""
-    backup, rows, damage = f"{BACKUP}/videos", [], []
-    for shard in sorted({shard for folder in (*SCHEMAS, backup) for shard in index.shards(folder)}):
-        own, copy = (_videos_in(index.shard_file(folder, shard)) for folder in ("videos", backup))
-        if own is None:
-            uri = index.shard_file("videos", shard)
-            if copy is not None or exists(uri) or exists(index.shard_file("clips", shard)):
+    """Returns the rows of `videos` and the damage to its files. A lost file's rows come from the backup."""
+    backup = f"{BACKUP}/videos"
+    shards = set()
+    for folder in (*SCHEMAS, backup):
+        shards.update(index.shards(folder))
+    rows = []
+    damage = []
+    for shard in sorted(shards):
+        uri = index.shard_file("videos", shard)
+        backup_uri = index.shard_file(backup, shard)
+        videos = _videos_in(uri)
+        backed_up = _videos_in(backup_uri)
+        if videos is None:
+            if backed_up is not None or exists(uri) or exists(index.shard_file("clips", shard)):
                 damage.append(Damage(uri, BROKEN if exists(uri) else MISSING, "videos"))
-        elif copy is None and exists(uri := index.shard_file(backup, shard)):
-            damage.append(Damage(uri, BROKEN))
-        rows += own or copy or []
+        elif backed_up is None and exists(backup_uri):
+            damage.append(Damage(backup_uri, BROKEN))
+        rows += videos or backed_up or []
     return rows, damage
 
 
 def check_tables(index: Index, videos: list[Row], advance: Callable[[float], None]) -> Iterator[Damage]:
-    """`advance` counts tables."""
+    """Yields the damage to the tables and to their videos. It calls `advance(1)` after each table."""
     expected = Expected(index, pa.Table.from_pylist(videos, SCHEMAS["videos"]))
     for table in SCHEMAS:
         yield from _check_table(index, table, expected)
@@ -64,33 +85,56 @@ def check_tables(index: Index, videos: list[Row], advance: Callable[[float], Non
 def _check_table(index: Index, table: str, expected: Expected) -> Iterator[Damage]:
     folder = f"{index.root}/{table}"
     found = {uri for uri in files_under(folder) if not uri.endswith("/.DS_Store")}  # which no reader minds
-    if (schema_file := f"{folder}/{SCHEMA_FILE}") not in found and (found or table in FORMAT_1_TABLES):
+    schema_file = f"{folder}/{SCHEMA_FILE}"
+    if schema_file in found:
+        if _counts_in(schema_file, table) is None:
+            yield Damage(schema_file, BROKEN)
+    elif found or table in FORMAT_1_TABLES:
         yield Damage(schema_file, MISSING)
-    elif schema_file in found and _counts_in(schema_file, table) is None:
-        yield Damage(schema_file, BROKEN)
     found.discard(schema_file)
-    if table == "videos":
-        yield from (Damage(uri, STRAY) for uri in sorted(found) if not SHARD_FILE.fullmatch(uri[len(folder) + 1 :]))
+    if table != "videos":
+        yield from _check_row_files(index, table, expected, found)
         return
-    files, wanted = expected.files(table), defaultdict[str, dict[str, tuple[int, bool]]](dict)
-    videos = expected.videos.select(["video_id", "shard", "duration_s"]).to_pylist()
-    for video, least, is_exact in zip(videos, *expected.counts(table), strict=True):
-        wanted[index.file_of(table, video)][video["video_id"]] = least, is_exact
-    yield from (Damage(uri, STRAY) for uri in sorted(found - files.keys()))
+    for uri in sorted(found):
+        if not SHARD_FILE.fullmatch(uri.removeprefix(f"{folder}/")):
+            yield Damage(uri, STRAY)
+
+
+def _check_row_files(index: Index, table: str, expected: Expected, found: set[str]) -> Iterator[Damage]:
+    """Compares the files that were found, and the rows in them, with those that the table should have."""
+    files = expected.files(table)
+    wanted = _expected_by_file(index, table, expected)
+    for uri in sorted(found - files.keys()):
+        yield Damage(uri, STRAY)
     present = sorted(found & files.keys())
-    counted = dict(zip(present, in_parallel(partial(_counts_in, table=table), present, index.root), strict=True))
-    for uri, own in wanted.items():
-        if (counts := counted.get(uri)) is None:
-            if uri in found or files[uri]:
-                unsure = {video_id for video_id, (least, is_exact) in own.items() if least or not is_exact}
-                yield Damage(uri, BROKEN if uri in found else MISSING, table, unsure)
-            continue
-        off = {key for key, (least, exact) in own.items() if counts[key] < least or (exact and counts[key] > least)}
-        if off or counts.keys() - own.keys():
-            yield Damage(uri, UNLIKE, table, off)
+    present_counts = in_parallel(partial(_counts_in, table=table), present, index.root)
+    counts_by_file = dict(zip(present, present_counts, strict=True))
+    for uri, by_video in wanted.items():
+        counts = counts_by_file.get(uri)
+        if counts is not None:
+            miscounted = {video_id for video_id, rows in by_video.items() if not rows.allows(counts[video_id])}
+            has_foreign_rows = bool(counts.keys() - by_video.keys())
+            if miscounted or has_foreign_rows:
+                yield Damage(uri, UNLIKE, table, miscounted)
+        elif uri in found or files[uri]:
+            # Only a video that is known to have had no rows has lost nothing.
+            affected = {video_id for video_id, rows in by_video.items() if rows.least or not rows.is_exact}
+            yield Damage(uri, BROKEN if uri in found else MISSING, table, affected)
+
+
+def _expected_by_file(index: Index, table: str, expected: Expected) -> dict[str, dict[str, _ExpectedRows]]:
+    """Returns the expected numbers of rows, by file and then by video."""
+    by_file: dict[str, dict[str, _ExpectedRows]] = defaultdict(dict)
+    videos = expected.videos.select(["video_id", "shard", "duration_s"]).to_pylist()
+    least_rows, are_exact = expected.counts(table)
+    for video, least, is_exact in zip(videos, least_rows, are_exact, strict=True):
+        uri = index.file_of(table, video)
+        by_file[uri][video["video_id"]] = _ExpectedRows(least, is_exact)
+    return by_file
 
 
 def check_records(index: Index) -> Iterator[Damage]:
+    """Yields the damage to the records of runs and to staged work."""
     for uri in run_files(index):
         try:
             read_run(uri)
@@ -103,31 +147,38 @@ def check_records(index: Index) -> Iterator[Damage]:
 
 
 def _videos_in(uri: str) -> list[Row] | None:
+    """Returns the rows of a file of `videos`, or None if it is missing, broken or of another table."""
     try:
-        return read_table(uri, SCHEMAS["videos"]).to_pylist() if "fingerprint" in read_schema(uri).names else None
+        if "fingerprint" not in read_schema(uri).names:
+            return None
+        return read_table(uri, SCHEMAS["videos"]).to_pylist()
     except (DamagedError, FileNotFoundError):
         return None
 
 
 def _counts_in(uri: str, table: str) -> Counter[str] | None:
-    """Of each video's rows. None if any page cannot be read, or the file is of another table."""
-    counts = Counter[str]()
+    """Counts each video's rows in a file. It returns None if a page is unreadable or the file is of another table."""
+    counts: Counter[str] = Counter()
     try:
-        if not all(map(str.__eq__, read_schema(uri).names, SCHEMAS[table].names)):
+        # An older file may lack the last columns.
+        name_pairs = zip(read_schema(uri).names, SCHEMAS[table].names, strict=False)
+        if any(stored != wanted for stored, wanted in name_pairs):
             return None
         for rows in row_groups(uri, SCHEMAS[table]):
-            counts.update({each["values"]: each["counts"] for each in pc.value_counts(rows["video_id"]).to_pylist()})
+            for tally in pc.value_counts(rows["video_id"]).to_pylist():
+                counts[tally["values"]] += tally["counts"]
     except DamagedError:
         return None
     return counts
 
 
 def _is_whole(uri: str) -> bool:
-    """A staged file is Parquet, a ZIP or JSON."""
+    """Tells whether a staged file, which is Parquet, a ZIP or JSON, can be read to its end."""
     try:
-        if (start := read_range(uri, 0, 2)) == b"PA":
+        magic = read_range(uri, 0, 2)
+        if magic == b"PA":
             return all(len(rows) for rows in row_groups(uri, read_schema(uri)))
-        if start == b"PK":
+        if magic == b"PK":
             return zipfile.ZipFile(BytesIO(read_bytes(uri))).testzip() is None
         json.loads(read_bytes(uri))
     except (DamagedError, ValueError, zipfile.BadZipFile):

@@ -62,17 +62,20 @@ class Holder:
             return True
         try:
             process = psutil.Process(self.pid)
-            return abs(process.create_time() - self.started) < SAME_START_S and process.status() != psutil.STATUS_ZOMBIE
+            is_same_process = abs(process.create_time() - self.started) < SAME_START_S  # ids are reused
+            return is_same_process and process.status() != psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return False
 
 
 def holders(index: Index) -> list[Holder]:
+    """Returns the runs that have a lock file, whether they are alive or not."""
     found = []
     for uri in visible_files(f"{index.root}/locks", ".json"):
         with suppress(FileNotFoundError, DamagedError, TypeError):  # a living run's file is there, and is whole
             holder = Holder(**read_record(uri))
-            found += [holder] if uri == Lock(index, holder).uri else []
+            if uri == Lock(index, holder).uri:
+                found.append(holder)
     return found
 
 
@@ -86,17 +89,20 @@ class Lock:
         return f"{self.index.root}/locks/{self.holder.run_id}.json"
 
     def confirm(self) -> None:
-        """A run that was frozen for longer than its lease must change nothing more."""
+        """Fails if the lock is lost. A run that was frozen for longer than its lease must change nothing more."""
         if not exists(self.uri):
             raise BusyError(f"This run has lost its lock on {self.index.root}, so it stops.")
 
     def write(self) -> None:
-        replace_bytes(self.uri, json.dumps(asdict(replace(self.holder, renewed=time.time()))).encode())
+        renewed = replace(self.holder, renewed=time.time())
+        replace_bytes(self.uri, json.dumps(asdict(renewed)).encode())
 
 
 @contextmanager
 def locked(index: Index) -> Iterator[Lock]:
-    lock, ended = Lock(index, Holder.this_process()), threading.Event()
+    """Holds the index's lock for the block, and renews it in the background."""
+    lock = Lock(index, Holder.this_process())
+    ended = threading.Event()
 
     def renew() -> None:
         while not ended.wait(RENEW_EVERY_S):
@@ -130,5 +136,6 @@ def _acquire(lock: Lock) -> None:
         lock.write()
         if [holder.run_id for holder in holders(lock.index)] == [lock.holder.run_id]:
             return
+        # Another run came at the same moment. Both step back for a random time.
         remove(lock.uri)
         time.sleep(random.random())

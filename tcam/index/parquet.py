@@ -15,9 +15,19 @@ from tcam.io.storage import is_local, open_binary, read_bytes, replacing
 
 ROW_GROUP_BYTES = 8 * 2**20
 # For the large columns that a dictionary serves badly.
-ENCODINGS = dict.fromkeys(["x", "y", "embedding", "patch_scales", "appearance", "boxes"], "BYTE_STREAM_SPLIT")
-ENCODINGS |= dict.fromkeys(["track_id", "track_ids", "track_rows"], "DELTA_BINARY_PACKED")
-ENCODINGS |= dict.fromkeys(["vector", "frames"], "PLAIN")
+ENCODINGS = {
+    "x": "BYTE_STREAM_SPLIT",
+    "y": "BYTE_STREAM_SPLIT",
+    "embedding": "BYTE_STREAM_SPLIT",
+    "patch_scales": "BYTE_STREAM_SPLIT",
+    "appearance": "BYTE_STREAM_SPLIT",
+    "boxes": "BYTE_STREAM_SPLIT",
+    "track_id": "DELTA_BINARY_PACKED",
+    "track_ids": "DELTA_BINARY_PACKED",
+    "track_rows": "DELTA_BINARY_PACKED",
+    "vector": "PLAIN",
+    "frames": "PLAIN",
+}
 UNCOMPRESSED = {"vector"}  # a search reads all of it, and it would shrink little
 
 # On S3, a read of several requests fails if a run replaces the file meanwhile. This decorator starts it again.
@@ -26,7 +36,7 @@ rereading = retry(retry=retry_if_exception_type(ChangedError), stop=stop_after_a
 
 @contextmanager
 def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
-    """Gives a function that appends rows. What one call appends stays in one row group. The file comes whole or not."""
+    """Gives a function that appends rows. One call's rows share a row group, and the file is written atomically."""
     pending: list[pa.Table] = []
     pending_bytes = 0
     with (
@@ -55,8 +65,13 @@ def table_writer(uri: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], N
 
 
 def _encodings(schema: pa.Schema) -> dict[str, Any]:
-    plain = (each for each in schema if not pa.types.is_map(each.type))
-    leaves = {each.name: each.name + ".list.element" * pa.types.is_list(each.type) for each in plain}
+    """Returns the writer's options for compressing and encoding each column."""
+    leaves = {}  # Parquet names a list column by the path of its elements
+    for column in schema:
+        if pa.types.is_list(column.type):
+            leaves[column.name] = f"{column.name}.list.element"
+        elif not pa.types.is_map(column.type):
+            leaves[column.name] = column.name
     special = {leaves[name]: encoding for name, encoding in ENCODINGS.items() if name in leaves}
     usual = [leaf for leaf in leaves.values() if leaf not in special]
     levels = {leaf: 5 for leaf in leaves.values() if leaf not in UNCOMPRESSED}
@@ -65,7 +80,7 @@ def _encodings(schema: pa.Schema) -> dict[str, Any]:
 
 
 def write_table(uri: str, schema: pa.Schema, parts: Iterable[pa.Table] = ()) -> int:
-    """Returns the number of rows."""
+    """Writes the parts as one file, and returns the number of rows."""
     count = 0
     with table_writer(uri, schema) as append:
         for rows in parts:
@@ -75,25 +90,33 @@ def write_table(uri: str, schema: pa.Schema, parts: Iterable[pa.Table] = ()) -> 
 
 
 def conform(rows: pa.Table, schema: pa.Schema | None) -> pa.Table:
-    """Just the schema's columns. One that came after the rows were written is null."""
+    """Returns the rows with exactly the schema's columns. A column that they lack is filled with nulls."""
     if schema is None or rows.schema == schema:
         return rows
     stored = set(rows.column_names)
-    columns = [rows[each.name] if each.name in stored else pa.nulls(len(rows), each.type) for each in schema]
+    columns = []
+    for column in schema:
+        if column.name in stored:
+            columns.append(rows[column.name])
+        else:
+            columns.append(pa.nulls(len(rows), column.type))
     return pa.table(columns, schema)
 
 
 @contextmanager
 def _opened(uri: str, whole: bool = False) -> Iterator[pq.ParquetFile]:
-    """Arrow's own errors do not name the file."""
+    """Opens a Parquet file, and turns Arrow's errors, which do not name the file, into TCAM's."""
     try:
-        with nullcontext(pa.BufferReader(read_bytes(uri))) if whole else open_binary(uri) as file:
+        source = nullcontext(pa.BufferReader(read_bytes(uri))) if whole else open_binary(uri)
+        with source as file:
             # Reading ahead saves requests to a server, but takes another thread.
             yield pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=not (whole or is_local(uri)))
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        if getattr(error, "errno", None) == errno.EBUSY:  # as s3fs says that the file has been replaced
+        error_number = getattr(error, "errno", None)
+        if error_number == errno.EBUSY:  # this is how s3fs says that the file has been replaced
             raise ChangedError.of(uri) from error
-        if isinstance(error, MemoryError) or getattr(error, "errno", None) or type(error) in OSError.__subclasses__():
+        # Arrow reports damage as a bare OSError. One with a number or of a subclass comes from the storage.
+        if isinstance(error, MemoryError) or error_number or type(error) in OSError.__subclasses__():
             raise
         raise DamagedError.of(uri, "is broken or cut short") from error
 
@@ -111,20 +134,21 @@ def count_rows(uri: str) -> int:
 
 
 def read_table(uri: str, schema: pa.Schema | None = None) -> pa.Table:
-    """Of a small file, in one request, so that a run may replace it meanwhile."""
+    """Reads a small file in one request, so that a run may replace it meanwhile."""
     with _opened(uri, whole=True) as parquet:
-        return conform(parquet.read(schema and schema.names, use_threads=False), schema)
+        columns = schema.names if schema is not None else None
+        return conform(parquet.read(columns, use_threads=False), schema)
 
 
 @rereading
 def read_columns(uri: str, schema: pa.Schema) -> pa.Table:
-    """Of a file that has other, large ones."""
+    """Reads only the schema's columns, from a file that also has large ones."""
     with _opened(uri) as parquet:
         return conform(parquet.read(schema.names, use_threads=False), schema)
 
 
 def row_groups(uri: str, schema: pa.Schema, **bounds: tuple[Any, Any]) -> Iterator[pa.Table]:
-    """Skips the groups that have no value of a named column from its lower bound to its upper."""
+    """Yields a file's row groups. `column=(low, high)` skips those whose statistics rule out that range."""
     with _opened(uri) as parquet:
         leaves = [column.path for column in parquet.schema] if bounds else []
         for number in range(parquet.num_row_groups):
@@ -138,5 +162,7 @@ def rows_of_video(uri: str, schema: pa.Schema, video_id: str, **bounds: tuple[An
         yield part.filter(pc.equal(part["video_id"], video_id))
 
 
-def _may_hold(known: pq.Statistics | None, low: Any, high: Any) -> bool:
-    return not (known and known.has_min_max) or (known.min <= high and low <= known.max)
+def _may_hold(statistics: pq.Statistics | None, low: Any, high: Any) -> bool:
+    if not statistics or not statistics.has_min_max:
+        return True
+    return statistics.min <= high and low <= statistics.max

@@ -22,13 +22,13 @@ HEAVIEST_BYTES = SHARD_BYTES // 16  # no video counts for more, so that even the
 
 
 class Shards:
-    """Deals new videos into the last shard until it is full. A video keeps its shard for good."""
+    """Assigns new videos to the last shard until it is full. A video never changes its shard."""
 
     def __init__(self, videos: Iterable[Row]) -> None:
-        self._number = self._count = self._bytes = 0
+        self._start(0)
         for video in videos:
             if video["shard"] > self._number:
-                self._number, self._count, self._bytes = video["shard"], 0, 0
+                self._start(video["shard"])
             if video["shard"] == self._number:
                 self._add(video)
 
@@ -36,9 +36,14 @@ class Shards:
         if video["shard"] is not None:
             return video["shard"]
         if self._count >= SHARD_VIDEOS or self._bytes >= SHARD_BYTES:
-            self._number, self._count, self._bytes = self._number + 1, 0, 0
+            self._start(self._number + 1)
         self._add(video)
         return self._number
+
+    def _start(self, number: int) -> None:
+        self._number = number
+        self._count = 0
+        self._bytes = 0
 
     def _add(self, video: Row) -> None:
         self._count += 1
@@ -55,83 +60,117 @@ class ShardUpdate:
     pruned: set[str] = field(default_factory=set)
 
     def prepare(self, scratch: str) -> Waves:
-        """A video leaves `videos` before its first old row does, and comes back after its last new row."""
-        old, new = self._old, {staged.video_id: staged.row for staged in self.videos}
-        leaving, relabelled = self._replaced("clips"), self._replaced("expressions")
-        meanwhile = {
-            video_id: row | {"annotation_id": None} if video_id in relabelled else row
-            for video_id, row in old.items()
-            if video_id not in leaving or row["status"] != "ok"
-        }
-        final = [row for video_id, row in (old | new).items() if video_id not in self.pruned]
-        tables = (*CLIP_TABLES, *ANNOTATION_TABLES)
-        return [
-            [videos_step(self.index, self.shard, list(meanwhile.values()), scratch)] if meanwhile != old else [],
-            # A video's rows may pass between its own file and the shard's, and must never be in both.
-            [step for table in tables for step in self._own_files_going(table)],
-            [step for table in tables for step in self._shared_file(scratch, table)],
-            [
-                (staged.file_of(table, staged.row), self.index.file_of(table, staged.row))
-                for table in tables
-                for staged in self._bringing(table, own=True)
-            ],
-            final_videos(self.index, self.shard, final, scratch),
-            [(None, staged.home) for staged in self.videos if staged.new_clips or staged.new_findings],
+        """Writes the new files under `scratch`, and returns the steps that put them in place.
+
+        A video leaves `videos` before its first old row does, and comes back after its last new row.
+        """
+        hide_videos = self._hide_videos(scratch)
+        remove_own_files: list[Step] = []
+        replace_shared_files: list[Step] = []
+        add_own_files: list[Step] = []
+        for table in (*CLIP_TABLES, *ANNOTATION_TABLES):
+            remove_own_files += self._own_files_going(table)
+            replace_shared_files += self._shared_file(scratch, table)
+            add_own_files += self._own_files_coming(table)
+        show_videos = final_videos(self.index, self.shard, self._final_rows(), scratch)
+        clear_staging: list[Step] = [
+            (None, staged.home) for staged in self.videos if staged.new_clips or staged.new_findings
         ]
+        # A video's rows may pass between its own file and the shard's, and must never be in both.
+        return [hide_videos, remove_own_files, replace_shared_files, add_own_files, show_videos, clear_staging]
+
+    def _hide_videos(self, scratch: str) -> list[Step]:
+        """Returns the step, if one is needed, that stops `videos` from referring to rows which are about to go."""
+        leaving = self._replaced("clips")
+        relabelled = self._replaced("expressions")
+        meanwhile = {}
+        for video_id, row in self._old.items():
+            if video_id in leaving and row["status"] == "ok":
+                continue
+            if video_id in relabelled:
+                row = row | {"annotation_id": None}
+            meanwhile[video_id] = row
+        if meanwhile == self._old:
+            return []
+        return [videos_step(self.index, self.shard, list(meanwhile.values()), scratch)]
+
+    def _final_rows(self) -> list[Row]:
+        new = {staged.video_id: staged.row for staged in self.videos}
+        return [row for video_id, row in (self._old | new).items() if video_id not in self.pruned]
 
     @cached_property
     def _old(self) -> dict[str, Row]:
         uri = self.index.shard_file("videos", self.shard)
-        return {row["video_id"]: row for row in read_table(uri, SCHEMAS["videos"]).to_pylist()} if exists(uri) else {}
+        if not exists(uri):
+            return {}
+        rows = read_table(uri, SCHEMAS["videos"]).to_pylist()
+        return {row["video_id"]: row for row in rows}
 
     def _replaced(self, table: str) -> set[str]:
-        """What was said of a video's old pictures goes with them."""
-        return self.pruned | {
-            staged.video_id
-            for staged in self.videos
-            if staged.new_clips or (staged.new_findings and table in ANNOTATION_TABLES)
-        }
+        """Returns the videos whose old rows leave this table. New clips make the old findings obsolete too."""
+        video_ids = set(self.pruned)
+        for staged in self.videos:
+            if staged.new_clips or (staged.new_findings and table in ANNOTATION_TABLES):
+                video_ids.add(staged.video_id)
+        return video_ids
 
     def _losing(self, table: str, own: bool) -> list[Row]:
+        """Returns the videos that lose rows of this table, from their own files or from the shard's."""
         rows = (self._old[video_id] for video_id in self._replaced(table) & self._old.keys())
         return [row for row in rows if row["status"] == "ok" and has_own_file(table, row) == own]
 
     def _bringing(self, table: str, own: bool) -> list[StagedVideo]:
-        return [
-            staged
-            for staged in self.videos
-            if staged.row["status"] == "ok"
-            and (staged.new_findings if table in ANNOTATION_TABLES else staged.new_clips)
-            and has_own_file(table, staged.row) == own
-        ]
+        """Returns the videos that bring new rows of this table, for their own files or for the shard's."""
+        videos = []
+        for staged in self.videos:
+            has_new_rows = staged.new_findings if table in ANNOTATION_TABLES else staged.new_clips
+            if staged.row["status"] == "ok" and has_new_rows and has_own_file(table, staged.row) == own:
+                videos.append(staged)
+        return videos
 
     def _own_files_going(self, table: str) -> list[Step]:
         staying = {staged.video_id for staged in self._bringing(table, own=True)}
         going = (row for row in self._losing(table, own=True) if row["video_id"] not in staying)
         return [(None, self.index.file_of(table, row)) for row in going]
 
-    def _shared_file(self, scratch: str, table: str) -> Iterator[Step]:
-        losing, bringing = self._losing(table, own=False), self._bringing(table, own=False)
-        moved = any(self._old.get(staged.video_id, staged.row)["uri"] != staged.row["uri"] for staged in self.videos)
-        if not (losing or bringing or (moved and "uri" in SCHEMAS[table].names)):
-            return
-        target, going = self.index.shard_file(table, self.shard), pa.array(self._replaced(table), pa.string())
+    def _own_files_coming(self, table: str) -> list[Step]:
+        coming = self._bringing(table, own=True)
+        return [(staged.file_of(table, staged.row), self.index.file_of(table, staged.row)) for staged in coming]
+
+    def _shared_file(self, scratch: str, table: str) -> list[Step]:
+        """Writes the shard's new file of this table, if it changes, and returns the step that puts it in place."""
+        losing = self._losing(table, own=False)
+        bringing = self._bringing(table, own=False)
+        has_uris = "uri" in SCHEMAS[table].names
+        changes_uris = has_uris and any(self._has_moved(staged) for staged in self.videos)
+        if not (losing or bringing or changes_uris):
+            return []
+        target = self.index.shard_file(table, self.shard)
+        going = pa.array(self._replaced(table), pa.string())
 
         def parts() -> Iterator[pa.Table]:
-            for rows in row_groups(target, SCHEMAS[table]) if exists(target) else ():
-                yield rows.filter(pc.invert(pc.is_in(rows["video_id"], going)))
+            if exists(target):
+                for rows in row_groups(target, SCHEMAS[table]):
+                    yield rows.filter(pc.invert(pc.is_in(rows["video_id"], going)))
             for staged in bringing:
                 yield from row_groups(staged.file_of(table, staged.row), SCHEMAS[table])
 
         temporary = f"{scratch}/{uuid4().hex}"
-        rows = map(self._with_uris, parts()) if "uri" in SCHEMAS[table].names else parts()
+        rows = map(self._with_uris, parts()) if has_uris else parts()
         count = write_table(temporary, SCHEMAS[table], rows)
-        yield temporary if count else None, target
+        if count == 0:
+            return [(None, target)]
+        return [(temporary, target)]
+
+    def _has_moved(self, staged: StagedVideo) -> bool:
+        old = self._old.get(staged.video_id)
+        return old is not None and old["uri"] != staged.row["uri"]
 
     def _with_uris(self, rows: pa.Table) -> pa.Table:
-        """So that an archive can move without being annotated again."""
-        known = pc.index_in(rows["video_id"], pa.array([staged.video_id for staged in self.videos], pa.string()))
-        uris = pa.array([staged.row["uri"] for staged in self.videos], pa.string()).take(known)
+        """Updates the rows' URIs, so that an archive can move without being annotated again."""
+        video_ids = pa.array([staged.video_id for staged in self.videos], pa.string())
+        new_uris = pa.array([staged.row["uri"] for staged in self.videos], pa.string())
+        uris = new_uris.take(pc.index_in(rows["video_id"], video_ids))  # null for the other videos
         return rows.set_column(rows.schema.get_field_index("uri"), "uri", pc.coalesce(uris, rows["uri"]))
 
 
@@ -142,11 +181,14 @@ def videos_step(index: Index, shard: int, rows: list[Row], scratch: str, folder:
 
 
 def final_videos(index: Index, shard: int, rows: list[Row], scratch: str) -> list[Step]:
-    """Nothing else says which file an id stands for, so these rows are kept twice."""
-    return [
-        videos_step(index, shard, rows, scratch, folder) if rows else (None, index.shard_file(folder, shard))
-        for folder in ("videos", f"{BACKUP}/videos")
-    ]
+    """Returns the steps that write a shard of `videos` and its backup. Only these rows tie an id to its file."""
+    steps = []
+    for folder in ("videos", f"{BACKUP}/videos"):
+        if rows:
+            steps.append(videos_step(index, shard, rows, scratch, folder))
+        else:
+            steps.append((None, index.shard_file(folder, shard)))
+    return steps
 
 
 def by_shard(index: Index, videos: Iterable[StagedVideo], pruned: Iterable[Row] = ()) -> list[ShardUpdate]:
@@ -175,11 +217,15 @@ class Publisher:
         self._link = link
 
     def publish(self, videos: Iterable[StagedVideo], pruned: Iterable[Row] = (), spread: Spread = map) -> None:
-        """`spread` may have the shards' files written elsewhere. Only the holder of the lock moves them in."""
+        """Adds these videos and removes the pruned ones, as one change.
+
+        `spread` is a `map` that may prepare the shards' files on other workers. Only the lock's holder moves them in.
+        """
         placed = [staged.knowing(shard=self._shards.of(staged.row)) for staged in videos]
         updates = by_shard(self.writer.index, placed, pruned)
         # All are prepared first: a worker that is lost may prepare its shard again, from the staged files.
-        prepared = list(spread(partial(ShardUpdate.prepare, scratch=self.writer.scratch), updates))
+        prepare = partial(ShardUpdate.prepare, scratch=self.writer.scratch)
+        prepared = list(spread(prepare, updates))
         with self.writer.one_change():
             for waves in prepared:
                 self.writer.commit(waves)

@@ -1,4 +1,4 @@
-"""An index folder: its record of itself, where its rows lie, and reading them."""
+"""Reads an index folder: its manifest, and the rows of its tables."""
 
 import json
 import re
@@ -21,7 +21,8 @@ from tcam.types import ExtractedClip, Row
 INDEX_FORMAT = 1
 MANIFEST = "index.json"
 SCHEMA_FILE = "schema.parquet"
-BACKUP, SET_ASIDE = "backup", "lost+found"
+BACKUP = "backup"
+SET_ASIDE = "lost+found"
 JOURNAL = "staging/journal.json"
 LAST_CHANGE = "last_change.json"
 SHARD_FILE = re.compile(r"shard-(\d{6})\.parquet")
@@ -30,22 +31,24 @@ LONG_VIDEO_S = 120.0
 
 
 def has_own_file(table: str, video: Row) -> bool:
-    """Otherwise the video's rows of this table are in its shard's file."""
-    return table in PER_VIDEO_TABLES or (table in LONG_VIDEO_TABLES and (video["duration_s"] or 0) > LONG_VIDEO_S)
+    """Tells whether the video's rows of this table have their own file, or are in its shard's file."""
+    if table in PER_VIDEO_TABLES:
+        return True
+    return table in LONG_VIDEO_TABLES and (video["duration_s"] or 0) > LONG_VIDEO_S
 
 
 def visible_files(folder: str, suffix: str) -> list[str]:
-    """Without the hidden companions that macOS writes beside files on other systems' disks."""
+    """Lists files with this suffix, without the hidden companions that macOS writes on other systems' disks."""
     return [uri for uri in files_under(folder) if uri.endswith(suffix) and "/." not in uri.removeprefix(folder)]
 
 
 def awaits_source(video: Row) -> bool:
-    """A repair has found what was extracted from it damaged, and has kept its findings."""
+    """Tells whether a repair found the video's clips damaged, so that it has to be extracted again."""
     return video["status"] == "ok" and video["fingerprint"] is None
 
 
 def awaits_repair(video: Row) -> bool:
-    """A repair has set its damaged findings aside, and has not yet annotated it again."""
+    """Tells whether a repair has set the video's damaged findings aside, and has not yet annotated it again."""
     has_lost_findings = video["n_expressions"] is not None and video["annotation_id"] is None
     return video["status"] == "ok" and has_lost_findings and not awaits_source(video)
 
@@ -66,13 +69,16 @@ class Index:
 
     @classmethod
     def at(cls, location: str, device: str = "auto") -> "Index":
-        """One that is there already, as a user names it."""
-        require_answer(root := absolute(location))
-        (index := cls(root, Overrides().over({"device": device}).device)).require()
+        """Opens the existing index at a location that a user has named."""
+        root = absolute(location)
+        require_answer(root)
+        checked_device = Overrides().over({"device": device}).device
+        index = cls(root, checked_device)
+        index.require()
         return index
 
     def manifest(self) -> dict[str, Any]:
-        """Empty where there is no index yet."""
+        """Returns the manifest, which is empty if there is no index yet."""
         uri = f"{self.root}/{MANIFEST}"
         if not exists(uri):
             if self.has_tables():
@@ -95,7 +101,9 @@ class Index:
         return any(exists(f"{self.root}/{name}") for name in (f"{BACKUP}/{MANIFEST}", f"videos/{SCHEMA_FILE}"))
 
     def require(self) -> dict[str, Any]:
-        if not (manifest := self.manifest()):
+        """Returns the manifest, and fails if there is no index."""
+        manifest = self.manifest()
+        if not manifest:
             raise UsageError(f"There is no index at {self.root}. `tcam index VIDEOS INDEX` makes one.")
         return manifest
 
@@ -103,7 +111,12 @@ class Index:
         return Overrides().over(FORMERLY, self.require()["settings"])
 
     def shards(self, table: str) -> list[int]:
-        return [int(found[1]) for uri in self.files(table) if (found := SHARD_FILE.fullmatch(uri.rpartition("/")[2]))]
+        shards = []
+        for uri in self.files(table):
+            match = SHARD_FILE.fullmatch(uri.rpartition("/")[2])
+            if match:
+                shards.append(int(match[1]))
+        return shards
 
     def shard_file(self, table: str, shard: int) -> str:
         return f"{self.root}/{table}/shard-{shard:06d}.parquet"
@@ -114,29 +127,35 @@ class Index:
         return self.shard_file(table, video["shard"])
 
     def files(self, table: str) -> list[str]:
-        """Those with rows."""
+        """Returns the table's files of rows, without its schema file."""
         uris = visible_files(f"{self.root}/{table}", ".parquet")
         return [uri for uri in uris if not uri.endswith(f"/{SCHEMA_FILE}")]
 
     def video_table(self, columns: list[str] | None = None) -> pa.Table:
-        def read(uri: str) -> list[pa.Table]:
-            try:
-                return [read_table(uri, schema_of("videos", columns))]
-            except FileNotFoundError:  # a run has just pruned the shard's last video
-                return []
+        schema = schema_of("videos", columns)
 
-        parts = [part for found in in_parallel(read, self.files("videos"), self.root) for part in found]
-        return pa.concat_tables(parts) if parts else pa.Table.from_batches([], schema_of("videos", columns))
+        def read(uri: str) -> pa.Table | None:
+            try:
+                return read_table(uri, schema)
+            except FileNotFoundError:  # a run has just pruned the shard's last video
+                return None
+
+        parts = [part for part in in_parallel(read, self.files("videos"), self.root) if part is not None]
+        return pa.concat_tables(parts) if parts else pa.Table.from_batches([], schema)
 
     def videos(self) -> list[Row]:
         return self.video_table().to_pylist()
 
     def find_video(self, name: str) -> Row:
-        """By id, URI, path inside the archive or file name."""
-        videos, uri = self.videos(), absolute(name)
-        matches = [video for video in videos if composed(name) in (video["video_id"], composed(video["path"]))]
-        matches = matches or [video for video in videos if video["uri"] == uri]
-        matches = matches or [video for video in videos if composed(PurePosixPath(video["uri"]).name) == composed(name)]
+        """Finds one video by its id, its path inside the archive, its URI or its file name."""
+        videos = self.videos()
+        uri = absolute(name)
+        wanted = composed(name)
+        matches = [video for video in videos if wanted in (video["video_id"], composed(video["path"]))]
+        if not matches:
+            matches = [video for video in videos if video["uri"] == uri]
+        if not matches:
+            matches = [video for video in videos if composed(PurePosixPath(video["uri"]).name) == wanted]
         if not matches:
             raise UsageError(f"The index has no video {name!r}.")
         if len(matches) > 1:
@@ -146,12 +165,16 @@ class Index:
 
     @rereading
     def rows_of(self, table: str, video: Row, **bounds: tuple[Any, Any]) -> pa.Table:
-        """At least those within the bounds."""
-        is_there = exists(uri := self.file_of(table, video))
-        if not is_there and dict(video.get("n_rows") or ()).get(table):
-            raise DamagedError.of(uri, "is missing")
-        parts = rows_of_video(uri, SCHEMAS[table], video["video_id"], **bounds) if is_there else ()
-        return pa.concat_tables([SCHEMAS[table].empty_table(), *parts])
+        """Returns a video's rows of a table. Bounds only skip row groups, so some rows may lie outside them."""
+        uri = self.file_of(table, video)
+        parts = [SCHEMAS[table].empty_table()]
+        if exists(uri):
+            parts.extend(rows_of_video(uri, SCHEMAS[table], video["video_id"], **bounds))
+        else:
+            row_counts = dict(video.get("n_rows") or ())
+            if row_counts.get(table):
+                raise DamagedError.of(uri, "is missing")
+        return pa.concat_tables(parts)
 
     def regions_of(self, video: Row, start_s: float, end_s: float) -> pa.Table:
         rows = self.rows_of("regions", video, time_s=(start_s, end_s))
@@ -162,9 +185,11 @@ class Index:
         return read_clips(self.file_of, video)
 
     def read_copy(self, name: str) -> bytes:
-        """Of a model or a bank. Its name is the digest of its content."""
-        if not exists(uri := f"{self.root}/{name}"):
+        """Reads the index's copy of a model or a bank, and checks it against the digest in its name."""
+        uri = f"{self.root}/{name}"
+        if not exists(uri):
             raise DamagedError.of(uri, "is missing")
-        if digest(data := read_bytes(uri)) != PurePosixPath(name).stem:
+        data = read_bytes(uri)
+        if digest(data) != PurePosixPath(name).stem:
             raise DamagedError.of(uri, "has been changed or cut short")
         return data

@@ -22,38 +22,69 @@ def place_aside(index: Index, uri: str, run_id: str) -> str:
 
 
 def repair_tables(writer: IndexWriter, videos: list[Row], damage: list[Damage]) -> None:
-    """A video whose findings are lost awaits annotation. One whose clips are lost awaits its source."""
-    index, rows, aside, rewritten = writer.index, {video["video_id"]: video for video in videos}, [], []
-    shards = {video["shard"] for video in videos} if any(each.table == "videos" for each in damage) else set()
-    for each in (each for each in damage if each.fault not in (UNEXTRACTED, AWAITS_REPAIR)):
-        if each.uri.startswith(staged := f"{index.root}/{STAGED_VIDEOS}/"):
-            remove(staged + each.uri.removeprefix(staged).partition("/")[0])  # work in hand, which is done again
-        elif each.fault in (BROKEN, STRAY, UNLIKE):
-            aside.append((each.uri, place_aside(index, each.uri, writer.lock.holder.run_id)))
-        if each.fault == UNLIKE:
-            rewritten += _without_those_videos(writer, each, videos)
-        for video_id in each.video_ids:
-            rows[video_id] = _having_lost(rows[video_id], each.table)
-            shards.add(rows[video_id]["shard"])
-    by_shard = defaultdict(list)
-    for row in rows.values():
-        by_shard[row["shard"]].append(row)
-    marks = [step for shard in shards for step in final_videos(index, shard, by_shard[shard], writer.scratch)]
-    writer.commit([[*aside], rewritten, marks])
+    """Sets damaged files aside, and marks their videos.
+
+    A video whose findings are lost then awaits annotation. One whose clips are lost awaits its source.
+    """
+    index = writer.index
+    staging = f"{index.root}/{STAGED_VIDEOS}/"
+    rows = {video["video_id"]: video for video in videos}
+    changed_shards = set()
+    if any(problem.table == "videos" for problem in damage):
+        changed_shards = {video["shard"] for video in videos}
+    set_aside: list[Step] = []
+    rewritten: list[Step] = []
+    for problem in damage:
+        if problem.fault in (UNEXTRACTED, AWAITS_REPAIR):  # an earlier repair has marked it
+            continue
+        if problem.uri.startswith(staging):
+            staged_id = problem.uri.removeprefix(staging).partition("/")[0]
+            remove(staging + staged_id)  # unfinished work is simply done again
+        elif problem.fault in (BROKEN, STRAY, UNLIKE):
+            set_aside.append((problem.uri, place_aside(index, problem.uri, writer.lock.holder.run_id)))
+        if problem.fault == UNLIKE:
+            rewritten += _rewrite_intact_rows(writer, problem, videos)
+        for video_id in problem.video_ids:
+            rows[video_id] = _marked_as_lost(rows[video_id], problem.table)
+            changed_shards.add(rows[video_id]["shard"])
+    marks = _rewrite_videos(writer, list(rows.values()), changed_shards)
+    writer.commit([set_aside, rewritten, marks])
     writer.update_tables()
 
 
-def _having_lost(video: Row, table: str | None) -> Row:
+def _rewrite_videos(writer: IndexWriter, videos: list[Row], shards: set[int]) -> list[Step]:
+    """Returns the steps that replace these shards of `videos`."""
+    by_shard = defaultdict(list)
+    for video in videos:
+        by_shard[video["shard"]].append(video)
+    steps = []
+    for shard in shards:
+        steps += final_videos(writer.index, shard, by_shard[shard], writer.scratch)
+    return steps
+
+
+def _marked_as_lost(video: Row, table: str | None) -> Row:
+    """Returns the video's row, marked as having lost its rows of this table."""
     counts = dict(video["n_rows"] or ()) | {table: 0}
+    marked = video | {"n_rows": counts}
     if table in CLIP_TABLES:
-        return video | {"fingerprint": None, "n_rows": counts}
-    return video | {"annotation_id": None, "n_rows": counts} | ({"movers_id": None} if table == "movers" else {})
+        marked["fingerprint"] = None
+    else:
+        marked["annotation_id"] = None
+        if table == "movers":
+            marked["movers_id"] = None
+    return marked
 
 
-def _without_those_videos(writer: IndexWriter, damage: Damage, videos: list[Row]) -> list[Step]:
-    """Only the rows of the videos that belong in the file, and have all of theirs."""
-    table, temporary = str(damage.table), f"{writer.scratch}/{uuid4().hex}"
-    own = (video for video in videos if video["status"] == "ok" and writer.index.file_of(table, video) == damage.uri)
-    kept = pa.array({video["video_id"] for video in own} - damage.video_ids, pa.string())
+def _rewrite_intact_rows(writer: IndexWriter, damage: Damage, videos: list[Row]) -> list[Step]:
+    """Rewrites a file with only the videos that belong in it and have all their rows."""
+    table = str(damage.table)
+    temporary = f"{writer.scratch}/{uuid4().hex}"
+    video_ids = set()
+    for video in videos:
+        if video["status"] == "ok" and writer.index.file_of(table, video) == damage.uri:
+            video_ids.add(video["video_id"])
+    kept = pa.array(video_ids - damage.video_ids, pa.string())
     parts = (rows.filter(pc.is_in(rows["video_id"], kept)) for rows in row_groups(damage.uri, SCHEMAS[table]))
-    return [(temporary, damage.uri)] if write_table(temporary, SCHEMAS[table], parts) else []
+    count = write_table(temporary, SCHEMAS[table], parts)
+    return [(temporary, damage.uri)] if count else []

@@ -1,4 +1,4 @@
-"""What each run has recorded of itself: one JSON file, named by the time of its start."""
+"""The records of an index's runs. Each is one JSON file, named by the time at which the run started."""
 
 import json
 import logging
@@ -19,18 +19,19 @@ def save_run(index: Index, record: Record) -> None:
 
 
 def run_files(index: Index) -> list[str]:
-    """The newest first."""
+    """Returns the URIs of the records, the newest first."""
     return visible_files(f"{index.root}/runs", ".json")[::-1]
 
 
 def read_run(uri: str) -> Record:
-    if not (isinstance(record := read_record(uri), dict) and record.keys() >= _FIELDS):
+    record = read_record(uri)
+    if not (isinstance(record, dict) and record.keys() >= _FIELDS):
         raise DamagedError.of(uri, "is not the record of a run")
     return record
 
 
 def last_runs(index: Index, count: int) -> list[Record]:
-    """The newest first. One that says it is running and holds no lock has died."""
+    """Returns the latest records, the newest first. A run that claims to be running but has no lock has died."""
 
     def read(uri: str) -> Record | None:
         try:
@@ -40,7 +41,11 @@ def last_runs(index: Index, count: int) -> list[Record]:
             return None
 
     alive = {holder.run_id for holder in holders(index) if holder.is_alive}
-    return [
-        record | {"outcome": "died"} if record["outcome"] == "running" and record["run_id"] not in alive else record
-        for record in filter(None, in_parallel(read, run_files(index)[:count], index.root))
-    ]
+    records = []
+    for record in in_parallel(read, run_files(index)[:count], index.root):
+        if record is None:
+            continue
+        if record["outcome"] == "running" and record["run_id"] not in alive:
+            record["outcome"] = "died"
+        records.append(record)
+    return records

@@ -32,7 +32,7 @@ class Scene:
         return cls(float(values[0]), values[1:] / np.linalg.norm(values[1:]))
 
     def likeness(self, other: "Scene") -> float:
-        """Returns the correlation of their edges, as a share of what two such videos of one view can be held to."""
+        """Returns the correlation of their edges, relative to what two such videos of one view can reach."""
         return float(self.edges @ other.edges) / (self.steadiness * other.steadiness)
 
 
@@ -64,15 +64,17 @@ def scene_of(pictures: list[np.ndarray]) -> bytes:
     cells = _lasting(edges)
     if steadiness < MIN_STEADINESS or cells.std() < MIN_STRENGTH:
         return UNKNOWN
-    return np.round(127 * np.r_[steadiness, cells / np.abs(cells).max()]).astype(np.int8).tobytes()
+    values = np.r_[steadiness, cells / np.abs(cells).max()]
+    return np.round(127 * values).astype(np.int8).tobytes()
 
 
 def _edges(picture: np.ndarray) -> np.ndarray:
-    """Returns each pixel's edge at twice its angle, where one from dark to light equals one from light to dark."""
+    """Returns each pixel's gradient at twice its angle, so that dark-to-light and light-to-dark edges agree."""
     import cv2  # slow to import, and a count seldom needs it
 
     size = (CELL_PX * GRID[0], CELL_PX * GRID[1])
-    grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
     across = cv2.Sobel(grey, cv2.CV_32F, 1, 0)
     down = cv2.Sobel(grey, cv2.CV_32F, 0, 1)
     strength = across**2 + down**2 + FAINT_EDGE**2
@@ -80,6 +82,8 @@ def _edges(picture: np.ndarray) -> np.ndarray:
 
 
 def _lasting(edges: list[np.ndarray]) -> np.ndarray:
-    """The median leaves out what passes by. The mean goes too, since all scenes have much that is level or upright."""
-    cells = np.median(edges, axis=0).reshape(GRID[1], CELL_PX, GRID[0], CELL_PX, 2).mean(axis=(1, 3))
+    """Returns each cell's edges as one vector. The median over time leaves out whatever passes by."""
+    pixels = np.median(edges, axis=0)
+    cells = pixels.reshape(GRID[1], CELL_PX, GRID[0], CELL_PX, 2).mean(axis=(1, 3))
+    # All scenes have many level and upright edges, so the mean says nothing about this one.
     return (cells - cells.mean(axis=(0, 1))).ravel()

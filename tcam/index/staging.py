@@ -1,6 +1,6 @@
-"""A video on its way into the tables. What is done of it lies in a folder that outlasts the run.
+"""Keeps the work on a video in a folder that outlasts the run, until it is published.
 
-Every file there comes whole or not at all, so its being there says that its piece of work is done.
+Every file there is written atomically, so a file that exists stands for a finished piece of work.
 """
 
 import json
@@ -36,7 +36,7 @@ class StagedVideo:
 
     @property
     def home(self) -> str:
-        """Of all versions of the video."""
+        """The folder that holds all staged versions of the video."""
         return f"{self.index.root}/{STAGED_VIDEOS}/{self.video_id}"
 
     @property
@@ -45,26 +45,33 @@ class StagedVideo:
 
     @property
     def age(self) -> float:
-        """Sorts the newest first. A backfill has just been copied, so the time of recording tells more."""
+        """A sort key that puts the newest first. It prefers the time of recording, which copying keeps."""
         time: datetime = self.row["recorded_at"] or self.row["modified_at"] or datetime.fromtimestamp(0, UTC)
         return -time.timestamp()
 
     def file_of(self, table: str, video: Row) -> str:
+        """Returns the file with the video's rows of a table, whether they are staged or published."""
         if table in ANNOTATION_TABLES and self.new_findings:
             return f"{self.folder}/{video['annotation_id']}/{table}"
-        is_staged = self.new_clips and table not in ANNOTATION_TABLES
-        return f"{self.folder}/{table}" if is_staged else self.index.file_of(table, video)
+        if table not in ANNOTATION_TABLES and self.new_clips:
+            return f"{self.folder}/{table}"
+        return self.index.file_of(table, video)
 
     def knowing(self, **facts: Any) -> "StagedVideo":
+        """Returns a copy with these columns set in its row."""
         return replace(self, row=self.row | facts)
 
     def names(self, folder: str) -> set[str]:
-        return {uri.removeprefix(f"{self.folder}/{folder}/") for uri in files_under(f"{self.folder}/{folder}")}
+        """Returns the relative paths of the files below a subfolder."""
+        parent = f"{self.folder}/{folder}"
+        return {uri.removeprefix(f"{parent}/") for uri in files_under(parent)}
 
     def note(self, name: str, value: Any) -> None:
+        """Saves a value as JSON in the video's folder."""
         replace_bytes(f"{self.folder}/{name}", json.dumps(value).encode())
 
     def noted(self, name: str) -> Any:
+        """Returns the value that `note` saved under this name, or None if there is none."""
         try:
             return read_record(f"{self.folder}/{name}")
         except FileNotFoundError:
@@ -72,6 +79,7 @@ class StagedVideo:
 
 
 def discard_staged(writer: IndexWriter, keep: set[str]) -> None:
+    """Removes the staged work of all videos but those whose ids are in `keep`."""
     folder = f"{writer.index.root}/{STAGED_VIDEOS}"
     found = {uri.removeprefix(f"{folder}/").partition("/")[0] for uri in files_under(folder)}
     in_parallel(remove, [f"{folder}/{video_id}" for video_id in found - keep])

@@ -1,4 +1,4 @@
-"""Holds an index's tables against what its table `videos` says of them, from listings and footers alone."""
+"""Checks an index's tables against what `videos` says of them, from listings and Parquet footers alone."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -41,20 +41,11 @@ def require_sound(
 
 def require_files(index: Index, tables: Collection[str], shards: Collection[int] | None = None) -> None:
     """Fails if a file is missing, short or out of place. No run may be publishing meanwhile."""
-    strays = [
-        uri for uri in index.files("videos") if not SHARD_FILE.fullmatch(uri.removeprefix(f"{index.root}/videos/"))
-    ]
-    if strays:
-        raise DamagedError.of(strays[0], FOREIGN)
-    known = {shard for folder in (f"{BACKUP}/videos", "clips", "expressions") for shard in index.shards(folder)}
-    lost = known - set(index.shards("videos"))
-    if lost:
-        raise DamagedError.of(index.shard_file("videos", min(lost)), "is missing")
-    if exists(f"{index.root}/videos/{SCHEMA_FILE}"):
-        count_rows(f"{index.root}/videos/{SCHEMA_FILE}")
-
+    _require_videos_table(index)
     least_rows: dict[str, dict[str, int]] = {table: {} for table in tables if table != "videos"}
-    for videos in _videos_in_parts(index, shards, _COLUMNS) if least_rows else ():
+    if not least_rows:
+        return
+    for videos in _videos_in_parts(index, shards, _COLUMNS):
         expected = Expected(index, videos)
         for table, files in least_rows.items():
             files |= expected.files(table)
@@ -62,16 +53,33 @@ def require_files(index: Index, tables: Collection[str], shards: Collection[int]
         _require_table(index, table, files, is_whole=shards is None)
 
 
+def _require_videos_table(index: Index) -> None:
+    for uri in index.files("videos"):
+        if not SHARD_FILE.fullmatch(uri.removeprefix(f"{index.root}/videos/")):
+            raise DamagedError.of(uri, FOREIGN)
+    known = set()
+    for folder in (f"{BACKUP}/videos", "clips", "expressions"):
+        known.update(index.shards(folder))
+    lost = known - set(index.shards("videos"))
+    if lost:
+        raise DamagedError.of(index.shard_file("videos", min(lost)), "is missing")
+    schema_file = f"{index.root}/videos/{SCHEMA_FILE}"
+    if exists(schema_file):
+        count_rows(schema_file)  # it raises if the footer is broken
+
+
 def _videos_in_parts(index: Index, shards: Collection[int] | None, columns: list[str]) -> Iterator[pa.Table]:
     """Yields the rows of a few shards at a time, since all would take much memory."""
-    uris = [index.shard_file("videos", shard) for shard in sorted(index.shards("videos") if shards is None else shards)]
+    if shards is None:
+        shards = index.shards("videos")
+    uris = [index.shard_file("videos", shard) for shard in sorted(shards)]
     read = partial(read_table, schema=schema_of("videos", columns))
     for first in range(0, len(uris), SHARDS_AT_ONCE):
         yield pa.concat_tables(in_parallel(read, uris[first : first + SHARDS_AT_ONCE], index.root))
 
 
 def _require_table(index: Index, table: str, files: dict[str, int], is_whole: bool) -> None:
-    """`files` has the least number of rows of each file. If it is not the whole table's, it may lack some."""
+    """Checks a table against `files`, the least number of rows of each file. Unless `is_whole`, it has others."""
     schema_file = f"{index.root}/{table}/{SCHEMA_FILE}"
     found = set(visible_files(f"{index.root}/{table}", ".parquet"))
     files = files | {schema_file: 0}
@@ -81,7 +89,11 @@ def _require_table(index: Index, table: str, files: dict[str, int], is_whole: bo
     for uri, least in files.items():
         if least and uri not in found:
             raise DamagedError.of(uri, "is missing")
-    shared = [uri for uri in files if uri in found and (uri == schema_file or "/shard-" in uri[len(index.root) :])]
+    # Only the shared files are counted, since there are far fewer of them.
+    shared = []
+    for uri in files:
+        if uri in found and (uri == schema_file or "/shard-" in uri[len(index.root) :]):
+            shared.append(uri)
     for uri, count in zip(shared, in_parallel(count_rows, shared, index.root), strict=True):
         if count < files[uri]:
             raise DamagedError.of(uri, f"has {count:,} of its {files[uri]:,} rows")
@@ -89,7 +101,7 @@ def _require_table(index: Index, table: str, files: dict[str, int], is_whole: bo
 
 @dataclass(frozen=True)
 class Expected:
-    """What the other tables have to hold."""
+    """The files and rows that the other tables should have, according to `videos`."""
 
     index: Index
     all_videos: pa.Table
@@ -100,39 +112,81 @@ class Expected:
 
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
-        """Of `videos`. Arrow's own conversions import pandas, which `tcam status` should not wait for."""
+        """The columns of `videos` as arrays, and under each table's name its stated row counts."""
+        # Arrow's own conversions import pandas, which `tcam status` should not wait for.
         is_ok = np.array([status == "ok" for status in self.all_videos["status"].to_pylist()], bool)
-        kinds = {"video_id": object, "shard": int, "duration_s": float, "annotation_id": bool, "n_expressions": int}
-        listed = {name: [value or 0 for value in self.all_videos[name].to_pylist()] for name in kinds}
-        columns: dict[str, np.ndarray] = {name: np.array(listed[name], kind) for name, kind in kinds.items()}
-        stated, first = {table: np.full(len(is_ok), -1) for table in SCHEMAS}, 0
-        for maps in self.all_videos["n_rows"].chunks:
-            tables, owners = maps.keys.dictionary_encode(), np.diff(np.from_dlpack(maps.offsets))
-            owners, counts = first + np.repeat(np.arange(len(maps)), owners), np.from_dlpack(maps.items)
-            for number, table in enumerate(tables.dictionary.to_pylist()):
-                is_its = np.from_dlpack(tables.indices) == number
-                stated.setdefault(table, np.full(len(is_ok), -1))[owners[is_its]] = counts[is_its]
-            first += len(maps)
-        return {name: values[is_ok] for name, values in (columns | stated).items()}
+        dtypes = {"video_id": object, "shard": int, "duration_s": float, "annotation_id": bool, "n_expressions": int}
+        columns: dict[str, np.ndarray] = {}
+        for name, dtype in dtypes.items():
+            values = [value or 0 for value in self.all_videos[name].to_pylist()]
+            columns[name] = np.array(values, dtype)
+        columns |= _stated_counts(self.all_videos["n_rows"])
+        return {name: column[is_ok] for name, column in columns.items()}
 
     def counts(self, table: str) -> tuple[np.ndarray, np.ndarray]:
-        """For each of `videos`: its least number of rows, and whether that is the exact one."""
-        stated, expressions = self._columns[table], self._columns["n_expressions"]
-        # Release 1 counted only the expressions.
-        implied = {"expressions": expressions} | dict.fromkeys(("entities", "appearances", "regions"), expressions > 0)
-        implied |= dict.fromkeys(("clips", "features", "previews"), np.ones_like(expressions))
-        least = np.where(is_exact := stated >= 0, stated, implied.get(table, 0))
-        is_filled = self._columns["annotation_id"] | (table not in ANNOTATION_TABLES)
-        return least * is_filled, (is_exact | (table == "expressions")) & is_filled
+        """Returns each video's least number of rows in a table, and whether that number is exact."""
+        stated = self._columns[table]
+        is_stated = stated >= 0
+        least = np.where(is_stated, stated, self._implied_counts(table))
+        is_exact = np.ones_like(is_stated) if table == "expressions" else is_stated
+        if table not in ANNOTATION_TABLES:
+            return least, is_exact
+        is_annotated = self._columns["annotation_id"]
+        return np.where(is_annotated, least, 0), is_exact & is_annotated
+
+    def _implied_counts(self, table: str) -> np.ndarray | int:
+        """Returns the least numbers of rows for videos of release 1, which counted only the expressions."""
+        n_expressions = self._columns["n_expressions"]
+        if table == "expressions":
+            return n_expressions
+        if table in ("entities", "appearances", "regions"):
+            return n_expressions > 0
+        if table in ("clips", "features", "previews"):
+            return 1
+        return 0
 
     def files(self, table: str) -> dict[str, int]:
-        """Each file that the table may have, with its least number of rows. That is 1 or more if it has to be there."""
-        (least, is_exact), shards = self.counts(table), self._columns["shard"]
+        """Returns each file that the table may have, with its least number of rows. Above 0, it has to exist."""
+        least, is_exact = self.counts(table)
+        shards = self._columns["shard"]
+        own_file = self._has_own_file(table)
+        totals = np.bincount(shards, np.where(own_file, 0, least)).astype(int)
+        files = {}
+        for shard in set(shards[~own_file].tolist()):
+            files[self.index.shard_file(table, shard)] = int(totals[shard])
+
+        # Release 1 wrote these two for each video, with rows or without.
+        if table == "tracks":
+            least = np.where(is_exact, least, 1)
+        elif table == "movers":
+            least = np.where(is_exact, least, self._columns["annotation_id"])
+        for video_id, count in zip(self._columns["video_id"][own_file], least[own_file].tolist(), strict=True):
+            files[f"{self.index.root}/{table}/{video_id}.parquet"] = count
+        return files
+
+    def _has_own_file(self, table: str) -> np.ndarray:
+        """Does what `has_own_file` does, for all videos at once."""
         is_long = self._columns["duration_s"] > LONG_VIDEO_S
-        own = (is_long & (table in LONG_VIDEO_TABLES)) | (table in PER_VIDEO_TABLES)
-        totals = np.bincount(shards, least * ~own).astype(int)
-        files = {self.index.shard_file(table, shard): int(totals[shard]) for shard in set(shards[~own].tolist())}
-        if table in ("tracks", "movers"):  # release 1 wrote these for each video, with rows or without
-            least = np.where(is_exact, least, self._columns["annotation_id"] | (table == "tracks"))
-        pairs = zip(self._columns["video_id"][own], least[own].tolist(), strict=True)
-        return files | {f"{self.index.root}/{table}/{video_id}.parquet": count for video_id, count in pairs}
+        if table in PER_VIDEO_TABLES:
+            return np.ones_like(is_long)
+        if table in LONG_VIDEO_TABLES:
+            return is_long
+        return np.zeros_like(is_long)
+
+
+def _stated_counts(n_rows: pa.ChunkedArray) -> dict[str, np.ndarray]:
+    """Turns the map column `n_rows` into an array for each table. It has -1 where a video states no count."""
+    stated = {table: np.full(len(n_rows), -1) for table in SCHEMAS}
+    first_video = 0
+    for maps in n_rows.chunks:
+        tables = maps.keys.dictionary_encode()
+        entries_per_video = np.diff(np.from_dlpack(maps.offsets))
+        video_of_entry = first_video + np.repeat(np.arange(len(maps)), entries_per_video)
+        counts = np.from_dlpack(maps.items)
+        for number, table in enumerate(tables.dictionary.to_pylist()):
+            if table not in stated:
+                stated[table] = np.full(len(n_rows), -1)
+            is_of_table = np.from_dlpack(tables.indices) == number
+            stated[table][video_of_entry[is_of_table]] = counts[is_of_table]
+        first_video += len(maps)
+    return stated

@@ -22,7 +22,8 @@ from tcam.index.schemas import SCHEMAS
 from tcam.io.storage import exists, in_parallel, move, read_bytes, read_record, remove, replace_bytes
 
 STAGING = "staging"
-STAGED_VIDEOS, SCRATCH = f"{STAGING}/videos", f"{STAGING}/scratch"
+STAGED_VIDEOS = f"{STAGING}/videos"
+SCRATCH = f"{STAGING}/scratch"
 
 Step = tuple[str | None, str]  # a staged file and the one that it replaces; with no staged file, a removal
 Waves = list[list[Step]]  # the steps of a wave may be taken in any order
@@ -36,18 +37,21 @@ class IndexWriter:
 
     @property
     def scratch(self) -> str:
-        """For files that are of no use to a later run, unless a journal names them."""
+        """The folder for files that are of no use to a later run, unless a journal names them."""
         return self._uri(f"{SCRATCH}/{self.lock.holder.run_id}")
 
     def record(self, **entries: Any) -> None:
+        """Sets these entries in the manifest and in its backup."""
         manifest = self.index.manifest()
-        if (updated := manifest | {"format": INDEX_FORMAT} | entries) != manifest:
+        updated = manifest | {"format": INDEX_FORMAT} | entries
+        if updated != manifest:
             self.lock.confirm()
             replace_bytes(self._uri(MANIFEST), json.dumps(updated, indent=2).encode())
         self._back_up(MANIFEST)
 
     def _back_up(self, name: str) -> None:
-        data, copy = read_bytes(self._uri(name)), self._uri(f"{BACKUP}/{name}")
+        data = read_bytes(self._uri(name))
+        copy = self._uri(f"{BACKUP}/{name}")
         if not exists(copy) or read_bytes(copy) != data:
             replace_bytes(copy, data)
 
@@ -67,11 +71,16 @@ class IndexWriter:
             Change(uuid4().hex, is_finished=True).save(self.index)
 
     def commit(self, waves: Waves) -> None:
-        def inside(uri: str | None) -> str | None:
+        """Writes the steps to the journal, and then takes them wave by wave."""
+
+        def relative(uri: str | None) -> str | None:
             return uri and uri.removeprefix(f"{self.index.root}/")  # the index may be moved before it is repaired
 
         self.lock.confirm()
-        journal = [[list(map(inside, step)) for step in wave] for wave in waves if wave]
+        journal = []
+        for wave in waves:
+            if wave:
+                journal.append([[relative(staged), relative(target)] for staged, target in wave])
         with self.one_change():
             Change(uuid4().hex, is_finished=False).save(self.index)
             replace_bytes(self._uri(JOURNAL), json.dumps(journal).encode())
@@ -80,10 +89,14 @@ class IndexWriter:
     def clear(self, settings: dict[str, Any]) -> None:
         """Drops every video, and takes on new settings in the same journal."""
         manifest = self.index.manifest() | {"settings": settings}
-        replace_bytes(staged := f"{self.scratch}/{MANIFEST}", json.dumps(manifest, indent=2).encode())
-        folders = f"{BACKUP}/videos", *SCHEMAS
-        removals: Waves = [[(None, uri) for uri in self.index.files(folder)] for folder in folders]
-        self.commit([*removals, [(None, self._uri(STAGED_VIDEOS))], [(staged, self._uri(MANIFEST))]])
+        staged = f"{self.scratch}/{MANIFEST}"
+        replace_bytes(staged, json.dumps(manifest, indent=2).encode())
+        waves: Waves = []
+        for folder in (f"{BACKUP}/videos", *SCHEMAS):
+            waves.append([(None, uri) for uri in self.index.files(folder)])
+        waves.append([(None, self._uri(STAGED_VIDEOS))])
+        waves.append([(staged, self._uri(MANIFEST))])
+        self.commit(waves)
         self._back_up(MANIFEST)
 
     def tidy(self) -> None:
@@ -97,29 +110,41 @@ class IndexWriter:
         """Adds the tables and the columns that the index lacks. A table's schema file says which it has."""
         files = {table: self._uri(f"{table}/{SCHEMA_FILE}") for table in SCHEMAS}
         stored = {table: set(read_schema(uri).names) for table, uri in files.items() if exists(uri)}
-        if newer := [table for table in stored if stored[table] - set(SCHEMAS[table].names)]:
-            raise TcamError(f"`{newer[0]}` in {self.index.root} has columns that need a newer TCAM.")
+        for table, names in stored.items():
+            if names - set(SCHEMAS[table].names):
+                raise TcamError(f"`{table}` in {self.index.root} has columns that need a newer TCAM.")
         for table, schema in SCHEMAS.items():
             if stored.get(table) != set(schema.names):
                 self._add_columns(files[table], self.index.files(table), schema)
-        for shard in set(self.index.shards("videos")) - set(self.index.shards(f"{BACKUP}/videos")):
-            self._back_up(self.index.shard_file("videos", shard).removeprefix(f"{self.index.root}/"))
+        without_backup = set(self.index.shards("videos")) - set(self.index.shards(f"{BACKUP}/videos"))
+        for shard in without_backup:
+            uri = self.index.shard_file("videos", shard)
+            self._back_up(uri.removeprefix(f"{self.index.root}/"))
 
     def _add_columns(self, schema_file: str, files: list[str], schema: pa.Schema) -> None:
-        """DuckDB wants the columns of the first file in all others, so the files change from the last to the first."""
+        """Rewrites a table's files that have other columns than the schema, and then its schema file."""
+        schemas = in_parallel(read_schema, files)
+        outdated = {uri for uri, found in zip(files, schemas, strict=True) if found.names != schema.names}
 
         def rewritten(uri: str) -> list[Step]:
             staged = f"{self.scratch}/{uuid4().hex}"
-            write_table(staged, schema, row_groups(uri, schema) if uri in old else ())
+            parts = row_groups(uri, schema) if uri in outdated else ()
+            write_table(staged, schema, parts)
             return [(staged, uri)]
 
-        schemas = in_parallel(read_schema, files)
-        old = {uri for uri, found in zip(files, schemas, strict=True) if found.names != schema.names}
-        for uri in filter(old.__contains__, files[:0:-1]):
-            self.commit([rewritten(uri)])
-        self.commit([rewritten(uri) for uri in sorted({schema_file, *old.intersection(files[:1])}, reverse=True)])
+        # DuckDB wants the columns of the first file in all others, so the files change from the last to the first.
+        for uri in reversed(files[1:]):
+            if uri in outdated:
+                self.commit([rewritten(uri)])
+        # Either the schema file or the first file of rows may sort first, so they change in one commit.
+        leading = {schema_file}
+        if files and files[0] in outdated:
+            leading.add(files[0])
+        self.commit([rewritten(uri) for uri in sorted(leading, reverse=True)])
 
     def _finish_journal(self, again: bool) -> None:
+        """Takes the journal's steps. With `again`, a dead run may have taken some of them already."""
+
         def take(step: Step) -> None:
             staged, target = step
             if staged is None:
@@ -140,7 +165,8 @@ class IndexWriter:
 def writing(index: Index) -> Iterator[IndexWriter]:
     """Takes the lock, and gives an index whose tables agree. Staged videos outlast the run, however it ends."""
     ours = (*SCHEMAS, STAGING, BACKUP, "runs")
-    if (taken := [name for name in ours if exists(f"{index.root}/{name}")]) and not index.manifest():
+    taken = [name for name in ours if exists(f"{index.root}/{name}")]
+    if taken and not index.manifest():
         raise UsageError(f"{index.root} is no index, and already has a `{taken[0]}` folder. Name a new folder.")
     with locked(index) as lock:
         writer = IndexWriter(index, lock)
