@@ -15,47 +15,49 @@ from tcam.devices import has_avx512
 WEIGHT_LEVELS = 63  # without VNNI, two products are added in 16 bits, which a weight of 8 bits would overflow
 SIZES_KEPT = 4  # of pictures. Each takes a copy of the weights
 
+_AS_FLOATS: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")  # the output's scale, zero, type, activation
+
 Layer = Callable[[Tensor], Tensor]
 
 
 def quantised_linear(weight: Tensor, bias: Tensor) -> Layer:
-    """With a scale for each token, since a few tokens are far larger than the rest."""
+    """Returns a linear layer that scales each token on its own, since a few are far larger than the rest."""
     codes, scales, zeros = _rounded(weight)
-    packed, sums = torch.ops.onednn.qlinear_prepack(codes, None), codes.sum(dim=1) * scales
+    packed = torch.ops.onednn.qlinear_prepack(codes, None)
+    weight_sums = codes.sum(dim=1) * scales
 
     def apply(values: Tensor) -> Tensor:
         least = values.amin(dim=-1, keepdim=True)
         step = (values.amax(dim=-1, keepdim=True) - least).clamp(min=1e-12) / 255
-        given = _bytes(torch.addcmul(0.5 - least / step, values, 1 / step))
-        products = torch.ops.onednn.qlinear_pointwise(given, 1.0, 0, packed, scales, zeros, None, *_AS_FLOATS)
-        return products.mul_(step).addcmul_(least, sums).add_(bias)
+        quantised = _bytes(torch.addcmul(0.5 - least / step, values, 1 / step))
+        products = torch.ops.onednn.qlinear_pointwise(quantised, 1.0, 0, packed, scales, zeros, None, *_AS_FLOATS)
+        # A value is `least + step * byte`, so this undoes the rounding's scale and offset.
+        return products.mul_(step).addcmul_(least, weight_sums).add_(bias)
 
     return apply
 
 
 def quantised_convolution(weight: Tensor, bias: Tensor, stride: int, padding: int) -> Layer:
-    """For one picture whose values come from a ReLU, with the channels last."""
-    (codes, scales, zeros), shape = _rounded(weight), ([stride] * 2, [padding] * 2, [1, 1], 1)
+    """Returns a convolution for one picture whose values come from a ReLU, with the channels last."""
+    codes, scales, zeros = _rounded(weight)
+    geometry = ([stride, stride], [padding, padding], [1, 1], 1)  # the last two are the dilation and the groups
 
     @lru_cache(SIZES_KEPT)
     def packed_for(size: torch.Size | None) -> Tensor:
-        return torch.ops.onednn.qconv_prepack(codes, scales, 1.0, 0, *shape, size)
+        return torch.ops.onednn.qconv_prepack(codes, scales, 1.0, 0, *geometry, size)
 
     def apply(values: Tensor) -> Tensor:
         # With AVX-512 the weights' layout depends on the size, and converting a wrong one takes longer than the work.
         packed = packed_for(values.shape if has_avx512("cpu") else None)
         step = max(float(values.permute(0, 2, 3, 1).max()), 1e-12) / 255
-        given = _bytes(torch.add(torch.tensor(0.5), values, alpha=1 / step))
-        return torch.ops.onednn.qconv_pointwise(given, step, 0, packed, scales, zeros, bias, *shape, *_AS_FLOATS)
+        quantised = _bytes(torch.add(torch.tensor(0.5), values, alpha=1 / step))
+        return torch.ops.onednn.qconv_pointwise(quantised, step, 0, packed, scales, zeros, bias, *geometry, *_AS_FLOATS)
 
     return apply
 
 
-_AS_FLOATS: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""  # the output's scale, zero, type and activation
-
-
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Codes, and a scale and a zero for each output."""
+    """Quantises weights, and returns their codes with a scale and a zero point for each output."""
     scales = weight.flatten(1).abs().amax(dim=1).clamp(min=1e-12) / WEIGHT_LEVELS
     codes = (weight.flatten(1) / scales[:, None]).round().to(torch.int8).view(weight.shape)
     return codes, scales, torch.zeros(len(scales), dtype=torch.int64)

@@ -10,23 +10,23 @@ from tcam.types import Images
 
 
 class Encoder(Protocol):
-    """All embeddings have length one and share a space. Weights load when they are first needed."""
+    """Embeds images and texts as unit vectors in one space. Its weights load on first use."""
 
     @property
     def revision(self) -> str | None:
-        """Of weights that TCAM pins. It may ship their embeddings of the built-in bank."""
+        """The revision of the weights, if TCAM pins it. TCAM may ship its embeddings of the built-in bank."""
 
     def fetch(self) -> str:
-        """Makes sure that the weights are on this machine, or says how to get them. Names their version."""
+        """Makes sure that the weights are on this machine, and returns their version."""
 
     def encode_images(self, images: Images) -> tuple[np.ndarray, np.ndarray]:
-        """B pictures to embeddings (B, D) and patch tokens (B, rows, columns, C)."""
+        """Returns embeddings (B, D) and patch tokens (B, rows, columns, C) for B pictures."""
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
-        """(len(texts), D)"""
+        """Returns embeddings (len(texts), D)."""
 
     def pool(self, tokens: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """One picture's tokens and (R, rows, columns) weights to the embeddings (R, D) of R regions."""
+        """Pools one picture's tokens by weights (R, rows, columns) into the embeddings (R, D) of R regions."""
 
 
 def _siglip(settings: Settings, device: str) -> Encoder:
@@ -48,8 +48,9 @@ _loaded: dict[tuple[str, ...], Encoder] = {}
 
 
 def load_encoder(settings: Settings, device: str) -> Encoder:
-    """A process keeps its last encoder, so that its stages share the weights."""
-    if (key := (settings.encoder_name, settings.precision, device)) not in _loaded:
+    """Returns the encoder for these settings. A process keeps its last one, so that stages share the weights."""
+    key = (settings.encoder_name, settings.precision, device)
+    if key not in _loaded:
         _loaded.clear()
         _loaded[key] = ENCODERS[settings.encoder](settings, device)
     return _loaded[key]

@@ -20,7 +20,7 @@ SHIPPED = Path(__file__).parents[2] / "assets"
 def embed_texts(
     encoder: Encoder, texts: Sequence[str], advance: Callable[[float], None] = lambda _: None
 ) -> np.ndarray:
-    """(len(texts), D) in half precision."""
+    """Returns embeddings (len(texts), D) in half precision, and computes only those that are not cached."""
     keys = [digest(text.encode()) for text in texts]
     found = _look_up(encoder, set(keys))
     missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
@@ -30,14 +30,16 @@ def embed_texts(
         part = waiting[first : first + PART_SENTENCES]
         embeddings = encoder.encode_texts([missing[key] for key in part]).astype(np.float16)
         found |= dict(zip(part, embeddings, strict=True))
+        part_name = digest(" ".join(part).encode())
         with suppress(OSError):  # a read-only home only costs time
-            _save_part(_folder(encoder) / f"{digest(' '.join(part).encode())}.npz", part, embeddings)
+            _save_part(_folder(encoder) / f"{part_name}.npz", part, embeddings)
         advance(len(part))
     return np.stack([found[key] for key in keys])
 
 
 def save_embeddings(encoder: Encoder, texts: Sequence[str], uri: str) -> None:
-    np.save(buffer := BytesIO(), embed_texts(encoder, texts))
+    buffer = BytesIO()
+    np.save(buffer, embed_texts(encoder, texts))
     replace_bytes(uri, buffer.getvalue())
 
 
@@ -47,8 +49,10 @@ def are_known(encoder: Encoder, texts: Sequence[str]) -> bool:
 
 
 def ship(encoder: Encoder, texts: Sequence[str]) -> None:
+    """Writes the texts' embeddings into TCAM's own assets."""
     keys = [digest(text.encode()) for text in texts]
-    _save_part(SHIPPED / f"texts-{encoder.revision}.npz", keys, encoder.encode_texts(texts).astype(np.float16))
+    embeddings = encoder.encode_texts(texts).astype(np.float16)
+    _save_part(SHIPPED / f"texts-{encoder.revision}.npz", keys, embeddings)
 
 
 def _folder(encoder: Encoder) -> Path:
@@ -56,15 +60,20 @@ def _folder(encoder: Encoder) -> Path:
 
 
 def _save_part(path: Path, keys: list[str], embeddings: np.ndarray) -> None:
-    np.savez(buffer := BytesIO(), keys=np.array(keys, bytes), embeddings=embeddings)
+    buffer = BytesIO()
+    np.savez(buffer, keys=np.array(keys, bytes), embeddings=embeddings)
     replace_bytes(str(path), buffer.getvalue())
 
 
 def _look_up(encoder: Encoder, wanted: set[str]) -> dict[str, np.ndarray]:
     found: dict[str, np.ndarray] = {}
-    for path in (*sorted(_folder(encoder).glob("*.npz")), *SHIPPED.glob(f"texts-{encoder.revision}.npz")):
+    cached = sorted(_folder(encoder).glob("*.npz"))
+    shipped = SHIPPED.glob(f"texts-{encoder.revision}.npz")
+    for path in [*cached, *shipped]:
         with np.load(path) as part:
-            rows = {key: row for row, key in enumerate(part["keys"].astype(str).tolist()) if key in wanted}
+            keys = part["keys"].astype(str).tolist()
+            rows = {key: row for row, key in enumerate(keys) if key in wanted}
             if rows:
-                found |= dict(zip(rows, part["embeddings"][list(rows.values())], strict=True))
+                embeddings = part["embeddings"][list(rows.values())]
+                found.update(zip(rows, embeddings, strict=True))
     return found

@@ -15,6 +15,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from tcam.devices import quick_linear
+from tcam.models.attention import merge_heads, split_heads
 from tcam.models.quantised import Layer, quantised_linear
 
 
@@ -25,16 +26,16 @@ class Tower:
         with safe_open(file, "pt") as stored:
             keys = [key for key in stored.keys() if key.startswith(f"{name}.")]  # noqa: SIM118
             self._weights = {key.removeprefix(f"{name}."): stored.get_tensor(key).to(device, dtype) for key in keys}
-        self._heads, self._depth = config.get("num_attention_heads", 12), config.get("num_hidden_layers", 12)
-        self._epsilon, self._positions = (
-            config.get("layer_norm_eps", 1e-6),
-            self._weights["embeddings.position_embedding.weight"],
-        )
+        self._heads = config.get("num_attention_heads", 12)
+        self._depth = config.get("num_hidden_layers", 12)
+        self._epsilon = config.get("layer_norm_eps", 1e-6)
+        self._positions = self._weights["embeddings.position_embedding.weight"]
 
         def linear(layer: str) -> Layer:
             # The inputs of `fc2` have outliers, which 8 bits would leave no room beside.
             is_rounded = in_8_bits and layer.startswith("encoder.") and not layer.endswith("fc2")
-            return (quantised_linear if is_rounded else quick_linear)(*self._parameters(layer))
+            weight, bias = self._parameters(layer)
+            return quantised_linear(weight, bias) if is_rounded else quick_linear(weight, bias)
 
         self._linear = cache(linear)
 
@@ -45,28 +46,32 @@ class Tower:
         return F.layer_norm(values, values.shape[-1:], *self._parameters(layer), self._epsilon)
 
     def _mlp(self, layer: str, values: Tensor) -> Tensor:
-        return self._linear(f"{layer}.fc2")(F.gelu(self._linear(f"{layer}.fc1")(values), approximate="tanh"))
+        hidden = self._linear(f"{layer}.fc1")(values)
+        hidden = F.gelu(hidden, approximate="tanh")
+        return self._linear(f"{layer}.fc2")(hidden)
 
-    def _attend(self, layer: str, parts: list[Tensor]) -> Tensor:
-        """`parts` are the queries, keys and values, each (B, tokens, C)."""
-        queries, keys, values = (each.unflatten(2, (self._heads, -1)).transpose(1, 2) for each in parts)
+    def _self_attention(self, layer: str, tokens: Tensor) -> Tensor:
+        queries = split_heads(self._linear(f"{layer}.q_proj")(tokens), self._heads)
+        keys = split_heads(self._linear(f"{layer}.k_proj")(tokens), self._heads)
+        values = split_heads(self._linear(f"{layer}.v_proj")(tokens), self._heads)
         mixed = F.scaled_dot_product_attention(queries, keys, values)
-        return self._linear(f"{layer}.out_proj")(mixed.transpose(1, 2).flatten(2))
+        return self._linear(f"{layer}.out_proj")(merge_heads(mixed))
 
     def _encode(self, tokens: Tensor) -> Tensor:
         tokens = tokens + self._positions
-        for layer in (f"encoder.layers.{number}" for number in range(self._depth)):
+        for number in range(self._depth):
+            layer = f"encoder.layers.{number}"
             normed = self._norm(f"{layer}.layer_norm1", tokens)
-            parts = [self._linear(f"{layer}.self_attn.{part}_proj")(normed) for part in "qkv"]
-            tokens = tokens + self._attend(f"{layer}.self_attn", parts)
-            tokens = tokens + self._mlp(f"{layer}.mlp", self._norm(f"{layer}.layer_norm2", tokens))
+            tokens = tokens + self._self_attention(f"{layer}.self_attn", normed)
+            normed = self._norm(f"{layer}.layer_norm2", tokens)
+            tokens = tokens + self._mlp(f"{layer}.mlp", normed)
         return tokens
 
 
 class TextTower(Tower):
     @property
     def length(self) -> int:
-        """It pools its last position, so every text is padded to the length that it was trained on."""
+        """The length that the tower was trained on. It pools its last position, so all texts are padded to it."""
         return len(self._positions)
 
     def embed(self, ids: Tensor) -> Tensor:
@@ -80,23 +85,24 @@ class VisionTower(Tower):
         return math.isqrt(len(self._positions))
 
     def tokens(self, pixels: Tensor) -> Tensor:
-        """(B, 3, side, side) to (B, patches, C)."""
+        """Encodes pixels (B, 3, side, side) as tokens (B, patches, C)."""
         weight, bias = self._parameters("embeddings.patch_embedding")
         patches = F.conv2d(pixels, weight, bias, stride=weight.shape[-1])
-        return self._norm("post_layernorm", self._encode(patches.flatten(2).transpose(1, 2).contiguous()))
+        tokens = self._encode(patches.flatten(2).transpose(1, 2).contiguous())
+        return self._norm("post_layernorm", tokens)
 
     def pool(self, tokens: Tensor, bias: Tensor) -> Tensor:
-        """(B, regions, C). `bias` is (regions, patches), and is added to the logits of attention."""
-        weights, biases = (
-            self._weights[f"head.attention.in_proj_{name}"].unflatten(0, (3, self._heads, -1))
-            for name in ("weight", "bias")
-        )
-        query = weights[0] @ self._weights["head.probe"].flatten() + biases[0]
+        """Pools tokens into (B, regions, C). `bias` (regions, patches) is added to the attention logits."""
+        by_head = (3, self._heads, -1)
+        weights = self._weights["head.attention.in_proj_weight"].unflatten(0, by_head)
+        biases = self._weights["head.attention.in_proj_bias"].unflatten(0, by_head)
+        query_weight, key_weight, value_weight = weights
+        query_bias, _, value_bias = biases
+        query = query_weight @ self._weights["head.probe"].flatten() + query_bias
         # With a single query, it is far cheaper to project that than the keys. Their bias shifts all logits alike.
-        logits = torch.einsum("hd,hdc->hc", query / query.shape[1] ** 0.5, weights[1]) @ tokens.mT
+        logits = torch.einsum("hd,hdc->hc", query / query.shape[1] ** 0.5, key_weight) @ tokens.mT
         attention = (logits[:, None] + bias[:, None]).softmax(dim=-1)
-        mixed = (
-            torch.einsum("brhc,hdc->brhd", torch.einsum("brhp,bpc->brhc", attention, tokens), weights[2]) + biases[2]
-        )
+        attended = torch.einsum("brhp,bpc->brhc", attention, tokens)
+        mixed = torch.einsum("brhc,hdc->brhd", attended, value_weight) + value_bias
         pooled = self._linear("head.attention.out_proj")(mixed.flatten(2))
         return pooled + self._mlp("head.mlp", self._norm("head.layernorm", pooled))
