@@ -1,5 +1,6 @@
 """Motion Field Attention on the tracks of one body, and the model of actions that is built on it."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -10,7 +11,9 @@ from tcam.models.motion.layers import AttentionBlock
 from tcam.models.points.bodies import CHANNELS, LEVELS
 from tcam.text.bank import BODY_MOTIONS
 
-WIDTH, PART_WIDTH, PARTS = 128, 64, 9
+WIDTH = 128
+PART_WIDTH = 64
+PARTS = 9
 LONGEST_STEPS = 20  # that the network reads at once
 
 
@@ -34,24 +37,31 @@ class BodyNetwork(nn.Module):
         self.motions = nn.Linear(WIDTH, len(BODY_MOTIONS))
 
     def each_step(self, tracks: Tensor) -> Tensor:
-        """(S, GRID, GRID, CHANNELS) bytes to (S, WIDTH)."""
-        parts = self.field((tracks / LEVELS).permute(0, 3, 1, 2)).flatten(2).mT
-        return self.widen(self.spatial(parts + self.places, None).flatten(1))
+        """Encodes each step's tracks on their own, from (S, GRID, GRID, CHANNELS) bytes to (S, WIDTH)."""
+        field = (tracks / LEVELS).permute(0, 3, 1, 2)
+        parts = self.field(field).flatten(2).mT  # (S, PARTS, PART_WIDTH)
+        parts = self.spatial(parts + self.places, None)
+        return self.widen(parts.flatten(1))
 
     def over_time(self, steps: Tensor, valid: Tensor) -> Tensor:
-        """(B, S, WIDTH), and (B, S) for which steps there are, to descriptors (B, S, WIDTH)."""
+        """Turns steps (B, S, WIDTH) into descriptors of the same shape. `valid` (B, S) masks the padding."""
         for layer in self.order:
-            steps = steps + F.relu(layer((steps * valid[..., None]).mT)).mT
+            masked = steps * valid[..., None]
+            steps = steps + F.relu(layer(masked.mT)).mT
         return self.norm(self.temporal(steps, valid))
 
     def forward(self, tracks: Tensor, valid: Tensor) -> Tensor:
-        known = self.each_step(tracks[valid])
-        return self.over_time(known.new_zeros(*valid.shape, WIDTH).index_put((valid,), known), valid)
+        encoded = self.each_step(tracks[valid])
+        padded = encoded.new_zeros(*valid.shape, WIDTH).index_put((valid,), encoded)
+        return self.over_time(padded, valid)
 
     def describe(self, tracks: Tensor) -> Tensor:
-        """Descriptors (S, WIDTH) for any number of steps, as a mean over windows that overlap by half."""
-        steps, length = self.each_step(tracks), min(len(tracks), LONGEST_STEPS)
-        starts = torch.linspace(0, len(steps) - length, 1 - 2 * (length - len(steps)) // length).round().long()
+        """Returns descriptors (S, WIDTH) for any number of steps, as a mean over windows that overlap by half."""
+        steps = self.each_step(tracks)
+        length = min(len(tracks), LONGEST_STEPS)
+        last_start = len(steps) - length
+        n_windows = 1 + math.ceil(2 * last_start / length)
+        starts = torch.linspace(0, last_start, n_windows).round().long()
         rows = (starts[:, None] + torch.arange(length)).to(steps.device)
         windows = self.over_time(steps[rows], torch.ones_like(rows, dtype=torch.bool)).flatten(0, 1)
         sums = torch.zeros_like(steps).index_add(0, rows.flatten(), windows)
@@ -59,7 +69,7 @@ class BodyNetwork(nn.Module):
 
 
 class LearntActions(nn.Module):
-    """What a user's clips add to the logits of their actions. It starts as nothing, so few clips change little."""
+    """A learnt correction to the logits of a user's actions. It starts at zero, so few clips change little."""
 
     usual: Tensor
 

@@ -1,4 +1,4 @@
-"""Finds a model file and reads what it says of itself, without torch."""
+"""Finds a model file and reads its header, without torch."""
 
 import json
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from tcam.io.storage import absolute, existing, is_folder, read_bytes
 
 MODEL_FORMAT = 1
 MODEL_FILE = "model.safetensors"  # in the folder of a training run
-STARTER, STARTER_MODEL = "starter", files("tcam") / "assets" / "starter.safetensors"
+STARTER = "starter"
+STARTER_MODEL = files("tcam") / "assets" / "starter.safetensors"
 STARTER_ACTIONS = files("tcam") / "assets" / "bodies.safetensors"
 
 
@@ -25,17 +26,21 @@ class ModelFile:
 
     @classmethod
     def at(cls, location: str) -> "ModelFile":
-        """`starter`, a file, or the folder of a run."""
+        """Reads a model, given `starter`, a file, or the folder of a training run."""
         if location == STARTER:
             return cls.of(location, STARTER_MODEL.read_bytes())
         uri = absolute(location)
-        return cls.of(location, read_bytes(existing(f"{uri}/{MODEL_FILE}" if is_folder(uri) else uri, "model file")))
+        if is_folder(uri):
+            uri = f"{uri}/{MODEL_FILE}"
+        return cls.of(location, read_bytes(existing(uri, "model file")))
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "ModelFile":
         try:
             # safetensors gives the metadata of local files only. It is JSON, after eight bytes that hold its length.
-            header = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["tcam"])
+            length = int.from_bytes(data[:8], "little")
+            metadata = json.loads(data[8 : 8 + length])["__metadata__"]
+            header = json.loads(metadata["tcam"])
             newer = header["format"] > MODEL_FORMAT
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(name) from error
@@ -49,23 +54,26 @@ class ModelFile:
 
     @property
     def is_of_actions(self) -> bool:
-        """It says what objects do, beside a model that finds them."""
+        """Whether the model recognises actions. Another model then has to find the objects."""
         return "actions" in self.header
 
     @property
     def is_the_papers(self) -> bool:
-        """It has learnt sentences with none of this project's additions, and so labels a video alone."""
+        """Whether it was trained on sentences with none of this project's additions, and so labels videos alone."""
         additions = [name for name, value in PRESETS["paper"]["model"].items() if value is False]
-        return bool(self.sentences) and not any(self.header.get("settings", {}).get(name) for name in additions)
+        if not self.sentences:
+            return False
+        settings = self.header.get("settings", {})
+        return not any(settings.get(name) for name in additions)
 
     @property
     def encoder(self) -> str | None:
-        """The one that it fits. A model from the simulator fits all."""
+        """The encoder that the model was trained with. It is None for a model from the simulator, which fits all."""
         return self.header.get("encoder")
 
     @property
     def sentences(self) -> list[str]:
-        """Those of the split that it was trained on."""
+        """The sentences of the split that the model was trained on."""
         return self.header.get("sentences", [])
 
     @property

@@ -1,4 +1,4 @@
-"""What is read off the descriptors: grounding, grouping, the motion of a mover, and time spans."""
+"""The heads that read the track descriptors: grounding, grouping, the motion of a mover, and time spans."""
 
 import torch
 from torch import Tensor, nn
@@ -24,18 +24,22 @@ class CrossAttention(nn.Module):
     def forward(
         self, texts: Tensor, hints: Tensor | None, anchors: Tensor, valid: Tensor | None, descriptors: Tensor
     ) -> Tensor:
-        """(B, Q, N) logits for the N descriptors, after each text has looked over the clip through its anchors.
+        """Returns logits (B, Q, N) for the N descriptors, after each text has attended to the clip's anchors.
 
         A hint, a mover's mean descriptor, says which of several movers that fit is meant. Zero means all of them.
         """
-        queries = self.query(self.look(texts if hints is None else texts + self.hint(hints), valid, context=anchors))
-        queries, keys = (part.unflatten(-1, (self.heads, -1)) for part in (queries, self.key(descriptors)))
+        if hints is not None:
+            texts = texts + self.hint(hints)
+        queries = self.query(self.look(texts, valid, context=anchors))
+        keys = self.key(descriptors)
+        queries = queries.unflatten(-1, (self.heads, -1))
+        keys = keys.unflatten(-1, (self.heads, -1))
         scores = torch.einsum("bqhd,bnhd->bqnh", queries, keys) / keys.shape[-1] ** 0.5
         return self.combine(scores)[..., 0] + scores.mean(dim=-1)
 
 
 class SameMover(nn.Module):
-    """Whether two tracks that are seen together lie on one mover."""
+    """Predicts whether two tracks that are seen together lie on one mover."""
 
     WIDTH = 16
 
@@ -45,23 +49,27 @@ class SameMover(nn.Module):
         self.judge = nn.Sequential(mlp(2 * self.WIDTH + 8, 64, 32), nn.ReLU(), nn.Linear(32, 1))
 
     def forward(self, descriptors: Tensor, tracks: Tensor, pairs: Tensor) -> Tensor:
-        """(N, width), (N, K, C) and (P, 2) to (P,) logits."""
+        """Returns logits (P,) for pairs (P, 2) of tracks (N, K, C) with descriptors (N, width)."""
         first, second = pairs.unbind(dim=1)
-        embedded, share, geometry = self.embed(descriptors), seen_share(tracks), tracks[..., : VELOCITY.start + 2]
+        embedded = self.embed(descriptors)
+        share = seen_share(tracks)
+        geometry = tracks[..., : VELOCITY.start + 2]  # the position, and the velocity in the scene
         together = share[first] * share[second]
         offset = geometry[first] - geometry[second]
         mean = masked_mean(offset, together)
-        apart, at_odds = masked_mean(offset.abs(), together)[:, :2], mean[:, VELOCITY.start :].abs()
+        distance = masked_mean(offset.abs(), together)[:, :2]
+        velocity_gap = mean[:, VELOCITY.start :].abs()
         varying = masked_mean((offset - mean[:, None]).abs(), together)
         contrast = [
-            (apart + 0.02).log() / 2,
-            2 * at_odds,
+            (distance + 0.02).log() / 2,
+            2 * velocity_gap,
             (varying[:, :2].sum(dim=1, keepdim=True) + 0.003).log() / 3,
             2 * varying[:, VELOCITY.start :],
             together.mean(dim=1, keepdim=True),
         ]
-        likeness = [(embedded[first] - embedded[second]).abs(), (embedded[first] + embedded[second]) / 2]
-        return self.judge(torch.cat(contrast + likeness, dim=1))[:, 0]
+        difference = (embedded[first] - embedded[second]).abs()
+        midpoint = (embedded[first] + embedded[second]) / 2
+        return self.judge(torch.cat([*contrast, difference, midpoint], dim=1))[:, 0]
 
 
 class MoverEncoder(nn.Module):
@@ -76,7 +84,10 @@ class MoverEncoder(nn.Module):
         self.activity = nn.Sequential(_over_time(2 * 64, 32), nn.Conv1d(32, 1, 1))
 
     def forward(self, timelines: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        """(M, bins, C) and (M, width) to embeddings (M, width) and logits of being in motion (M, bins)."""
+        """Takes timelines (M, bins, C) and pooled descriptors (M, width).
+
+        It returns embeddings (M, width), and logits (M, bins) that each mover is in motion.
+        """
         local = self.local(2 * timelines.transpose(1, 2))
         broad = self.broad(local)
         # The mean tells the course, the maximum a brief event, and the sequence what came first.
@@ -87,22 +98,28 @@ class MoverEncoder(nn.Module):
 
 
 class SpanHead(nn.Module):
-    """When, in a clip, a sentence about its video holds. It reads the relevance, and sends no gradient back."""
+    """Predicts when in a clip a sentence holds. It reads the relevance, and sends no gradient back through it."""
 
     WIDTH = 16
 
     def __init__(self, width: int, embedding_width: int) -> None:
         super().__init__()
-        self.text, self.frame = (nn.Linear(embedding_width, self.WIDTH) for _ in range(2))
+        self.text = nn.Linear(embedding_width, self.WIDTH)
+        self.frame = nn.Linear(embedding_width, self.WIDTH)
         self.descriptor = nn.Linear(width, self.WIDTH)
         self.layers = nn.Sequential(_over_time(TRACK_CHANNELS + 3 + 3 * self.WIDTH, 48), _over_time(48, 48))
         self.verdict = nn.Conv1d(48, 1, 1)
         nn.init.zeros_(self.verdict.weight)
 
     def forward(self, relevance: Tensor, tracks: Tensor, descriptors: Tensor, frames: Tensor, texts: Tensor) -> Tensor:
-        """(B, Q, N), (B, N, K, C), (B, N, width), (B, K, E) and (B, Q, E) to logits (B, Q, K)."""
+        """Returns logits (B, Q, K) that each text holds in each bin of time.
+
+        It takes relevance (B, Q, N), tracks (B, N, K, C), descriptors (B, N, width), frames (B, K, E) and texts
+        (B, Q, E).
+        """
         seen = seen_share(tracks)
         relevance = relevance.detach() * seen.any(dim=-1)[:, None]
+        # The power leaves nearly all weight with the most relevant tracks.
         weights = (relevance / relevance.amax(dim=-1, keepdim=True).clamp(min=1e-6)) ** 4
         weights = weights / weights.sum(dim=-1, keepdim=True).clamp(min=1e-6)
         presence = (weights @ seen).float()
@@ -116,11 +133,13 @@ class SpanHead(nn.Module):
             text * self.frame(frames)[:, None],
             text * self.descriptor(weights @ descriptors.detach())[:, :, None],
         ]
-        logits = self.verdict(self.layers(torch.cat(columns, dim=-1).flatten(0, 1).mT))[:, 0]
+        features = torch.cat(columns, dim=-1).flatten(0, 1).mT  # (B * Q, channels, K)
+        logits = self.verdict(self.layers(features))[:, 0]
         return logits.unflatten(0, texts.shape[:2]) + 1  # until it has learnt otherwise, the sentence holds
 
 
 def _over_time(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv1d(inputs, outputs, 5 if stride > 1 else 3, stride, padding=2 if stride > 1 else 1)
+    kernel_size = 5 if stride > 1 else 3
+    convolution = nn.Conv1d(inputs, outputs, kernel_size, stride, padding=kernel_size // 2)
     nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
     return nn.Sequential(convolution, nn.ReLU(inplace=True))

@@ -1,7 +1,9 @@
-"""Building blocks."""
+"""The layers that the motion networks share."""
 
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from tcam.models.attention import merge_heads, split_heads
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -9,7 +11,7 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 
 
 def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
-    """(..., L, D) and (..., L) to (..., D)."""
+    """Returns the mean (..., D) of values (..., L, D), weighted by (..., L)."""
     weights = weights.float()  # in half precision, the floor below would be zero
     return (values * weights[..., None]).sum(dim=-2) / weights.sum(dim=-1, keepdim=True).clamp(min=1e-6)
 
@@ -29,10 +31,12 @@ class AttentionBlock(nn.Module):
     def forward(self, tokens: Tensor, valid: Tensor | None, context: Tensor | None = None) -> Tensor:
         """`tokens` is (B, L, D), `context` (B, S, D), and `valid` (B, S) says which keys count."""
         normed = self.norm(tokens)
-        key, value = self.key_value(normed if context is None else self.norm(context)).chunk(2, dim=-1)
-        query, key, value = (
-            part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in (self.query(normed), key, value)
-        )
-        attended = F.scaled_dot_product_attention(query, key, value, None if valid is None else valid[:, None, None])
-        tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
+        normed_context = normed if context is None else self.norm(context)
+        key, value = self.key_value(normed_context).chunk(2, dim=-1)
+        query = split_heads(self.query(normed), self.heads)
+        key = split_heads(key, self.heads)
+        value = split_heads(value, self.heads)
+        mask = None if valid is None else valid[:, None, None]
+        attended = F.scaled_dot_product_attention(query, key, value, mask)
+        tokens = tokens + self.mix(merge_heads(attended))
         return tokens + self.feed_forward(tokens)

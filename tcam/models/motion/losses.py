@@ -13,11 +13,12 @@ TEMPERATURE = 0.1
 MIN_DEVIATION = 0.1
 SPARSITY_WEIGHT = 0.01
 MARGIN = 0.2
-FOCAL_ALPHA, FOCAL_GAMMA = 0.25, 2
+FOCAL_ALPHA = 0.25
+FOCAL_GAMMA = 2
 
 
 def total_loss(global_term: Tensor, spatial_term: Tensor, spatial_weight: float) -> Tensor:
-    """Eq. 4."""
+    """Eq. 4: the weighted sum of the global and the spatial loss."""
     return (1 - spatial_weight) * global_term + spatial_weight * spatial_term
 
 
@@ -34,44 +35,51 @@ def spatial_loss(
 ) -> Tensor:
     """Eq. 6, for (Q, N) logits of relevance, averaged over the Q texts."""
     relevance = logits.float().sigmoid()
-    terms = diversity_loss(relevance, valid) + sparsity_loss(relevance, valid, summed=sparsity == "sum")
-    return _mean(terms + ALIGNMENT_LOSSES[alignment](logits.float(), inside & valid, ~inside & valid))
+    regularisers = diversity_loss(relevance, valid) + sparsity_loss(relevance, valid, summed=sparsity == "sum")
+    alignment_term = ALIGNMENT_LOSSES[alignment](logits.float(), inside & valid, ~inside & valid)
+    return _mean(regularisers + alignment_term)
 
 
 def diversity_loss(relevance: Tensor, valid: Tensor) -> Tensor:
-    variance = _row_mean((relevance - _row_mean(relevance, valid)[:, None]) ** 2, valid)
+    mean = _row_mean(relevance, valid)
+    variance = _row_mean((relevance - mean[:, None]) ** 2, valid)
     return (MIN_DEVIATION - (variance + 1e-12).sqrt()).relu()
 
 
 def sparsity_loss(relevance: Tensor, valid: Tensor, summed: bool) -> Tensor:
     """The paper writes a sum, which over hundreds of tracks swamps the other terms."""
-    return SPARSITY_WEIGHT * ((relevance * valid).sum(dim=1) if summed else _row_mean(relevance, valid))
+    if summed:
+        return SPARSITY_WEIGHT * (relevance * valid).sum(dim=1)
+    return SPARSITY_WEIGHT * _row_mean(relevance, valid)
 
 
 def ranking_loss(logits: Tensor, inside: Tensor, outside: Tensor) -> Tensor:
     """Eq. 7, by sorting: each inside track is charged for all outside tracks within the margin at once."""
     relevance = logits.sigmoid()
+    # The tracks that are not outside sort to the front, beyond the reach of any margin.
     ordered = relevance.masked_fill(~outside, -1 - MARGIN).sort(dim=1).values
-    tails = F.pad(ordered.flip(1).cumsum(dim=1).flip(1), (0, 1))
+    tail_sums = F.pad(ordered.flip(1).cumsum(dim=1).flip(1), (0, 1))
+    # From `first` on, the outside tracks violate the margin.
     first = torch.searchsorted(ordered.detach(), (relevance - MARGIN).detach().contiguous())
-    charges = tails.gather(1, first) + (relevance.shape[1] - first) * (MARGIN - relevance)
+    charges = tail_sums.gather(1, first) + (relevance.shape[1] - first) * (MARGIN - relevance)
     return _row_mean(charges, inside) / outside.sum(dim=1).clamp(min=1)
 
 
 def bce_loss(logits: Tensor, inside: Tensor, outside: Tensor) -> Tensor:
-    return _row_mean(_surprise(logits, inside), inside | outside)
+    return _row_mean(_log_loss(logits, inside), inside | outside)
 
 
 def weighted_bce_loss(logits: Tensor, inside: Tensor, outside: Tensor) -> Tensor:
     """The tracks inside count as much as those outside, however few they are."""
-    surprise = _surprise(logits, inside)
-    return (_row_mean(surprise, inside) + _row_mean(surprise, outside)) / 2
+    log_loss = _log_loss(logits, inside)
+    return (_row_mean(log_loss, inside) + _row_mean(log_loss, outside)) / 2
 
 
 def focal_loss(logits: Tensor, inside: Tensor, outside: Tensor) -> Tensor:
-    surprise = _surprise(logits, inside)
-    weights = torch.where(inside, FOCAL_ALPHA, 1 - FOCAL_ALPHA) * (1 - (-surprise).exp()) ** FOCAL_GAMMA
-    return _row_mean(weights * surprise, inside | outside)
+    log_loss = _log_loss(logits, inside)
+    alpha = torch.where(inside, FOCAL_ALPHA, 1 - FOCAL_ALPHA)
+    weights = alpha * (1 - (-log_loss).exp()) ** FOCAL_GAMMA
+    return _row_mean(weights * log_loss, inside | outside)
 
 
 # Table 6. Each takes (Q, N) logits and masks, and gives (Q,).
@@ -84,16 +92,19 @@ ALIGNMENT_LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
 
 
 def cross_entropy(logits: Tensor, target: Tensor, counted: Tensor) -> Tensor:
-    """For the outputs that are read as probabilities."""
+    """Returns the mean binary cross-entropy of the counted outputs, for those that are read as probabilities."""
     losses = F.binary_cross_entropy_with_logits(logits.float(), target.float().clamp(0, 1), reduction="none")
     return (losses * counted).sum() / share_of_count(counted.sum())
 
 
 def overlap(predicted: Tensor, target: Tensor, counted: Tensor) -> Tensor:
-    return (predicted & target & counted).sum() / ((predicted | target) & counted).sum().clamp(min=1)
+    """Returns the intersection over union of two masks, among the counted elements."""
+    intersection = (predicted & target & counted).sum()
+    union = ((predicted | target) & counted).sum()
+    return intersection / union.clamp(min=1)
 
 
-def _surprise(logits: Tensor, inside: Tensor) -> Tensor:
+def _log_loss(logits: Tensor, inside: Tensor) -> Tensor:
     return F.softplus(torch.where(inside, -logits, logits))
 
 

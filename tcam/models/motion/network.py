@@ -15,8 +15,10 @@ from tcam.models.motion.text import MotionTextEncoder
 class MotionModel(nn.Module):
     def __init__(self, settings: ModelSettings, vocabulary: Sequence[str]) -> None:
         super().__init__()
-        self.settings, self.vocabulary = settings, list(vocabulary)
-        width, heads = settings.width, settings.heads
+        self.settings = settings
+        self.vocabulary = list(vocabulary)
+        width = settings.width
+        heads = settings.heads
         self.mfa = MotionFieldAttention(settings)
         self.text = MotionTextEncoder(vocabulary, width, heads)
         self.cross_attention = CrossAttention(width, heads)
@@ -27,7 +29,7 @@ class MotionModel(nn.Module):
         nn.init.constant_(self.prior.bias, -2.5)
 
     def match(self, movers: Tensor, texts: Tensor) -> Tensor:
-        """(M, texts) logits that a text is true of a mover. Several can be."""
+        """Returns logits (M, texts) that a text is true of a mover. Several texts can be true of one."""
         return movers @ texts.T / texts.shape[1] ** 0.5 + self.prior(texts).T
 
 

@@ -1,4 +1,4 @@
-"""What makes the gradient of several workers that of one worker on their joint batch."""
+"""Sums over workers, so that their gradient equals that of one worker on their joint batch."""
 
 import torch
 import torch.distributed as dist
@@ -6,7 +6,7 @@ from torch import Tensor
 
 
 def _workers() -> int:
-    """Validation counts as one, since there the workers take different numbers of steps."""
+    """Returns the number of workers. In validation it is one, since there they take different numbers of steps."""
     return dist.get_world_size() if dist.is_initialized() and torch.is_grad_enabled() else 1
 
 
@@ -22,5 +22,8 @@ def mean_over_workers(values: Tensor) -> Tensor:
 
 
 def share_of_count(count: Tensor) -> Tensor:
-    """The divisor of a worker's sum. DDP averages the workers, whose own counts of tracks or sentences differ."""
+    """Returns the divisor that turns a worker's sum into its part of the joint mean.
+
+    DDP averages the workers, whose own counts of tracks or sentences differ.
+    """
     return sum_over_workers(count).clamp(min=1) / _workers()

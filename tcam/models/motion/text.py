@@ -8,8 +8,10 @@ from torch import Tensor, nn
 
 from tcam.models.motion.layers import AttentionBlock, masked_mean
 
-PADDING, UNKNOWN = 0, 1
-MAX_WORDS, SENTENCES_AT_ONCE = 24, 4096
+PADDING = 0
+UNKNOWN = 1
+MAX_WORDS = 24
+SENTENCES_AT_ONCE = 4096
 
 
 def words_of(sentence: str) -> list[str]:
@@ -27,19 +29,29 @@ class MotionTextEncoder(nn.Module):
         self.norm = nn.LayerNorm(width, elementwise_affine=False)
 
     def forward(self, sentences: Sequence[str]) -> Tensor:
-        """(len(sentences), width)"""
-        rows: dict[tuple[int, ...], int] = {}  # most sentences of a large bank differ only in unknown words
-        which = [rows.setdefault(self._known(sentence), len(rows)) for sentence in sentences]
+        """Returns embeddings (len(sentences), width)."""
+        # Most sentences of a large bank differ only in unknown words, so each distinct one is encoded once.
+        rows: dict[tuple[int, ...], int] = {}
+        row_of_sentence = []
+        for sentence in sentences:
+            word_ids = self._known(sentence)
+            if word_ids not in rows:
+                rows[word_ids] = len(rows)
+            row_of_sentence.append(rows[word_ids])
         longest = max(map(len, rows))
-        ids = torch.tensor(
-            [row + (PADDING,) * (longest - len(row)) for row in rows], device=self.embedding.weight.device
-        )
-        return torch.cat([self._encode(part) for part in ids.split(SENTENCES_AT_ONCE)])[which]
+        padded = [word_ids + (PADDING,) * (longest - len(word_ids)) for word_ids in rows]
+        ids = torch.tensor(padded, device=self.embedding.weight.device)
+        embeddings = torch.cat([self._encode(part) for part in ids.split(SENTENCES_AT_ONCE)])
+        return embeddings[row_of_sentence]
 
     def _known(self, sentence: str) -> tuple[int, ...]:
-        return tuple(self._ids[word] for word in words_of(sentence) if word in self._ids)[:MAX_WORDS] or (UNKNOWN,)
+        """Returns the ids of the sentence's known words, or `UNKNOWN` alone if it has none."""
+        word_ids = [self._ids[word] for word in words_of(sentence) if word in self._ids]
+        return tuple(word_ids[:MAX_WORDS]) if word_ids else (UNKNOWN,)
 
     def _encode(self, ids: Tensor) -> Tensor:
+        is_word = ids != PADDING
         tokens = self.embedding(ids)
         tokens = tokens + self.neighbours(tokens.transpose(1, 2)).transpose(1, 2).tanh()
-        return self.norm(masked_mean(self.block(tokens, ids != PADDING), ids != PADDING))
+        tokens = self.block(tokens, is_word)
+        return self.norm(masked_mean(tokens, is_word))
