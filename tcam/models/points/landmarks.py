@@ -18,71 +18,111 @@ class Landmarks:
 
     @classmethod
     def of(cls, images: np.ndarray) -> "Landmarks":
-        none, (height, width) = cls(images, np.zeros((0, *PATCH.shape), np.float32)), images.shape[1:3]
+        """Finds the landmarks of a clip."""
+        no_marks = cls(images, np.zeros((0, *PATCH.shape), np.float32))
+        height, width = images.shape[1:3]
         if min(height // CAMERA.landmark_cell_px, width // CAMERA.landmark_cell_px, len(images)) < 3:
-            return none
+            return no_marks
         positions = np.unique(np.linspace(0, len(images) - 1, CAMERA.landmark_frames).astype(int))
-        centres = cls._steady_centres([images[at] for at in positions])
-        if centres is None and (cleared := _without_snow(images, positions)):
-            centres = cls._steady_centres(cleared)
-        return (
-            none if centres is None else cls(images, ((centres * (width, height))[:, None] + PATCH).astype(np.float32))
-        )
+        centres = cls._steady_centres([images[position] for position in positions])
+        if centres is None:
+            cleared = _without_snow(images, positions)
+            if cleared:
+                centres = cls._steady_centres(cleared)
+        if centres is None:
+            return no_marks
+        centres_px = centres * (width, height)
+        return cls(images, (centres_px[:, None] + PATCH).astype(np.float32))
 
     @staticmethod
     def _steady_centres(images: list[np.ndarray]) -> np.ndarray | None:
-        """As shares of the picture."""
-        rows, columns = (side // CAMERA.landmark_cell_px for side in images[0].shape[:2])
-        usual = _median(details := np.stack(list(map(_detail, images))))
+        """Returns the centres of the cells with steady detail as shares of the picture, or None if too few have it."""
+        rows, columns = _grid_shape(images[0])
+        details = np.stack([_detail(image) for image in images])
+        usual = _median(details)
 
-        def by_cell(values: np.ndarray) -> np.ndarray:
+        def rms_by_cell(values: np.ndarray) -> np.ndarray:
             return np.sqrt(cv2.resize(values**2, (columns, rows), interpolation=cv2.INTER_AREA))
 
-        contrast, change = by_cell(usual), np.median([by_cell(each - usual) for each in details], axis=0)
+        contrast = rms_by_cell(usual)
+        change = np.median([rms_by_cell(detail - usual) for detail in details], axis=0)
         noise = max(CAMERA.min_noise_share, float(np.quantile(change, 0.25)))
         allowed = np.maximum(CAMERA.steady_change_share * contrast, CAMERA.steady_noise_factor * noise)
         steady = (contrast > CAMERA.landmark_noise_factor * noise) & (change < allowed)
         restless = ~steady & (change > 2 * CAMERA.landmark_noise_factor * noise)
         centres = (np.argwhere(steady)[:, ::-1] + 0.5) / (columns, rows)
         # What a camera follows stays put too, but in one place, while the scene around it changes.
-        too_few = len(centres) < max(CAMERA.min_landmarks, restless.sum())
-        return None if too_few or np.ptp(centres, axis=0).min() < CAMERA.min_spread_share else centres
+        if len(centres) < max(CAMERA.min_landmarks, restless.sum()):
+            return None
+        if np.ptp(centres, axis=0).min() < CAMERA.min_spread_share:
+            return None
+        return centres
 
     def settle(self, step: int, homography: np.ndarray, scale: float | np.ndarray = 1.0) -> np.ndarray:
-        """No motion, unless the marks bear this one out. It works on the picture's pixels times `scale`."""
+        """Returns the homography if it explains the marks better than a still camera does, and else the identity.
+
+        The homography works on the picture's pixels times `scale`.
+        """
         if not len(self.xy):
             return homography
-        before, after = _detail(self.images[step]), _detail(self.images[step + 1])
+        before = _detail(self.images[step])
+        after = _detail(self.images[step + 1])
         moved = (carry(homography, self.xy * scale) / scale).astype(np.float32)
         seen = _sample(before, self.xy)
-        if_still, if_moved = (np.abs(seen - _sample(after, xy)).mean(axis=1) + 1e-6 for xy in (self.xy, moved))
-        is_better = np.median(if_moved / if_still) < CAMERA.max_error_ratio
-        return homography if is_better else np.eye(3, dtype=homography.dtype)
+        error_if_still = np.abs(seen - _sample(after, self.xy)).mean(axis=1) + 1e-6
+        error_if_moved = np.abs(seen - _sample(after, moved)).mean(axis=1) + 1e-6
+        if np.median(error_if_moved / error_if_still) < CAMERA.max_error_ratio:
+            return homography
+        return np.eye(3, dtype=homography.dtype)
+
+
+def _grid_shape(image: np.ndarray) -> tuple[int, int]:
+    """Returns how many rows and columns of whole cells the image has."""
+    height, width = image.shape[:2]
+    return height // CAMERA.landmark_cell_px, width // CAMERA.landmark_cell_px
 
 
 def _without_snow(images: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
-    """Flakes and drops are bright and quick, so the darkest of a few frames has none. Empty where none fall."""
-    reach, cell = CAMERA.weather_frames, CAMERA.landmark_cell_px
-    rows, columns = (side // cell for side in images.shape[1:3])
-    around, snowy = [images[max(0, at - reach) : at + reach + 1] for at in positions], []
-    for at, near in zip(positions, around, strict=True):
-        changes = (images[at, ..., 1] - _median(near[..., 1]))[: rows * cell, : columns * cell]
-        by_cell = changes.reshape(rows, cell, columns, cell)
+    """Returns the frames at these positions without snow or rain, or an empty list if none falls.
+
+    Flakes and drops are bright and quick, so the darkest of a few frames has none.
+    """
+    reach = CAMERA.weather_frames
+    cell = CAMERA.landmark_cell_px
+    rows, columns = _grid_shape(images[0])
+    windows = [images[max(0, position - reach) : position + reach + 1] for position in positions]
+    snowy = []
+    for position, window in zip(positions, windows, strict=True):
+        green_changes = images[position, ..., 1] - _median(window[..., 1])
+        by_cell = green_changes[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
+        brightest = by_cell.max(axis=(1, 3))
+        darkest = by_cell.min(axis=(1, 3))
         # A scene that passes has as many dark specks as bright ones.
-        snowy.append(by_cell.max(axis=(1, 3)) > np.maximum(CAMERA.speck_levels, -2 * by_cell.min(axis=(1, 3))))
-    return [near.min(axis=0) for near in around] if np.mean(snowy) > CAMERA.speck_cell_share else []
+        snowy.append(brightest > np.maximum(CAMERA.speck_levels, -2 * darkest))
+    if np.mean(snowy) > CAMERA.speck_cell_share:
+        return [window.min(axis=0) for window in windows]
+    return []
 
 
 def _median(pictures: np.ndarray) -> np.ndarray:
-    """Of each pixel. NumPy's would sort pixel by pixel, which for a few pictures is ten times as slow."""
+    """Returns each pixel's median, by an odd-even sort of whole pictures.
+
+    NumPy's median sorts pixel by pixel, which for a few pictures is ten times as slow.
+    """
     ranked = list(pictures)
     for turn in range(len(ranked)):
-        for at in range(turn % 2, len(ranked) - 1, 2):
-            ranked[at : at + 2] = np.minimum(*ranked[at : at + 2]), np.maximum(*ranked[at : at + 2])
-    return (ranked[len(ranked) // 2].astype(np.float32) + ranked[(len(ranked) - 1) // 2]) / 2
+        for left in range(turn % 2, len(ranked) - 1, 2):
+            lower = np.minimum(ranked[left], ranked[left + 1])
+            upper = np.maximum(ranked[left], ranked[left + 1])
+            ranked[left] = lower
+            ranked[left + 1] = upper
+    upper_middle = ranked[len(ranked) // 2]
+    lower_middle = ranked[(len(ranked) - 1) // 2]
+    return (upper_middle.astype(np.float32) + lower_middle) / 2
 
 
 def _detail(image: np.ndarray) -> np.ndarray:
+    """Returns the image band-passed and divided by its brightness, so that a change of light matters little."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
     return (cv2.blur(grey, (3, 3)) - cv2.blur(grey, (9, 9))) / (grey.mean() + np.float32(10))
 
