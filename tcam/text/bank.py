@@ -1,4 +1,4 @@
-"""The factored text bank: subjects times motions."""
+"""The factored text bank. It lists subjects and motions apart, and any subject combines with any motion."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -12,7 +12,8 @@ from tcam.errors import UsageError
 from tcam.io.text import parse_yaml
 from tcam.text.english import GOING, Clause, lemmas, words_of
 
-BUILT_IN, BUILT_IN_BANK = "built-in", files("tcam") / "assets" / "bank.yaml"
+BUILT_IN = "built-in"
+BUILT_IN_BANK = files("tcam") / "assets" / "bank.yaml"
 UNRELATED = "others"  # heads a list of subjects that have no general word
 
 # What Motion Field Attention tells apart on a person. An action model's outputs are in this order.
@@ -25,6 +26,8 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Motion(BaseModel):
+    """The part of a caption that follows its subject, such as "moving left"."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     text: Text
@@ -33,21 +36,27 @@ class Motion(BaseModel):
     worded_for: dict[Text, Text] = {}  # other words for some subjects, or families of them
 
     def said_of(self, *nouns: str) -> str:
-        return next((self.worded_for[noun] for noun in nouns if noun in self.worded_for), self.text)
+        """Returns the wording for the first of the nouns that has its own, or else the usual text."""
+        for noun in nouns:
+            if noun in self.worded_for:
+                return self.worded_for[noun]
+        return self.text
 
 
 AT_REST = Motion(text="standing still")
 
 
 class Action(BaseModel):
+    """Something that a subject does, such as "waving" or "kicking a ball"."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     text: Text
     of: list[Text]  # subjects, families or categories
-    looks: list[Text] = []  # pictures of it, where its own words will not do
-    body: list[BodyMotion] = []  # the motions that go with it. Without any, all do
+    looks: list[Text] = []  # descriptions of pictures of it, for when its own text is a poor prompt
+    body: list[BodyMotion] = []  # the body motions that fit it. If the list is empty, all of them fit
     also: list[Text] = []  # other words by which search finds it
-    common: bool = False  # if not, it needs stronger evidence
+    common: bool = False  # an uncommon action needs stronger evidence
     slowest: float = 0.0  # in sides of the mover's box a second
     fastest: float | None = None
     longest_s: float | None = None
@@ -58,27 +67,33 @@ class Action(BaseModel):
 
     @cached_property
     def is_gait(self) -> bool:
-        """It is a way to get about, and takes the place of "moving" in "moving left"."""
+        """Whether this is a way to get about, which can replace "moving" in "moving left"."""
         has_speed = self.slowest > 0 or self.fastest is not None
         return not self.clause.words and (self.clause.verb in GOING or has_speed)
 
     @property
     def pictures(self) -> list[str]:
-        return self.looks or [f"{with_article(noun)} {self.text}" for noun in self.of[:1]]
+        """Descriptions of pictures that show the action, such as "a person waving"."""
+        if self.looks:
+            return self.looks
+        if not self.of:
+            return []
+        return [f"{with_article(self.of[0])} {self.text}"]
 
 
 NO_ACTION = "moving"  # the text of an action that is only a rival, so that no other wins by default
 
 
 def action_clause(text: str) -> Clause:
-    """Of a text that starts with its verb, in any form."""
-    first, *words = words_of(text.lower()) or [text]
-    return Clause(lemmas(first).get("VERB", first), tuple(words))
+    """Returns the clause of a text that starts with its verb. The verb may be in any form."""
+    verb, *words = words_of(text.lower()) or [text]
+    lemma = lemmas(verb).get("VERB", verb)
+    return Clause(lemma, tuple(words))
 
 
 @dataclass(frozen=True)
 class Caption:
-    """A whole sentence, where a motion is only half of one."""
+    """A whole sentence about an object, with its subject and its motion."""
 
     text: str
     subject: str | None
@@ -89,6 +104,8 @@ class Caption:
 
 @dataclass(frozen=True)
 class Subject:
+    """A noun of the bank, with its family and its category."""
+
     noun: str
     category: str
     general: str  # the word to fall back on; the noun itself where there is none
@@ -96,6 +113,8 @@ class Subject:
 
 
 class Bank(BaseModel):
+    """The words from which TCAM builds captions."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     subjects: dict[Text, dict[Literal["common", "rare"], dict[Text, list[Text] | None]]]
@@ -106,59 +125,105 @@ class Bank(BaseModel):
 
     @cached_property
     def nouns(self) -> list[Subject]:
-        found = []
+        """All subjects in one list. A family's general word comes before its members."""
+        subjects = []
         for category, tiers in self.subjects.items():
             for tier, families in tiers.items():
                 for general, members in families.items():
-                    related = general != UNRELATED
-                    for noun in [general] * related + (members or []):
-                        found.append(Subject(noun, category, general if related else noun, tier == "common"))
-        return found
+                    subjects += _family(general, members or [], category, common=tier == "common")
+        return subjects
 
     @model_validator(mode="after")
     def _says_each_thing_once(self) -> "Bank":
         if not self.nouns:
             raise ValueError("it has no subject")
-        for texts in ([subject.noun for subject in self.nouns], [motion.text for motion in self.motions]):
-            seen = set()
-            for text in texts:
-                if text.casefold() in seen:
-                    raise ValueError(f"{text!r} is listed twice")
-                seen.add(text.casefold())
+        _require_unique([subject.noun for subject in self.nouns])
+        _require_unique([motion.text for motion in self.motions])
         return self
 
     def sentences(self) -> list[str]:
-        return [
-            f"{each.noun} {motion.said_of(each.noun, each.general)}" for each in self.nouns for motion in self.motions
-        ]
+        """Returns a sentence for every subject with every motion."""
+        sentences = []
+        for subject in self.nouns:
+            for motion in self.motions:
+                wording = motion.said_of(subject.noun, subject.general)
+                sentences.append(f"{subject.noun} {wording}")
+        return sentences
 
     @property
     def prompts(self) -> list[str]:
-        """What the image-text encoder names an object by: the subjects, then the scenery."""
-        return list(map(prompt_for, [*(with_article(each.noun) for each in self.nouns), *self.scenery]))
+        """The prompts with which the image-text encoder names an object: the subjects, then the scenery."""
+        subjects = [with_article(subject.noun) for subject in self.nouns]
+        return [prompt_for(thing) for thing in subjects + self.scenery]
 
     @cached_property
     def pictures(self) -> list[str]:
-        """Of the actions, each once."""
-        return list(dict.fromkeys(picture for action in self.actions for picture in action.pictures))
+        """The pictures of all actions, without duplicates."""
+        pictures = []
+        for action in self.actions:
+            pictures += action.pictures
+        return list(dict.fromkeys(pictures))
 
     @property
     def action_prompts(self) -> list[str]:
-        """The pictures of the actions, then the clothes."""
-        worn = (f"a person in {with_article(garment)}" for garment in self.clothes)
-        return list(map(prompt_for, [*self.pictures, *worn]))
+        """The prompts for the pictures of the actions, then those for the clothes."""
+        clothes = [f"a person in {with_article(garment)}" for garment in self.clothes]
+        return [prompt_for(picture) for picture in self.pictures + clothes]
 
     def with_actions(self, actions: list[Action]) -> "Bank":
-        """With those of them that it does not yet have for their subjects."""
-        known = {(action.text, noun) for action in self.actions for noun in action.of}
-        new = [action for action in actions if any((action.text, noun) not in known for noun in action.of)]
-        return Bank.model_validate(self.model_dump() | {"actions": [*self.actions, *new]}) if new else self
+        """Returns a bank that also has these actions. One that it already has for all its subjects is not added."""
+        known = set()
+        for action in self.actions:
+            for noun in action.of:
+                known.add((action.text, noun))
+
+        new_actions = []
+        for action in actions:
+            if any((action.text, noun) not in known for noun in action.of):
+                new_actions.append(action)
+        if not new_actions:
+            return self
+
+        values = self.model_dump()
+        values["actions"] = self.actions + new_actions
+        return Bank.model_validate(values)
 
     def actions_of(self, *words: str | None) -> list[Action]:
-        """For a subject, its family and its category. Of gaits, only the narrowest that has any counts."""
-        own = [[each for each in self.actions if word in each.of] for word in words]
-        gaits = next((found for actions in own if (found := [each for each in actions if each.is_gait])), [])
-        return gaits + list({each.text: each for actions in own[::-1] for each in actions if not each.is_gait}.values())
+        """Returns the actions of a subject, given its noun, its family and its category in that order.
+
+        The gaits come only from the narrowest word that has any. The other actions come from all the words.
+        """
+        actions_by_word = []
+        for word in words:
+            actions_by_word.append([action for action in self.actions if word in action.of])
+
+        gaits = []
+        for actions in actions_by_word:
+            gaits = [action for action in actions if action.is_gait]
+            if gaits:
+                break
+
+        # The narrowest word goes last, so that its action replaces a broader one with the same text.
+        others = {}
+        for actions in reversed(actions_by_word):
+            for action in actions:
+                if not action.is_gait:
+                    others[action.text] = action
+        return gaits + list(others.values())
+
+
+def _family(general: str, members: list[str], category: str, common: bool) -> list[Subject]:
+    if general == UNRELATED:
+        return [Subject(noun, category, noun, common) for noun in members]
+    return [Subject(noun, category, general, common) for noun in [general, *members]]
+
+
+def _require_unique(texts: list[str]) -> None:
+    seen = set()
+    for text in texts:
+        if text.casefold() in seen:
+            raise ValueError(f"{text!r} is listed twice")
+        seen.add(text.casefold())
 
 
 def prompt_for(thing: str) -> str:
@@ -166,7 +231,8 @@ def prompt_for(thing: str) -> str:
 
 
 def with_article(noun: str) -> str:
-    return f"{'an' if noun[0].lower() in 'aeiou' else 'a'} {noun}"
+    article = "an" if noun[0].lower() in "aeiou" else "a"
+    return f"{article} {noun}"
 
 
 @cache
@@ -176,15 +242,19 @@ def built_in_bank() -> Bank:
 
 @lru_cache(maxsize=4)  # YAML is slow to read, and several components need the same bank
 def parse_bank(text: str, name: str) -> Bank:
+    """Reads a bank from YAML. `name` is what an error message calls it."""
     try:
         return Bank.model_validate(parse_yaml(text, name))
     except ValidationError as error:
         first = error.errors()[0]
-        raise UsageError(f"{name} is not a bank: {'.'.join(map(str, first['loc']))} {first['msg']}.") from error
+        location = ".".join(map(str, first["loc"]))
+        raise UsageError(f"{name} is not a bank: {location} {first['msg']}.") from error
 
 
 def dump_bank(bank: Bank) -> bytes:
+    """Returns a bank as YAML."""
     values = bank.model_dump(mode="json", exclude_defaults=True)
     for motion in values["motions"]:
-        motion.get("tells", []).sort()
+        if "tells" in motion:
+            motion["tells"].sort()  # a set has no order, and the same bank must always give the same bytes
     return yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None).encode()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 
 def _words(text: str) -> frozenset[str]:
@@ -37,31 +38,40 @@ USUAL_VERBS |= _words(
 _CLOSED = DETERMINERS | PREPOSITIONS | AUXILIARIES | CONJUNCTIONS | NEGATIONS | ADVERBS | PRONOUNS
 _BEFORE_VERBS = AUXILIARIES | NEGATIONS | PRONOUNS | _words("that which who then")
 _LINKS = AUXILIARIES | CONJUNCTIONS | NEGATIONS | _words("without to")
+_NOUNS_IN_ING = _words("building ceiling clothing railing painting")
+_IRREGULAR_PLURALS = _words("people sheep fish deer")
 
 
 @dataclass(frozen=True)
 class Clause:
+    """A verb and the words that follow it."""
+
     verb: str | None  # its lemma. The words before the first verb form a clause without one
     words: tuple[str, ...]  # those after the verb
     negated: bool = False
 
     @property
     def text(self) -> str:
-        """As a caption would have it: "kicking a ball"."""
-        return " ".join([present_participle(self.verb), *self.words] if self.verb else self.words)
+        """The clause as a caption would word it, such as "kicking a ball"."""
+        if not self.verb:
+            return " ".join(self.words)
+        return " ".join([present_participle(self.verb), *self.words])
 
 
 def words_of(sentence: str) -> list[str]:
-    return re.findall(r"[\w'-]*\w|,", re.sub(r"n't\b", " not", sentence))
+    """Splits a sentence into words and commas. "Isn't" becomes "is" and "not"."""
+    expanded = re.sub(r"n't\b", " not", sentence)
+    return re.findall(r"[\w'-]*\w|,", expanded)
 
 
 @lru_cache(maxsize=2**16)
 def lemmas(word: str) -> dict[str, str]:
-    """By word class, such as NOUN and VERB."""
+    """Returns the lemma of a word for each word class that it can have, such as NOUN and VERB."""
     import lemminflect  # its dictionary takes half a second to load
 
     found = lemminflect.getAllLemmas(word)
     if not found and re.fullmatch(r"[a-z]{4,}ing", word) and not word.endswith(("ling", "thing")):
+        # The dictionary lacks some participles, such as "paragliding".
         stem = word.removesuffix("ing") + "e"
         found = {"VERB": [stem]} if stem in USUAL_VERBS else lemminflect.getAllLemmasOOV(word, "VERB")
     return {kind: forms[0] for kind, forms in found.items()}
@@ -77,7 +87,10 @@ def present_participle(verb: str) -> str:
 def plurals(noun: str) -> list[str]:
     import lemminflect
 
-    return [*lemminflect.getInflection(noun, "NNS"), *["people"] * (noun == "person")]
+    forms = list(lemminflect.getInflection(noun, "NNS"))
+    if noun == "person":
+        forms.append("people")
+    return forms
 
 
 def is_adverb(word: str) -> bool:
@@ -85,51 +98,108 @@ def is_adverb(word: str) -> bool:
 
 
 def may_be_noun(word: str) -> bool:
-    return word not in _CLOSED and not is_adverb(word) and (not lemmas(word) or bool(lemmas(word).keys() - {"VERB"}))
+    """Tells whether a word can be part of a noun phrase. A word that the dictionary lacks can."""
+    if word in _CLOSED or is_adverb(word):
+        return False
+    return lemmas(word).keys() != {"VERB"}
 
 
 def verb_at(words: list[str], at: int, verbs: Collection[str] = ()) -> str | None:
-    """The lemma, if the word at this place is the verb of a clause. `verbs` are more that are likely to be."""
-    word, after = words[at], words[at + 1] if at + 1 < len(words) else ","
-    if word in _CLOSED or not (verb := lemmas(word).get("VERB")):
+    """Returns the lemma of the word at this position if it is the verb of a clause, and otherwise None.
+
+    `verbs` are lemmas that are likely to be verbs, in addition to `USUAL_VERBS`.
+    """
+    word = words[at]
+    if word in _CLOSED:
         return None
-    before = next((each for each in reversed(words[:at]) if not (each.endswith("ly") and is_adverb(each))), None)
-    is_participle, is_usual = word.endswith("ing") and word != verb, verb in USUAL_VERBS or verb in verbs
-    if before is None:
-        return verb if (is_participle or is_usual) and not may_be_noun(after) else None
-    if before in _BEFORE_VERBS:
-        return verb if is_participle or is_usual or not may_be_noun(word) else None
-    if before in DETERMINERS or ("NOUN" not in lemmas(before) and "ADJ" in lemmas(before)):
+    verb = lemmas(word).get("VERB")
+    if not verb:
         return None
-    if before in PREPOSITIONS and before not in PARTICLES:
-        return verb if (is_participle and before == "without") or (before == "to" and word in USUAL_VERBS) else None
+    before = _word_before(words, at)
+    after = words[at + 1] if at + 1 < len(words) else ","
+    is_usual = verb in USUAL_VERBS or verb in verbs
+    return verb if _acts_as_verb(word, verb, before, after, is_usual) else None
+
+
+def _word_before(words: list[str], at: int) -> str | None:
+    """Returns the word before a position, skipping adverbs such as "slowly"."""
+    for word in reversed(words[:at]):
+        if not (word.endswith("ly") and is_adverb(word)):
+            return word
+    return None
+
+
+def _acts_as_verb(word: str, verb: str, before: str | None, after: str, is_usual: bool) -> bool:
+    """Tells from its neighbours whether a word that can be a form of `verb` is used as a verb."""
+    is_participle = word.endswith("ing") and word != verb
+    if before is None:  # "running left", but not "running dog"
+        return (is_participle or is_usual) and not may_be_noun(after)
+    if before in _BEFORE_VERBS:  # "is running"
+        return is_participle or is_usual or not may_be_noun(word)
+    if before in DETERMINERS or _is_adjective(before):  # "a wave", "big wave"
+        return False
+    if before in PREPOSITIONS and before not in PARTICLES:  # only "without stopping" and "to run"
+        return (is_participle and before == "without") or (before == "to" and word in USUAL_VERBS)
     if is_participle:
-        return verb if is_usual or word not in ("building", "ceiling", "clothing", "railing", "painting") else None
-    if not may_be_noun(word) or after in DETERMINERS:
-        return verb if is_usual or not may_be_noun(after) else None
-    is_plural = before in ("people", "sheep", "fish", "deer") or lemmas(before).get("NOUN", before) != before
-    return verb if is_usual and (word != verb or is_plural or is_adverb(after) or before in CONJUNCTIONS) else None
+        return is_usual or word not in _NOUNS_IN_ING
+    if not may_be_noun(word) or after in DETERMINERS:  # "kicks a ball"
+        return is_usual or not may_be_noun(after)
+    # The word could also end a compound noun, as in "bus stop", so it takes a sign of a verb: "bus stops", "cars stop".
+    if not is_usual:
+        return False
+    return word != verb or _is_plural(before) or is_adverb(after) or before in CONJUNCTIONS
+
+
+def _is_adjective(word: str) -> bool:
+    return "ADJ" in lemmas(word) and "NOUN" not in lemmas(word)
+
+
+def _is_plural(word: str) -> bool:
+    return word in _IRREGULAR_PLURALS or lemmas(word).get("NOUN", word) != word
 
 
 def clauses_of(sentence: str, verbs: Collection[str] = ()) -> list[Clause]:
-    """The first has no verb: it holds the subject, and whatever is said of that before a verb."""
-    words, clauses = words_of(sentence), []
-    starts = [at for at in range(len(words)) if verb_at(words, at, verbs)]
+    """Splits a sentence at its verbs.
+
+    The first clause has no verb. It holds the subject, and whatever is said of the subject before the first verb.
+    """
+    words = words_of(sentence)
+    clauses = []
+    verb = None
     negated = False
-    for start, stop in zip([-1, *starts], [*starts, len(words)], strict=True):
-        own, links = words[start + 1 : stop], []
-        while own and stop < len(words) and own[-1] in _LINKS:
-            links.append(own.pop())
-        clauses.append(Clause(verb_at(words, start, verbs) if start >= 0 else None, tuple(own), negated))
-        negated = bool({*NEGATIONS, "without"} & set(links)) or (negated and links[-1:] == ["or"])
+    clause_words: list[str] = []
+    for position, word in enumerate(words):
+        next_verb = verb_at(words, position, verbs)
+        if not next_verb:
+            clause_words.append(word)
+            continue
+        # Words such as "and is not" lead up to the next verb, so they are no part of the clause that ends here.
+        links: list[str] = []
+        while clause_words and clause_words[-1] in _LINKS:
+            links.insert(0, clause_words.pop())
+        clauses.append(Clause(verb, tuple(clause_words), negated))
+        verb = next_verb
+        negated = _negates_next_verb(links, negated)
+        clause_words = []
+    clauses.append(Clause(verb, tuple(clause_words), negated))
     return clauses
 
 
+def _negates_next_verb(links: list[str], follows_negation: bool) -> bool:
+    """Tells whether the linking words before a verb negate it. "Not running or walking" negates both verbs."""
+    if any(word in NEGATIONS or word == "without" for word in links):
+        return True
+    return follows_negation and bool(links) and links[0] == "or"
+
+
 def modifying_verb(clause: Clause) -> str | None:
-    """Of a subject such as "the moving bike" or "a parked car"."""
-    for word, after in zip(clause.words, clause.words[1:], strict=False):
+    """Returns the lemma of a participle that modifies the subject, as in "the moving bike" or "a parked car"."""
+    for word, after in pairwise(clause.words):
         if word in PREPOSITIONS:
             break
-        if word.endswith(("ing", "ed")) and (verb := lemmas(word).get("VERB", word)) != word and may_be_noun(after):
+        if not word.endswith(("ing", "ed")):
+            continue
+        verb = lemmas(word).get("VERB", word)
+        if verb != word and may_be_noun(after):
             return verb
     return None

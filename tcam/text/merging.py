@@ -1,11 +1,11 @@
-"""Merges sources into one bank."""
+"""Merges several banks into one."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tcam.text.bank import Bank, Motion
+from tcam.text.bank import Action, Bank, Motion, Subject
 from tcam.text.sentence_bank import SentenceBank
 from tcam.text.variations import variations
 
@@ -17,42 +17,72 @@ def sentences_of(source: Source) -> list[str]:
 
 
 def merge_sentences(sources: Sequence[Source], vary: bool) -> SentenceBank:
-    texts = SentenceBank.of((text for source in sources for text in sentences_of(source)), "The bank").texts
-    return SentenceBank.of([*texts, *(each for text in texts if vary for each in variations(text))], "The bank")
+    """Returns a flat bank with the sentences of all sources and, if `vary` is set, their variations."""
+    sentences = []
+    for source in sources:
+        sentences += sentences_of(source)
+    originals = SentenceBank.of(sentences, "The bank").texts
+
+    texts = list(originals)
+    if vary:
+        for text in originals:
+            texts.extend(variations(text))
+    return SentenceBank.of(texts, "The bank")
 
 
 def with_embeddings(
     bank: SentenceBank, sources: Sequence[Source], encoder: str, embed: Callable[[list[str]], np.ndarray]
 ) -> SentenceBank:
-    """Embeds only the sentences for which no source has this encoder's embedding."""
+    """Returns the bank with its embeddings. Those that a source has from the same encoder are reused."""
     known: dict[str, np.ndarray] = {}
     for source in sources:
         if isinstance(source, SentenceBank) and source.encoder == encoder and source.embeddings is not None:
-            known |= dict(zip(source.texts, source.embeddings, strict=True))
-    if missing := [text for text in bank.texts if text not in known]:
-        known |= dict(zip(missing, embed(missing), strict=True))
-    return SentenceBank(bank.texts, np.stack([known[text] for text in bank.texts]), encoder)
+            known.update(zip(source.texts, source.embeddings, strict=True))
+    missing = [text for text in bank.texts if text not in known]
+    if missing:
+        known.update(zip(missing, embed(missing), strict=True))
+    embeddings = np.stack([known[text] for text in bank.texts])
+    return SentenceBank(bank.texts, embeddings, encoder)
 
 
 def merge_subjects(banks: Sequence[Bank]) -> Bank:
-    """Where two banks have the same subject or motion, the first decides."""
-    subjects: dict[str, Any] = {}
-    taken: dict[str, list[str]] = {}  # each noun, with the list of its family if it heads one
-    for subject in (subject for bank in banks for subject in bank.nouns):
-        if subject.noun.casefold() in taken:
-            continue
-        families = subjects.setdefault(subject.category, {}).setdefault("common" if subject.common else "rare", {})
-        family = taken.get(subject.general.casefold())
-        taken[subject.noun.casefold()] = []
-        if subject.general == subject.noun:
-            families[subject.noun] = taken[subject.noun.casefold()]
-        elif family is not None:
-            family.append(subject.noun)
+    """Merges factored banks. Where two of them have the same subject or motion, the first one decides."""
+    subjects: list[Subject] = []
+    scenery: list[str] = []
+    clothes: list[str] = []
+    actions: dict[str, Action] = {}
     motions: dict[str, Motion] = {}
-    for motion in (motion for bank in banks for motion in bank.motions):
-        motions.setdefault(motion.text.casefold(), motion)
-    scenery = list(dict.fromkeys(word for bank in banks for word in bank.scenery))
-    actions = {action.model_dump_json(): action for bank in banks for action in bank.actions}
-    clothes = list(dict.fromkeys(word for bank in banks for word in bank.clothes))
-    verbs: dict[str, Any] = {"actions": list(actions.values()), "motions": list(motions.values())}
-    return Bank(subjects=subjects, scenery=scenery, clothes=clothes, **verbs)
+    for bank in banks:
+        subjects += bank.nouns
+        scenery += bank.scenery
+        clothes += bank.clothes
+        for action in bank.actions:
+            actions[action.model_dump_json()] = action
+        for motion in bank.motions:
+            motions.setdefault(motion.text.casefold(), motion)
+    return Bank(
+        subjects=_subject_tree(subjects),
+        scenery=list(dict.fromkeys(scenery)),
+        clothes=list(dict.fromkeys(clothes)),
+        actions=list(actions.values()),
+        motions=list(motions.values()),
+    )
+
+
+def _subject_tree(subjects: list[Subject]) -> dict[str, Any]:
+    """Nests subjects by category, tier and family, as a bank lists them. A repeated noun keeps its first place."""
+    tree: dict[str, Any] = {}
+    members_of: dict[str, list[str]] = {}  # for each noun so far. Only the list of a family's head is in the tree
+    for subject in subjects:
+        if subject.noun.casefold() in members_of:
+            continue
+        tiers = tree.setdefault(subject.category, {})
+        families = tiers.setdefault("common" if subject.common else "rare", {})
+        siblings = members_of.get(subject.general.casefold())
+        members: list[str] = []
+        members_of[subject.noun.casefold()] = members
+        if subject.general == subject.noun:
+            families[subject.noun] = members
+        elif siblings is not None:
+            siblings.append(subject.noun)
+    return tree

@@ -1,4 +1,7 @@
-"""What a sentence says to single a thing out. An encoder that sees only a crop can judge little of it."""
+"""Reads what a sentence says to single an object out, such as its place and size.
+
+An encoder that sees only a crop of the object can judge little of that.
+"""
 
 import re
 from collections.abc import Collection
@@ -18,7 +21,9 @@ _SIZES = {
     -1: r"\b(?:small|tin[yi]|short)(?:er|est)?\b|\blittle\b",
 }
 _COLOUR = re.compile(r"\b(red|orange|yellow|green|blue|purple|pink|brown|black|gr[ae]y|silver|white)\b")
+_COLOUR_SYNONYMS = {"gray": "grey", "silver": "grey"}
 _NO_NOUN = {"something", "anything", "thing", "things", "object", "objects", "one", "ones", "it", "what", "whatever"}
+# Other words for a person.
 _PERSON = {"someone", "somebody", "who", "guy", "lady", "kid", "adult", "gentleman"}
 _PERSON |= {"rider", "player", "athlete", "driver"}
 _SEVERAL = re.compile(
@@ -29,6 +34,8 @@ _AT_REST = re.compile(r"\b(?:still|stationary|motionless|parked|(?:not|without) 
 
 @dataclass(frozen=True, kw_only=True)
 class Reference:
+    """How a sentence picks out its subject."""
+
     phrase: str | None  # the opening noun phrase; None for "something" and the like
     noun: str | None  # its head, where that is among the known nouns
     several: bool
@@ -39,19 +46,44 @@ class Reference:
 
 
 def reference_in(sentence: str, nouns: Collection[str]) -> Reference:
-    """Of a tidy sentence."""
-    parts = parts_of(sentence, {*nouns, *_PERSON})
+    """Reads the reference in a tidy sentence. `nouns` are the subjects that TCAM knows."""
+    all_nouns = {*nouns, *_PERSON}
+    parts = parts_of(sentence, all_nouns)
     phrase = sentence.removesuffix(parts.motion).strip(" ,")
     head = phrase.rpartition(" ")[2]
-    noun = "person" if parts.subject in _PERSON - set(nouns) else parts.subject
-    places = (word for found in _PLACE.finditer(sentence) for word in found.groups() if word)
     colours = _COLOUR.findall(phrase)
+
+    noun = parts.subject
+    if noun in _PERSON and noun not in nouns:
+        noun = "person"
+    is_vague = parts.subject is None or (head in _NO_NOUN and not colours)
+    is_plural = singular(head, all_nouns) not in (None, head)
+    colour = None
+    if len(colours) == 1:
+        colour = _COLOUR_SYNONYMS.get(colours[0], colours[0])
+
     return Reference(
-        phrase=None if parts.subject is None or (head in _NO_NOUN and not colours) else phrase,
+        phrase=None if is_vague else phrase,
         noun=noun if noun in nouns else None,
-        several=bool(_SEVERAL.match(sentence)) or singular(head, {*nouns, *_PERSON}) not in (None, head),
-        colour={"gray": "grey", "silver": "grey"}.get(colours[0], colours[0]) if len(colours) == 1 else None,
-        places=frozenset(_PLACES.get(word, word) for word in places),
-        size=next((size for size, pattern in _SIZES.items() if re.search(pattern, phrase)), 0),
+        several=bool(_SEVERAL.match(sentence)) or is_plural,
+        colour=colour,
+        places=_places_in(sentence),
+        size=_size_in(phrase),
         at_rest=bool(_AT_REST.search(sentence)),
     )
+
+
+def _places_in(sentence: str) -> frozenset[str]:
+    places = set()
+    for match in _PLACE.finditer(sentence):
+        for word in match.groups():
+            if word:
+                places.add(_PLACES.get(word, word))
+    return frozenset(places)
+
+
+def _size_in(phrase: str) -> int:
+    for size, pattern in _SIZES.items():
+        if re.search(pattern, phrase):
+            return size
+    return 0

@@ -13,28 +13,35 @@ from tcam.errors import TcamError, UsageError
 from tcam.text.sentences import tidy
 
 BANK_FORMAT = 1
-MAGIC = b"PAR1"
-MAX_SENTENCES, MAX_CHARACTERS = 1_000_000, 1000
+MAGIC = b"PAR1"  # the first bytes of a Parquet file
+MAX_SENTENCES = 1_000_000
+MAX_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
 class SentenceBank:
+    """A list of sentences, with or without their embeddings."""
+
     texts: list[str]
     embeddings: np.ndarray | None = None  # (len(texts), E) in half precision
     encoder: str | None = None  # the one that made them
 
     @classmethod
     def of(cls, sentences: Iterable[str], name: str) -> "SentenceBank":
-        """Each sentence once, in an order of its own."""
-        texts = sorted(set(map(tidy, sentences)) - {""})
+        """Returns a bank of the sentences, tidied, sorted and without duplicates. `name` is for error messages."""
+        distinct = {tidy(sentence) for sentence in sentences}
+        distinct.discard("")
+        texts = sorted(distinct)
         if not 0 < len(texts) <= MAX_SENTENCES:
             raise UsageError(f"{name} has {len(texts):,} sentences. A bank holds from 1 to {MAX_SENTENCES:,}.")
-        if len(longest := max(texts, key=len)) > MAX_CHARACTERS:
+        longest = max(texts, key=len)
+        if len(longest) > MAX_CHARACTERS:
             raise UsageError(f"{name} has a sentence of over {MAX_CHARACTERS} characters: {longest[:40]!r}…")
         return cls(texts)
 
     @classmethod
     def parse(cls, data: bytes, name: str) -> "SentenceBank":
+        """Reads a bank from the bytes of its file. `name` is for error messages."""
         try:
             table = pq.read_table(pa.BufferReader(data), use_threads=False)
             header = json.loads(table.schema.metadata[b"tcam"])
@@ -49,11 +56,13 @@ class SentenceBank:
             raise UsageError(f"{name} is not a bank from `tcam bank`, or it is damaged.") from error
 
     def dump(self) -> bytes:
+        """Returns the bytes of the bank's file."""
         columns = {"text": pa.array(self.texts, pa.string())}
         if self.embeddings is not None:
             values = self.embeddings.astype(np.float16, copy=False).ravel()
             columns["embedding"] = pa.FixedSizeListArray.from_arrays(values, self.embeddings.shape[1])
         header = json.dumps({"format": BANK_FORMAT, "encoder": self.encoder})
         table = pa.table(columns, metadata={"tcam": header})
-        pq.write_table(table, buffer := BytesIO(), compression="zstd", use_dictionary=False)
+        buffer = BytesIO()
+        pq.write_table(table, buffer, compression="zstd", use_dictionary=False)
         return buffer.getvalue()

@@ -1,4 +1,4 @@
-"""One spelling for each sentence, and its parts."""
+"""Normalises the spelling of a sentence, and splits it into its subject and its motion."""
 
 import re
 import unicodedata
@@ -10,21 +10,27 @@ from tcam.text.english import AUXILIARIES, CONJUNCTIONS, NEGATIONS, PREPOSITIONS
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\ufeff\u200b\u00ad]")  # the first is a terminal's colour
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _DETERMINERS = {"a", "an", "the", "this", "these", "those", "some", "one", "another"}
-_AFTER_SUBJECT = PREPOSITIONS - {"of"} | AUXILIARIES | CONJUNCTIONS | NEGATIONS | {"closest", "farthest"}
+_AFTER_SUBJECT = (PREPOSITIONS - {"of"}) | AUXILIARIES | CONJUNCTIONS | NEGATIONS | {"closest", "farthest"}
+_MAX_NOUN_WORDS = 3
 
 
 def tidy(text: str) -> str:
-    """Case, spacing and a final full stop mean nothing to an encoder, so they tell no two sentences apart."""
-    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_QUOTES)
-    return " ".join(text.lower().split()).rstrip(". ")
+    """Returns a text in lower case, with single spaces and no final full stop. An encoder ignores those differences."""
+    text = _INVISIBLE.sub("", text)
+    text = unicodedata.normalize("NFKC", text)
+    text = text.translate(_QUOTES)
+    words = text.lower().split()
+    return " ".join(words).rstrip(". ")
 
 
 def singular(noun: str, known: Collection[str]) -> str | None:
-    """The form of the noun that is among the known ones."""
-    first, space, last = noun.rpartition(" ")
-    lemma = "person" if last == "people" else lemmas(last).get("NOUN", last.removesuffix("s"))
-    forms = (noun, first + space + lemma, noun.removesuffix("s"))
-    return next((form for form in forms if form in known), None)
+    """Returns the noun or its singular, whichever is among the known nouns, or None if neither is."""
+    modifiers, space, head = noun.rpartition(" ")
+    lemma = "person" if head == "people" else lemmas(head).get("NOUN", head.removesuffix("s"))
+    for form in (noun, modifiers + space + lemma, noun.removesuffix("s")):
+        if form in known:
+            return form
+    return None
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,31 @@ class Parts:
 
 
 def parts_of(sentence: str, nouns: Collection[str]) -> Parts:
-    """The subject is the last of `nouns` in the opening noun phrase, or else that phrase's last word."""
+    """Splits a sentence into its subject and what follows.
+
+    The subject is the last of `nouns` in the opening noun phrase. If there is none, it is the phrase's last word.
+    """
     words = sentence.split()
-    bare = [word.strip(",;:!?\"'()") for word in words]
-    start = int(bool(bare) and bare[0] in _DETERMINERS)
-    end = start
-    while end < len(bare):
-        if (bare[end] in _AFTER_SUBJECT or verb_at(bare, end)) and not singular(bare[end], nouns):
-            break
-        end += 1
+    bare_words = [word.strip(",;:!?\"'()") for word in words]
+    start = 1 if bare_words and bare_words[0] in _DETERMINERS else 0
+    end = _end_of_noun_phrase(bare_words, start, nouns)
+
+    # Search from the end of the phrase, and try the longest compound noun first.
     for stop in range(end, start, -1):
-        for first in range(max(start, stop - 3), stop):
-            if noun := singular(" ".join(bare[first:stop]), nouns):
+        for first in range(max(start, stop - _MAX_NOUN_WORDS), stop):
+            noun = singular(" ".join(bare_words[first:stop]), nouns)
+            if noun:
                 return Parts(noun, " ".join(words[stop:]))
-    return Parts(bare[end - 1] if end > start else None, " ".join(words[end:]))
+
+    last_word = bare_words[end - 1] if end > start else None
+    return Parts(last_word, " ".join(words[end:]))
+
+
+def _end_of_noun_phrase(words: list[str], start: int, nouns: Collection[str]) -> int:
+    """Returns the position of the first word after the noun phrase that begins at `start`."""
+    for position in range(start, len(words)):
+        word = words[position]
+        ends_phrase = word in _AFTER_SUBJECT or verb_at(words, position)
+        if ends_phrase and not singular(word, nouns):
+            return position
+    return len(words)
