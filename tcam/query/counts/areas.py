@@ -1,4 +1,4 @@
-"""Lines and zones, as flags and files give them. Coordinates are shares of the picture, from its top left corner."""
+"""Reads lines and zones from flags and files. Coordinates are shares of the picture, from its top left corner."""
 
 import re
 import unicodedata
@@ -24,6 +24,8 @@ _NUMBERS = TypeAdapter(list[FiniteFloat])
 
 @dataclass(frozen=True, eq=False)
 class Area:
+    """A line or a zone, which belongs to one camera or to all."""
+
     name: str
     kind: str
     points: np.ndarray  # (2, 2) for a line, and (corners, 2) for a zone
@@ -36,24 +38,33 @@ class Area:
 
     @property
     def size(self) -> float:
-        return float(abs(cross(*self.edges).sum()) / 2)
+        """The share of the picture that a zone covers, by the shoelace formula."""
+        starts, ends = self.edges
+        return float(abs(cross(starts, ends).sum()) / 2)
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Returns the cross products of 2D vectors, which lie along the last axis."""
     return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
 
 
 def gather_areas(lines: Mapping[str, Any], zones: Mapping[str, Any], files: Iterable[str]) -> list[Area]:
-    areas = list(_areas(EVERY_CAMERA, {LINE: lines, ZONE: zones}))
+    """Returns the given lines and zones, which apply to every camera, and then the areas in the files."""
+    areas = list(_parse_areas(EVERY_CAMERA, {LINE: lines, ZONE: zones}))
     for file in files:
-        areas.extend(_read(file))
-    cameras: dict[str, set[str]] = {}
-    for area in areas:
-        taken = cameras.setdefault(area.name, set())
-        if taken and (area.camera == EVERY_CAMERA or taken & {area.camera, EVERY_CAMERA}):
-            raise UsageError(f"One camera has two lines or zones called {area.name!r}. Rename one.")
-        taken.add(area.camera)
+        areas.extend(_read_areas(file))
+    _require_unique_names(areas)
     return areas
+
+
+def _require_unique_names(areas: list[Area]) -> None:
+    cameras_by_name: dict[str, set[str]] = {}
+    for area in areas:
+        cameras = cameras_by_name.setdefault(area.name, set())
+        shares_a_camera = area.camera == EVERY_CAMERA or area.camera in cameras or EVERY_CAMERA in cameras
+        if cameras and shares_a_camera:
+            raise UsageError(f"One camera has two lines or zones called {area.name!r}. Rename one.")
+        cameras.add(area.camera)
 
 
 def by_name(flags: Iterable[str], kind: str) -> dict[str, str]:
@@ -61,30 +72,40 @@ def by_name(flags: Iterable[str], kind: str) -> dict[str, str]:
     named: dict[str, str] = {}
     for flag in flags:
         name, _, points = flag.rpartition("=")
-        if not name.strip():
+        name = name.strip()
+        if not name:
             raise UsageError(f"--{kind} {flag} has no name. Write --{kind} NAME={points}.")
-        if name.strip() in named:
-            raise UsageError(f"There are two {kind}s called {name.strip()!r}. Rename one.")
-        named[name.strip()] = points
+        if name in named:
+            raise UsageError(f"There are two {kind}s called {name!r}. Rename one.")
+        named[name] = points
     return named
 
 
-def _read(location: str) -> Iterator[Area]:
+def _read_areas(location: str) -> Iterator[Area]:
     uri = existing(location, "areas file")
-    cameras = parse_yaml(read_text(uri).expandtabs(4), uri, as_text=True)
+    text = read_text(uri).expandtabs(4)
+    cameras = parse_yaml(text, uri, as_text=True)
     if not (isinstance(cameras, dict) and cameras):
         raise UsageError(f"{uri} names no camera with its lines or zones. Write it as: {_EXAMPLE}")
-    if {str(camera).lower() for camera in cameras} <= {"lines", "zones"}:
+    if all(str(key).lower() in ("lines", "zones") for key in cameras):  # the file leaves the camera out
         cameras = {EVERY_CAMERA: cameras}
     for camera, sections in cameras.items():
-        sections = sections or {}
-        if not isinstance(sections, dict) or not all(isinstance(named or {}, dict) for named in sections.values()):
-            raise UsageError(f"In {uri}, {camera!r} needs its lines and zones by name, as in: {_EXAMPLE}")
-        kinds = {str(title).lower().removesuffix("s"): named or {} for title, named in sections.items()}
-        if kinds.keys() - {LINE, ZONE} or len(kinds) < len(sections):
+        by_kind = _sections_by_kind(sections or {}, camera, uri)
+        yield from _parse_areas(_composed(camera).strip(), by_kind)
+
+
+def _sections_by_kind(sections: Any, camera: object, uri: str) -> dict[str, Mapping[str, Any]]:
+    """Checks what a file says of one camera, and returns its sections under the keys `LINE` and `ZONE`."""
+    if not isinstance(sections, dict) or not all(isinstance(section or {}, dict) for section in sections.values()):
+        raise UsageError(f"In {uri}, {camera!r} needs its lines and zones by name, as in: {_EXAMPLE}")
+    by_kind: dict[str, Mapping[str, Any]] = {}
+    for title, section in sections.items():
+        kind = str(title).lower().removesuffix("s")
+        if kind not in (LINE, ZONE) or kind in by_kind:
             titles = ", ".join(map(str, sections))
             raise UsageError(f"In {uri}, {camera!r} has {titles}. It can have only `lines` and `zones`.")
-        yield from _areas(_composed(camera).strip(), kinds)
+        by_kind[kind] = section or {}
+    return by_kind
 
 
 def _composed(name: object) -> str:
@@ -92,17 +113,25 @@ def _composed(name: object) -> str:
     return unicodedata.normalize("NFC", str(name))
 
 
-def _areas(camera: str, kinds: Mapping[str, Mapping[str, Any]]) -> Iterator[Area]:
-    for kind, named in kinds.items():
-        for name, value in named.items():
+def _parse_areas(camera: str, by_kind: Mapping[str, Mapping[str, Any]]) -> Iterator[Area]:
+    for kind, section in by_kind.items():
+        for name, value in section.items():
             try:
-                points = _points(value)
-                area = Area(_composed(name), kind, points if kind == LINE else _corners(points), camera)
-                (_check_line if kind == LINE else _check_zone)(area)
+                area = _checked_area(_composed(name), kind, _points(value), camera)
             except ValueError as error:
                 owner = "" if camera == EVERY_CAMERA else f" of {camera!r}"
                 raise UsageError(f"The {kind} {name!r}{owner} {error}.") from error
             yield area
+
+
+def _checked_area(name: str, kind: str, points: np.ndarray, camera: str) -> Area:
+    if kind == LINE:
+        line = Area(name, kind, points, camera)
+        _check_line(line)
+        return line
+    zone = Area(name, kind, _corners(points), camera)
+    _check_zone(zone)
+    return zone
 
 
 def _coordinates(value: Any) -> list[Any]:
@@ -112,14 +141,18 @@ def _coordinates(value: Any) -> list[Any]:
     parts = np.array(value, dtype=object)
     if parts.ndim == 0:
         return [value]
-    return [coordinate for part in parts.flat for coordinate in _coordinates(part)]
+    coordinates = []
+    for part in parts.flat:
+        coordinates += _coordinates(part)
+    return coordinates
 
 
 def _points(value: Any) -> np.ndarray:
     try:
         numbers = np.array(_NUMBERS.validate_python(_coordinates(value)))
     except ValidationError as error:
-        raise ValueError(f"has {error.errors()[0]['input']!r}, which is no number") from error
+        culprit = error.errors()[0]["input"]
+        raise ValueError(f"has {culprit!r}, which is no number") from error
     outside = numbers[(numbers < 0) | (numbers > 1)]
     if len(outside):
         raise ValueError(f"has the coordinate {outside[0]:g}. Give shares of the picture, such as 0.25, and not pixels")
@@ -130,25 +163,38 @@ def _points(value: Any) -> np.ndarray:
 
 def _corners(points: np.ndarray) -> np.ndarray:
     """Drops each point that repeats its neighbour, as the last of a closed ring does."""
-    return points[(points != np.roll(points, -1, axis=0)).any(axis=1)]
+    next_points = np.roll(points, -1, axis=0)
+    differs_from_next = (points != next_points).any(axis=1)
+    return points[differs_from_next]
 
 
 def _check_line(line: Area) -> None:
     if len(line.points) > 2:
         raise ValueError(f"has {len(line.points)} points, but a line has two: X0,Y0,X1,Y1")
     if len(_corners(line.points)) < 2:
-        raise ValueError(f"has {'only one' if len(line.points) else 'no'} point, but a line needs two: X0,Y0,X1,Y1")
-    if (line.points <= COUNTING.margin).all(axis=0).any() or (line.points >= 1 - COUNTING.margin).all(axis=0).any():
+        amount = "only one" if len(line.points) else "no"
+        raise ValueError(f"has {amount} point, but a line needs two: X0,Y0,X1,Y1")
+    is_at_left_or_top = (line.points <= COUNTING.margin).all(axis=0).any()
+    is_at_right_or_bottom = (line.points >= 1 - COUNTING.margin).all(axis=0).any()
+    if is_at_left_or_top or is_at_right_or_bottom:
         raise ValueError("lies on the picture's edge, where nothing can be seen to cross it. Move it inward")
 
 
 def _check_zone(zone: Area) -> None:
     if not 3 <= len(zone.points) <= MAX_CORNERS:
         raise ValueError(f"needs from 3 to {MAX_CORNERS} different corners, and has {len(zone.points)}")
-    starts, ends = zone.edges
-    sides = [cross((ends - starts)[:, None], corners - starts[:, None]) for corners in (starts, ends)]
-    straddles = sides[0] * sides[1] < -1e-18
-    if (straddles & straddles.T).any() or len(np.unique(starts, axis=0)) < len(starts):
+    repeats_a_corner = len(np.unique(zone.points, axis=0)) < len(zone.points)
+    if _has_crossing_edges(zone) or repeats_a_corner:
         raise ValueError("crosses itself. Give its corners in their order around it")
     if zone.size < 1e-9:
         raise ValueError("encloses nothing, since its corners lie on one line")
+
+
+def _has_crossing_edges(zone: Area) -> bool:
+    """Tells whether two edges cross, which they do if the ends of each lie on opposite sides of the other."""
+    starts, ends = zone.edges
+    directions = (ends - starts)[:, None]
+    start_sides = cross(directions, starts - starts[:, None])  # (edges, edges)
+    end_sides = cross(directions, ends - starts[:, None])
+    straddles = start_sides * end_sides < -1e-18
+    return bool((straddles & straddles.T).any())

@@ -31,8 +31,20 @@ from tcam.query.counts.totals import Site, require_clocks, sites_of, totals
 from tcam.query.sql import FINDINGS, JOINED, confined, create_findings, explained, read_files
 
 TABLES = (*JOINED, "boxes", "still_objects")
-EVENT_COLUMNS = ["camera", "area", "label", "direction", "at", "duration_s", "uri", "time_s"]
-EVENT_COLUMNS += ["video_id", "entity_id", "object_id", "view"]
+EVENT_COLUMNS = [
+    "camera",
+    "area",
+    "label",
+    "direction",
+    "at",
+    "duration_s",
+    "uri",
+    "time_s",
+    "video_id",
+    "entity_id",
+    "object_id",
+    "view",
+]
 ROWS_AT_ONCE = 2**16
 # DuckDB sorts and joins on disk what does not fit. Each of its threads needs a share of the memory.
 DUCKDB_LIMITS = "SET memory_limit = '200MB'; SET threads = 2; SET enable_external_file_cache = false"
@@ -57,7 +69,8 @@ _EVENTS = """
            round(axis_s - origin_s, 3) AS time_s, video_id, entity_id, coalesce(object_id, entity_id) AS object_id, view
     FROM found JOIN counted USING (video) JOIN own_entities USING (video_id, entity_id)
 """
-_MEETING = f"""
+# Follows `_EVENTS`, and keeps the events whose entity has a finding that meets the user's condition.
+_EVENT_FILTER = f"""
     SEMI JOIN (
         SELECT file_row_number FROM (
             SELECT own_findings.*, file_row_number, if(has_clock, to_timestamp(axis_s), NULL) AS {MOMENT}
@@ -70,7 +83,7 @@ _MEETING = f"""
 
 @dataclass(frozen=True)
 class Counts:
-    """Each method yields its rows in parts, of which there is one at least."""
+    """The result of a count. Both `events` and `totals` yield their rows in one or more parts."""
 
     file: str  # of the events, in the order of their sites and of time
     sites: list[Site]
@@ -94,18 +107,22 @@ class Counts:
 
 
 def count(index: Index, areas: list[Area], every: str | None, where: str | None, as_events: bool) -> pd.DataFrame:
+    """Returns the totals of a count, or its events, as one data frame."""
     with counted(index, areas, every, where) as counts:
-        return joined(counts.events() if as_events else counts.totals())
+        parts = counts.events() if as_events else counts.totals()
+        return joined(parts)
 
 
 def joined(parts: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    """Concatenates the parts of a result. The empty ones are left out, unless all of them are empty."""
     tables = list(parts)
-    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled or tables, ignore_index=True)
 
 
 @contextmanager
 def counted(index: Index, areas: list[Area], every: str | None, where: str | None) -> Iterator[Counts]:
-    """The index has been read by the time that this gives the counts."""
+    """Counts, and yields the result. All reading of the index is over by then."""
     if not areas:
         raise UsageError("Give a line, a zone or an areas file, as in --line gate=0.5,0,0.5,1.")
     zone = index.settings().timezone
@@ -120,17 +137,23 @@ def counted(index: Index, areas: list[Area], every: str | None, where: str | Non
 def _write_events(
     index: Index, areas: list[Area], intervals: Intervals | None, where: str | None, file: str
 ) -> list[Site]:
+    """Writes the events that meet the condition, in the order of their sites and of time. Returns the sites."""
     require_sound(index, ["videos"])
     with confined(index, JOINED) as (database, folder):
+        # The connection can reach only its own folder, so the result is written there and then moved.
+        found_file = f"{folder}/found.parquet"
+        sorted_file = f"{folder}/events.parquet"
         database.execute(DUCKDB_LIMITS)
         with explained(index, JOINED, where, database.view(FINDINGS).columns):
             condition = Condition.of(database, where) if where else None
-            sites, videos = _find_events(index, database, areas, intervals, condition, f"{folder}/found.parquet")
+            sites, videos = _find_events(index, database, areas, intervals, condition, found_file)
             pa.default_memory_pool().release_unused()
-            _create_views(database, index, videos, f"{folder}/found.parquet")
-            query = _EVENTS + (_MEETING.format(condition=condition.on_events) if condition else "")
-            database.sql(query).order("site, axis_s, area, entity_id").write_parquet(f"{folder}/events.parquet")
-        shutil.move(f"{folder}/events.parquet", file)
+            _create_views(database, index, videos, found_file)
+            query = _EVENTS
+            if condition:
+                query += _EVENT_FILTER.format(condition=condition.on_events)
+            database.sql(query).order("site, axis_s, area, entity_id").write_parquet(sorted_file)
+        shutil.move(sorted_file, file)
     return sites
 
 
@@ -144,15 +167,16 @@ def _find_events(
 ) -> tuple[list[Site], pa.Table]:
     """Writes the events of all objects in the footage, in no order. Returns the sites, and the counted videos."""
     footage = Footage.of(database, condition)
-    own_areas = areas_by_camera(areas, footage)
-    footage = footage.of_cameras(set(own_areas))
+    camera_areas = areas_by_camera(areas, footage)
+    footage = footage.of_cameras(set(camera_areas))
     if intervals:
-        require_clocks(footage.videos, own_areas, intervals)
+        require_clocks(footage.videos, camera_areas, intervals)
     paths = Paths(index, footage)
-    require_sound(index, TABLES, {video["shard"] for video in [*paths.videos, *footage.unannotated]})
+    shards = {video["shard"] for video in paths.videos + footage.unannotated}
+    require_sound(index, TABLES, shards)
     footage.require_annotation()
     footage.find_views(index, database)
-    sites = sites_of(footage.videos, own_areas)
+    sites = sites_of(footage.videos, camera_areas)
     with naming_errors(file), pq.ParquetWriter(file, FOUND) as writer:
         for events in find_events(paths, areas):
             writer.write_table(events)
@@ -160,12 +184,13 @@ def _find_events(
 
 
 def _create_views(database: duckdb.DuckDBPyConnection, index: Index, videos: pa.Table, found: str) -> None:
-    """Creates those that `_EVENTS` and `_MEETING` read. They have only the shards of the counted videos."""
+    """Creates the views that `_EVENTS` and `_EVENT_FILTER` read. They cover only the shards of the counted videos."""
     database.read_parquet(glob.escape(found), file_row_number=True, hive_partitioning=False).create_view("found")
     database.register("chosen", videos)
     database.execute(_COUNTED_VIEW)
     shards = sorted(videos["shard"].unique().to_pylist())
     for table in ("entities", "expressions"):
-        uris = filter(exists, (index.shard_file(table, shard) for shard in shards))
-        read_files(database, table, [glob.escape(uri) for uri in uris]).create_view(f"own_{table}")
+        uris = [index.shard_file(table, shard) for shard in shards]
+        globs = [glob.escape(uri) for uri in uris if exists(uri)]
+        read_files(database, table, globs).create_view(f"own_{table}")
     create_findings(database, "own_findings", "own_expressions", "own_entities")

@@ -1,4 +1,7 @@
-"""Finds crossings and visits on the paths of many objects at once. Each object's points stand together, in order."""
+"""Finds crossings and visits on the paths of many objects at once.
+
+`xy` has the points of all paths, and `owners` has the object of each point. An object's points are adjacent, in order.
+"""
 
 import numpy as np
 
@@ -9,48 +12,83 @@ ROUNDING = 1e-6
 
 
 def crossings(line: Area, xy: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each: the first point past the line, the share of the step to it that lay before the line, and the way."""
-    start, along = line.points[0], line.points[1] - line.points[0]
-    past = _past(line, xy)
-    clear = np.flatnonzero(np.abs(past) > COUNTING.margin)
-    is_across = (owners[clear[1:]] == owners[clear[:-1]]) & ((past[clear[1:]] > 0) != (past[clear[:-1]] > 0))
+    """Finds where the paths cross a line.
+
+    For each crossing it returns the row of the first point past the line, the share of the step to that point which
+    lies before the line, and the direction.
+    """
+    distances = _signed_distances(line, xy)
+    sides = distances > 0
+
+    # An object has crossed once it is clear of the line on the other side from where it last was clear of it.
+    clear = np.flatnonzero(np.abs(distances) > COUNTING.margin)
+    before = clear[:-1]
+    after = clear[1:]
+    is_across = (owners[after] == owners[before]) & (sides[after] != sides[before])
+
     # Amid jitter, it is the last step over the line that counts.
-    steps = 1 + np.flatnonzero((past[1:] > 0) != (past[:-1] > 0))
-    rows = steps[np.searchsorted(steps, clear[1:][is_across], "right") - 1]
-    shares = past[rows - 1] / (past[rows - 1] - past[rows])
-    places = (xy[rows - 1] + shares[:, None] * (xy[rows] - xy[rows - 1]) - start) @ along / (along @ along)
-    meets = np.abs(places - 0.5) <= 0.5 + ROUNDING
-    is_upright = abs(along[1]) >= abs(along[0])
-    gains = (past[rows] > 0) == (along[1] < 0 if is_upright else along[0] > 0)
-    ways = np.where(gains, *(("right", "left") if is_upright else ("down", "up")))
-    return rows[meets], shares[meets], ways[meets]
+    steps = 1 + np.flatnonzero(sides[1:] != sides[:-1])
+    rows = steps[np.searchsorted(steps, after[is_across], "right") - 1]
+    shares = distances[rows - 1] / (distances[rows - 1] - distances[rows])
+
+    # The step has to pass between the two ends of the line, which are at the positions 0 and 1.
+    start, end = line.points
+    along = end - start
+    crossed_xy = xy[rows - 1] + shares[:, None] * (xy[rows] - xy[rows - 1])
+    positions = (crossed_xy - start) @ along / (along @ along)
+    is_between_ends = np.abs(positions - 0.5) <= 0.5 + ROUNDING
+
+    rows = rows[is_between_ends]
+    return rows, shares[is_between_ends], _directions(along, sides[rows])
+
+
+def _directions(along: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Names the direction of each crossing, given the line's vector and whether it ends on the positive side."""
+    along_x, along_y = along
+    is_upright = abs(along_y) >= abs(along_x)
+    if is_upright:
+        positive_is_right = along_y < 0
+        return np.where(sides == positive_is_right, "right", "left")
+    positive_is_below = along_x > 0
+    return np.where(sides == positive_is_below, "down", "up")
 
 
 def deciding_crossings(line: Area, xy: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Returns the few points of each path that, with any later points, give the crossings that are still to come.
+    """Returns the rows of the few points of each path that later crossings depend on.
 
-    They are its last point clear of the line, the two of its last step over the line since, and its last point.
+    They are its last point clear of the line, both points of its last step over the line since, and its last point.
     """
-    past = _past(line, xy)
+    distances = _signed_distances(line, xy)
+    sides = distances > 0
     ends = last_of_each(owners)
-    clear = np.flatnonzero(np.abs(past) > COUNTING.margin)
-    clear = clear[last_of_each(owners[clear])]
-    steps = 1 + np.flatnonzero(((past[1:] > 0) != (past[:-1] > 0)) & (owners[1:] == owners[:-1]))
-    steps = steps[last_of_each(owners[steps])]
-    clear_of_path = np.full(len(ends), len(xy))
-    clear_of_path[np.searchsorted(ends, clear)] = clear
-    steps = steps[steps > clear_of_path[np.searchsorted(ends, steps)]]
-    return np.unique(np.r_[clear, steps - 1, steps, ends])
+
+    clear = np.flatnonzero(np.abs(distances) > COUNTING.margin)
+    last_clear = clear[last_of_each(owners[clear])]
+
+    is_step_over = (sides[1:] != sides[:-1]) & (owners[1:] == owners[:-1])
+    steps = 1 + np.flatnonzero(is_step_over)
+    last_steps = steps[last_of_each(owners[steps])]
+
+    # A path that has never been clear of the line gets a row past all others, so that none of its steps is kept.
+    last_clear_by_path = np.full(len(ends), len(xy))
+    last_clear_by_path[np.searchsorted(ends, last_clear)] = last_clear
+    paths_of_steps = np.searchsorted(ends, last_steps)
+    last_steps = last_steps[last_steps > last_clear_by_path[paths_of_steps]]
+    return np.unique(np.r_[last_clear, last_steps - 1, last_steps, ends])
 
 
 def last_of_each(owners: np.ndarray) -> np.ndarray:
-    """Returns the last place of each run of equal values."""
-    return np.flatnonzero(np.r_[owners[1:] != owners[:-1], True][: len(owners)])
+    """Returns the last position of each run of equal values."""
+    is_last = np.ones(len(owners), bool)
+    is_last[:-1] = owners[1:] != owners[:-1]
+    return np.flatnonzero(is_last)
 
 
-def _past(line: Area, xy: np.ndarray) -> np.ndarray:
-    along = line.points[1] - line.points[0]
-    return cross(along, xy - line.points[0]) / np.linalg.norm(along)
+def _signed_distances(line: Area, xy: np.ndarray) -> np.ndarray:
+    """Returns each point's distance from the line, which is positive on one side and negative on the other."""
+    start, end = line.points
+    along = end - start
+    return cross(along, xy - start) / np.linalg.norm(along)
 
 
 class Stays:
@@ -59,17 +97,21 @@ class Stays:
     def __init__(self, zone: Area, xy: np.ndarray, breaks: np.ndarray) -> None:
         """`breaks` marks the points that do not go on from the one before."""
         depths = _depths(zone, xy)
-        outline = np.linalg.norm(np.subtract(*zone.edges), axis=1).sum()
-        self.numbers = np.cumsum(breaks | (depths < -COUNTING.margin))  # of each point's stay
+        starts, ends = zone.edges
+        perimeter = np.linalg.norm(starts - ends, axis=1).sum()
+        min_depth = min(COUNTING.depth, zone.size / perimeter / 2)  # less for a narrow zone
+        is_clear = depths < -COUNTING.margin
+        self.numbers = np.cumsum(breaks | is_clear)  # the number of each point's stay
         self._is_inside = depths >= 0
-        self._is_deep = depths >= min(COUNTING.depth, zone.size / outline / 2)
+        self._is_deep = depths >= min_depth
 
     def visits(self) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the first and the last point of each."""
-        return self._bounds(self._is_inside & np.isin(self.numbers, self.numbers[self._is_deep]))
+        """Returns the rows of the first and the last point of each visit."""
+        is_visit = np.isin(self.numbers, self.numbers[self._is_deep])
+        return self._bounds(self._is_inside & is_visit)
 
     def deciding(self, ends: np.ndarray) -> np.ndarray:
-        """Returns the few points of each path's last stay that, with any later points, give the same visit."""
+        """Returns the rows of the few points that decide each path's last stay. `ends` are the paths' last rows."""
         is_open = np.isin(self.numbers, self.numbers[ends])
         firsts, lasts = self._bounds(is_open & self._is_inside)
         deep, _ = self._bounds(is_open & self._is_deep)
@@ -84,16 +126,36 @@ class Stays:
 
 
 def _depths(zone: Area, xy: np.ndarray) -> np.ndarray:
-    """How far inside each point is. A box ends at the picture's edge, so a side of the zone there is no way out."""
-    depths, xy = np.full(len(xy), -np.inf), xy.clip(ROUNDING, 1 - ROUNDING)
-    low, high = zone.points.min(axis=0) - COUNTING.margin, zone.points.max(axis=0) + COUNTING.margin
+    """Returns how far inside the zone each point is. That is negative outside, and minus infinity far outside."""
+    xy = xy.clip(ROUNDING, 1 - ROUNDING)
+    low = zone.points.min(axis=0) - COUNTING.margin
+    high = zone.points.max(axis=0) + COUNTING.margin
     near = np.flatnonzero(((xy >= low) & (xy <= high)).all(axis=1))
-    (x, y), squares, is_inside = xy[near].T.copy(), np.ones(len(near)), np.zeros(len(near), bool)
-    for (x0, y0), (x1, y1) in zip(*zone.edges, strict=True):
-        right, down, wide, tall = x - x0, y - y0, x1 - x0, y1 - y0
-        is_inside ^= ((y0 > y) != (y1 > y)) & ((wide * down > tall * right) == (tall > 0))
-        if not ((x0 == x1 and x0 in (0, 1)) or (y0 == y1 and y0 in (0, 1))):
-            share = ((right * wide + down * tall) / (wide**2 + tall**2)).clip(0, 1)
-            np.minimum(squares, (right - share * wide) ** 2 + (down - share * tall) ** 2, out=squares)
-    depths[near] = np.where(is_inside, 1, -1) * np.sqrt(squares)
+    x, y = xy[near].T.copy()  # contiguous arrays are faster in the loop
+
+    is_inside = np.zeros(len(near), bool)
+    squared_distances = np.ones(len(near))
+    starts, ends = zone.edges
+    for (x0, y0), (x1, y1) in zip(starts, ends, strict=True):
+        edge_x = x1 - x0
+        edge_y = y1 - y0
+        offset_x = x - x0
+        offset_y = y - y0
+
+        # A point is inside if a ray from it to the right crosses an odd number of edges.
+        is_level = (y0 > y) != (y1 > y)
+        is_left_of_edge = (edge_x * offset_y > edge_y * offset_x) == (edge_y > 0)
+        is_inside ^= is_level & is_left_of_edge
+
+        # A box ends at the picture's border, so an edge that lies on the border is no way out of the zone.
+        is_on_border = (x0 == x1 and x0 in (0, 1)) or (y0 == y1 and y0 in (0, 1))
+        if is_on_border:
+            continue
+        projection = (offset_x * edge_x + offset_y * edge_y) / (edge_x**2 + edge_y**2)
+        nearest = projection.clip(0, 1)
+        squared_to_edge = (offset_x - nearest * edge_x) ** 2 + (offset_y - nearest * edge_y) ** 2
+        np.minimum(squared_distances, squared_to_edge, out=squared_distances)
+
+    depths = np.full(len(xy), -np.inf)
+    depths[near] = np.where(is_inside, 1, -1) * np.sqrt(squared_distances)
     return depths

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 HOUR_S = 3600
-MONDAY_S = 4 * 24 * HOUR_S  # the first of 1970, so that weeks begin on one
+MONDAY_S = 4 * 24 * HOUR_S  # the first Monday of 1970. Intervals count from it, so that weeks begin on a Monday
 
 
 def clock_times(seconds: np.ndarray | pd.Series, zone: str) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(
-        pd.to_datetime(np.round(1000 * np.asarray(seconds, float)), unit="ms", utc=True)
-    ).tz_convert(zone)
+    """Converts seconds since 1970 to times in a zone, rounded to milliseconds."""
+    milliseconds = np.round(1000 * np.asarray(seconds, float))
+    times = pd.DatetimeIndex(pd.to_datetime(milliseconds, unit="ms", utc=True))
+    return times.tz_convert(zone)
 
 
 def _seconds(times: pd.DatetimeIndex) -> np.ndarray:
@@ -21,22 +22,30 @@ def _seconds(times: pd.DatetimeIndex) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Intervals:
-    """They start on the hour and at midnight in the zone, so a day may have 23 hours or 25."""
+    """Intervals of one length. They start on the hour and at midnight in the zone, so a day may have 23 or 25 hours."""
 
     length_s: float
     zone: str
 
     def covering(self, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
-        """The starts of those that overlap any of these spans."""
-        step_s, lasts_s = min(self.length_s, HOUR_S), np.maximum(starts_s, ends_s - 1e-3)
-        inner = (np.arange(start_s, last_s, step_s) for start_s, last_s in zip(starts_s, lasts_s, strict=True))
-        return np.unique(self._start_of(np.concatenate([lasts_s, *inner])).round(3))
+        """Returns the starts of the intervals that overlap any of these spans."""
+        # Sample each span densely enough to hit every interval in it. Its end is not a part of it.
+        step_s = min(self.length_s, HOUR_S)
+        lasts_s = np.maximum(starts_s, ends_s - 1e-3)
+        samples_s = [lasts_s]
+        for start_s, last_s in zip(starts_s, lasts_s, strict=True):
+            samples_s.append(np.arange(start_s, last_s, step_s))
+        interval_starts_s = self._start_of(np.concatenate(samples_s))
+        return np.unique(interval_starts_s.round(3))
 
     def _start_of(self, times_s: np.ndarray) -> np.ndarray:
+        """Returns the start of the interval that each time lies in."""
         times = clock_times(times_s, self.zone)
-        on_the_wall_s = _seconds(times.tz_localize(None))
-        since_s = (on_the_wall_s - MONDAY_S) % self.length_s
+        wall_clock_s = _seconds(times.tz_localize(None))
+        elapsed_s = (wall_clock_s - MONDAY_S) % self.length_s
         if self.length_s <= HOUR_S:  # an hour that the clocks repeat is two intervals
-            return _seconds(times) - since_s
-        starts = clock_times(on_the_wall_s - since_s, "UTC").tz_localize(None)
-        return _seconds(starts.tz_localize(self.zone, np.ones(len(starts), bool), "shift_forward"))
+            return _seconds(times) - elapsed_s
+        wall_clock_starts = clock_times(wall_clock_s - elapsed_s, "UTC").tz_localize(None)
+        is_summer_time = np.ones(len(wall_clock_starts), bool)  # a start that the clocks repeat is the earlier one
+        starts = wall_clock_starts.tz_localize(self.zone, ambiguous=is_summer_time, nonexistent="shift_forward")
+        return _seconds(starts)

@@ -30,15 +30,24 @@ _OBJECTS = {
 
 @dataclass(frozen=True)
 class Piece:
-    """The next points of some objects' paths."""
+    """The next points of some objects' paths.
 
-    # With `video`, a place among the videos that are read; `entity_id`; `object` and `entity`, which are hashes of ids;
-    # `origin_s` and `axis_s`; `shown_s`, on an axis on which overlapping files agree to a frame; and `x` and `y`.
+    `points` has these columns:
+
+    - `video` is the video's position in `Paths.videos`, and `origin_s` is its start on the time axis.
+    - `entity_id` is the entity's id. `entity` and `object` are hashes of the ids of the entity and of its object.
+    - `axis_s` is the point's time on the time axis.
+    - `shown_s` is its time on an axis on which overlapping files agree to a frame.
+    - `x` and `y` are the middle of the bottom of the box, as shares of the picture.
+    """
+
     points: pd.DataFrame
     going_on: np.ndarray  # the objects that may have more points later
 
 
 class Paths:
+    """Reads the paths in some footage, a piece at a time."""
+
     def __init__(self, index: Index, footage: Footage) -> None:
         self._index = index
         self._shard_rows = lru_cache(maxsize=8)(self._read_shard)
@@ -50,22 +59,21 @@ class Paths:
                 self._add(recording, counted)
 
     def _add(self, recording: Recording, counted: set[str]) -> None:
+        """Queues the videos of a recording that have to be read."""
         videos = [video for _, video in recording]
         wanted = counted.intersection(video["video_id"] for video in videos)
-        wanted |= self._sharing_objects(videos, counted) | self._sharing_objects(videos[::-1], counted)
-        for before, video in recording:
-            video["shown_from_s"] = video["origin_s"]
-            if before and video["overlap_s"]:
-                video["shown_from_s"] = before["shown_from_s"] + before["duration_s"] - video["overlap_s"]
-            elif before:
-                video["shown_from_s"] += before["shown_from_s"] - before["origin_s"]
-        own: deque[Row] = deque()
+        wanted |= self._sharing_objects(videos, counted)
+        wanted |= self._sharing_objects(videos[::-1], counted)
+        _align(recording)
+
+        queue: deque[Row] = deque()
         for before, video in recording:
             if video["video_id"] in wanted:
-                video |= {"number": len(self.videos), "before": before}
+                video["number"] = len(self.videos)
+                video["before"] = before
                 self.videos.append(video)
-                own.append(video)
-        self._recordings.append(own)
+                queue.append(video)
+        self._recordings.append(queue)
 
     def _sharing_objects(self, videos: list[Row], counted: set[str]) -> set[str]:
         """Returns the videos into which an object goes on from a counted one. Without them its stay would be cut."""
@@ -83,7 +91,7 @@ class Paths:
         return sharing
 
     def pieces(self) -> Iterator[Piece]:
-        """Each object's points come in the order of its files, and of time."""
+        """Yields the pieces. Each object's points come in the order of its files, and of time."""
         in_view: dict[int, np.ndarray] = {}  # for each recording that has begun: the objects that may go on in it
         for batch, upcoming in self._batches():
             entities = self._entities_of(batch)
@@ -95,6 +103,7 @@ class Paths:
                     in_view[number] = np.fromiter(self._objects_in(video["before"]), np.uint64)
                 else:
                     in_view.pop(number, None)
+            # A piece without points tells which paths have ended with this batch.
             going_on = np.concatenate([np.zeros(0, np.uint64), *in_view.values()])
             yield Piece(_points(_BOXES.empty_table(), entities, batch), going_on)
 
@@ -106,35 +115,44 @@ class Paths:
         waiting: dict[int, deque[int]] = defaultdict(deque)  # recordings, by the shard of their next video
         for number, recording in enumerate(self._recordings):
             waiting[recording[0]["shard"]].append(number)
+
+        def next_start_s(shard: int) -> float:
+            first_recording = self._recordings[waiting[shard][0]]
+            return first_recording[0]["origin_s"]
+
         while waiting:
-            shard = min(waiting, key=lambda shard: self._recordings[waiting[shard][0]][0]["origin_s"])
+            shard = min(waiting, key=next_start_s)
             batch: list[Row] = []
             upcoming: dict[int, Row | None] = {}
             rows = 0
             for number in waiting.pop(shard):
                 recording = self._recordings[number]
                 while recording and recording[0]["shard"] == shard:
-                    if batch and rows + (recording[0]["n_boxes"] or 0) > ROWS_AT_ONCE:
+                    n_boxes = recording[0]["n_boxes"] or 0
+                    if batch and rows + n_boxes > ROWS_AT_ONCE:
                         yield batch, upcoming
                         batch = []
                         upcoming = {}
                         rows = 0
                     batch.append(recording.popleft())
-                    rows += batch[-1]["n_boxes"] or 0
+                    rows += n_boxes
                     upcoming[number] = recording[0] if recording else None
                 if recording:
                     waiting[recording[0]["shard"]].append(number)
             yield batch, upcoming
 
     def _boxes_of(self, batch: list[Row]) -> Iterator[pa.Table]:
-        """A video with more rows than a batch is alone in it, and comes in parts."""
+        """Yields the boxes of a batch. A video with more rows than a batch holds is alone in it, and comes in parts."""
         filled = [video for video in batch if video["n_boxes"]]
         if len(filled) == 1 and has_own_file("boxes", filled[0]):
             yield from row_groups(self._index.file_of("boxes", filled[0]), _BOXES)
             return
         ids = pa.array([video["video_id"] for video in filled], pa.string())
         uris = dict.fromkeys(self._index.file_of("boxes", video) for video in filled)
-        parts = [rows.filter(pc.is_in(rows["video_id"], ids)) for uri in uris for rows in row_groups(uri, _BOXES)]
+        parts = []
+        for uri in uris:
+            for rows in row_groups(uri, _BOXES):
+                parts.append(rows.filter(pc.is_in(rows["video_id"], ids)))
         if parts:
             yield pa.concat_tables(parts)
 
@@ -149,17 +167,34 @@ class Paths:
         )
 
     def _objects_in(self, video: Row) -> set[int]:
-        ids = [self._rows(table, [video])["object_id"].drop_null() for table in _OBJECTS]
-        return set(np.concatenate([_hashed(column) for column in ids]).tolist())
+        """Returns the hashes of the objects in a video, whether they move or stand still."""
+        objects = set()
+        for table in _OBJECTS:
+            ids = self._rows(table, [video])["object_id"].drop_null()
+            objects.update(_hashed(ids).tolist())
+        return objects
 
     def _rows(self, table: str, videos: list[Row]) -> pa.Table:
-        """Of videos of one shard."""
+        """Returns a table's rows for some videos, which all have to be in one shard."""
         rows = self._shard_rows(table, videos[0]["shard"])
-        return rows.filter(pc.is_in(rows["video_id"], pa.array([video["video_id"] for video in videos])))
+        ids = pa.array([video["video_id"] for video in videos])
+        return rows.filter(pc.is_in(rows["video_id"], ids))
 
     def _read_shard(self, table: str, shard: int) -> pa.Table:
         uri = self._index.shard_file(table, shard)
         return read_columns(uri, _OBJECTS[table]) if exists(uri) else _OBJECTS[table].empty_table()
+
+
+def _align(recording: Recording) -> None:
+    """Gives each video its `shown_from_s`, which is its start on the axis on which overlapping files agree."""
+    for before, video in recording:
+        if not before:
+            video["shown_from_s"] = video["origin_s"]
+        elif video["overlap_s"]:
+            video["shown_from_s"] = before["shown_from_s"] + before["duration_s"] - video["overlap_s"]
+        else:
+            shift_s = before["shown_from_s"] - before["origin_s"]
+            video["shown_from_s"] = video["origin_s"] + shift_s
 
 
 def _hashed(ids: pa.ChunkedArray) -> np.ndarray:
@@ -167,19 +202,25 @@ def _hashed(ids: pa.ChunkedArray) -> np.ndarray:
 
 
 def _points(boxes: pa.Table, entities: pd.DataFrame, videos: list[Row]) -> pd.DataFrame:
-    places = pc.index_in(boxes["video_id"], pa.array([video["video_id"] for video in videos])).to_numpy()
-    owners = pc.index_in(boxes["entity_id"], pa.array(entities.entity_id, pa.string())).to_numpy()
+    """Returns a point for each box, with the columns that `Piece` describes."""
+    video_ids = pa.array([video["video_id"] for video in videos])
+    entity_ids = pa.array(entities.entity_id, pa.string())
+    video_rows = pc.index_in(boxes["video_id"], video_ids).to_numpy()
+    entity_rows = pc.index_in(boxes["entity_id"], entity_ids).to_numpy()
 
     def of_video(name: str) -> np.ndarray:
-        return np.array([video[name] for video in videos])[places]
+        return np.array([video[name] for video in videos])[video_rows]
 
-    x0, x1, y1, times_s = (boxes[name].to_numpy().astype(float) for name in ("x0", "x1", "y1", "time_s"))
-    points = entities.take(owners).reset_index(drop=True)
+    def of_box(name: str) -> np.ndarray:
+        return boxes[name].to_numpy().astype(float)
+
+    times_s = of_box("time_s")
+    points = entities.take(entity_rows).reset_index(drop=True)
     return points.assign(
         video=of_video("number"),
         origin_s=of_video("origin_s"),
         axis_s=of_video("origin_s") + times_s,
         shown_s=of_video("shown_from_s") + times_s,
-        x=(x0 + x1) / 2 / of_video("width"),
-        y=y1 / of_video("height"),
+        x=(of_box("x0") + of_box("x1")) / 2 / of_video("width"),
+        y=of_box("y1") / of_video("height"),
     )

@@ -13,12 +13,19 @@ from tcam.query.counts.areas import ZONE, Area
 from tcam.query.counts.intervals import Intervals, clock_times
 from tcam.types import Row
 
-FIGURES = ["mean_stay_s", "max_stay_s", "mean_occupancy", "max_occupancy", "footage_s"]
+ZONE_FIGURES = ["mean_stay_s", "max_stay_s", "mean_occupancy", "max_occupancy"]
+FIGURES = [*ZONE_FIGURES, "footage_s"]
 _TOTALS = pa.schema(
-    {"camera": pa.string(), "area": pa.string(), "interval": pa.float64(), "label": pa.string()}
-    | {"direction": pa.string(), "count": pa.int64()}
-    | dict.fromkeys(FIGURES, pa.float64())
-    | {"view": pa.int64()}
+    {
+        "camera": pa.string(),
+        "area": pa.string(),
+        "interval": pa.float64(),
+        "label": pa.string(),
+        "direction": pa.string(),
+        "count": pa.int64(),
+        **dict.fromkeys(FIGURES, pa.float64()),
+        "view": pa.int64(),
+    }
 )
 COLUMNS = _TOTALS.names
 MAX_INTERVALS = 1_000_000  # of all cameras' areas together
@@ -39,20 +46,24 @@ class Site:
 
 
 def sites_of(videos: list[Row], areas: dict[str, list[Area]]) -> list[Site]:
-    """Also gives each video the number of its `site`."""
+    """Groups the videos into sites, and gives each video the number of its `site`."""
     grouped = defaultdict(list)
     for video in videos:
         grouped[video["camera"], video["view"] or 0].append(video)
-    sites: list[Site] = []
-    for (camera, view), own in sorted(grouped.items()):
-        for video in own:
-            video["site"] = len(sites)
-        spans_s = np.array([span_s for video in own for span_s in video["spans_s"]])
-        sites.append(Site(camera, view or None, sorted(areas[camera], key=lambda area: area.name), spans_s))
+
+    sites = []
+    for number, (camera, view) in enumerate(sorted(grouped)):
+        spans_s = []
+        for video in grouped[camera, view]:
+            video["site"] = number
+            spans_s += video["spans_s"]
+        site_areas = sorted(areas[camera], key=lambda area: area.name)
+        sites.append(Site(camera, view or None, site_areas, np.array(spans_s)))
     return sites
 
 
 def require_clocks(videos: list[Row], areas: dict[str, list[Area]], intervals: Intervals) -> None:
+    """Fails if a video has no clock time, or if the footage would make too many intervals."""
     timeless = [video["path"] for video in videos if not video["recorded_at"]]
     if timeless:
         raise UsageError(
@@ -60,13 +71,17 @@ def require_clocks(videos: list[Row], areas: dict[str, list[Area]], intervals: I
             f"such as {timeless[0]!r}. Index them with a path_pattern or a list that gives recorded_at, or leave "
             'them out with --where "recorded_at IS NOT NULL".'
         )
-    count = sum(np.diff(video["spans_s"]).sum() * len(areas[video["camera"]]) for video in videos) / intervals.length_s
+    watched_s = 0.0  # summed over all areas
+    for video in videos:
+        footage_s = np.diff(video["spans_s"]).sum()
+        watched_s += footage_s * len(areas[video["camera"]])
+    count = watched_s / intervals.length_s
     if count > MAX_INTERVALS:
         raise UsageError(f"That makes {count:,.0f} intervals, and the limit is {MAX_INTERVALS:,}. Choose longer ones.")
 
 
 def totals(events: Iterable[pd.DataFrame], sites: list[Site], intervals: Intervals | None) -> Iterator[pd.DataFrame]:
-    """Takes events in the order of their sites and of time. Yields the rows in one or more parts."""
+    """Yields the totals in one or more parts. The events have to come in the order of their sites and of time."""
     parts = []
     size = 0
     for tally in _tallies(events, sites, intervals):
@@ -81,36 +96,44 @@ def totals(events: Iterable[pd.DataFrame], sites: list[Site], intervals: Interva
 
 
 def _tallies(events: Iterable[pd.DataFrame], sites: list[Site], intervals: Intervals | None) -> Iterator["_SiteTally"]:
-    coming = (_SiteTally(site, intervals) for site in sites)
-    tally = next(coming, None)
-    number = 0
+    """Yields the tally of each site once all of its events are in it. A site without events has one too."""
+    upcoming = (_SiteTally(site, intervals) for site in sites)
+    tally = next(upcoming, None)
+    current_site = 0
     for batch in events:
-        named = batch.fillna({"label": "", "direction": ""})
         starts_s = batch.axis_s.to_numpy()
         stays_s = batch.duration_s.to_numpy()
-        groups = named.groupby(["site", "area", "label", "direction"]).indices
+        keys = batch.fillna({"label": "", "direction": ""})  # grouping would drop the rows with a missing key
+        groups = keys.groupby(["site", "area", "label", "direction"]).indices
         for (site, area, label, direction), rows in sorted(groups.items()):
             assert tally is not None
-            while number < site:
+            while current_site < site:
                 yield tally
-                tally = next(coming)
-                number += 1
+                tally = next(upcoming)
+                current_site += 1
             tally.add(area, (label, direction), starts_s[rows], stays_s[rows])
     if tally:
         yield tally
-    yield from coming
+    yield from upcoming
 
 
 def _table(parts: list[dict[str, np.ndarray]], intervals: Intervals | None) -> pd.DataFrame:
-    columns = {name: np.concatenate([part[name] for part in parts] or [np.zeros(0, object)]) for name in COLUMNS}
-    table = pa.table([pa.array(columns[field.name], field.type) for field in _TOTALS], _TOTALS).to_pandas()
-    table = table.astype({"max_occupancy": "Int64", "view": "Int64"}).round(dict.fromkeys(FIGURES, 3))
+    """Joins parts of the columns into a data frame."""
+    columns = []
+    for field in _TOTALS:
+        values = np.concatenate([part[field.name] for part in parts]) if parts else np.zeros(0, object)
+        columns.append(pa.array(values, field.type))
+    table = pa.table(columns, _TOTALS).to_pandas()
+    table = table.astype({"max_occupancy": "Int64", "view": "Int64"})
+    table = table.round(dict.fromkeys(FIGURES, 3))
     if intervals is None:
         return table.drop(columns="interval")
     return table.assign(interval=clock_times(table.interval, intervals.zone))
 
 
 class _SiteTally:
+    """The tallies of one site, by area and by kind of event. Without intervals, all of its footage is one interval."""
+
     def __init__(self, site: Site, intervals: Intervals | None) -> None:
         self._site = site
         starts_s, ends_s = site.spans_s.T
@@ -126,23 +149,42 @@ class _SiteTally:
         self._tallies[area][kind].add(starts_s, stays_s)
 
     def rows(self) -> Iterator[dict[str, np.ndarray]]:
-        """Yields columns, in the order of area, interval and kind."""
+        """Yields the site's rows in parts, each as a mapping of columns, in the order of area, interval and kind."""
         for area in self._site.areas:
-            tallies = dict(sorted(self._tallies[area.name].items())) or {("", ""): _Tally(area, self._edges_s)}
+            tallies = dict(sorted(self._tallies[area.name].items()))
+            if not tallies:
+                tallies["", ""] = _Tally(area, self._edges_s)  # an area without events still has its rows
             step = max(1, ROWS_AT_ONCE // len(tallies))
             for first in range(0, len(self._filmed_s), step):
                 chosen = slice(first, first + step)
-                columns = [self._columns(area, kind, tally, chosen) for kind, tally in tallies.items()]
-                yield {name: np.column_stack([own[name] for own in columns]).ravel() for name in COLUMNS}
+                by_kind = [self._columns(area, kind, tally, chosen) for kind, tally in tallies.items()]
+                yield _interleaved(by_kind)
 
     def _columns(self, area: Area, kind: Kind, tally: "_Tally", chosen: slice) -> dict[str, np.ndarray]:
+        """Returns the columns of one kind of event, with a row for each of the chosen intervals."""
+        label, direction = kind
         filmed_s = self._filmed_s[chosen]
-        keys = {"camera": self._site.camera, "view": self._site.view, "area": area.name}
-        keys |= {"label": kind[0] or None, "direction": kind[1] or None}
+        keys = {
+            "camera": self._site.camera,
+            "view": self._site.view,
+            "area": area.name,
+            "label": label or None,
+            "direction": direction or None,
+        }
         columns = {name: np.full(len(filmed_s), value, object) for name, value in keys.items()}
-        return (
-            columns | {"interval": self._edges_s[:-1][chosen], "footage_s": filmed_s} | tally.figures(chosen, filmed_s)
-        )
+        columns["interval"] = self._edges_s[:-1][chosen]
+        columns["footage_s"] = filmed_s
+        columns.update(tally.figures(chosen, filmed_s))
+        return columns
+
+
+def _interleaved(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Returns the first row of every table, then the second row of every table, and so on."""
+    columns = {}
+    for name in COLUMNS:
+        side_by_side = np.column_stack([table[name] for table in tables])
+        columns[name] = side_by_side.ravel()
+    return columns
 
 
 class _Tally:
@@ -162,7 +204,7 @@ class _Tally:
             self._open_ends_s = np.zeros(0)  # of the visits that had not ended when the latest began
 
     def add(self, starts_s: np.ndarray, stays_s: np.ndarray) -> None:
-        """Takes events in the order of time."""
+        """Adds events, which have to come in the order of time."""
         bins = (np.searchsorted(self._edges_s[:-1], starts_s, "right") - 1).clip(0)
         np.add.at(self._counts, bins, 1)
         if not self._is_zone:
@@ -173,16 +215,19 @@ class _Tally:
         self._occupied_s += _seconds_between(self._edges_s, starts_s, ends_s)
         self._present_at_start += _present(self._edges_s[:-1], starts_s, ends_s)
 
+        # Occupancy peaks when a visit begins. Visits that were added earlier may still be under way then.
         all_starts_s = np.r_[np.full(len(self._open_ends_s), -np.inf), starts_s]
         all_ends_s = np.sort(np.r_[self._open_ends_s, ends_s])
         np.maximum.at(self._most_present, bins, _present(starts_s, all_starts_s, all_ends_s))
         self._open_ends_s = all_ends_s[all_ends_s > starts_s[-1]]
 
     def figures(self, chosen: slice, filmed_s: np.ndarray) -> dict[str, np.ndarray]:
+        """Returns the columns of figures for the chosen intervals. A line has only a count."""
         counts = self._counts[chosen]
-        figures = {name: np.full(len(counts), np.nan) for name in FIGURES[:-1]} | {"count": counts}
+        figures = {name: np.full(len(counts), np.nan) for name in ZONE_FIGURES}
+        figures["count"] = counts
         if self._is_zone:
-            np.divide(self._stayed_s[chosen], counts, figures["mean_stay_s"], where=counts > 0)
+            np.divide(self._stayed_s[chosen], counts, out=figures["mean_stay_s"], where=counts > 0)
             figures["max_stay_s"] = self._longest_s[chosen]
             figures["mean_occupancy"] = self._occupied_s[chosen] / np.maximum(filmed_s, SHORTEST_STAY_S)
             figures["max_occupancy"] = np.maximum(self._present_at_start[chosen], self._most_present[chosen])
@@ -191,15 +236,23 @@ class _Tally:
 
 def _present(moments_s: np.ndarray, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
     """Returns how many visits are under way at each moment. Their starts and their ends are each sorted."""
-    return np.searchsorted(starts_s, moments_s, "right") - np.searchsorted(ends_s, moments_s + SHORTEST_STAY_S / 2)
+    n_started = np.searchsorted(starts_s, moments_s, "right")
+    n_ended = np.searchsorted(ends_s, moments_s + SHORTEST_STAY_S / 2)
+    return n_started - n_ended
 
 
 def _seconds_between(edges_s: np.ndarray, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
-    """How much of all the spans together lies between each edge and the next."""
+    """Returns how many seconds of all the spans together lie between each edge and the next."""
+    seconds_before_edges = _elapsed_since(starts_s, edges_s) - _elapsed_since(ends_s, edges_s)
+    return np.diff(seconds_before_edges)
 
-    def elapsed(since_s: np.ndarray) -> np.ndarray:
-        since_s, until_s = np.sort(since_s) - edges_s[0], edges_s - edges_s[0]
-        passed = np.searchsorted(since_s, until_s)
-        return passed * until_s - np.r_[0, since_s.cumsum()][passed]
 
-    return np.diff(elapsed(starts_s) - elapsed(ends_s))
+def _elapsed_since(moments_s: np.ndarray, edges_s: np.ndarray) -> np.ndarray:
+    """Returns, for each edge, the sum of the times that have elapsed since each of the moments before it."""
+    # Count from the first edge, since sums of seconds since 1970 would lose precision.
+    origin_s = edges_s[0]
+    moments_s = np.sort(moments_s) - origin_s
+    edges_s = edges_s - origin_s
+    n_before = np.searchsorted(moments_s, edges_s)
+    running_sums_s = np.r_[0, moments_s.cumsum()]
+    return n_before * edges_s - running_sums_s[n_before]
