@@ -1,4 +1,4 @@
-"""The probability of each condition of a search, for many stored rows at once."""
+"""Computes the probability of each condition of a search, for many stored rows at once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit, logsumexp
 
-from tcam.query.conditions import PEOPLE, Conditions, Detail, Doing
+from tcam.query.conditions import PEOPLE, Conditions, Detail, Predicate
 from tcam.query.config import SEARCH
 from tcam.query.vectors import products
 from tcam.text.bank import Subject
@@ -17,82 +17,126 @@ from tcam.text.scoring import LOGIT_SCALE, motion_by_caption, says_verb
 
 @dataclass(frozen=True)
 class Query:
+    """A search, parsed and embedded."""
+
     conditions: Conditions
     embeddings: dict[str, np.ndarray]  # of `conditions.texts`
     nouns: dict[str, Subject]
 
     def leads(self, stored: pa.Table) -> dict[str, np.ndarray]:
-        """For each text: its logit with each stored appearance, less that of the best built-in noun."""
+        """Returns each text's lead for each stored appearance: its logit, minus that of the best built-in noun."""
         if not self.embeddings:
             return {}
-        cosines = products(stored, np.array(list(self.embeddings.values()))) - stored["baseline"].to_numpy()[:, None]
-        return dict(zip(self.embeddings, LOGIT_SCALE * cosines.T, strict=True))
+        embeddings = np.array(list(self.embeddings.values()))
+        baselines = stored["baseline"].to_numpy()
+        margins = products(stored, embeddings) - baselines[:, None]
+        return dict(zip(self.embeddings, LOGIT_SCALE * margins.T, strict=True))
 
-    def by_looks(self, subjects: pa.ChunkedArray, leads: dict[str, np.ndarray]) -> np.ndarray:
-        chances = np.ones(len(subjects))
+    def looks_probabilities(self, subjects: pa.ChunkedArray, leads: dict[str, np.ndarray]) -> np.ndarray:
+        """Returns the probability that each object is the search's subject and has all of its details."""
+        probabilities = np.ones(len(subjects))
         if self.conditions.subject:
-            prior = for_each(subjects, self._subject_logits)
-            share = np.where(prior == SEARCH.named_logits, SEARCH.named_picture_share, 1)
-            chances = expit(prior + share * leads[self.conditions.subject])
+            prior = map_distinct(subjects, self._subject_logits)
+            picture_share = np.where(prior == SEARCH.named_logits, SEARCH.named_picture_share, 1)
+            probabilities = expit(prior + picture_share * leads[self.conditions.subject])
         for detail in self.conditions.details:
-            if detail.kind == "whole":
-                logits = leads[detail.text] + SEARCH.whole_logits
-            else:
-                logits = _lead(detail, leads) + (
-                    SEARCH.choice_logits if detail.kind == "choice" else SEARCH.detail_logits
-                )
-            chances = chances * expit(-logits if detail.negated else logits)
-        return chances
+            logits = _detail_logits(detail, leads)
+            if detail.negated:
+                logits = -logits
+            probabilities = probabilities * expit(logits)
+        return probabilities
 
-    def by_doing(
-        self, doing: Doing, motions: pa.ChunkedArray, leads: dict[str, np.ndarray], stored: np.ndarray
+    def predicate_probabilities(
+        self, predicate: Predicate, motions: pa.ChunkedArray, leads: dict[str, np.ndarray], stored: np.ndarray
     ) -> np.ndarray:
-        """`stored` has what `by_action` gave for each caption, and NaN where its object has no row of `actions`."""
-        chances = for_each(motions, lambda caption: motion_by_caption(doing.clause, caption, bool(doing.picture)))
-        if doing.picture:
-            is_said = for_each(motions, lambda caption: says_verb(caption, doing.clause, doing.actions))
-            unseen = expit(_lead(doing.picture, leads) + SEARCH.unseen_action_logits)
-            unseen *= SEARCH.unsaid_probability if doing.actions else SEARCH.said_probability
-            chances = chances * np.maximum(
-                np.where(np.isnan(stored), unseen, stored), SEARCH.said_probability * is_said
-            )
-        return 1 - chances if doing.clause.negated else chances
+        """Returns the probability that a predicate holds for each finding, given the `motions` of their captions.
 
-    def by_action(self, doing: Doing, rows: pa.Table) -> np.ndarray:
-        """For rows of `actions`. An action that the bank lacks competes with the bank's, by its picture."""
-        assert doing.picture is not None
-        chances = expit(products(rows, self.embeddings[doing.picture.text][None])[:, 0] - rows["baseline"].to_numpy())
-        if doing.actions and len(rows):
-            names, values = (rows[name].combine_chunks() for name in ("actions", "probabilities"))
-            owners, flat = names.value_parent_indices().to_numpy(), values.flatten().to_numpy()
-            is_meant = pc.is_in(names.flatten(), pa.array(doing.actions)).to_numpy(zero_copy_only=False)
-            listed, least = np.bincount(owners, flat * is_meant), flat[np.bincount(owners).cumsum() - 1]
-            chances = np.where(listed > 0, listed, np.minimum(chances, least))
-        seconds = rows["end_s"].to_numpy() - rows["start_s"].to_numpy()
-        chances = chances * seconds / (seconds + SEARCH.fluke_s)
-        return expit(SEARCH.action_gain * logit(chances.clip(1e-9, 1 - 1e-6)) + SEARCH.action_logits)
+        `stored` has the best of `action_probabilities` for each finding, or NaN if its object has no row in `actions`.
+        """
+        clause = predicate.clause
+        has_action = predicate.picture is not None
+        probabilities = map_distinct(motions, lambda caption: motion_by_caption(clause, caption, has_action))
+        if predicate.picture:
+            is_said = map_distinct(motions, lambda caption: says_verb(caption, clause, predicate.actions))
+            from_caption = SEARCH.said_probability * is_said
+
+            # Without a row in `actions`, only the picture of the whole entity can show the action.
+            from_appearance = expit(_lead_over_rivals(predicate.picture, leads) + SEARCH.unseen_action_logits)
+            from_appearance *= SEARCH.unsaid_probability if predicate.actions else SEARCH.said_probability
+            from_pictures = np.where(np.isnan(stored), from_appearance, stored)
+
+            probabilities = probabilities * np.maximum(from_pictures, from_caption)
+        return 1 - probabilities if clause.negated else probabilities
+
+    def action_probabilities(self, predicate: Predicate, rows: pa.Table) -> np.ndarray:
+        """Returns the probability of a predicate's action for each of these rows of `actions`.
+
+        An action that the bank lacks competes with the bank's actions by its picture.
+        """
+        assert predicate.picture is not None
+        embedding = self.embeddings[predicate.picture.text]
+        logits = products(rows, embedding[None])[:, 0] - rows["baseline"].to_numpy()
+        probabilities = expit(logits)
+        if predicate.actions and len(rows):
+            # A row lists only its likeliest actions, so one that it leaves out is no likelier than the last.
+            wanted, last = _listed_probabilities(rows, predicate.actions)
+            probabilities = np.where(wanted > 0, wanted, np.minimum(probabilities, last))
+
+        durations_s = rows["end_s"].to_numpy() - rows["start_s"].to_numpy()
+        probabilities = probabilities * durations_s / (durations_s + SEARCH.fluke_s)
+        logits = logit(probabilities.clip(1e-9, 1 - 1e-6))
+        return expit(SEARCH.action_gain * logits + SEARCH.action_logits)
 
     def _subject_logits(self, subject: str) -> float:
-        asked, category, seen = self.conditions.known, self.conditions.category, self.nouns.get(subject)
-        if subject == str(self.conditions.subject).partition(" ")[2]:
+        """Returns the prior that an object which TCAM calls `subject` is what the search asks for."""
+        wanted_noun = str(self.conditions.subject).partition(" ")[2]
+        if subject == wanted_noun:
             return SEARCH.named_logits
+
+        seen = self.nouns.get(subject)
+        category = self.conditions.category
         if seen is None or category is None:
             return SEARCH.unknown_noun_logits
         if seen.category != category:
             is_guess = seen.category == "thing" and category != "person"  # to a detector, a paraglider is a kite
             return SEARCH.other_family_logits if is_guess else SEARCH.other_category_logits
-        if asked is None or asked.noun == seen.general or asked.noun in PEOPLE:  # a detail tells a man from a woman
+
+        wanted = self.conditions.known
+        if wanted is None or wanted.noun == seen.general or wanted.noun in PEOPLE:  # a detail tells a man from a woman
             return SEARCH.named_logits
-        return SEARCH.finer_logits if asked.general == seen.general else SEARCH.other_family_logits
+        return SEARCH.finer_logits if wanted.general == seen.general else SEARCH.other_family_logits
 
 
-def _lead(detail: Detail, leads: dict[str, np.ndarray]) -> np.ndarray:
-    """More words often fit any picture a little better. So a feature also has to stand up to the best built-in noun."""
-    rival = logsumexp([leads[each] for each in detail.rivals], axis=0)
-    return leads[detail.text] - (rival / 2 if detail.kind == "feature" else rival)
+def _listed_probabilities(rows: pa.Table, actions: frozenset[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns, for each row of `actions`, the total probability of these actions and that of the last one it lists."""
+    names = rows["actions"].combine_chunks()
+    probabilities = rows["probabilities"].combine_chunks().flatten().to_numpy()
+    row_numbers = names.value_parent_indices().to_numpy()
+    is_wanted = pc.is_in(names.flatten(), pa.array(actions)).to_numpy(zero_copy_only=False)
+    totals = np.bincount(row_numbers, probabilities * is_wanted)
+    last_positions = np.bincount(row_numbers).cumsum() - 1
+    return totals, probabilities[last_positions]
 
 
-def for_each(texts: pa.ChunkedArray, value: Callable[[str], float]) -> np.ndarray:
-    """Works out each distinct text once."""
+def _detail_logits(detail: Detail, leads: dict[str, np.ndarray]) -> np.ndarray:
+    if detail.kind == "whole":
+        return leads[detail.text] + SEARCH.whole_logits
+    if detail.kind == "choice":
+        return _lead_over_rivals(detail, leads) + SEARCH.choice_logits
+    return _lead_over_rivals(detail, leads) + SEARCH.detail_logits
+
+
+def _lead_over_rivals(detail: Detail, leads: dict[str, np.ndarray]) -> np.ndarray:
+    rival_lead = logsumexp([leads[rival] for rival in detail.rivals], axis=0)
+    if detail.kind == "feature":
+        # More words often fit any picture a little better. So a feature is measured against the mean of its rival
+        # and the best built-in noun, whose lead is 0.
+        rival_lead = rival_lead / 2
+    return leads[detail.text] - rival_lead
+
+
+def map_distinct(texts: pa.ChunkedArray, function: Callable[[str], float]) -> np.ndarray:
+    """Returns the value of a function for each text, and calls it only once for each distinct one."""
     encoded = texts.fill_null("").combine_chunks().dictionary_encode()
-    return np.array(list(map(value, encoded.dictionary.to_pylist())), float)[encoded.indices.to_numpy()]
+    values = np.array([function(text) for text in encoded.dictionary.to_pylist()], float)
+    return values[encoded.indices.to_numpy()]

@@ -1,4 +1,4 @@
-"""What both kinds of search share: the findings that may be hits, and the best of them as a table."""
+"""Reads the findings that may be hits, and ranks the hits. Search by text and search by example both use it."""
 
 from collections.abc import Sequence
 
@@ -21,50 +21,64 @@ SHOWN = [*_STORED, "path", "source", "start_at", "end_at"]
 
 
 def allowed_findings(index: Index, limit: int, where: str | None) -> dict[int, pa.Array | None]:
-    """By shard, the ids of those that meet the condition, or None for all."""
+    """Returns, by shard, the ids of the findings that meet the condition. None stands for all of a shard's."""
     if limit < 1:
         raise UsageError(f"The limit must be 1 or more, not {limit}.")
     require_sound(index, ("expressions", "entities", "appearances", "actions", "still_objects"))
     if not where:
         return dict.fromkeys(index.shards("expressions"))
-    meeting = select(index, FINDINGS, ["shard", "expression_id"], where)
-    shards, ids = meeting.group_by("shard").aggregate([("expression_id", "list")]).columns
-    return {shard.as_py(): each.values for shard, each in zip(shards, ids, strict=True)}
+    matching = select(index, FINDINGS, ["shard", "expression_id"], where)
+    shards, id_lists = matching.group_by("shard").aggregate([("expression_id", "list")]).columns
+    return {shard.as_py(): ids.values for shard, ids in zip(shards, id_lists, strict=True)}
 
 
 def read_findings(index: Index, shard: int, allowed: pa.Array | None) -> tuple[pa.Table, pa.Table, np.ndarray]:
-    """The findings, the shard's appearances, and the place of each finding's among those."""
+    """Returns a shard's allowed findings, its appearances, and for each finding the row of its entity's appearance."""
     columns = schema_of("expressions", [*_STORED, "subject", "motion"])
-    rows = read_columns(index.shard_file("expressions", shard), columns)
-    rows = rows if allowed is None else rows.filter(pc.is_in(rows["expression_id"], allowed))
-    stored = read_columns(index.shard_file("appearances", shard), SCHEMAS["appearances"])
-    places = pc.index_in(rows["entity_id"], stored["entity_id"].combine_chunks())
-    return rows, stored, places.to_numpy()
+    findings = read_columns(index.shard_file("expressions", shard), columns)
+    if allowed is not None:
+        findings = findings.filter(pc.is_in(findings["expression_id"], allowed))
+    appearances = read_columns(index.shard_file("appearances", shard), SCHEMAS["appearances"])
+    entity_rows = pc.index_in(findings["entity_id"], appearances["entity_id"].combine_chunks())
+    return findings, appearances, entity_rows.to_numpy()
 
 
-def best_of_each(owners: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The row with the best score for each owner, in the order of the owners."""
+def best_per_entity(entities: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Returns the row with the best score for each entity, in the order of the entities' numbers."""
     order = np.argsort(-scores, kind="stable")
-    return order[np.unique(owners[order], return_index=True)[1]]
+    _, firsts = np.unique(entities[order], return_index=True)
+    return order[firsts]
 
 
-def as_hits(rows: pa.Table, **columns: np.ndarray) -> pa.Table:
-    return conform(pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns), _HIT)
+def top_rows(scores: np.ndarray, limit: int) -> np.ndarray:
+    """Returns the rows with the highest scores, best first. Equal scores keep their order."""
+    return np.argsort(-scores, kind="stable")[:limit]
+
+
+def as_hits(rows: pa.Table, **replacements: np.ndarray) -> pa.Table:
+    """Returns rows in the schema of hits, with these columns in place of their own."""
+    columns = dict(zip(rows.column_names, rows.columns, strict=True))
+    columns.update(replacements)
+    return conform(pa.table(columns), _HIT)
 
 
 def ranked(index: Index, parts: Sequence[pa.Table], limit: int) -> pa.Table:
-    """With what `videos` says of each, and its clock times."""
+    """Returns the best hits of all parts, each with its video's path and source, and with its clock times."""
     hits = pa.concat_tables([_HIT.empty_table(), *parts])
     hits = hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
-    videos = index.video_table(["video_id", "path", "source", "recorded_at"])
+    video_columns = ["path", "source", "recorded_at"]
+    videos = index.video_table(["video_id", *video_columns])
     videos = videos.take(pc.index_in(hits["video_id"], videos["video_id"].combine_chunks()))
-    for name in videos.column_names[1:]:
+    for name in video_columns:
         hits = hits.append_column(name, videos[name])
     return with_clock_times(hits, index.settings().timezone)
 
 
 def with_clock_times(rows: pa.Table, zone: str) -> pa.Table:
+    """Adds the columns `start_at` and `end_at`, in this time zone."""
     for edge in ("start", "end"):
-        since = pc.round(pc.multiply(rows[f"{edge}_s"], 1000)).cast(pa.int64()).cast(pa.duration("ms"))
-        rows = rows.append_column(f"{edge}_at", pc.add(rows["recorded_at"], since).cast(pa.timestamp("us", zone)))
+        milliseconds = pc.round(pc.multiply(rows[f"{edge}_s"], 1000))
+        offsets = milliseconds.cast(pa.int64()).cast(pa.duration("ms"))
+        times = pc.add(rows["recorded_at"], offsets).cast(pa.timestamp("us", zone))
+        rows = rows.append_column(f"{edge}_at", times)
     return rows

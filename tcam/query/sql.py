@@ -2,7 +2,6 @@
 
 import glob
 import tempfile
-from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -17,8 +16,9 @@ from tcam.index.schemas import SCHEMAS
 from tcam.index.survey import require_sound
 from tcam.io.storage import exists, is_local, locate
 
-FINDINGS, JOINED = "findings", ("expressions", "entities", "videos")
-# What `findings` has of a video. Its names are equal however their accents are stored, here or in a condition.
+FINDINGS = "findings"
+JOINED = ("expressions", "entities", "videos")  # the tables that the view `findings` joins
+# The columns of `findings` that come from `videos`. Names compare equal however their accents are encoded.
 VIDEO_COLUMNS = """
     nfc_normalize(path) COLLATE NFC AS path, nfc_normalize(source) COLLATE NFC AS source,
     recorded_at, width, height, shard
@@ -37,23 +37,26 @@ _FINDINGS = f"""
 
 
 def connect(index: Index) -> duckdb.DuckDBPyConnection:
-    """For the user's own queries, which may read and write other files too."""
+    """Returns a connection for the user's own queries, which may also read and write other files."""
     require_sound(index, SCHEMAS)
     return _open(index, SCHEMAS, "UTC")
 
 
 @contextmanager
 def confined(index: Index, tables: Collection[str]) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
-    """For queries with a user's condition, which sees only the index and means its times in the index's zone.
+    """Opens a connection for queries with a user's condition. It reads only the index, and uses the index's time zone.
 
-    Also gives a temporary folder that the queries may use. The caller checks that the tables are sound.
+    It also yields a temporary folder that the queries may use. The caller has to check that the tables are sound.
     """
     with tempfile.TemporaryDirectory(prefix="tcam-") as folder:
         database = _open(index, tables, index.settings().timezone)
         with database:
-            allowed = [f"{root}/{table}/" for root in (index.root, glob.escape(index.root)) for table in SCHEMAS]
+            allowed = []
+            for root in (index.root, glob.escape(index.root)):
+                allowed += [f"{root}/{table}/" for table in SCHEMAS]
+            allowed.append(folder)
             database.execute("SET temp_directory = ?", [folder])
-            database.execute("SET allowed_directories = ?", [[*allowed, folder]])
+            database.execute("SET allowed_directories = ?", [allowed])
             database.execute("SET python_enable_replacements = false")  # or a name could mean a variable of ours
             database.execute("SET enable_external_access = false")
             yield database, folder
@@ -63,7 +66,8 @@ def _open(index: Index, tables: Collection[str], zone: str) -> duckdb.DuckDBPyCo
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET TimeZone = ?", [zone])
     if not is_local(index.root):
-        database.register_filesystem(locate(index.root)[0])
+        filesystem, _ = locate(index.root)
+        database.register_filesystem(filesystem)
     for table in tables:
         read_files(database, table, all_files(index, table)).create_view(table)
     if set(JOINED) <= set(tables):
@@ -72,12 +76,13 @@ def _open(index: Index, tables: Collection[str], zone: str) -> duckdb.DuckDBPyCo
 
 
 def create_findings(database: duckdb.DuckDBPyConnection, name: str, expressions: str, entities: str) -> None:
-    """Creates a view of findings from the views of these names."""
-    database.execute(f"CREATE VIEW {name} AS {_FINDINGS.format(expressions=expressions, entities=entities)}")
+    """Creates a view of findings called `name`, from the views called `expressions` and `entities`."""
+    query = _FINDINGS.format(expressions=expressions, entities=entities)
+    database.execute(f"CREATE VIEW {name} AS {query}")
 
 
 def all_files(index: Index, table: str) -> list[str]:
-    """Returns a glob, or nothing where no run has added the table yet. It leaves out macOS's hidden files."""
+    """Returns a glob for a table's files, or no glob if no run has added the table. It skips macOS's hidden files."""
     if exists(f"{index.root}/{table}/{SCHEMA_FILE}") or index.files(table):
         return [f"{glob.escape(index.root)}/{table}/[!.]*.parquet"]
     return []
@@ -86,7 +91,10 @@ def all_files(index: Index, table: str) -> list[str]:
 def read_files(
     database: duckdb.DuckDBPyConnection, table: str, globs: list[str], numbered: bool = False
 ) -> duckdb.DuckDBPyRelation:
-    """Columns that an older index lacks read as null. If `numbered`, `file_row_number` is a row's place in its file."""
+    """Returns the rows of a table's files. Columns that an older index lacks read as null.
+
+    If `numbered` is set, the column `file_row_number` has each row's position in its file.
+    """
     schema = SCHEMAS[table]
     if numbered:
         schema = schema.append(pa.field("file_row_number", pa.int64()))
@@ -94,9 +102,11 @@ def read_files(
     if not globs:
         return empty
     rows = database.read_parquet(globs, hive_partitioning=False, file_row_number=numbered)  # `day=1` is no column
-    columns = zip(empty.columns, empty.types, strict=True)
-    missing = [f'NULL::{kind} AS "{name}"' for name, kind in columns if name not in rows.columns]
-    return rows.select(", ".join(["*", *missing]))
+    columns = ["*"]
+    for name, column_type in zip(empty.columns, empty.types, strict=True):
+        if name not in rows.columns:
+            columns.append(f'NULL::{column_type} AS "{name}"')
+    return rows.select(", ".join(columns))
 
 
 @reads_whole
@@ -107,26 +117,35 @@ def select(
     where: str | None = None,
     among: pa.ChunkedArray | None = None,
 ) -> pa.Table:
-    """`among` has the only values of `expression_id` that are wanted. Times come back in UTC, as they are stored."""
-    if name not in (names := (*SCHEMAS, FINDINGS)):
+    """Returns rows of a table, or of the view `findings`. Times come back in UTC, as they are stored.
+
+    If `among` is given, only the rows with one of those values of `expression_id` are returned.
+    """
+    names = (*SCHEMAS, FINDINGS)
+    if name not in names:
         raise UsageError(f"There is no table {name!r}. Choose from: {', '.join(names)}.")
     tables = JOINED if name == FINDINGS else [name]
     require_sound(index, tables)
     with confined(index, tables) as (database, _):
         rows = database.view(name)
-        if unknown := [column for column in columns or () if column not in rows.columns]:
-            raise UsageError(f"`{name}` has no column {unknown[0]!r}. The columns are: {', '.join(rows.columns)}.")
+        for column in columns or ():
+            if column not in rows.columns:
+                raise UsageError(f"`{name}` has no column {column!r}. The columns are: {', '.join(rows.columns)}.")
         with explained(index, tables, where, rows.columns):
-            rows = rows.filter(where) if where and where.strip() else rows
+            if where and where.strip():
+                rows = rows.filter(where)
             if among is not None:
-                rows = rows.join(database.from_arrow(pa.table({"expression_id": among})), "expression_id", "semi")
-            return _in_utc(rows.select(*map(duckdb.ColumnExpression, columns or rows.columns)).to_arrow_table())
+                wanted = database.from_arrow(pa.table({"expression_id": among}))
+                rows = rows.join(wanted, "expression_id", "semi")
+            selected = [duckdb.ColumnExpression(column) for column in columns or rows.columns]
+            return _in_utc(rows.select(*selected).to_arrow_table())
 
 
 def _in_utc(rows: pa.Table) -> pa.Table:
     for number, field in enumerate(rows.schema):
         if pa.types.is_timestamp(field.type):
-            rows = rows.set_column(number, field.name, rows[number].cast(pa.timestamp(field.type.unit, "UTC")))
+            times = rows[number].cast(pa.timestamp(field.type.unit, "UTC"))
+            rows = rows.set_column(number, field.name, times)
     return rows
 
 
@@ -134,7 +153,7 @@ def _in_utc(rows: pa.Table) -> pa.Table:
 def explained(
     index: Index, tables: Collection[str], where: str | None = None, columns: Sequence[str] = ()
 ) -> Iterator[None]:
-    """Lays a query's error to a broken file, or to the user's condition."""
+    """Replaces an error of DuckDB's with one that names its cause, if that is a broken file or the user's condition."""
     try:
         yield
     except duckdb.PermissionException as error:
@@ -145,16 +164,18 @@ def explained(
         _require_readable(index, tables, error)
         if not (where and isinstance(error, duckdb.ProgrammingError | duckdb.DataError)):
             raise
-        hint = f" Text goes in single quotes. The columns are: {', '.join(columns)}."
         cause = str(error).splitlines()[0].rstrip("!.")
-        raise UsageError(
-            f"Bad condition {where!r}: {cause}.{hint * isinstance(error, duckdb.BinderException)}"
-        ) from error
+        message = f"Bad condition {where!r}: {cause}."
+        if isinstance(error, duckdb.BinderException):
+            message += f" Text goes in single quotes. The columns are: {', '.join(columns)}."
+        raise UsageError(message) from error
 
 
 def _require_readable(index: Index, tables: Collection[str], error: duckdb.Error) -> None:
-    """DuckDB does not always name a file whose pages are broken, and may blame the input."""
-    if not isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.CatalogException):
-        for table in tables:
-            for uri in index.files(table):
-                deque(row_groups(uri, SCHEMAS[table]), maxlen=0)
+    """Reads the tables' files to find a broken one. DuckDB does not always name it, and may blame the input."""
+    if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.CatalogException):
+        return  # the query failed before it read any rows
+    for table in tables:
+        for uri in index.files(table):
+            for _ in row_groups(uri, SCHEMAS[table]):
+                pass

@@ -1,4 +1,4 @@
-"""Still objects as a search sees them: like findings, with null for all that only a mover has."""
+"""Presents still objects to a search as findings, with null in the columns that only a moving object has."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,24 +22,29 @@ _AS_FINDINGS = f"""
 
 
 def allowed_stills(index: Index, where: str | None) -> dict[int, pa.Array | None]:
-    """Returns, by shard, the places of the rows that meet the condition, or None for all."""
+    """Returns, by shard, the numbers of the rows that meet the condition. None stands for all of a shard's."""
     if not (where and where.strip()):
         return dict.fromkeys(index.shards("still_objects"))
-    categories = {subject.noun: subject.category for subject in built_in_bank().nouns}
+    category_of = {subject.noun: subject.category for subject in built_in_bank().nouns}
+    categories = pa.table({"label": list(category_of), "category": list(category_of.values())})
     with confined(index, JOINED) as (database, _), explained(index, (*JOINED, "still_objects"), where):
-        read_files(database, "still_objects", all_files(index, "still_objects"), numbered=True).create_view("stills")
-        database.register("categories", pa.table({"label": list(categories), "category": list(categories.values())}))
-        stills = database.sql(_AS_FINDINGS).set_alias(FINDINGS)
-        meeting = stills.filter(where).aggregate("shard, list(file_row_number ORDER BY file_row_number)").fetchall()
-    return {shard: pa.array(places) for shard, places in meeting}
+        globs = all_files(index, "still_objects")
+        read_files(database, "still_objects", globs, numbered=True).create_view("stills")
+        database.register("categories", categories)
+        matching = database.sql(_AS_FINDINGS).set_alias(FINDINGS).filter(where)
+        by_shard = matching.aggregate("shard, list(file_row_number ORDER BY file_row_number)").fetchall()
+    return {shard: pa.array(row_numbers) for shard, row_numbers in by_shard}
 
 
 def read_stills(index: Index, shard: int, allowed: pa.Array | None) -> pa.Table:
-    """With the columns of a finding. They have no entity and no expression."""
+    """Returns a shard's allowed still objects, with the columns of a finding. They have no entity and no expression."""
     rows = read_columns(index.shard_file("still_objects", shard), SCHEMAS["still_objects"])
     if allowed is not None:
         rows = rows.take(allowed)
-    added = {"subject": rows["label"], "text": pc.binary_join_element_wise(rows["label"], AT_REST.text, " ")}
-    added |= {"motion": pa.repeat(AT_REST.text, len(rows))}
-    added |= dict.fromkeys(("entity_id", "expression_id"), pa.nulls(len(rows), pa.string()))
-    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | added)
+    columns = dict(zip(rows.column_names, rows.columns, strict=True))
+    columns["subject"] = rows["label"]
+    columns["text"] = pc.binary_join_element_wise(rows["label"], AT_REST.text, " ")
+    columns["motion"] = pa.repeat(AT_REST.text, len(rows))
+    columns["entity_id"] = pa.nulls(len(rows), pa.string())
+    columns["expression_id"] = pa.nulls(len(rows), pa.string())
+    return pa.table(columns)

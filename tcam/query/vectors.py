@@ -7,12 +7,25 @@ ROWS_AT_ONCE = 256  # as floats, these stay in the cache
 
 
 def products(stored: pa.Table, embeddings: np.ndarray) -> np.ndarray:
-    """(rows, embeddings), of a table with `vector` and `scale`."""
-    found, width = [np.zeros((0, len(embeddings)), np.float32)], embeddings.shape[1]
-    for chunk in filter(len, stored["vector"].chunks):
-        _, offsets, data = chunk.buffers()
-        first = int(np.frombuffer(offsets, np.int32)[chunk.offset])
-        vectors = np.frombuffer(data, np.int8, len(chunk) * width, first).reshape(len(chunk), -1)
-        parts = (vectors[row : row + ROWS_AT_ONCE] for row in range(0, len(vectors), ROWS_AT_ONCE))
-        found += [part.astype(np.float32) @ embeddings.T for part in parts]
-    return np.concatenate(found) * stored["scale"].to_numpy()[:, None]
+    """Returns the dot product of each stored vector with each embedding, in the shape (rows, embeddings).
+
+    The table has each vector as 8-bit integers in the column `vector`, and their factor in `scale`.
+    """
+    parts = [np.zeros((0, len(embeddings)), np.float32)]
+    for chunk in stored["vector"].chunks:
+        if len(chunk) == 0:
+            continue
+        vectors = _as_matrix(chunk, width=embeddings.shape[1])
+        for first in range(0, len(vectors), ROWS_AT_ONCE):
+            block = vectors[first : first + ROWS_AT_ONCE].astype(np.float32)
+            parts.append(block @ embeddings.T)
+    scales = stored["scale"].to_numpy()
+    return np.concatenate(parts) * scales[:, None]
+
+
+def _as_matrix(chunk: pa.Array, width: int) -> np.ndarray:
+    """Views an array of binary values, each `width` bytes long, as a matrix. It copies nothing."""
+    _, offsets, data = chunk.buffers()
+    first_byte = int(np.frombuffer(offsets, np.int32)[chunk.offset])
+    values = np.frombuffer(data, np.int8, count=len(chunk) * width, offset=first_byte)
+    return values.reshape(len(chunk), -1)

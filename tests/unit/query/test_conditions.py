@@ -37,7 +37,7 @@ def test_the_subject_and_its_details(text, subject, details):
 
 
 @pytest.mark.parametrize(
-    ("text", "doings"),
+    ("text", "expected"),
     [
         ("a person sits down", [({"sitting down"}, False)]),
         ("a person sitting", [(set(), False)]),
@@ -52,8 +52,9 @@ def test_the_subject_and_its_details(text, subject, details):
         ("a man holding a stop sign", []),
     ],
 )
-def test_what_it_does(text, doings):
-    assert [(each.actions, each.clause.negated) for each in read(text).doings] == doings
+def test_what_it_does(text, expected):
+    predicates = read(text).predicates
+    assert [(predicate.actions, predicate.clause.negated) for predicate in predicates] == expected
 
 
 def test_a_plain_motion_needs_no_encoder():
