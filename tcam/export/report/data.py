@@ -1,4 +1,4 @@
-"""What the report's scripts know of the videos, the findings and the areas."""
+"""Builds the data that the report's scripts show: the videos, the findings and the areas."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,31 +24,40 @@ from tcam.types import Row
 
 
 def numbered(selection: Selection) -> Iterator[tuple[Row, list[Row]]]:
-    """Each finding gets its `number` in the report, and that of its `mover` in the video. A still object gets ids."""
+    """Yields each video with its findings. Each finding gets its `number` in the report, and that of its `mover`."""
     numbers = count()
     for video, findings in selection.by_video():
         movers: dict[str, int] = {}
         for finding in findings:
             if finding["entity_id"] is None:
-                place = "-".join(str(round(finding[name])) for name in ("start_s", *BOX_COLUMNS))
-                finding |= dict.fromkeys(("entity_id", "object_id", "expression_id"), f"{video['video_id']}-at-{place}")
-            finding |= {"number": next(numbers), "mover": movers.setdefault(finding["entity_id"], len(movers))}
+                _give_ids(finding, video)
+            finding["number"] = next(numbers)
+            finding["mover"] = movers.setdefault(finding["entity_id"], len(movers))
         yield video, findings
 
 
+def _give_ids(still: Row, video: Row) -> None:
+    """Gives a still object the ids that the page needs. They are made from its time and its box."""
+    place = "-".join(str(round(still[name])) for name in ("start_s", *BOX_COLUMNS))
+    for name in ("entity_id", "object_id", "expression_id"):
+        still[name] = f"{video['video_id']}-at-{place}"
+
+
 def events_of(selection: Selection, areas: list[Area]) -> list[Row]:
-    """Those of the selected entities."""
+    """Returns the crossings and the visits of the selected entities."""
     if not (areas and selection.videos):
         return []
     video_ids = (duckdb.ConstantExpression(video["video_id"]) for video in selection.videos)
     where = str(duckdb.ColumnExpression("video_id").isin(*video_ids))
     events = counting.count(selection.index, areas, None, where, as_events=True)
-    return records(events[events.entity_id.isin(selection.findings["entity_id"].to_pylist())])
+    entity_ids = selection.findings["entity_id"].to_pylist()
+    return records(events[events.entity_id.isin(entity_ids)])
 
 
 def areas_of(selection: Selection, areas: list[Area]) -> list[Area]:
     """Returns the areas that apply to the selected videos."""
-    cameras = {EVERY_CAMERA, *map(_camera_of, selection.videos)}
+    cameras = {_camera_of(video) for video in selection.videos}
+    cameras.add(EVERY_CAMERA)
     return [area for area in areas if area.camera in cameras]
 
 
@@ -58,38 +67,49 @@ def failures_within(selection: Selection, where: str | None) -> list[Row]:
     if where:
         with_cameras = f"SELECT video_id, uri, {VIDEO_COLUMNS}, {CAMERA} FROM videos"
         condition = f"video_id IN (SELECT video_id FROM ({with_cameras}) WHERE {where}\n)"
-        with suppress(UsageError):  # it also asks what was found, which nobody knows of a failed file
-            video_ids.update(select(selection.index, "videos", ["video_id"], condition)["video_id"].to_pylist())
+        # This fails if the condition also asks what was found, which is unknown for a failed file.
+        with suppress(UsageError):
+            matching = select(selection.index, "videos", ["video_id"], condition)
+            video_ids.update(matching["video_id"].to_pylist())
     return [video for video in selection.archive if video["error"] and video["video_id"] in video_ids]
 
 
 def page_data(written: list[tuple[Media, MediaFiles]], areas: list[Area], events: list[Row], zone: str) -> Row:
+    """Returns the value that the scripts know as `REPORT`."""
     findings = []
     for number, (media, files) in enumerate(written):
         findings += [_finding(finding, number, files) for finding in media.findings]
-    nouns = {
-        word
-        for each in findings
-        for name in ("label", "subject", "category")
-        for word in (each[name] or "").lower().split()
-    }
     return {
         "media": MEDIA,
         "partSeconds": PART_S,
         "videos": [_video(media, files, zone) for media, files in written],
         "findings": findings,
-        "nouns": [
-            *([plural, noun] for noun in sorted(nouns) for plural in plurals(noun)),
-            *([noun] * 2 for noun in sorted(nouns)),
-        ],
-        "areas": [
-            {"camera": each.camera, "name": each.name, "kind": each.kind, "points": each.points.tolist()}
-            for each in areas
-        ],
-        "events": [
-            {key: each[key] for key in ("area", "entity_id", "time_s", "direction", "duration_s")} for each in events
-        ],
+        "nouns": _noun_forms(findings),
+        "areas": [_area(area) for area in areas],
+        "events": [_event(event) for event in events],
     }
+
+
+def _noun_forms(findings: list[Row]) -> list[list[str]]:
+    """Returns pairs of a word and its singular, with which the page's filter finds a "car" for "cars"."""
+    nouns = set()
+    for finding in findings:
+        for name in ("label", "subject", "category"):
+            nouns.update((finding[name] or "").lower().split())
+
+    forms = []
+    for noun in sorted(nouns):
+        forms += [[plural, noun] for plural in plurals(noun)]
+    forms += [[noun, noun] for noun in sorted(nouns)]
+    return forms
+
+
+def _area(area: Area) -> Row:
+    return {"camera": area.camera, "name": area.name, "kind": area.kind, "points": area.points.tolist()}
+
+
+def _event(event: Row) -> Row:
+    return {key: event[key] for key in ("area", "entity_id", "time_s", "direction", "duration_s")}
 
 
 def _camera_of(video: Row) -> str:
@@ -97,24 +117,34 @@ def _camera_of(video: Row) -> str:
 
 
 def _video(media: Media, files: MediaFiles, zone: str) -> Row:
-    """`clock_s` is what a wall clock showed at its start, so that a reader's own zone changes nothing."""
-    video, at = media.video, local_time(media.video["recorded_at"], 0, zone)
-    own = {
+    video = media.video
+    # `clock_s` is what a wall clock showed at the start, read as UTC, so that the reader's own zone changes nothing.
+    started_at = local_time(video["recorded_at"], 0, zone)
+    clock_s = started_at.replace(tzinfo=UTC).timestamp() if started_at else None
+    return {
         "name": files.film,
         "marks": files.marks,
         "excerpts": [vars(excerpt) for excerpt in media.excerpts],
         "camera": _camera_of(video),
-        "clock_s": at and at.replace(tzinfo=UTC).timestamp(),
+        "clock_s": clock_s,
+        "video_id": video["video_id"],
+        "path": video["path"],
+        "duration_s": video["duration_s"],
+        "width": video["width"],
+        "height": video["height"],
     }
-    return own | {key: video[key] for key in ("video_id", "path", "duration_s", "width", "height")}
 
 
-def _finding(finding: Row, video: int, files: MediaFiles) -> Row:
-    kept = {
-        key: finding[key] for key in ("entity_id", "object_id", "text", "subject", "category", "action", "direction")
-    }
-    kept |= {key: round(finding[key], 3) for key in ("score", "start_s", "end_s")}
-    kept |= {"video": video, "label": finding["label"] or finding["subject"] or "something"}
-    kept["picture"] = files.thumbnails.get(finding["number"])
-    kept["colour"] = "#" + bytes(mover_colour(finding["mover"])).hex()
-    return kept | ({} if finding.get("x0") is None else {"box": [round(finding[name]) for name in BOX_COLUMNS]})
+def _finding(finding: Row, video_number: int, files: MediaFiles) -> Row:
+    data = {}
+    for key in ("entity_id", "object_id", "text", "subject", "category", "action", "direction"):
+        data[key] = finding[key]
+    for key in ("score", "start_s", "end_s"):
+        data[key] = round(finding[key], 3)
+    data["video"] = video_number
+    data["label"] = finding["label"] or finding["subject"] or "something"
+    data["picture"] = files.thumbnails.get(finding["number"])
+    data["colour"] = "#" + bytes(mover_colour(finding["mover"])).hex()
+    if finding.get("x0") is not None:  # only a still object has a box
+        data["box"] = [round(finding[name]) for name in BOX_COLUMNS]
+    return data

@@ -1,4 +1,4 @@
-"""A report's copy of a video, which browsers play: all of it, or excerpts one after another."""
+"""Makes the frames of a report's copy of a video. The copy has all of the video, or excerpts one after another."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ SLACK_S = 1e-3
 
 @dataclass(frozen=True)
 class Excerpt:
+    """A span of the source that the copy shows."""
+
     start_s: float  # in the source
     end_s: float
     film_s: float = 0.0  # where it starts in the copy
@@ -58,7 +60,7 @@ def preview_film(index: Index, video: Row, excerpts: Sequence[Excerpt]) -> Itera
 
     def previews() -> Iterator[Frame]:
         for clip in index.clips_of(video):
-            size = [side + side % 2 for side in clip.preview.size]
+            size = [side + side % 2 for side in clip.preview.size]  # even, as H.264 needs
             for time_s, image in zip(clip.field.times_s.tolist(), clip.preview.images, strict=True):
                 yield Frame(time_s, cv2.resize(image, size))
 
@@ -72,6 +74,7 @@ def spliced(frames: Iterator[Frame], excerpts: Sequence[Excerpt]) -> Iterator[Fr
         raise BadVideoError("no frame of the video can be decoded")
     upcoming = next(frames, None)
     for excerpt in excerpts:
+        # An excerpt opens with the frame that is on screen at its start.
         while upcoming and upcoming.time_s <= excerpt.start_s + SLACK_S:
             shown = upcoming
             upcoming = next(frames, None)

@@ -15,10 +15,12 @@ from tcam.video.types import Frame
 from tcam.video.writing import store_mp4
 
 MEDIA = "tcam-media"
-CRF = 25
+CRF = 25  # H.264's constant rate factor. A lower one gives a better picture and a larger file
 
 
 class MediaFolder:
+    """Writes a report's media files, reuses those of an earlier report, and removes the ones that are left over."""
+
     def __init__(self, outputs: Outputs, report: str) -> None:
         self._outputs = outputs
         self._uri = f"{report}/{MEDIA}"

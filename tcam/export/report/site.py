@@ -24,8 +24,15 @@ MAX_HOURS = 100
 FAILURES_SHOWN = 1000
 ASSETS = files("tcam") / "assets" / "report"
 SCRIPTS = [
-    f"{name}.js"
-    for name in ("common", "filters", "overview", "gallery", "marks", "timeline", "player", "areas", "address")
+    "common.js",
+    "filters.js",
+    "overview.js",
+    "gallery.js",
+    "marks.js",
+    "timeline.js",
+    "player.js",
+    "areas.js",
+    "address.js",
 ]
 COPIED = ["report.css", *SCRIPTS]
 EARLIER_DATA = "tcam-report.js"  # where a report by an earlier release keeps its findings, which must not stay behind
@@ -33,7 +40,7 @@ EARLIER_DATA = "tcam-report.js"  # where a report by an earlier release keeps it
 
 @dataclass(frozen=True)
 class Narrowing:
-    """What chose a report's findings."""
+    """The condition, search text or example that chose a report's findings. It is false if there is none."""
 
     where: str | None = None
     text: str | None = None
@@ -44,6 +51,8 @@ class Narrowing:
 
 
 class Report:
+    """A report on some findings. If it is narrowed, it holds only the footage around them, and not whole videos."""
+
     def __init__(self, selection: Selection, narrowing: Narrowing, areas: list[Area]) -> None:
         self._selection = selection
         self._narrowing = narrowing
@@ -51,38 +60,54 @@ class Report:
         _require_within(len(selection.findings), MAX_FINDINGS, "findings")
         self._media = []
         for video, findings in numbered(selection):
-            whole = [Excerpt(0.0, video["duration_s"])]
-            excerpts = excerpts_around(findings, video["duration_s"]) if narrowing else whole
+            if narrowing:
+                excerpts = excerpts_around(findings, video["duration_s"])
+            else:
+                excerpts = [Excerpt(0.0, video["duration_s"])]
             self._media.append(Media(selection.index, video, findings, excerpts))
         self.footage_s = sum(media.footage_s for media in self._media)
         _require_within(self.footage_s / 3600, MAX_HOURS, "hours")
 
     def write(self, out: str, overwrite: bool, advance: Callable[[float], None]) -> str:
-        """Returns the page to open. `advance` counts seconds of footage."""
+        """Writes the report into a folder, and returns the page to open. `advance` counts seconds of footage."""
         selection = self._selection
         page = f"{out}/index.html"
         require_folder(out)
         with Targets(selection.index, selection.archive, overwrite) as targets:
-            targets.require_outside_index(out)
-            targets.require_free([page, *(f"{out}/{name}" for name in COPIED)])
-            if exists(f"{out}/{EARLIER_DATA}"):
-                targets.remove([f"{out}/{EARLIER_DATA}"])
-            folder = MediaFolder(targets, out)
-            folder.prepare({f"{media.film_name}.mp4" for media in self._media})
-
-            events = events_of(selection, self._areas)
-            areas = areas_of(selection, self._areas) if self._narrowing else self._areas
-            written = self._write_media(folder, advance)
-            data = page_data(written, areas, events, selection.index.settings().timezone)
-            data_name = folder.add(f"const REPORT = {as_json(data)};\n".encode(), ".js")
+            folder = self._prepare(targets, out, page)
+            data_name = self._write_data(folder, advance)
             for name in COPIED:
                 targets.write(f"{out}/{name}", (ASSETS / name).read_bytes())
-            targets.write(page, self._page(f"{MEDIA}/{data_name}").encode(), last=True)
+            html = self._page(f"{MEDIA}/{data_name}")
+            targets.write(page, html.encode(), last=True)
+
             folder.remove_unused()
             selection.require_current()
             if self._narrowing and not selection.findings:
                 targets.require_earlier_files_kept()
         return page
+
+    def _prepare(self, targets: Targets, out: str, page: str) -> MediaFolder:
+        """Checks that the report's files may be written, and returns the folder for its media."""
+        targets.require_outside_index(out)
+        copied = [f"{out}/{name}" for name in COPIED]
+        targets.require_free([page, *copied])
+        earlier_data = f"{out}/{EARLIER_DATA}"
+        if exists(earlier_data):
+            targets.remove([earlier_data])
+        folder = MediaFolder(targets, out)
+        folder.prepare({f"{media.film_name}.mp4" for media in self._media})
+        return folder
+
+    def _write_data(self, folder: MediaFolder, advance: Callable[[float], None]) -> str:
+        """Writes the files of all videos and the script with the report's data. Returns the name of that script."""
+        selection = self._selection
+        events = events_of(selection, self._areas)
+        areas = areas_of(selection, self._areas) if self._narrowing else self._areas
+        written = self._write_media(folder, advance)
+        data = page_data(written, areas, events, selection.index.settings().timezone)
+        script = f"const REPORT = {as_json(data)};\n"
+        return folder.add(script.encode(), ".js")
 
     def _write_media(self, folder: MediaFolder, advance: Callable[[float], None]) -> list[tuple[Media, MediaFiles]]:
         folder_fps = self._selection.index.settings().folder_fps
@@ -94,7 +119,7 @@ class Report:
                 written.append((media, media_files))
                 advance(media.footage_s)
         finally:
-            threads.shutdown(cancel_futures=True)
+            threads.shutdown(cancel_futures=True)  # after an error, do not start the videos that are still waiting
         return written
 
     def _page(self, data_script: str) -> str:
