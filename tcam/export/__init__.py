@@ -1,4 +1,4 @@
-"""Findings in the formats of other tools, drawn on videos, and as a report."""
+"""Writes findings in the formats of other tools, draws them on videos, and builds the report."""
 
 from collections.abc import Callable
 

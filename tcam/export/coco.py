@@ -1,10 +1,9 @@
-"""COCO JSON: an image for each tracked frame that has a mover, and an annotation for each mover on it."""
+"""Exports COCO JSON: an image for each tracked frame that has a mover, and an annotation for each mover on it."""
 
 import json
 import math
 import posixpath
 import shutil
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from tcam.errors import UsageError
 from tcam.export.marks import WINDOW_S, movers_by_frame
-from tcam.export.pictures import Pictures, picture_name
+from tcam.export.pictures import Labelled, Pictures, picture_name
 from tcam.export.targets import require_folder
 from tcam.export.task import Task
 from tcam.index.reader import Index
@@ -28,29 +27,49 @@ INFO = {"description": "Found by TCAM. No person has checked these labels."}
 
 
 def write_coco(task: Task) -> list[str]:
+    target = _target(task)
+    header = _header(task.selection)
+    category_ids = {category["name"]: category["id"] for category in header["categories"]}
+    labelled = _labelled_images(task, category_ids)
+    if task.with_pictures:
+        pictures = Pictures(task, _picture_names(task))
+        labelled = pictures.written(labelled)
+    _write_json(task, target, header, labelled)
+    return [target]
+
+
+def _target(task: Task) -> str:
+    """Returns the JSON file to write, after checking that it may be written."""
     if task.with_pictures:
         require_folder(task.out)
-    target = f"{task.out}/coco.json" if task.with_pictures else task.file("coco.json")
+        target = f"{task.out}/coco.json"
+    else:
+        target = task.file("coco.json")
     task.targets.require_free([target])
     if not (task.with_pictures or task.targets.overwrite) and _labels_pictures(target):
         raise UsageError(
             f"{target} labels the pictures beside it. Add --pictures, name another file, or pass --overwrite."
         )
-    head = _head(task.selection)
-    labelled = _labelled(task, {category["name"]: category["id"] for category in head["categories"]})
-    if task.with_pictures:
-        labelled = Pictures(task, _picture_names(task)).written(labelled)
-    # Both lists are streamed, so one waits in a file.
-    with task.targets.open(target, last=True) as draft, scratch_file(target) as scratch, scratch.open("w+b") as waiting:
-        draft.write(f'{json.dumps(head)[:-1]}, "images": ['.encode())
+    return target
+
+
+def _write_json(task: Task, target: str, header: Row, labelled: Iterator[Labelled]) -> None:
+    """Streams the images and the annotations. They arrive together, so the annotations wait in a scratch file."""
+    open_header = json.dumps(header).removesuffix("}")
+    with (
+        task.targets.open(target, last=True) as draft,
+        scratch_file(target) as scratch,
+        scratch.open("w+b") as waiting,
+    ):
+        draft.write(f'{open_header}, "images": ['.encode())
         for _, image, annotations in labelled:
-            draft.write(_item(image))
-            waiting.writelines(map(_item, annotations))
+            draft.write(_list_item(image))
+            for annotation in annotations:
+                waiting.write(_list_item(annotation))
         draft.write(b'], "annotations": [')
         waiting.seek(0)
         shutil.copyfileobj(waiting, draft)
         draft.write(b"]}\n")
-    return [target]
 
 
 def _labels_pictures(uri: str) -> bool:
@@ -66,40 +85,62 @@ def _picture_names(task: Task) -> list[str]:
     return names
 
 
-def _head(selection: Selection) -> Row:
-    kinds = selection.findings.group_by("subject").aggregate([("category", "max")]).to_pylist()
-    named = {kind["subject"] or "something": kind["category_max"] or "" for kind in kinds}
-    categories = [
-        {"id": number, "name": name, "supercategory": named[name]} for number, name in enumerate(sorted(named), 1)
-    ]
-    videos = [
-        {"id": number, "file_name": each["path"], "uri": each["uri"]} for number, each in enumerate(selection.videos, 1)
-    ]
+def _header(selection: Selection) -> Row:
+    """Returns all of the file but its images and annotations."""
+    supercategories = {}
+    for row in selection.findings.group_by("subject").aggregate([("category", "max")]).to_pylist():
+        supercategories[_category_name(row)] = row["category_max"] or ""
+    categories = []
+    for number, name in enumerate(sorted(supercategories), start=1):
+        categories.append({"id": number, "name": name, "supercategory": supercategories[name]})
+
+    videos = []
+    for number, video in enumerate(selection.videos, start=1):
+        videos.append({"id": number, "file_name": video["path"], "uri": video["uri"]})
     return {"info": INFO, "licenses": [], "categories": categories, "videos": videos}
 
 
-def _labelled(task: Task, category_ids: dict[str, int]) -> Iterator[tuple[Row, Row, list[Row]]]:
-    """Each image, with its video before it and its annotations after it. An object has one track through its files."""
+def _category_name(finding: Row) -> str:
+    return finding["subject"] or "something"
+
+
+def _labelled_images(task: Task, category_ids: dict[str, int]) -> Iterator[Labelled]:
+    """Yields each image with its video and its annotations. An object keeps one track id through all of its files."""
     zone = task.selection.index.settings().timezone
-    image_ids, annotation_ids, track_ids = count(1), count(1), defaultdict[str, int](count(1).__next__)
-    for number, (video, findings) in enumerate(task.by_video(), start=1):
+    image_ids = count(1)
+    annotation_ids = count(1)
+    track_ids: dict[str, int] = {}
+    for video_number, (video, findings) in enumerate(task.by_video(), start=1):
         for frame, movers in _thinned_frames(task, video, findings):
             time_s = movers[0]["time_s"]
-            at = local_time(video["recorded_at"], time_s, zone)
-            image = {"id": next(image_ids), "file_name": f"{video['path']}/{frame:06d}.jpg", "video_id": number}
-            image |= {"frame_id": frame, "time_s": time_s, "width": video["width"], "height": video["height"]}
-            image |= {"date_captured": at and at.isoformat(), "camera_motion": movers[0]["camera_motion"]}
-            annotations = [
-                {"id": next(annotation_ids), "image_id": image["id"], "track_id": track_ids[mover["object_id"]]}
-                | {"category_id": category_ids[mover["subject"] or "something"]}
-                | _annotation(mover, video)
-                for mover in movers
-            ]
+            captured_at = local_time(video["recorded_at"], time_s, zone)
+            image = {
+                "id": next(image_ids),
+                "file_name": f"{video['path']}/{frame:06d}.jpg",
+                "video_id": video_number,
+                "frame_id": frame,
+                "time_s": time_s,
+                "width": video["width"],
+                "height": video["height"],
+                "date_captured": captured_at.isoformat() if captured_at else None,
+                "camera_motion": movers[0]["camera_motion"],
+            }
+            annotations = []
+            for mover in movers:
+                ids = {
+                    "id": next(annotation_ids),
+                    "image_id": image["id"],
+                    "track_id": track_ids.setdefault(mover["object_id"], len(track_ids) + 1),
+                    "category_id": category_ids[_category_name(mover)],
+                }
+                annotations.append(ids | _annotation(mover, video))
             yield video, image, annotations
 
 
-def _item(values: Row) -> bytes:
-    return f"{',' * (values['id'] > 1)}\n{json.dumps(values)}".encode()
+def _list_item(values: Row) -> bytes:
+    """Returns an image or an annotation as a line of its list. The first of each list has the id 1."""
+    separator = "," if values["id"] > 1 else ""
+    return f"{separator}\n{json.dumps(values)}".encode()
 
 
 def _thinned_frames(task: Task, video: Row, findings: list[Row]) -> Iterator[tuple[int, list[Row]]]:
@@ -113,17 +154,20 @@ def _thinned_frames(task: Task, video: Row, findings: list[Row]) -> Iterator[tup
 
 
 def _frames(index: Index, video: Row, findings: list[Row]) -> Iterator[tuple[int, list[Row]]]:
-    """Each mover with its best finding on that frame."""
+    """Yields the number of each frame that has movers, with the best finding of each mover on that frame."""
+    if not findings:
+        return
     by_id = {finding["expression_id"]: finding for finding in findings}
-    for start_s in np.arange(0, video["duration_s"], WINDOW_S).tolist() if findings else ():
+    for start_s in np.arange(0, video["duration_s"], WINDOW_S).tolist():
         regions = index.regions_of(video, start_s, start_s + WINDOW_S).to_pylist()
         for frame, movers in movers_by_frame(regions, by_id).items():
-            yield frame, [best for best, *_ in movers]
+            yield frame, [mover_findings[0] for mover_findings in movers]
 
 
 def _annotation(row: Row, video: Row) -> Row:
     small = decode_mask(row["mask"], row["mask_height"], row["mask_width"])
-    mask = (cv2.resize(255 * small, (video["width"], video["height"])) > 127).astype(np.uint8)
+    full_size = cv2.resize(255 * small, (video["width"], video["height"]))
+    mask = (full_size > 127).astype(np.uint8)
     return {
         "bbox": list(cv2.boundingRect(mask)),
         "area": cv2.countNonZero(mask),
@@ -131,5 +175,5 @@ def _annotation(row: Row, video: Row) -> Row:
         "iscrowd": 0,
         "score": round(row["score"], 4),
         "caption": row["text"],
-        "category_name": row["subject"] or "something",  # FiftyOne fails on a field called `label`
+        "category_name": _category_name(row),  # FiftyOne fails on a field called `label`
     }

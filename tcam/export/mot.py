@@ -1,4 +1,4 @@
-"""The MOTChallenge format: a text file for each video, with a line for each entity on each frame."""
+"""Exports the MOTChallenge format: a text file for each video, with a line for each entity on each frame."""
 
 import numpy as np
 import pandas as pd
@@ -16,32 +16,57 @@ COLUMNS = ["frame", "id", "left", "top", "width", "height", "score"]
 
 def write_mot(task: Task) -> list[str]:
     require_folder(task.out)
-    stems = task.stems()
-    files = {video["video_id"]: f"{stems[video['video_id']]}.txt" for video in task.selection.videos}
+    files = task.files(".txt")
     task.targets.require_free(list(files.values()))
     for video, findings in task.by_video():
-        task.targets.write(files[video["video_id"]], mot_text(task.selection.index, video, findings).encode())
+        text = mot_text(task.selection.index, video, findings)
+        task.targets.write(files[video["video_id"]], text.encode())
     return list(files.values())
 
 
 def mot_text(index: Index, video: Row, findings: list[Row]) -> str:
-    """Frames, ids and pixels count from 1. An entity's score is that of its best finding."""
-    scores = {each["entity_id"]: each["score"] for each in sorted(findings, key=lambda each: each["score"])}
-    rows = index.rows_of("boxes", video).to_pandas()
-    if findings and rows.empty:
+    """Returns the file of one video. Frames, ids and pixels count from 1. An entity has its best finding's score."""
+    scores = {}
+    for finding in sorted(findings, key=lambda finding: finding["score"]):  # the best one is stored last
+        scores[finding["entity_id"]] = finding["score"]
+
+    boxes = index.rows_of("boxes", video).to_pandas()
+    if findings and boxes.empty:
         raise TcamError(f"{video['uri']} was annotated before TCAM stored boxes. `tcam annotate --force` adds them.")
-    tracked = np.sort(pc.list_flatten(index.rows_of("clips", video)["frames"]).to_numpy())
+    boxes = boxes[boxes.entity_id.isin(scores)]
+    clips = index.rows_of("clips", video)
+    tracked_frames = np.sort(pc.list_flatten(clips["frames"]).to_numpy())
+
     parts = [pd.DataFrame(np.zeros((0, len(COLUMNS))), columns=COLUMNS)]
-    for number, (entity_id, own) in enumerate(rows[rows.entity_id.isin(scores)].groupby("entity_id", sort=False), 1):
-        frames = _source_frames(known := own.frame.to_numpy(), tracked)
-        x0, y0, x1, y1 = (np.interp(frames, known, own[name]) for name in BOX_COLUMNS)
-        values = frames + 1, number, x0 + 1, y0 + 1, x1 - x0, y1 - y0, scores[entity_id]
-        parts.append(pd.DataFrame(dict(zip(COLUMNS, values, strict=True))))
-    lines = pd.concat(parts).astype({"frame": int, "id": int}).sort_values(["frame", "id"]).assign(x=-1, y=-1, z=-1)
+    for number, (entity_id, entity_boxes) in enumerate(boxes.groupby("entity_id", sort=False), start=1):
+        parts.append(_entity_lines(entity_boxes, tracked_frames, number, scores[entity_id]))
+    lines = pd.concat(parts).astype({"frame": int, "id": int})
+    lines = lines.sort_values(["frame", "id"])
+    lines = lines.assign(x=-1, y=-1, z=-1)  # the format's world coordinates, which are unknown
     return lines.to_csv(header=False, index=False, float_format="%.2f", lineterminator="\n")
 
 
-def _source_frames(known: np.ndarray, tracked: np.ndarray) -> np.ndarray:
-    """With the frames that the tracker skipped between two on which the entity has a box."""
-    runs = np.split(known, np.flatnonzero(np.diff(np.searchsorted(tracked, known)) > 1) + 1)
+def _entity_lines(boxes: pd.DataFrame, tracked_frames: np.ndarray, number: int, score: float) -> pd.DataFrame:
+    """Returns the lines of one entity. Its box is interpolated on the frames that were not tracked."""
+    box_frames = boxes.frame.to_numpy()
+    frames = _source_frames(box_frames, tracked_frames)
+    x0, y0, x1, y1 = (np.interp(frames, box_frames, boxes[name]) for name in BOX_COLUMNS)
+    return pd.DataFrame(
+        {
+            "frame": frames + 1,
+            "id": number,
+            "left": x0 + 1,
+            "top": y0 + 1,
+            "width": x1 - x0,
+            "height": y1 - y0,
+            "score": score,
+        }
+    )
+
+
+def _source_frames(box_frames: np.ndarray, tracked_frames: np.ndarray) -> np.ndarray:
+    """Returns the frames on which an entity has a box, and those that the tracker skipped between two of them."""
+    positions = np.searchsorted(tracked_frames, box_frames)
+    after_gaps = np.flatnonzero(np.diff(positions) > 1) + 1  # where a tracked frame lacks the entity
+    runs = np.split(box_frames, after_gaps)
     return np.concatenate([np.arange(run[0], run[-1] + 1) for run in runs])

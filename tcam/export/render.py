@@ -1,4 +1,4 @@
-"""Plays a source video under its findings."""
+"""Renders a source video with its findings drawn on it."""
 
 from collections.abc import Callable, Iterator
 
@@ -18,7 +18,7 @@ MAX_PIXELS = 1280 * 720
 
 
 def source_to_render(targets: Targets, video: Row, target: str) -> SourceVideo:
-    """Checks all that could stop a rendering."""
+    """Returns the source of a video, after checking everything that could stop its rendering."""
     require_annotated(video)
     targets.require_free([target])
     return SourceVideo.of(video, targets.index.settings().folder_fps, MAX_PIXELS)
@@ -28,27 +28,36 @@ def render_video(
     targets: Targets, source: SourceVideo, marked: Iterator[MarkedFrame], target: str, advance: Callable[[float], None]
 ) -> int:
     """Writes an MP4 with every frame of the source, and returns how many that is."""
-    numbers: dict[str, int] = {}
+    return store_mp4(targets, target, _drawn_frames(source, marked, advance), source.fps)
 
-    def overlays_of(frame: MarkedFrame) -> list[Overlay]:
-        return [
-            Overlay(
-                colour=mover_colour(numbers.setdefault(mark.findings[0]["entity_id"], len(numbers))),
-                mask=cv2.resize(mark.mask * 255, source.size) > 127,
-                trails=[trail * np.divide(source.size, frame.clip.field.size) for trail in mark.trails],
-                captions=mark.captions,
-            )
-            for mark in frame.marks
-        ]
 
-    def painted() -> Iterator[Frame]:
-        shown: list[Overlay] = []
-        upcoming = next(marked, None)
-        for number, frame in enumerate(source.frames()):
-            # An untracked frame keeps those of the one before.
-            if upcoming is not None and upcoming.clip.frames[upcoming.position] <= number:
-                shown, upcoming = overlays_of(upcoming), next(marked, None)
-            yield Frame(frame.time_s, draw(frame.image, shown))
-            advance(1)
+def _drawn_frames(
+    source: SourceVideo, marked: Iterator[MarkedFrame], advance: Callable[[float], None]
+) -> Iterator[Frame]:
+    """Yields every frame of the source with its overlays. An untracked frame keeps those of the frame before."""
+    mover_numbers: dict[str, int] = {}
+    overlays: list[Overlay] = []
+    upcoming = next(marked, None)
+    for number, frame in enumerate(source.frames()):
+        if upcoming is not None and upcoming.clip.frames[upcoming.position] <= number:
+            overlays = _overlays(upcoming, source.size, mover_numbers)
+            upcoming = next(marked, None)
+        yield Frame(frame.time_s, draw(frame.image, overlays))
+        advance(1)
 
-    return store_mp4(targets, target, painted(), source.fps)
+
+def _overlays(frame: MarkedFrame, size: tuple[int, int], mover_numbers: dict[str, int]) -> list[Overlay]:
+    """Scales a frame's marks to the output's size. A new entity is added to `mover_numbers`, which fixes its colour."""
+    scale = np.divide(size, frame.clip.field.size)
+    overlays = []
+    for mark in frame.marks:
+        entity_id = mark.findings[0]["entity_id"]
+        number = mover_numbers.setdefault(entity_id, len(mover_numbers))
+        overlay = Overlay(
+            colour=mover_colour(number),
+            mask=cv2.resize(mark.mask * 255, size) > 127,
+            trails=[trail * scale for trail in mark.trails],
+            captions=mark.captions,
+        )
+        overlays.append(overlay)
+    return overlays

@@ -1,4 +1,4 @@
-"""Where exported files go."""
+"""Decides where exported files go, and keeps them from replacing the archive or the index."""
 
 import posixpath
 from collections import Counter
@@ -27,8 +27,11 @@ class Targets(Outputs):
         self.videos = videos
 
     def require_outside_index(self, uri: str) -> None:
-        place, root = _resolved(uri), _resolved(self.index.root)
-        if place == root or any(f"{place}/".startswith(f"{root}/{name}/") for name in OWN_NAMES):
+        """Fails if a place is the index's folder, or is or lies in one of the index's own files and folders."""
+        place = _resolved(uri)
+        root = _resolved(self.index.root)
+        is_inside = any(f"{place}/".startswith(f"{root}/{name}/") for name in OWN_NAMES)
+        if place == root or is_inside:
             raise UsageError(f"{uri} belongs to the index. Name a place outside it.")
 
     def _require_free(self, uri: str, details: Details | None) -> None:
@@ -38,30 +41,39 @@ class Targets(Outputs):
         super()._require_free(uri, details)
 
     def _is_source(self, uri: str) -> bool:
-        """Or one of its frames, under any name: through a link, or in another case on a Mac."""
-        is_frame = NUMBERED_PICTURE.fullmatch(posixpath.basename(uri))
-        return any(_identity(each) in self._identities for each in (uri, posixpath.dirname(uri))[: 1 + bool(is_frame)])
+        """Tells whether a file is a source or a frame of one, even through a link or in another case on a Mac."""
+        if _identity(uri) in self._identities:
+            return True
+        if not NUMBERED_PICTURE.fullmatch(posixpath.basename(uri)):
+            return False
+        return _identity(posixpath.dirname(uri)) in self._identities
 
     @cached_property
     def _sources(self) -> set[str]:
+        """The URIs of the videos, and of the lists that they were indexed from."""
         archives = {video["archive"] for video in self.videos}
-        return {video["uri"] for video in self.videos} | {
-            uri for uri in archives if uri.lower().endswith(LIST_SUFFIXES)
-        }
+        lists = {uri for uri in archives if uri.lower().endswith(LIST_SUFFIXES)}
+        videos = {video["uri"] for video in self.videos}
+        return videos | lists
 
     @cached_property
     def _identities(self) -> set[object]:
-        return set(map(_identity, self._sources))
+        return {_identity(uri) for uri in self._sources}
 
 
 def _resolved(uri: str) -> str:
-    return str(Path(uri).resolve()) if is_local(uri) else uri.replace("s3a://", "s3://", 1)
+    if is_local(uri):
+        return str(Path(uri).resolve())
+    return uri.replace("s3a://", "s3://", 1)
 
 
 def _identity(uri: str) -> object:
-    with suppress(OSError):
-        if is_local(uri) and (status := Path(uri).stat()).st_ino:
-            return status.st_dev, status.st_ino
+    """Returns a value that is equal for all names of one file: its inode if it has one, or else its resolved URI."""
+    if is_local(uri):
+        with suppress(OSError):
+            status = Path(uri).stat()
+            if status.st_ino:
+                return status.st_dev, status.st_ino
     return _resolved(uri)
 
 
@@ -71,15 +83,27 @@ def require_folder(out: str) -> None:
 
 
 def stems(videos: list[Row], out: str) -> dict[str, str]:
-    """By id: a place in `out` like that in the archive, without its extension. No path leads out of the folder."""
+    """Returns, by video id, a path in `out` that mirrors the video's path in the archive, without its extension.
 
-    def stem(path: str) -> str:
-        parts = (part for part in posixpath.splitext(path.rpartition("://")[2])[0].split("/") if part.strip("."))
-        return "/".join(part.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore") for part in parts)
+    If a name would be empty, or two would differ only in case or not at all, the video's id is added to it.
+    """
+    names = {video["video_id"]: _relative_stem(video["path"]) for video in videos}
+    uses = Counter(name.casefold() for name in names.values())
+    paths = {}
+    for video_id, name in names.items():
+        is_unique = name and uses[name.casefold()] == 1
+        paths[video_id] = f"{out}/{name}" if is_unique else f"{out}/{name}-{video_id}"
+    return paths
 
-    plain = {video["video_id"]: stem(video["path"]) for video in videos}
-    uses = Counter(name.casefold() for name in plain.values())
-    return {
-        key: f"{out}/{name}" if name and uses[name.casefold()] == 1 else f"{out}/{name}-{key}"
-        for key, name in plain.items()
-    }
+
+def _relative_stem(path: str) -> str:
+    """Returns a path without its scheme and extension, and without any part that could lead out of a folder."""
+    without_scheme = path.rpartition("://")[2]
+    stem, _ = posixpath.splitext(without_scheme)
+    parts = []
+    for part in stem.split("/"):
+        if not part.strip("."):  # "", "." or ".."
+            continue
+        shortened = part.encode()[:LONGEST_NAME_BYTES]
+        parts.append(shortened.decode(errors="ignore"))
+    return "/".join(parts)

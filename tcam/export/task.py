@@ -11,10 +11,12 @@ from tcam.types import Row
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
+    """One export: the findings, the place to write them, and the options of the formats."""
+
     selection: Selection
     out: str
     targets: Targets
-    advance: Callable[[float], None]  # counts videos
+    advance: Callable[[float], None]  # reports progress, in videos
     pad_s: float = 0.0  # for clips
     draws_box: bool = False
     draws_time: bool = False
@@ -22,13 +24,22 @@ class Task:
     every_s: float = 0.0
 
     def file(self, default_name: str) -> str:
+        """Returns the file to write: `out` itself, or the file of this name inside it if `out` is a folder."""
         return f"{self.out}/{default_name}" if is_folder(self.out) else self.out
 
     def stems(self) -> dict[str, str]:
-        """Returns where each video's files go. All videos have a say, so that no later export takes another's name."""
-        return stems([video for video in self.selection.archive if video["status"] == "ok"], self.out)
+        """Returns, by video id, where the video's files go, without an extension."""
+        # Names are chosen among all videos of the archive, so that a later export never takes another video's name.
+        videos = [video for video in self.selection.archive if video["status"] == "ok"]
+        return stems(videos, self.out)
+
+    def files(self, extension: str) -> dict[str, str]:
+        """Returns, by video id, a file with this extension for each selected video."""
+        video_stems = self.stems()
+        return {video["video_id"]: video_stems[video["video_id"]] + extension for video in self.selection.videos}
 
     def by_video(self) -> Iterator[tuple[Row, list[Row]]]:
-        for pair in self.selection.by_video():
-            yield pair
+        """Yields each selected video with its findings, and reports the progress."""
+        for video, findings in self.selection.by_video():
+            yield video, findings
             self.advance(1)
