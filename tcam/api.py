@@ -24,7 +24,7 @@ Points = Sequence[float] | Sequence[Sequence[float]]
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """Rows of the tables of these names."""
+    """What `describe` has found. Each data frame has the columns of the index's table of the same name."""
 
     entities: pd.DataFrame
     expressions: pd.DataFrame
@@ -51,18 +51,29 @@ def describe(
     bank: Location | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> Findings:
-    """Finds and captions what moves in a video, or in several, in this process. It stores nothing."""
+    """Finds and captions what moves in a video, or in several. It runs in this process and stores nothing."""
     from tcam.stages.describe import describe_videos  # imports torch
 
-    assignments = [f"{name}={'' if value is None else value}" for name, value in (settings or {}).items()]
-    model_name, bank_name = (None if each is None else fspath(each) for each in (model, bank))
-    locations = [fspath(video)] if isinstance(video, str | PathLike) else [fspath(each) for each in video]
-    tables = describe_videos(locations, Overrides(preset, None, assignments).over(), model_name, bank_name)
-    return Findings(**{name: rows.to_pandas() for name, rows in tables.items()})
+    assignments = []
+    for name, value in (settings or {}).items():
+        assignments.append(f"{name}=" if value is None else f"{name}={value}")
+    overrides = Overrides(preset=preset, assignments=assignments)
+
+    model_name = None if model is None else fspath(model)
+    bank_name = None if bank is None else fspath(bank)
+    videos = [video] if isinstance(video, str | PathLike) else video
+    locations = [fspath(location) for location in videos]
+
+    tables = describe_videos(locations, overrides.over(), model_name, bank_name)
+    data_frames = {name: table.to_pandas() for name, table in tables.items()}
+    return Findings(**data_frames)
 
 
 def open_index(location: Location, *, device: str = "auto") -> "Index":
-    """A local folder, or one on S3. `device` is where searching and grounding run their models: auto, cpu or cuda."""
+    """Opens the index in a local folder or on S3.
+
+    `device` is where searching and grounding run their models: auto, cpu or cuda.
+    """
     return Index(location, device=device)
 
 
@@ -76,20 +87,22 @@ class Index:
         return f"tcam.open_index({self._stored.root!r})"
 
     def table(self, name: str, *, columns: Sequence[str] | None = None, where: str | None = None) -> pd.DataFrame:
-        """A table, or the view `findings`. `where` is a condition in DuckDB's SQL."""
+        """Returns a table, or the view `findings`. `where` is a condition in DuckDB's SQL."""
         return select(self._stored, name, columns, where).to_pandas()
 
     def connect(self) -> duckdb.DuckDBPyConnection:
-        """With a view of each table, and `findings`."""
+        """Returns a DuckDB connection that has a view of each table, and the view `findings`."""
         return connect(self._stored)
 
     def search(self, text: str, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
-        """The moments that fit best, best first. `where` is a condition on `findings`."""
-        return search(self._stored, text, limit, where).select(SHOWN).to_pandas()
+        """Returns the moments that fit a text best, best first. `where` is a condition on `findings`."""
+        hits = search(self._stored, text, limit, where)
+        return hits.select(SHOWN).to_pandas()
 
     def search_like(self, example: Location, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
-        """The objects that look most like an entity of this index, given by its id, or like a picture file."""
-        return search_like(self._stored, fspath(example), limit, where).select(SHOWN).to_pandas()
+        """Returns the objects that look most like an example: the id of an entity of this index, or a picture file."""
+        hits = search_like(self._stored, fspath(example), limit, where)
+        return hits.select(SHOWN).to_pandas()
 
     def count(
         self,
@@ -101,17 +114,30 @@ class Index:
         where: str | None = None,
         events: bool = False,
     ) -> pd.DataFrame:
-        """Crossings of lines and visits to zones, as in `count(lines={"gate": [0.5, 0, 0.5, 1]}, every="15m")`."""
-        gathered = gather_areas(lines or {}, zones or {}, [] if areas is None else [fspath(areas)])
-        return count(self._stored, gathered, every, where, events)
+        """Counts the crossings of lines and the visits to zones.
+
+        For example, `count(lines={"gate": [0.5, 0, 0.5, 1]}, every="15m")` gives totals for each quarter of an hour.
+        """
+        area_files = [] if areas is None else [fspath(areas)]
+        all_areas = gather_areas(lines or {}, zones or {}, area_files)
+        return count(self._stored, all_areas, every, where, events)
 
     def ground(self, video: Location, text: str) -> Match | None:
-        """None where nothing fits. `video` is an id, a URI, a path inside the archive or a file name."""
+        """Returns what a text refers to in a video, or None if nothing fits.
+
+        `video` is an id, a URI, a path inside the archive or a file name.
+        """
         from tcam.query.ground import ground_text  # imports torch
 
         require_sound(self._stored)
-        if not (found := ground_text(self._stored, self._stored.find_video(fspath(video)), text)):
+        video_row = self._stored.find_video(fspath(video))
+        found = ground_text(self._stored, video_row, text)
+        if not found:
             return None
-        span = {"start_s": found.start_s, "end_s": found.end_s}
-        regions = pa.Table.from_pylist(found.regions).to_pandas()
-        return Match(score=found.score, track_ids=found.track_ids, regions=regions, **span)
+        return Match(
+            score=found.score,
+            start_s=found.start_s,
+            end_s=found.end_s,
+            track_ids=found.track_ids,
+            regions=pa.Table.from_pylist(found.regions).to_pandas(),
+        )

@@ -1,4 +1,4 @@
-"""Gets the most out of the device that a model runs on."""
+"""Chooses the device that a model runs on, and the fastest way to compute on it."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 
 def best_device(asked: str = "auto") -> str:
-    """For the setting `device`."""
+    """Returns "cuda" or "cpu" for the setting `device`, which is auto, cpu or cuda."""
     if asked == "cpu":
         return "cpu"
     fault = gpu_fault()
@@ -35,20 +35,24 @@ def best_device(asked: str = "auto") -> str:
 
 @cache
 def gpu_fault() -> str | None:
-    """Why torch cannot work on a GPU here. A card may be counted, and be too old for this torch or its driver."""
+    """Returns why PyTorch cannot use a GPU here, or None if it can.
+
+    It runs a small computation, since a card may be listed and still be too old for this PyTorch or its driver.
+    """
     with warnings.catch_warnings(action="ignore"):
         try:
             if not torch.cuda.is_available():
                 return "PyTorch finds no GPU that it can use"
             torch.ones(2, device="cuda").sum().item()
         except (RuntimeError, AssertionError) as error:
-            return f"PyTorch fails on this GPU ({str(error).splitlines()[0]})"
+            cause = str(error).splitlines()[0]
+            return f"PyTorch fails on this GPU ({cause})"
     return None
 
 
 @cache
 def _disable_native_jit() -> None:
-    """Heeds TORCH_DISABLE_NATIVE_JIT in a program that imported torch before `tcam` could set it."""
+    """Applies TORCH_DISABLE_NATIVE_JIT in a program that imported torch before `tcam` could set that variable."""
     native = getattr(torch.backends, "python_native", None)  # older releases of PyTorch compile nothing
     if native and os.environ.get("TORCH_DISABLE_NATIVE_JIT") == "1":
         for language in native.all_dsls:
@@ -56,7 +60,7 @@ def _disable_native_jit() -> None:
 
 
 def fast_type(device: str, precision: str = "auto") -> torch.dtype:
-    """16 bits where the hardware has them. Emulated, they are slower than 32."""
+    """Returns a 16-bit type if the hardware supports one. Emulated 16-bit types are slower than float32."""
     if precision == "float32":
         return torch.float32
     if device == "cuda":
@@ -65,18 +69,22 @@ def fast_type(device: str, precision: str = "auto") -> torch.dtype:
 
 
 def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
+    """Returns a context that computes in this type. For float32 it does nothing."""
     return torch.autocast(device, dtype, enabled=dtype != torch.float32)
 
 
 def quick_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
-    """For inference. In 32 bits PyTorch multiplies with MKL, which leaves AMD's AVX-512 unused."""
+    """Returns the fastest function that applies a linear layer, for inference only.
+
+    In float32 PyTorch multiplies with MKL, which does not use AVX-512 on AMD's processors. oneDNN does.
+    """
     if has_avx512(weight.device.type) and weight.dtype == torch.float32:
         return partial(_linear_by_onednn, weight, bias)
     return partial(nn.functional.linear, weight=weight, bias=bias)
 
 
 def speed_up_linears(model: nn.Module, device: str, dtype: torch.dtype = torch.float32) -> None:
-    """Makes each a `quick_linear`."""
+    """Makes each linear layer of a model compute as `quick_linear` does."""
     if has_avx512(device) and dtype == torch.float32:
         for module in model.modules():
             if type(module) is nn.Linear:
@@ -96,18 +104,22 @@ def _linear_by_onednn(weight: Tensor, bias: Tensor | None, values: Tensor) -> Te
 
 
 def to_device(values: np.ndarray, device: str) -> Tensor:
-    """From pinned memory, the copy to a GPU goes on beside its other work. Send bytes, and make floats there."""
+    """Returns an array as a tensor on the device. Send images as bytes, and convert them to floats there."""
     tensor = torch.from_numpy(np.require(values, requirements="W"))
-    return tensor.pin_memory().to(device, non_blocking=True) if device == "cuda" else tensor
+    if device != "cuda":
+        return tensor
+    # A copy from pinned memory overlaps with the GPU's other work.
+    return tensor.pin_memory().to(device, non_blocking=True)
 
 
 @dataclass
 class Batching:
-    """A batch that has run out of memory halves the size for good."""
+    """Runs work in batches. When a batch runs out of memory, the size is halved for it and for all later batches."""
 
     size: int
 
     def map(self, work: Callable[[Items], Result], items: Items) -> Iterator[Result]:
+        """Yields the result of `work` for each batch of the items."""
         done = 0
         while done < len(items):
             batch = items[done : done + self.size]

@@ -14,11 +14,11 @@ class BadVideoError(TcamError):
 
 
 class UnreadableError(TcamError):
-    """The storage does not give up one file for now. That says nothing of the video, so a later run tries again."""
+    """The storage cannot deliver one file for now. The video itself may be fine, so a later run tries again."""
 
 
 class StorageError(TcamError):
-    """The storage has been away for longer than a run waits."""
+    """The storage has been unreachable for longer than a run waits."""
 
 
 class ChangedError(TcamError):
