@@ -92,7 +92,7 @@ def page_data(written: list[tuple[Media, MediaFiles]], areas: list[Area], events
 
 def _noun_forms(findings: list[Row]) -> list[list[str]]:
     """Returns pairs of a word and its singular, with which the page's filter finds a "car" for "cars"."""
-    nouns = set()
+    nouns: set[str] = set()
     for finding in findings:
         for name in ("label", "subject", "category"):
             nouns.update((finding[name] or "").lower().split())
