@@ -1,4 +1,4 @@
-"""The command line, the executors and MLflow. Internal."""
+"""The command line, the Ray executor, Ray Train and MLflow. This package is not a public API."""
 
 import os
 

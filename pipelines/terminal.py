@@ -22,10 +22,13 @@ from rich.progress import (
 
 from tcam.runs.reporter import Reporter
 
-STDIN, STDOUT, STDERR = 0, 1, 2
+STDIN = 0
+STDOUT = 1
+STDERR = 2
 LOG_LINE_EVERY_S = 30
 
-# On a descriptor of its own, which `detached_streams` leaves alone. File names and captions are text, not markup.
+# The console for messages has a descriptor of its own, which `detached_streams` leaves alone.
+# Markup is off, because file names and captions are plain text.
 console = Console(
     file=os.fdopen(os.dup(STDERR), "w", errors="backslashreplace"),
     markup=False,
@@ -36,45 +39,60 @@ console = Console(
 
 
 def results() -> Console:
-    """On standard output."""
+    """Returns a console on standard output."""
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def printable(text: str) -> str:
-    """An escape sequence in a file's name must not reach the terminal as a command."""
+    """Escapes control characters, so that those in a file's name cannot act on the terminal."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def print_findings(heading: str, findings: Iterable[Mapping[str, Any]]) -> None:
-    print_rows(
-        [
-            {"video": row["path"], "seconds": f"{row['start_s']:.1f}-{row['end_s']:.1f}"}
-            | {"clock time": row.get("start_at"), heading: row["text"], "score": row["score"]}
-            for row in findings
-        ]
-    )
+    """Prints a table of findings, with `heading` above their texts."""
+    rows = []
+    for finding in findings:
+        row = {
+            "video": finding["path"],
+            "seconds": f"{finding['start_s']:.1f}-{finding['end_s']:.1f}",
+            "clock time": finding.get("start_at"),
+            heading: finding["text"],
+            "score": finding["score"],
+        }
+        rows.append(row)
+    print_rows(rows)
 
 
 def print_rows(rows: list[dict[str, Any]]) -> None:
-    """Without the columns that are empty. No cell is wrapped or cut, so that a path or a number can be copied."""
-    columns = [[name, *(_cell(row[name]) for row in rows)] for name in rows[0]]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns if any(column[1:])]
-    for cells in zip(*padded, strict=True):
-        results().print("  ".join(cells).rstrip())
+    """Prints a table without its empty columns. No cell is wrapped or cut, so that a path or a number can be copied."""
+    columns = []
+    for name in rows[0]:
+        cells = [_cell(row[name]) for row in rows]
+        if any(cells):
+            column = [name, *cells]
+            width = max(len(cell) for cell in column)
+            columns.append([cell.ljust(width) for cell in column])
+    for line in zip(*columns, strict=True):
+        results().print("  ".join(line).rstrip())
 
 
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}"
-    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else printable(str(value))
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    if value is None:
+        return ""
+    return printable(str(value))
 
 
 def show_warnings() -> None:
-    """The library's own, which `detached_streams` would hide."""
+    """Sends the library's warnings to the console, since `detached_streams` would hide them."""
     handler = logging.StreamHandler(console.file)
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))
     logger = logging.getLogger("tcam")
-    logger.handlers, logger.propagate = [handler], False
+    logger.handlers = [handler]
+    logger.propagate = False
 
 
 @contextmanager
@@ -85,21 +103,27 @@ def detached_streams(verbose: bool) -> Iterator[None]:
     Standard input is taken away too: a Ray worker is a background job, and stops for good if it touches the terminal,
     as the `ffmpeg` that PySceneDetect tries on import does.
     """
-
-    def point(targets: dict[int, int]) -> None:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        for stream, target in targets.items():
-            os.dup2(target, stream)
-            os.close(target)
-
     originals = {stream: os.dup(stream) for stream in (STDIN, STDOUT, STDERR)}
-    shown = (STDOUT, STDERR) if verbose else ()
-    point({stream: os.dup(STDERR) if stream in shown else os.open(os.devnull, os.O_RDWR) for stream in originals})
+    targets = {}
+    for stream in originals:
+        if verbose and stream != STDIN:
+            targets[stream] = os.dup(STDERR)
+        else:
+            targets[stream] = os.open(os.devnull, os.O_RDWR)
+    _redirect(targets)
     try:
         yield
     finally:
-        point(originals)
+        _redirect(originals)
+
+
+def _redirect(targets: dict[int, int]) -> None:
+    """Points each standard stream at its target descriptor, and closes that descriptor."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    for stream, target in targets.items():
+        os.dup2(target, stream)
+        os.close(target)
 
 
 def _display(*columns: ProgressColumn, transient: bool = False) -> Progress:
@@ -116,7 +140,7 @@ def _display(*columns: ProgressColumn, transient: bool = False) -> Progress:
 
 @contextmanager
 def waiting(label: str) -> Iterator[None]:
-    """A spinner, for a step of unknown length."""
+    """Shows a spinner during a step of unknown length."""
     if not console.is_terminal:
         yield
         return
@@ -127,13 +151,12 @@ def waiting(label: str) -> Iterator[None]:
 
 @contextmanager
 def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Gives a function that advances a bar."""
+    """Shows a progress bar, and yields a function that advances it."""
     if not console.is_terminal:
         yield _LoggedProgress(label, total).advance
         return
-    with _display(
-        TextColumn(label), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left")
-    ) as bar:
+    columns = [TextColumn(label), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left")]
+    with _display(*columns) as bar:
         task = bar.add_task(label, total=total)
         yield lambda amount: bar.advance(task, amount)
         bar.update(task, completed=total)
@@ -161,19 +184,26 @@ class TerminalReporter(Reporter):
 
 
 class _LoggedProgress:
-    """A line now and then, for a log file, where nothing can be redrawn."""
+    """Prints a line now and then. This is for a log file, where a bar cannot be redrawn."""
 
     def __init__(self, label: str, total: float) -> None:
         console.print(label)
-        self.label, self.total = label, total
-        self.done = self.first_amount = self.started = self.logged = 0.0
+        self.label = label
+        self.total = total
+        self.done = 0.0
+        self.first_amount = 0.0
+        self.started_at = 0.0
+        self.logged_at = 0.0
 
     def advance(self, amount: float) -> None:
         now = time.monotonic()
-        if not self.done:  # the wait for the first result is start-up, which says nothing of the pace
-            self.first_amount, self.started, self.logged = amount, now, now
+        if not self.done:
+            # The wait for the first result is start-up, which says nothing about the pace.
+            self.first_amount = amount
+            self.started_at = now
+            self.logged_at = now
         self.done += amount
-        if now - self.logged > LOG_LINE_EVERY_S and self.first_amount < self.done < self.total:
-            left_s = (now - self.started) * (self.total - self.done) / (self.done - self.first_amount)
+        if now - self.logged_at > LOG_LINE_EVERY_S and self.first_amount < self.done < self.total:
+            left_s = (now - self.started_at) * (self.total - self.done) / (self.done - self.first_amount)
             console.print(f"{self.label}: {self.done / self.total:.0%}, {timedelta(seconds=round(left_s))} left")
-            self.logged = now
+            self.logged_at = now

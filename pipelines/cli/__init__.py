@@ -53,6 +53,7 @@ _run = typer.main.get_command(app)  # calling `app` would build it anew each tim
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs a command. It exits with 2 for a mistake in the arguments, and with 1 for any other error."""
     arguments = sys.argv[1:] if arguments is None else arguments
     show_warnings()
     try:
@@ -64,7 +65,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         if "--verbose" in arguments:
             console.print(redacted(traceback.format_exc()))
-        expected = isinstance(error, TcamError | OSError)
-        message = str(error) if expected else f"{type(error).__name__}: {error} (--verbose shows more)"
-        console.print("\n".join(map(printable, f"Error: {redacted(message)}".split("\n"))))
+        _print_error(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _print_error(error: Exception) -> None:
+    is_expected = isinstance(error, TcamError | OSError)
+    message = str(error) if is_expected else f"{type(error).__name__}: {error} (--verbose shows more)"
+    lines = f"Error: {redacted(message)}".split("\n")
+    console.print("\n".join(printable(line) for line in lines))

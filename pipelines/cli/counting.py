@@ -41,7 +41,9 @@ def count(
     from tcam.query.counts.areas import LINE, ZONE, by_name, gather_areas
 
     areas = gather_areas(by_name(lines or (), LINE), by_name(zones or (), ZONE), files or ())
-    store, out, chart = Index.at(index), lasting(out), lasting(chart)
+    store = Index.at(index)
+    out = lasting(out)
+    chart = lasting(chart)
     targets = Targets(store, store.videos() if out or chart else [], overwrite)
     export.require_free(targets, out, chart)
     with ExitStack() as stack:
@@ -62,17 +64,20 @@ def count(
             print("Nothing crosses a line or visits a zone." if as_events else "There is no footage to count in.")
         elif not out:
             _print_first_rows(parts())
-    for file in filter(None, (out, chart)):
-        print(printable(f"Wrote {file}"))
+    for file in (out, chart):
+        if file:
+            print(printable(f"Wrote {file}"))
 
 
 def _print_as_json(parts: Iterable[list[dict[str, Any]]]) -> None:
     """Prints one list, a part at a time."""
     separator = ""
     print("[", end="")
-    for rows in filter(None, parts):
-        print(separator, json_text(rows)[1:-1], sep="", end="")
-        separator = ", "
+    for rows in parts:
+        if rows:
+            without_brackets = json_text(rows)[1:-1]
+            print(separator, without_brackets, sep="", end="")
+            separator = ", "
     print("]")
 
 
@@ -80,7 +85,8 @@ def _print_first_rows(parts: Iterator["pd.DataFrame"]) -> None:
     from tcam.export.counts import records
 
     first = next(parts)
-    print_rows(records(first[:ROWS_SHOWN].drop(columns=["uri", "video_id", "object_id"], errors="ignore")))
-    total = len(first) + sum(map(len, parts))
+    shown = first[:ROWS_SHOWN].drop(columns=["uri", "video_id", "object_id"], errors="ignore")
+    print_rows(records(shown))
+    total = len(first) + sum(len(part) for part in parts)
     if total > ROWS_SHOWN:
         print(f"And {total - ROWS_SHOWN:,} more rows. --out and --json give them all.")

@@ -4,7 +4,7 @@ import json
 import posixpath
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -63,13 +63,19 @@ def search(
     if as_json:
         print(json_text(hits))
     elif hits:
-        folder = posixpath.commonprefix([hit["uri"] for hit in hits]).rpartition("/")[0]
-        results().print(printable(f"In {folder}/"))
-        print_findings("caption", (hit | {"path": hit["uri"].removeprefix(f"{folder}/")} for hit in hits))
-        if hits[0]["score"] < LIKELY:
-            results().print("No score is over 0.5, so this is probably not in the archive.")
+        _print_hits(hits)
     else:
         print("No finding meets the condition." if where else "The index has no findings.")
+
+
+def _print_hits(hits: list[dict[str, Any]]) -> None:
+    """Prints the folder that the hits share, and then a table with their paths inside it."""
+    folder = posixpath.commonprefix([hit["uri"] for hit in hits]).rpartition("/")[0]
+    results().print(printable(f"In {folder}/"))
+    findings = [hit | {"path": hit["uri"].removeprefix(f"{folder}/")} for hit in hits]
+    print_findings("caption", findings)
+    if hits[0]["score"] < LIKELY:
+        results().print("No score is over 0.5, so this is probably not in the archive.")
 
 
 def ground(
@@ -83,7 +89,9 @@ def ground(
     verbose: Verbose = False,
 ) -> None:
     """Find what a sentence refers to in one video: its tracks, span, boxes and masks."""
-    row, target = (store := opened(index, device)).find_video(video), lasting(out)
+    store = opened(index, device)
+    row = store.find_video(video)
+    target = lasting(out)
 
     from tcam.export.marks import marked_frames
     from tcam.export.render import render_video, source_to_render
@@ -104,10 +112,11 @@ def ground(
             require_current(store, [row])
     if as_json:
         nothing: dict[str, object] = {"score": 0.0, "start_s": None, "end_s": None, "track_ids": [], "regions": []}
-        print(json.dumps({"uri": row["uri"], "text": text} | (vars(found) if found else nothing)))
+        answer = vars(found) if found else nothing
+        print(json.dumps({"uri": row["uri"], "text": text} | answer))
     elif found:
-        first = "({x0:.0f}, {y0:.0f}) to ({x1:.0f}, {y1:.0f})".format_map(found.regions[0])
-        print(f"From {found.start_s:.1f} to {found.end_s:.1f} s, with score {found.score:.2f}. It starts at {first}.")
+        box = "({x0:.0f}, {y0:.0f}) to ({x1:.0f}, {y1:.0f})".format_map(found.regions[0])
+        print(f"From {found.start_s:.1f} to {found.end_s:.1f} s, with score {found.score:.2f}. It starts at {box}.")
         print(
             f"--json gives its {len(found.track_ids):,} tracks, and a box and a mask on {len(found.regions):,} frames."
         )
@@ -125,7 +134,9 @@ def render(
     verbose: Verbose = False,
 ) -> None:
     """Draw a video's movers on it: trails, masks and captions."""
-    row, target = (store := opened(index)).find_video(video), lasting(out)
+    store = opened(index)
+    row = store.find_video(video)
+    target = lasting(out)
 
     from tcam.export.marks import stored_marks
     from tcam.export.render import render_video, source_to_render
@@ -196,18 +207,18 @@ def export(
     from tcam.export.task import Task
     from tcam.io.times import parse_duration
 
-    given: dict[str, dict[str, object]] = {
-        "clips": {"--pad": pad_s, "--box": box, "--time": time},
-        "coco": {"--pictures": pictures, "--every": every},
-    }
-    for other, flags in given.items():
-        if other != kind and (flag := next((name for name, value in flags.items() if value), None)):
-            raise UsageError(f"{flag} is only for --format {other}.")
-    every_s, target = parse_duration(every) if every else 0.0, lasting(out)
+    if kind != "clips":
+        _refuse_flags({"--pad": pad_s, "--box": box, "--time": time}, only_for="clips")
+    if kind != "coco":
+        _refuse_flags({"--pictures": pictures, "--every": every}, only_for="coco")
+    every_s = parse_duration(every) if every else 0.0
+    if pad_s is None:
+        pad_s = HITS_PAD_S if text or like else 0.0
+    target = lasting(out)
+
     selection = _selected(opened(index, device), where, text, like, limit)
-    if kind in ("coco", "mot") and (stills := selection.findings["entity_id"].null_count):
-        console.print(f"Hits that never move have no tracks, and are left out: {stills:,}")
-        selection = replace(selection, findings=selection.findings.filter(selection.findings["entity_id"].is_valid()))
+    if kind in ("coco", "mot"):
+        selection = _without_stills(selection)
     targets = Targets(selection.index, selection.archive, overwrite)
     targets.require_outside_index(target)
     with progress("Exporting", len(selection.videos)) as advance, targets:
@@ -216,7 +227,7 @@ def export(
             out=target,
             targets=targets,
             advance=advance,
-            pad_s=HITS_PAD_S * bool(text or like) if pad_s is None else pad_s,
+            pad_s=pad_s,
             draws_box=box,
             draws_time=time,
             with_pictures=pictures,
@@ -226,13 +237,35 @@ def export(
         selection.require_current()
         if (where or text or like) and not selection.findings:
             targets.require_earlier_files_kept()
-    place = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"
-    findings, listed = len(selection.findings), {"list": f"{target}/{LIST}"} if kind == "clips" and files else {}
-    line = printable(f"Findings: {findings:,}. Wrote {' and '.join([place, *listed.values()])}")
-    print(json.dumps({"files": files, "findings": findings} | listed) if as_json else line)
+
+    result: dict[str, Any] = {"files": files, "findings": len(selection.findings)}
+    written = files[0] if len(files) == 1 else f"{len(files):,} files in {target}"
+    if kind == "clips" and files:
+        result["list"] = f"{target}/{LIST}"
+        written += f" and {result['list']}"
+    if as_json:
+        print(json.dumps(result))
+    else:
+        print(printable(f"Findings: {result['findings']:,}. Wrote {written}"))
+
+
+def _refuse_flags(flags: dict[str, object], only_for: str) -> None:
+    for flag, value in flags.items():
+        if value:
+            raise UsageError(f"{flag} is only for --format {only_for}.")
+
+
+def _without_stills(selection: "Selection") -> "Selection":
+    """Leaves out the hits that belong to no entity, since they have no track to export."""
+    entity_ids = selection.findings["entity_id"]
+    if not entity_ids.null_count:
+        return selection
+    console.print(f"Hits that never move have no tracks, and are left out: {entity_ids.null_count:,}")
+    return replace(selection, findings=selection.findings.filter(entity_ids.is_valid()))
 
 
 def _selected(index: "Index", where: str | None, text: str | None, like: str | None, limit: int | None) -> "Selection":
+    """Returns the findings that --where, --search, --like and --limit select."""
     from tcam.query.selection import Selection
 
     if text is None and like is None:
@@ -250,6 +283,10 @@ def _selected(index: "Index", where: str | None, text: str | None, like: str | N
         if like is not None:
             return Selection.of_hits(index, search_like(index, like, limit or HITS, where))
         hits = search_text(index, text or "", limit or sys.maxsize, where)
-    if not limit and not (hits := hits[: int((hits["score"].to_numpy() > LIKELY).sum())]):
-        console.print(f"No hit scores over {LIKELY}. --limit N takes the N best all the same.")
+    if not limit:
+        # The hits come best first.
+        likely_count = int((hits["score"].to_numpy() > LIKELY).sum())
+        hits = hits[:likely_count]
+        if not likely_count:
+            console.print(f"No hit scores over {LIKELY}. --limit N takes the N best all the same.")
     return Selection.of_hits(index, hits)

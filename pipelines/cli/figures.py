@@ -15,32 +15,39 @@ DISCOVERY = ("coverage", "precision", "coverage_exact", "precision_exact", "prec
 def print_evaluation(result: dict[str, Any]) -> None:
     heading = "{dataset}, split {split}: {videos} videos and {expressions} expressions. Model: {model}"
     _console().print(heading.format_map(result), soft_wrap=True)
-    if names := [name for name in GROUNDING if result.get(name) is not None]:
-        _print(["Grounding", *names], [["given the sentence", *(result[name] for name in names)]])
-    names = [f"{direction}_R@{k}" for direction in ("T2V", "V2T") for k in RANKS]
-    ways = {"query-free": "", "with query": "_with_query"}
-    _print(["Retrieval", *names], [[way, *(result[name + suffix] for name in names)] for way, suffix in ways.items()])
+    names = [name for name in GROUNDING if result.get(name) is not None]
+    if names:
+        values = [result[name] for name in names]
+        _print_table(["Grounding", *names], [["given the sentence", *values]])
+    _print_retrieval(result)
     if "random" in result:
-        _print(
-            ["Discovery", "model", "random"],
-            [[name, result.get(name), result["random"].get(name)] for name in DISCOVERY],
-        )
+        rows = [[name, result.get(name), result["random"].get(name)] for name in DISCOVERY]
+        _print_table(["Discovery", "model", "random"], rows)
     if result["export"]:
         _console().print(f"\nPredictions: {result['export']}", soft_wrap=True)
 
 
+def _print_retrieval(result: dict[str, Any]) -> None:
+    names = []
+    for direction in ("T2V", "V2T"):
+        names += [f"{direction}_R@{rank}" for rank in RANKS]
+    query_free = [result[name] for name in names]
+    with_query = [result[f"{name}_with_query"] for name in names]
+    _print_table(["Retrieval", *names], [["query-free", *query_free], ["with query", *with_query]])
+
+
 def print_tracking(result: dict[str, Any]) -> None:
     _console().print("{dataset}, findings where {where}".format_map(result), soft_wrap=True)
-    names, combined = list(result["sequences"][0]), result | {"sequence": "combined"}
-    _print(names, [[row.get(name) for name in names] for row in (*result["sequences"], combined)])
+    combined = result | {"sequence": "combined"}
+    _print_records([*result["sequences"], combined])
     if result["export"]:
         _console().print(f"\nPredictions: {result['export']}", soft_wrap=True)
 
 
 def print_actions(result: dict[str, Any]) -> None:
     _console().print("{dataset}: {clips} clips. Model: {model}".format_map(result), soft_wrap=True)
-    names, combined = list(result["actions"][0]), result | {"action": "all", "AP": result["mAP"]}
-    _print(names, [[row[name] for name in names] for row in (*result["actions"], combined)])
+    combined = result | {"action": "all", "AP": result["mAP"]}
+    _print_records([*result["actions"], combined])
     _console().print("\nAccuracy {accuracy:.1f}%, mean average precision {mAP:.1f}%".format_map(result))
 
 
@@ -49,25 +56,38 @@ def print_ablation(table: dict[str, Any]) -> None:
     _console().print(
         f"\nTable {table['table']}. {table['title']}: {table['dataset']}{simulated}, split {table['split']}"
     )
-    names, lines = list(table["rows"][0]["measured"]), []
+    names = list(table["rows"][0]["measured"])
+    lines = []
     for row in table["rows"]:
         lines.append([row["row"], *row["measured"].values()])
         if row["reported"]:
-            lines.append(["  as the authors report", *(row["reported"].get(name) for name in names)])
-    _print(["", *names], lines)
+            reported = [row["reported"].get(name) for name in names]
+            lines.append(["  as the authors report", *reported])
+    _print_table(["", *names], lines)
 
 
 def _console() -> Console:
-    (console := results()).width = max(120, Console().width)  # wide tables must not wrap
+    console = results()
+    console.width = max(120, Console().width)  # wide tables must not wrap
     return console
 
 
-def _print(header: list[str], rows: list[list[Any]]) -> None:
+def _print_records(records: list[dict[str, Any]]) -> None:
+    """Prints a table with the columns of the first record."""
+    names = list(records[0])
+    rows = []
+    for record in records:
+        rows.append([record.get(name) for name in names])
+    _print_table(names, rows)
+
+
+def _print_table(header: list[str], rows: list[list[Any]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for column in table.columns[1:]:
         column.justify = "right"
     for row in rows:
-        table.add_row(*(_cell(value, name) for value, name in zip(row, header, strict=True)))
+        cells = [_cell(value, name) for value, name in zip(row, header, strict=True)]
+        table.add_row(*cells)
     _console().print("", table, soft_wrap=False)
 
 

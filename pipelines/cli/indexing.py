@@ -92,13 +92,15 @@ def annotate(
 
 
 def _update_index(index: str, strict: bool, as_json: bool, **options: Any) -> None:
+    """Runs `index`, `extract` or `annotate`. Apart from those for settings, each option is a field of `Request`."""
     from pipelines.runs.indexing import run
     from pipelines.runs.summary import print_plan, print_summary
     from tcam.runs.plan import Request
 
-    if (hours := options["max_hours"]) is not None and not hours > 0:
+    hours = options["max_hours"]
+    if hours is not None and not hours > 0:  # NaN is refused too
         raise UsageError(f"--max-hours must be above 0, not {hours:g}.")
-    overrides = overrides_of(*(options.pop(name) for name in ("preset", "config", "assignments")))
+    overrides = overrides_of(options.pop("preset"), options.pop("config"), options.pop("assignments"))
     summary = run(Request(index=lasting(index), overrides=overrides, **options))
     show(summary, as_json, print_plan if options["dry_run"] else print_summary)
     if options["dry_run"]:

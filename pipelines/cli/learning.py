@@ -1,7 +1,6 @@
 """The commands that train and measure models, and build banks."""
 
-import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,14 +41,16 @@ def train(
 
     from pipelines.runs.training.train import Request, train
 
-    result = train(
-        Request(
-            dataset=dataset, run=lasting(run), overrides=overrides, split=split, tables=lasting(tables), verbose=verbose
-        )
+    request = Request(
+        dataset=dataset, run=lasting(run), overrides=overrides, split=split, tables=lasting(tables), verbose=verbose
     )
-    scores = ", ".join(f"{name} {value:.3f}" for name, value in result["validation"].items() if name.endswith(SCORES))
-    summary = f"On held-out clips, at step {result['best_step']} of {result['steps']}: {scores}"
-    print(json.dumps(result) if as_json else f"{summary}\nModel: {result['model']}")
+    show(train(request), as_json, _print_training)
+
+
+def _print_training(result: dict[str, Any]) -> None:
+    scores = [f"{name} {value:.3f}" for name, value in result["validation"].items() if name.endswith(SCORES)]
+    print(f"On held-out clips, at step {result['best_step']} of {result['steps']}: {', '.join(scores)}")
+    print(f"Model: {result['model']}")
 
 
 def evaluate(
@@ -87,13 +88,14 @@ def evaluate(
         tables=lasting(tables),
         verbose=verbose,
     )
-    if dataset.partition(":")[0] == "mot":
+    kind = dataset.partition(":")[0]
+    if kind == "mot":
         from pipelines.runs.evaluate_tracks import evaluate_tracks
 
         show(evaluate_tracks(request, where, overwrite), as_json, print_tracking)
     elif where:
         raise UsageError("--where applies only to mot:PATH.")
-    elif dataset.partition(":")[0] == "actions":
+    elif kind == "actions":
         from pipelines.runs.action_clips import evaluate_actions
 
         show(evaluate_actions(request), as_json, print_actions)
@@ -155,5 +157,9 @@ def bank(
 
     settings = overrides_of(preset, config, assignments).over()
     result = build_bank(sources, lasting(bank), settings, column, vary, embed, overwrite)
-    counts = " and ".join(f"{value:,} {name}" for name, value in result.items() if isinstance(value, int))
-    print(json.dumps(result) if as_json else f"Wrote {result['bank']}: {counts}")
+    show(result, as_json, _print_bank)
+
+
+def _print_bank(result: dict[str, Any]) -> None:
+    counts = [f"{value:,} {name}" for name, value in result.items() if isinstance(value, int)]
+    print(f"Wrote {result['bank']}: {' and '.join(counts)}")

@@ -62,32 +62,41 @@ def overrides_of(preset: str | None, config: str | None, assignments: list[str] 
 
 
 def opened(location: str, device: str = "auto") -> "Index":
+    """Opens an index for reading, and checks that it is sound."""
     from tcam.index.reader import Index  # `--help` should not wait for Arrow
     from tcam.index.survey import require_sound
 
-    require_sound(index := Index.at(location, device))
+    index = Index.at(location, device)
+    require_sound(index)
     return index
 
 
 def json_text(value: object) -> str:
+    """Returns the value as JSON, with times in ISO 8601."""
     return json.dumps(value, default=lambda time: time.isoformat(timespec="milliseconds"))
 
 
 def show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:
+    """Prints a result as JSON, or else with `print_one`, which gets a list's items one at a time."""
     if as_json:
         print(json.dumps(result))
         return
-    for each in result if isinstance(result, list) else [result]:
-        print_one(each)
+    items = result if isinstance(result, list) else [result]
+    for item in items:
+        print_one(item)
 
 
 def lasting(location: Location) -> Location:
-    """Ray deletes the working directory that it uploaded for a job, and would take the results with it."""
+    """Returns the absolute form of a place to write to, and refuses one that would not outlast a Ray job.
+
+    Ray deletes the working directory that it uploaded for a job, and would take the results with it.
+    """
     from tcam.io.storage import absolute, require_answer
 
     if location is None:
         return None
-    require_answer(uri := absolute(location))
+    uri = absolute(location)
+    require_answer(uri)
     if "/runtime_resources/working_dir_files/" in uri:
         raise UsageError(f"{location} is inside the job's temporary folder. Give an absolute path or a URL.")
     return uri

@@ -20,7 +20,10 @@ COUNTS = ("extracted", "failed", "annotated", "pruned", "postponed", "left")
 
 
 def status_of(index: Index) -> dict[str, Any]:
-    """After a run has died in mid-change, this is where a user looks for the cause, so it still answers."""
+    """Returns how the index stands.
+
+    It answers even if a run has died in the middle of a change, because this is where a user looks for the cause.
+    """
     try:
         return _whole_status(index) | {"unfinished": None}
     except UnfinishedError as error:
@@ -38,12 +41,14 @@ def _status(index: Index) -> dict[str, Any]:
     manifest = index.require()
     files = manifest.get("labelling")
     config = files and AnnotationConfig.of(index)
-    annotation_id, older_ids = (config.annotation_id, config.older_ids) if config else (None, set())
-    videos = index.video_table(
-        ["uri", "status", "error", "warning", "duration_s", "n_expressions", "annotation_id"]
-    ).to_pylist()
+    annotation_id = config.annotation_id if config else None
+    older_ids = config.older_ids if config else set()
+
+    columns = ["uri", "status", "error", "warning", "duration_s", "n_expressions", "annotation_id"]
+    videos = index.video_table(columns).to_pylist()
     ok = [video for video in videos if video["status"] == "ok"]
     older = sum(video["annotation_id"] in older_ids for video in ok)
+    current = sum(video["annotation_id"] == annotation_id for video in ok) if annotation_id else 0
     return {
         "index": index.root,
         "format": manifest["format"],
@@ -52,7 +57,7 @@ def _status(index: Index) -> dict[str, Any]:
         "failed": len(videos) - len(ok),
         "damaged": sum(video["error"] is not None for video in ok),
         "warned": sum(video["warning"] is not None for video in ok),
-        "to_annotate": sum(not annotation_id or video["annotation_id"] != annotation_id for video in ok) - older,
+        "to_annotate": len(ok) - current - older,
         "older_method": older,
         "hours": round(sum(video["duration_s"] for video in ok) / 3600, 4),
         "expressions": sum(video["n_expressions"] or 0 for video in ok),
@@ -67,54 +72,71 @@ def _status(index: Index) -> dict[str, Any]:
 
 
 def _by_reason(failed: list[Row]) -> list[dict[str, Any]]:
-    """The commonest first. What is particular to one file stands in brackets, and is left out."""
+    """Groups failed videos by their reason, with the commonest first."""
     uris = defaultdict(list)
     for video in failed:
-        uris[video["error"].partition(" (")[0]].append(video["uri"])
+        # What is particular to one file stands in brackets.
+        reason = video["error"].partition(" (")[0]
+        uris[reason].append(video["uri"])
     reasons = sorted(uris, key=lambda reason: (-len(uris[reason]), reason))
     return [{"reason": reason, "videos": len(uris[reason]), "example": min(uris[reason])} for reason in reasons]
 
 
 def print_status(status: dict[str, Any]) -> None:
+    _print_counts(status)
+    results().print()
+    _print_runs(status["runs"])
+    results().print()
+    _print_settings(status)
+
+
+def _print_counts(status: dict[str, Any]) -> None:
     out = results()
     out.print(printable(f"Index: {status['index']}"))
     if status["unfinished"]:
         out.print(printable(status["unfinished"]))
-    counts = "Videos: {ok:,} ok, {failed:,} failed. Of those ok, {damaged:,} are damaged and {to_annotate:,} await "
-    out.print(f"{counts}annotation.\nFootage: {{hours:,.2f}} hours. Expressions: {{expressions:,}}.".format_map(status))
-    if warned := status["warned"]:
-        out.print(f"Past a limit: {warned:,}. The column `warning` of `videos` says which.")
-    if older := status["older_method"]:
-        out.print(f"Labelled by an older method: {older:,}. `tcam annotate --force` redoes them.")
+    out.print(
+        f"Videos: {status['ok']:,} ok, {status['failed']:,} failed. "
+        f"Of those ok, {status['damaged']:,} are damaged and {status['to_annotate']:,} await annotation."
+    )
+    out.print(f"Footage: {status['hours']:,.2f} hours. Expressions: {status['expressions']:,}.")
+    if status["warned"]:
+        out.print(f"Past a limit: {status['warned']:,}. The column `warning` of `videos` says which.")
+    if status["older_method"]:
+        out.print(f"Labelled by an older method: {status['older_method']:,}. `tcam annotate --force` redoes them.")
     for failure in status["failures"]:
         out.print(printable("Failed, {videos:,}: {reason}; such as {example}".format_map(failure)))
 
+
+def _print_runs(runs: list[dict[str, Any]]) -> None:
     table = Table("started (UTC)", "command", "outcome", "took", "videos", "speed", box=None, pad_edge=False)
-    for run in status["runs"]:
+    for run in runs:
+        started = run["started_at"][:16].replace("T", " ")
+        took = str(timedelta(seconds=round(run["wall_s"])))
         done = ", ".join(f"{run['counts'][name]:,} {name}" for name in COUNTS if run["counts"][name])
         speed = f"{max(run['footage_s'].values()) / run['wall_s']:.2f}x" if run["footage_s"] else ""
-        started, took = run["started_at"][:16].replace("T", " "), str(timedelta(seconds=round(run["wall_s"])))
         table.add_row(started, run["command"], run["outcome"], took, done, speed)
-    out.print()
-    out.print(table, soft_wrap=False)
-    if failed := next((run for run in status["runs"] if run["error"]), None):
-        out.print(printable(f"Last error, at {failed['started_at']}: {failed['error']}"))
+    results().print(table, soft_wrap=False)
+    failed = [run for run in runs if run["error"]]
+    if failed:
+        results().print(printable(f"Last error, at {failed[0]['started_at']}: {failed[0]['error']}"))
 
+
+def _print_settings(status: dict[str, Any]) -> None:
     shown = {name: status[name] for name in ("model", "bank", "annotation_id", "method_version")}
     shown |= flatten(status["settings"])
-    out.print()
-    out.print("\n".join(printable(f"{name}: {value}") for name, value in shown.items()))
+    results().print("\n".join(printable(f"{name}: {value}") for name, value in shown.items()))
 
 
 def print_check(result: dict[str, Any], has_repaired: bool) -> None:
     out = results()
     for label, key in (("Repaired", "repaired"), ("Damaged", "damage")):
-        for each in result[key]:
-            cost = f" Videos concerned: {each['videos']:,}." if each["videos"] else ""
-            out.print(printable(f"{label}: {each['file']} {each['fault']}.{cost}"))
+        for damage in result[key]:
+            cost = f" Videos concerned: {damage['videos']:,}." if damage["videos"] else ""
+            out.print(printable(f"{label}: {damage['file']} {damage['fault']}.{cost}"))
     if result["repaired"]:
         out.print("The repair extracted {extracted:,} and annotated {annotated:,}.".format_map(result))
-    if any("/videos/shard-" in each["file"] for each in result["repaired"]):
+    if any("/videos/shard-" in damage["file"] for damage in result["repaired"]):
         out.print("Run `tcam index` on your archives, in case the index has lost any videos.")
     if not result["damage"]:
         out.print(printable(f"{result['index']} is whole."))

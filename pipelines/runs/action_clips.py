@@ -23,31 +23,49 @@ from tcam.types import Row
 
 @dataclass(frozen=True)
 class ActionClips:
+    """A data set of labelled actions, and the folder that keeps its indexes."""
+
     root: str
     spans: list[LabelledSpan]
     tables: str
 
     @classmethod
     def read(cls, dataset: str, split: str, tables: str | None) -> "ActionClips":
-        if not (path := dataset.partition(":")[2]):
+        path = dataset.partition(":")[2]
+        if not path:
             raise UsageError("Name the folder of the clips, as in actions:clips.")
-        folder = root if is_folder(root := existing(path, "folder")) else posixpath.dirname(root)
+        root = existing(path, "folder")
+        folder = root if is_folder(root) else posixpath.dirname(root)
         return cls(root, read_spans(root, split), absolute(tables or f"{folder}/{TABLES_FOLDER}"))
 
     def actions(self, bank: Bank) -> dict[str, Action]:
-        """By label."""
-        return {label: action_for(label, bank) for label in sorted({span.label for span in self.spans})}
+        """Returns the action that each label stands for."""
+        labels = sorted({span.label for span in self.spans})
+        return {label: action_for(label, bank) for label in labels}
 
     def indexed(self, overrides: Overrides, model: ModelFile, bank: Bank, verbose: bool) -> tuple[Index, list[Row]]:
-        """With the rows of these clips. All action models share an index, so that each only relabels it."""
+        """Indexes the clips, and returns the index with their rows of `videos`."""
+        # All action models share an index, so that each only has to relabel it.
         finder = STARTER if model.is_of_actions else model.name
         key = [overrides.over(PRESETS["light"]).extraction, finder]
-        index, uris = Index(f"{self.tables}/{digest(json.dumps(key).encode())}"), {span.uri for span in self.spans}
-        replace_bytes(listed := f"{index.root}.txt", "\n".join(sorted(uris)).encode())
-        replace_bytes(written := f"{index.root}.yaml", dump_bank(bank))
-        overrides = replace(overrides, preset=overrides.preset or "light")
-        run = plan.Request(index=index.root, videos=listed, replaces=True, overrides=overrides, verbose=verbose)
-        indexing.run(replace(run, model=model.name, bank=written))
+        index = Index(f"{self.tables}/{digest(json.dumps(key).encode())}")
+
+        uris = {span.uri for span in self.spans}
+        list_uri = f"{index.root}.txt"
+        replace_bytes(list_uri, "\n".join(sorted(uris)).encode())
+        bank_uri = f"{index.root}.yaml"
+        replace_bytes(bank_uri, dump_bank(bank))
+        request = plan.Request(
+            index=index.root,
+            videos=list_uri,
+            model=model.name,
+            bank=bank_uri,
+            replaces=True,
+            overrides=replace(overrides, preset=overrides.preset or "light"),
+            verbose=verbose,
+        )
+        indexing.run(request)
+
         videos = [video for video in index.videos() if video["uri"] in uris]
         for video in videos:
             require_annotated(video)
@@ -55,9 +73,10 @@ class ActionClips:
 
 
 def evaluate_actions(request: Request) -> dict[str, Any]:
-    """A label that the bank has no word for is added to it, as a user would."""
+    """Scores a model on labelled clips. A label that the bank has no word for is added to it, as a user would do."""
     clips = ActionClips.read(request.dataset, request.split or "test", request.tables)
-    model, bank = ModelFile.at(request.model or STARTER), request.bank or built_in_bank()
+    model = ModelFile.at(request.model or STARTER)
+    bank = request.bank or built_in_bank()
     if request.export or not isinstance(bank, Bank):
         raise UsageError("actions:PATH takes no --export, and only a factored --bank.")
     actions = clips.actions(bank)

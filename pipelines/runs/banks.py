@@ -1,6 +1,7 @@
 """What `tcam bank` does. It needs no Ray."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,13 @@ def build_bank(
     embeds: bool,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    if uri.lower().endswith(LISTS) or is_folder(uri):  # a forgotten last argument must not cost a source
+    """Merges the named sources into a bank of subjects or of sentences, writes it to `uri`, and returns its counts."""
+    # If the user forgets the last argument, the last source must not be overwritten.
+    if uri.lower().endswith(LISTS) or is_folder(uri):
         raise UsageError(f"The last argument is the bank to write, such as bank.parquet or bank.yaml, not {uri}.")
     outputs = Outputs(overwrite)
     outputs.require_free([uri])
+
     sources = [read_source(name, column) for name in names]
     factored = [source for source in sources if isinstance(source, Bank)]
     if len(factored) == len(sources) and not vary and not uri.lower().endswith(".parquet"):
@@ -43,16 +47,17 @@ def build_bank(
         )
     require_writable(uri.rpartition("/")[0])
 
-    def embed(texts: list[str]) -> np.ndarray:
-        from tcam.devices import best_device  # imports torch
-
-        encoder = load_encoder(settings, best_device(settings.device))
-        with progress("Embedding sentences", len(texts)) as advance:
-            return embed_texts(encoder, texts, advance)
-
     bank = merge_sentences(sources, vary)
     if embeds:
-        bank = with_embeddings(bank, sources, settings.encoder_name, embed)
+        bank = with_embeddings(bank, sources, settings.encoder_name, partial(_embed, settings))
     with outputs:
         outputs.write(uri, bank.dump())
     return {"bank": uri, "sentences": len(bank.texts), "encoder": bank.encoder}
+
+
+def _embed(settings: Settings, texts: list[str]) -> np.ndarray:
+    from tcam.devices import best_device  # imports torch
+
+    encoder = load_encoder(settings, best_device(settings.device))
+    with progress("Embedding sentences", len(texts)) as advance:
+        return embed_texts(encoder, texts, advance)

@@ -33,19 +33,21 @@ class Request:
 
 
 def evaluate(request: Request) -> dict[str, Any]:
-    source, model = open_data_set(request.dataset, request.tables), ModelFile.at(request.model or STARTER)
+    """Returns the model's figures for grounding, retrieval and discovery."""
+    source = open_data_set(request.dataset, request.tables)
+    model = ModelFile.at(request.model or STARTER)
     if model.is_of_actions:
         raise UsageError(f"{model.name} is a model of actions. Evaluate it on actions:PATH.")
-    inherited = model.extraction or PRESETS["light"], frame_rate_of(source)
-    settings = request.overrides.over(*inherited, kept=NO_DETECTOR if model.encoder else None)
+    extraction = model.extraction or PRESETS["light"]
+    settings = request.overrides.over(extraction, frame_rate_of(source), kept=NO_DETECTOR if model.encoder else None)
     bank = request.bank or (SentenceBank(model.sentences) if model.sentences else _training_sentences(source))
     annotation = choose_annotation(Split.index_of(source, settings), settings, model, bank, request.bank_name)
     if request.export:
         if files_under(request.export):
             raise UsageError(f"{request.export} is not empty, and a submission must hold nothing else.")
         require_writable(request.export)
-    name = request.split or source.reader.test_split
-    split = Split.read(source, name, settings, masks=True)
+    split_name = request.split or source.reader.test_split
+    split = Split.read(source, split_name, settings, masks=True)
     texts = split.sentences()
 
     totals = Totals(len(texts))
@@ -54,16 +56,18 @@ def evaluate(request: Request) -> dict[str, Any]:
             _require_shared_folder(executor, request.export)
         pairs = split.extracted(executor)
         annotation.copy_in()
-        for each in annotation.to_embed(sentences_too=bank is not None):
-            store_embeddings(executor, settings, *each, TerminalReporter())
-        arguments = annotation, texts, split.embed(executor, texts), bank is not None, request.export
+        has_bank = bank is not None
+        for bank_texts, uri in annotation.to_embed(sentences_too=has_bank):
+            store_embeddings(executor, settings, bank_texts, uri, TerminalReporter())
+        embeddings_uri = split.embed(executor, texts)
+        arguments = (annotation, texts, embeddings_uri, has_bank, request.export)
         with progress("Evaluating", len(pairs)) as advance:
             for result in executor.run(Evaluate, arguments, pairs):
                 totals.add(result)
                 advance(1)
     return {
         "dataset": source.name,
-        "split": name,
+        "split": split_name,
         "model": model.name,
         "tracker": settings.tracker,
         "encoder": settings.encoder_name,
@@ -84,7 +88,8 @@ def _training_sentences(source: Source) -> SentenceBank | None:
 
 
 def _require_shared_folder(executor: Executor, folder: str) -> None:
-    write_bytes(trial := f"{folder}/trial", b"trial")
+    trial = f"{folder}/trial"
+    write_bytes(trial, b"trial")
     try:
         executor.require_shared(trial, "Export to a folder or URL that every node can write to.")
     finally:

@@ -32,37 +32,49 @@ from tcam.stages.link import link_objects
 
 
 def run(request: Request) -> dict[str, Any]:
-    index, deadline = Index(request.index), time.time() + 3600 * (request.max_hours or math.inf)
-    is_new = not (index.manifest() if request.videos else index.require())
+    """Brings an index up to date, and returns the run's summary. A dry run returns its plan instead."""
+    index = Index(request.index)
+    deadline = time.time() + 3600 * (request.max_hours or math.inf)
+    manifest = index.manifest() if request.videos else index.require()
     with naming_a_full_disk(index.root), ExitStack() as stack:
         if request.dry_run:
             plan_whole = reads_whole(lambda _: _plan(request, stack))
             return {"index": index.root, "dry_run": True} | plan_whole(index).dry_run(request.prune)
+
         require_writable(index.root)
-        # A mistake on a first run should leave no folder behind. Any later plan is good only under the lock.
-        plan = _with_models(_plan(request, stack)) if is_new else None
+        # A first run is planned before the folder is made, so that a mistake leaves nothing behind.
+        plan = None if manifest else _plan_and_fetch(request, stack)
         writer = stack.enter_context(writing(index))
         if plan and not index.manifest():
             writer.record(settings=plan.settings.stored)
         else:
+            # The plan for an existing index holds only if it is made under the lock.
             plan = None
-        with recording(writer, request.command, request.videos and absolute(request.videos)) as statistics:
+
+        archive = request.videos and absolute(request.videos)
+        with recording(writer, request.command, archive) as statistics:
             with statistics.timing("survey"):
-                plan = plan or _with_models(_plan(request, stack))
+                plan = plan or _plan_and_fetch(request, stack)
             publisher = _begin(writer, plan, request, statistics)
             if plan.queue or plan.sourceless:
                 _work(publisher, plan, statistics, deadline, request.verbose)
             summary = summarise(index, publisher.videos, plan, statistics)
-            if faults := statistics.faults:
-                raise TcamError(
-                    f"{len(faults):,} videos met a fault that is not theirs, and wait for the next run. All else is "
-                    f"done. The first was {faults[0].uri!r}: {faults[0].reason} (--verbose shows more)"
-                )
+            _require_no_faults(statistics)
         return summary
+
+
+def _require_no_faults(statistics: RunStatistics) -> None:
+    faults = statistics.faults
+    if faults:
+        raise TcamError(
+            f"{len(faults):,} videos met a fault that is not theirs, and wait for the next run. All else is "
+            f"done. The first was {faults[0].uri!r}: {faults[0].reason} (--verbose shows more)"
+        )
 
 
 @contextmanager
 def naming_a_full_disk(root: str) -> Iterator[None]:
+    """Turns the error of a full disk into a message that says where it is and what to do."""
     try:
         yield
     except OSError as error:
@@ -101,12 +113,13 @@ def _later_settings(request: Request, model: ModelFile | None) -> Settings:
 
 def _first_settings(request: Request, model: ModelFile | None, sessions: ExitStack) -> Settings:
     """Returns the settings of a new index."""
-    alone = NO_DETECTOR if model and model.is_the_papers else None
     if request.overrides.preset:
-        return request.overrides.over(kept=alone)
+        kept = NO_DETECTOR if model and model.is_the_papers else None
+        return request.overrides.over(kept=kept)
     if model and model.extraction:
         console.print(f"Settings: those that {model.name} was trained with")
-        return request.overrides.over(FORMERLY if alone or model.is_of_actions else {}, model.extraction)
+        defaults = FORMERLY if model.is_the_papers or model.is_of_actions else {}
+        return request.overrides.over(defaults, model.extraction)
     preset = "light"
     if find_spec("cotracker") and has_gpu(request.overrides.over(), sessions, request.verbose):
         preset = "full"
@@ -114,15 +127,18 @@ def _first_settings(request: Request, model: ModelFile | None, sessions: ExitSta
     return request.overrides.over(PRESETS[preset])
 
 
-def _with_models(plan: RunPlan) -> RunPlan:
+def _plan_and_fetch(request: Request, sessions: ExitStack) -> RunPlan:
+    """Plans the run, and downloads the models that the plan needs."""
+    plan = _plan(request, sessions)
     if plan.queue or plan.sourceless:
-        tracks = any(staged.new_clips for staged in plan.queue)
-        fetch_models(plan.settings, TerminalReporter(), tracks, masks=bool(plan.annotation and plan.queue))
+        needs_tracks = any(staged.new_clips for staged in plan.queue)
+        needs_masks = bool(plan.annotation and plan.queue)
+        fetch_models(plan.settings, TerminalReporter(), tracks=needs_tracks, masks=needs_masks)
     return plan
 
 
 def _begin(writer: IndexWriter, plan: RunPlan, request: Request, statistics: RunStatistics) -> Publisher:
-    """Does all that needs no worker."""
+    """Does the part of the plan that needs no worker, and returns the publisher for the rest."""
     statistics.note(plan.postponed)
     statistics.waiting = {staged.video_id for staged in (*plan.queue, *plan.sourceless, *plan.beyond_limit)}
     with statistics.timing("publish"), writer.one_change():
@@ -143,17 +159,20 @@ def _begin(writer: IndexWriter, plan: RunPlan, request: Request, statistics: Run
 
 
 def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadline: float, verbose: bool) -> None:
+    """Starts an executor, and works through the plan's queues."""
     from tcam.runs.rounds import Rounds  # imports torch
 
+    index = publisher.writer.index
     sizes_bytes = [staged.row["size_bytes"] for staged in (*plan.queue, *plan.sourceless)]
-    # If a video has killed the last run, it must now meet only a worker.
-    has_died = any(each["outcome"] == "died" for each in last_runs(publisher.writer.index, 2))
-    with open_executor(plan.settings, sizes_bytes, verbose, has_died) as executor:
-        manifest = f"{publisher.writer.index.root}/{MANIFEST}"
-        executor.require_shared(manifest, "Put the index on S3, or on a shared disk.")
-        if first := next((staged for staged in plan.queue if staged.new_clips), None):
-            executor.require_shared(first.row["uri"], "Put the archive on S3, or on a shared disk.")
-        rounds = partial(
+    # If a video has killed the last run, it must now be handled only in a worker.
+    has_died = any(record["outcome"] == "died" for record in last_runs(index, 2))
+    with open_executor(plan.settings, sizes_bytes, verbose, isolated=has_died) as executor:
+        executor.require_shared(f"{index.root}/{MANIFEST}", "Put the index on S3, or on a shared disk.")
+        to_extract = [staged for staged in plan.queue if staged.new_clips]
+        if to_extract:
+            executor.require_shared(to_extract[0].row["uri"], "Put the archive on S3, or on a shared disk.")
+
+        make_rounds = partial(
             Rounds,
             executor,
             publisher,
@@ -162,6 +181,7 @@ def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadli
             reporter=TerminalReporter(),
             deadline=deadline,
         )
-        rounds(plan.annotation, keeps_rows=plan.keeps_rows, all_streams=True).work(plan.queue)
-        if plan.annotation and not (plan.queue and time.time() > deadline):
-            rounds(without_sam2(plan.annotation)).work(plan.sourceless)
+        make_rounds(plan.annotation, keeps_rows=plan.keeps_rows, all_streams=True).work(plan.queue)
+        is_out_of_time = bool(plan.queue) and time.time() > deadline
+        if plan.annotation and not is_out_of_time:
+            make_rounds(without_sam2(plan.annotation)).work(plan.sourceless)

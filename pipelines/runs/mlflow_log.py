@@ -1,4 +1,4 @@
-"""One run in one MLflow store, written by a thread of its own, so a store that is slow or dead holds nothing up."""
+"""Logs one run to one MLflow store. A thread does the writing, so a store that is slow or dead holds nothing up."""
 
 import logging
 import os
@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
@@ -19,10 +18,12 @@ from pipelines.terminal import console
 from tcam.io.credentials import redacted
 from tcam.io.storage import digest
 
-WRITE_EVERY_S, UPLOAD_EVERY_S, SERVER_PATIENCE_S = 5.0, 60.0, 30.0
-REFUSALS = (400, 403, 404, 409, 413)
+WRITE_EVERY_S = 5.0
+UPLOAD_EVERY_S = 60.0
+SERVER_PATIENCE_S = 30.0
+REFUSALS = (400, 403, 404, 409, 413)  # the HTTP statuses after which a retry is pointless
 
-Entry = Callable[[MlflowClient, str], object]
+Entry = Callable[[MlflowClient, str], object]  # writes something, given a client and the run's id
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,12 @@ class Store:
 
 
 class Log:
-    """Entries wait their turn, and wait on while the store fails."""
+    """A queue of entries for one store. They are written in order, and stay queued while the store is failing."""
 
     def __init__(self, store: Store, experiment: str, identity: str) -> None:
-        self._store, self._experiment, self._identity = store, experiment, identity
+        self._store = store
+        self._experiment = experiment
+        self._identity = identity
         self._entries: deque[Entry] = deque()
         self._has_refusals = False
         self._closing = threading.Event()
@@ -64,24 +67,29 @@ class Log:
             console.print(f"Warning: {self._store.name} did not get all of this run.")
 
     def _work(self) -> None:
-        store, opened, last_try, warned = self._store, None, False, False
-        while not last_try:
-            last_try = self._closing.is_set()
+        store = self._store
+        opened = None
+        has_warned = False
+        is_last_try = False
+        while not is_last_try:
+            is_last_try = self._closing.is_set()
             try:
                 opened = opened or self._open()
+                client, run_id = opened
                 while self._entries:
-                    self._write(self._entries[0], *opened)
+                    self._write(self._entries[0], client, run_id)
                     self._entries.popleft()
                 if store.upload:
                     store.upload()
-            except Exception as error:  # no message is shown, since it could hold the server's password
-                if not warned:
+            except Exception as error:
+                # The error's text is not shown, since it could hold the server's password.
+                if not has_warned:
                     console.print(f"Warning: cannot log to {store.name} ({type(error).__name__}). The run goes on.")
-                warned = True
+                has_warned = True
             self._closing.wait(UPLOAD_EVERY_S if store.upload else WRITE_EVERY_S)
 
     def _write(self, entry: Entry, client: MlflowClient, run_id: str) -> None:
-        """One that the store will never take must not hold up the later ones."""
+        """Writes an entry. One that the store will never take is dropped, so that it does not block the later ones."""
         try:
             entry(client, run_id)
         except (MlflowException, ImportError, PermissionError) as error:
@@ -92,31 +100,40 @@ class Log:
             self._has_refusals = True
 
     def _experiment_id(self, client: MlflowClient) -> str:
-        """A deleted experiment keeps its name and takes no runs, so its successor is numbered."""
+        """Finds or creates the experiment. A deleted one keeps its name and takes no runs, so the next is numbered."""
         name = self._experiment
-        for number in count(2):
-            if (known := client.get_experiment_by_name(name)) is None or known.lifecycle_stage == "active":
-                break
+        number = 1
+        while True:
+            experiment = client.get_experiment_by_name(name)
+            if experiment is None:
+                return client.create_experiment(name, self._store.artifacts)
+            if experiment.lifecycle_stage == "active":
+                return experiment.experiment_id
+            number += 1
             name = f"{self._experiment}-{number}"
-        return known.experiment_id if known else client.create_experiment(name, self._store.artifacts)
 
     def _open(self) -> tuple[MlflowClient, str]:
-        """A run that is resumed carries on under its old id."""
-        client, key = MlflowClient(self._store.uri), digest(self._identity.encode())
-        number = self._experiment_id(client)
-        for earlier in client.search_runs([number], f"tags.tcam_run = '{key}' AND status != 'FINISHED'"):
-            client.update_run(earlier.info.run_id, "RUNNING")
-            return client, earlier.info.run_id
+        """Returns a client and the run's id. A run that is resumed carries on under its old id."""
+        client = MlflowClient(self._store.uri)
+        key = digest(self._identity.encode())
+        experiment_id = self._experiment_id(client)
+        unfinished = client.search_runs([experiment_id], f"tags.tcam_run = '{key}' AND status != 'FINISHED'")
+        if unfinished:
+            run_id = unfinished[0].info.run_id
+            client.update_run(run_id, "RUNNING")
+            return client, run_id
         name = posixpath.basename(self._identity.partition("\n")[0])
-        return client, client.create_run(number, tags={"tcam_run": key}, run_name=name).info.run_id
+        run = client.create_run(experiment_id, tags={"tcam_run": key}, run_name=name)
+        return client, run.info.run_id
 
 
 @contextmanager
 def opened_log(store: Store, experiment: str, identity: str) -> Iterator[Log]:
-    """The first line of `identity` is a path, which gives the run its name."""
+    """Yields a log, and closes it with the outcome. The first line of `identity` is a path, which names the run."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")  # the default waits four minutes for a dead server
-    log, status = Log(store, experiment, identity), "FAILED"
+    log = Log(store, experiment, identity)
+    status = "FAILED"
     try:
         yield log
         status = "FINISHED"
@@ -126,6 +143,7 @@ def opened_log(store: Store, experiment: str, identity: str) -> Iterator[Log]:
 
 @contextmanager
 def server_log(experiment: str, identity: str) -> Iterator[Log]:
+    """Yields a log on the server that MLFLOW_TRACKING_URI names."""
     store = Store("the server in MLFLOW_TRACKING_URI", os.environ["MLFLOW_TRACKING_URI"], patience_s=SERVER_PATIENCE_S)
     with opened_log(store, experiment, identity) as log:
         yield log

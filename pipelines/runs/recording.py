@@ -19,7 +19,9 @@ EXPERIMENT = "tcam-index"
 
 @contextmanager
 def recording(writer: IndexWriter, command: str, archive: str | None) -> Iterator[RunStatistics]:
-    holder, started = writer.lock.holder, time.monotonic()
+    """Yields the run's statistics. The record is saved at the start, at each `report`, and with the outcome."""
+    holder = writer.lock.holder
+    started = time.monotonic()
     record: dict[str, Any] = {
         "run_id": holder.run_id,
         "command": command,

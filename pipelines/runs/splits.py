@@ -31,11 +31,14 @@ OTHER_TABLES = "Pass --tables with a folder or URL that every node can write to.
 
 
 def frame_rate_of(source: Source) -> Layer:
+    """Returns the setting for the frame rate of the data set's folders of pictures, if it has any."""
     return {"folder_fps": source.reader.folder_fps} if source.reader.folder_fps else {}
 
 
 @dataclass(frozen=True)
 class Split:
+    """The labelled videos of one split, and the index that they are extracted into."""
+
     index: Index
     settings: Settings
     videos: list[LabelledVideo]
@@ -47,7 +50,7 @@ class Split:
 
     @classmethod
     def read(cls, source: Source, name: str, settings: Settings, masks: bool = False) -> "Split":
-        """Checks all that can be checked without an executor."""
+        """Reads the split's labels, and checks all that can be checked without an executor."""
         index = cls.index_of(source, settings)
         try:
             require_writable(source.tables)
@@ -58,31 +61,42 @@ class Split:
         if not videos:
             raise UsageError(f"The split {name!r} of {source.name} has no sentence.")
         split = cls(index, settings, videos, source.name)
-        tracks = bool(split._changes(index.videos()).to_extract)
-        fetch_models(settings, TerminalReporter(), tracks, masks=masks)
+        changes = split._changes(index.videos())
+        fetch_models(settings, TerminalReporter(), tracks=bool(changes.to_extract), masks=masks)
         return split
 
     def executor(self, verbose: bool) -> AbstractContextManager[Executor]:
         return open_executor(self.settings, [video.entry.size_bytes for video in self.videos], verbose)
 
     def sentences(self) -> list[str]:
-        return sorted({expression.text for video in self.videos for expression in video.expressions})
+        """Returns the split's distinct sentences, sorted."""
+        texts: set[str] = set()
+        for video in self.videos:
+            texts.update(expression.text for expression in video.expressions)
+        return sorted(texts)
 
     def embed(self, executor: Executor, texts: list[str]) -> str:
-        """Where the embeddings of these texts are kept, beside the tables."""
+        """Stores the embeddings of these texts beside the tables, and returns their URI."""
         uri = f"{self.index.root}/banks/{digest(repr(texts).encode())}.npy"
         store_embeddings(executor, self.settings, texts, uri, TerminalReporter())
         return uri
 
     def extracted(self, executor: Executor) -> list[tuple[LabelledVideo, Row]]:
-        """Each video with its row of `videos`."""
+        """Extracts the videos that need it, and returns every video with its row of `videos`."""
         indexed = self.index.videos()
-        if (changes := self._changes(indexed)).to_extract or changes.amended:
+        changes = self._changes(indexed)
+        if changes.to_extract or changes.amended:
             indexed = self._extract_in_turn(executor)
         executor.require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
+
         rows = {row["uri"]: row for row in indexed}
         pairs = [(video, rows[video.entry.uri]) for video in self.videos]
-        if problems := [problem for pair in pairs if (problem := _problem(*pair))]:
+        problems = []
+        for video, row in pairs:
+            problem = _problem(video, row)
+            if problem:
+                problems.append(problem)
+        if problems:
             raise refusal("the data set", problems)
         return pairs
 
@@ -90,7 +104,7 @@ class Split:
         return find_changes(self.name, [video.entry for video in self.videos], indexed, retry_failed=True)
 
     def _extract_in_turn(self, executor: Executor) -> list[Row]:
-        """Several trainings may start on one data set together."""
+        """Extracts as soon as the index is free, since several trainings may start on one data set together."""
         has_waited = False
         while True:
             try:
@@ -102,28 +116,41 @@ class Split:
                 time.sleep(BUSY_PAUSE_S)
 
     def _extract(self, executor: Executor) -> list[Row]:
+        statistics = RunStatistics()
         with writing(self.index) as writer:
             writer.record(settings=self.settings.extraction)
             writer.update_tables()
             executor.require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
-            publisher, statistics = Publisher(writer, indexed := self.index.videos()), RunStatistics()
-            changes, staged_as = self._changes(indexed), extraction_id(self.settings)
-            staged_videos = [StagedVideo(self.index, row, staged_as, new_clips=True) for row in changes.to_extract]
+            indexed = self.index.videos()
+            publisher = Publisher(writer, indexed)
+            changes = self._changes(indexed)
+
+            staged_as = extraction_id(self.settings)
+            to_extract = [StagedVideo(self.index, row, staged_as, new_clips=True) for row in changes.to_extract]
             amended = [StagedVideo(self.index, row, staged_as) for row in changes.amended]
-            publisher.publish([*amended, *(staged for staged in staged_videos if staged.row["status"])])
-            if queue := [staged for staged in staged_videos if not staged.row["status"]]:
+            # A video that already has a status has failed in the listing.
+            failed = [staged for staged in to_extract if staged.row["status"]]
+            publisher.publish(amended + failed)
+
+            queue = [staged for staged in to_extract if not staged.row["status"]]
+            if queue:
                 executor.require_shared(queue[0].row["uri"], "Put the data set where every node can read it.")
                 Rounds(executor, publisher, self.settings, None, statistics, TerminalReporter()).work(queue)
         if statistics.postponed:
-            raise refusal("the data set", list(map(str, statistics.postponed.values())))
+            raise refusal("the data set", [str(error) for error in statistics.postponed.values()])
         return list(publisher.videos.values())
 
 
 def _problem(video: LabelledVideo, row: Row) -> str | None:
+    """Returns why the extracted video does not fit its labels, or None if it does."""
     if row["status"] != "ok":
         return f"{row['uri']}: {row['error']}"
-    for expression in (each for each in video.expressions if each.frames):
+    for expression in video.expressions:
+        if not expression.frames:
+            continue
+        first = expression.frames[0]
         last = expression.frames[-1]
-        if max(expression.frames[0], last - TUBE_OVERRUN_FRAMES * (expression.tube is not None)) >= row["n_frames"]:
+        allowed_overrun = 0 if expression.tube is None else TUBE_OVERRUN_FRAMES
+        if max(first, last - allowed_overrun) >= row["n_frames"]:
             return f"{row['uri']} has {row['n_frames']} frames, counted from 0, but frame {last} is labelled"
     return None

@@ -23,22 +23,12 @@ SHARDS_READ = 3  # the newest, for the top findings; a run must not read a whole
 
 
 def summarise(index: Index, indexed: dict[str, Row], plan: RunPlan, statistics: RunStatistics) -> dict[str, Any]:
-    files = [indexed[video_id] for video_id in plan.changes.video_ids if video_id in indexed]
-    ids = plan.changes.video_ids.union(*map(later_stream_ids, files))
-    videos = {video_id: indexed[video_id] for video_id in ids if video_id in indexed}
-    unsettled = sorted(
-        video["path"] for video in videos.values() if video["alternative_at"] and video["status"] == "ok"
-    )
-    if unsettled:
-        logging.getLogger("tcam").warning(UNSETTLED, f"{len(unsettled):,}", unsettled[0])
-    before = {video["video_id"]: video["fingerprint"] for video in plan.indexed if video["status"] == "ok"}
-    changed = (videos[row["video_id"]] for row in plan.changes.changed if before.get(row["video_id"]))
+    """Returns what the run has done, and how the videos that it was given now stand."""
+    videos = _given_videos(indexed, plan)
+    _warn_of_repeated_hours(videos)
+    failures = _errors(videos, status="failed")
     failed_uris = {video["uri"] for video in videos.values() if video["status"] == "failed"}
-    errors = sorted((video for video in videos.values() if video["error"]), key=lambda video: video["uri"])
-    failures, damaged = (
-        [{key: video[key] for key in ("uri", "error")} for video in errors if video["status"] == status]
-        for status in ("failed", "ok")
-    )
+    warned = [video for video in videos.values() if video["warning"]]
     return {
         "index": index.root,
         "videos": len(videos),
@@ -50,33 +40,70 @@ def summarise(index: Index, indexed: dict[str, Row], plan: RunPlan, statistics: 
         "left": len(statistics.waiting),
         "expressions": sum(video["n_expressions"] or 0 for video in videos.values()),
         "failures": failures,
-        "damaged": damaged,
-        "warnings": [{"uri": each["uri"], "warning": each["warning"]} for each in videos.values() if each["warning"]],
+        "damaged": _errors(videos, status="ok"),
+        "warnings": [{"uri": video["uri"], "warning": video["warning"]} for video in warned],
         "postponed": [{"uri": error.uri, "error": error.reason} for error in statistics.postponed.values()],
-        "replaced": [video["uri"] for video in changed if video["fingerprint"] != before[video["video_id"]]],
+        "replaced": _replaced_uris(videos, plan),
         "missing": [uri for uri in plan.changes.missing if uri not in failed_uris],
         "passed_over": plan.passed_over,
         "top_findings": _top_findings(index, videos),
     }
 
 
+def _given_videos(indexed: dict[str, Row], plan: RunPlan) -> dict[str, Row]:
+    """Returns the rows of the files that the run was given and of their later streams, by id."""
+    files = [indexed[video_id] for video_id in plan.changes.video_ids if video_id in indexed]
+    later_ids = [later_stream_ids(file) for file in files]
+    video_ids = plan.changes.video_ids.union(*later_ids)
+    return {video_id: indexed[video_id] for video_id in video_ids if video_id in indexed}
+
+
+def _warn_of_repeated_hours(videos: dict[str, Row]) -> None:
+    paths = [video["path"] for video in videos.values() if video["alternative_at"] and video["status"] == "ok"]
+    if paths:
+        logging.getLogger("tcam").warning(UNSETTLED, f"{len(paths):,}", min(paths))
+
+
+def _errors(videos: dict[str, Row], status: str) -> list[Row]:
+    with_errors = [video for video in videos.values() if video["error"] and video["status"] == status]
+    with_errors.sort(key=lambda video: video["uri"])
+    return [{"uri": video["uri"], "error": video["error"]} for video in with_errors]
+
+
+def _replaced_uris(videos: dict[str, Row], plan: RunPlan) -> list[str]:
+    """Returns the changed files whose good rows have been replaced in this run."""
+    old_fingerprints = {video["video_id"]: video["fingerprint"] for video in plan.indexed if video["status"] == "ok"}
+    uris = []
+    for row in plan.changes.changed:
+        old_fingerprint = old_fingerprints.get(row["video_id"])
+        if old_fingerprint:
+            video = videos[row["video_id"]]
+            if video["fingerprint"] != old_fingerprint:
+                uris.append(video["uri"])
+    return uris
+
+
 def _top_findings(index: Index, videos: dict[str, Row]) -> list[Row]:
-    """The best of each video, so that one busy video does not fill the list."""
+    """Returns the best findings, with at most one of each video, so that one busy video does not fill the list."""
+    shards = {video["shard"] for video in videos.values() if video["n_expressions"]}
+    schema = schema_of("expressions", ["video_id", "uri", "text", "start_s", "end_s", "score"])
     best: dict[str, Row] = {}
-    for shard in heapq.nlargest(SHARDS_READ, {video["shard"] for video in videos.values() if video["n_expressions"]}):
-        columns = ["video_id", "uri", "text", "start_s", "end_s", "score"]
-        for part in row_groups(index.shard_file("expressions", shard), schema_of("expressions", columns)):
-            for row in part.to_pylist():
-                if (video_id := row["video_id"]) in videos and row["score"] >= best.get(video_id, row)["score"]:
+    for shard in heapq.nlargest(SHARDS_READ, shards):
+        for group in row_groups(index.shard_file("expressions", shard), schema):
+            for row in group.to_pylist():
+                video_id = row["video_id"]
+                if video_id in videos and row["score"] >= best.get(video_id, row)["score"]:
                     best[video_id] = row | {"path": videos[video_id]["path"]}
-    return heapq.nlargest(SHOWN, best.values(), lambda row: row["score"])
+    return heapq.nlargest(SHOWN, best.values(), key=lambda row: row["score"])
 
 
 def print_summary(summary: dict[str, Any]) -> None:
     counts = "Videos: {ok} done, {failed} failed. Expressions: {expressions}. "
     counts += "This run extracted {extracted} and annotated {annotated}."
-    counts += " It pruned {pruned}." if summary["pruned"] else ""
-    counts += " It left {left} for the next run." if summary["left"] else ""
+    if summary["pruned"]:
+        counts += " It pruned {pruned}."
+    if summary["left"]:
+        counts += " It left {left} for the next run."
     results().print(counts.format_map(summary))
     for label, key in (("Failed", "failures"), ("Damaged", "damaged"), ("Postponed", "postponed")):
         _print_some(label, [f"{video['uri']}: {video['error']}" for video in summary[key]])
@@ -91,7 +118,9 @@ def print_summary(summary: dict[str, Any]) -> None:
 
 def print_plan(plan: dict[str, Any]) -> None:
     results().print("Videos: {videos}, of which {new} new and {changed} changed. Deleted: {deleted}.".format_map(plan))
-    extract, annotate, prune = (len(plan[key]) for key in ("to_extract", "to_annotate", "to_prune"))
+    extract = len(plan["to_extract"])
+    annotate = len(plan["to_annotate"])
+    prune = len(plan["to_prune"])
     results().print(f"A run would extract {extract}, annotate {annotate}, prune {prune} and leave {plan['left']}.")
     if plan["dropped"]:
         results().print(f"It would first drop all rows of the index's {plan['dropped']} videos.")

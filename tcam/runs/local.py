@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -28,34 +27,45 @@ from tcam.stages.extract import Extract, Receipt, SegmentJob, shared_decoder
 WORKER_BYTES = 3 * 2**30
 WORKERS_ON_A_GPU = 4  # with the flow tracker, which leaves the GPU mostly idle
 
-_built: dict[int, Callable[[Any], Iterable[Any]]] = {}  # in a worker: its stage, by the number of the call to `run`
+# A worker keeps the stage that it has built here, under the number of the call to `run`.
+_built: dict[int, Callable[[Any], Iterable[Any]]] = {}
 
 
 def count_workers(settings: Settings, device: str) -> int:
-    on_gpu = WORKERS_ON_A_GPU if settings.tracker == "flow" else 1
-    limits = [joblib.cpu_count(), psutil.virtual_memory().available // WORKER_BYTES, *[on_gpu] * (device == "cuda")]
+    """Returns how many workers the cores, the free memory and the GPU have room for."""
+    limits = [joblib.cpu_count(), psutil.virtual_memory().available // WORKER_BYTES]
+    if device == "cuda":
+        limits.append(WORKERS_ON_A_GPU if settings.tracker == "flow" else 1)
     return max(1, min(limits))
 
 
 class LocalExecutor:
+    """An `Executor` on a pool of processes. If it is `isolated`, no stage runs in the calling process."""
+
     def __init__(self, settings: Settings, isolated: bool = False) -> None:
         self.device = best_device(settings.device)
         self.cpus = count_workers(settings, self.device)
         self._pool: ProcessPoolExecutor | None = None
-        self._calls, self._isolated = 0, isolated
+        self._calls = 0
+        self._isolated = isolated
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         return map(work, items)
 
     def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
-        build, self._calls = partial(stage, *arguments, self.device), self._calls + 1
+        build = partial(stage, *arguments, self.device)
+        self._calls += 1
+        # Starting a pool would only cost time if just one worker could be busy.
         if self._pool is None and not self._isolated and min(self.cpus, len(jobs)) == 1:
             with _single_threaded():
-                yield from chain.from_iterable(map(build(), jobs))
+                process = build()
+                for job in jobs:
+                    yield from process(job)
             return
         try:
-            for done in as_completed([self._workers().submit(_work, self._calls, build, job) for job in jobs]):
-                yield from done.result()
+            # No name holds the futures, so that each result is freed once it has been yielded.
+            for future in as_completed([self._workers().submit(_work, self._calls, build, job) for job in jobs]):
+                yield from future.result()
         except BrokenExecutor as error:
             raise WorkerKilledError("A worker process has died, perhaps for want of memory.") from error
 
@@ -66,7 +76,7 @@ class LocalExecutor:
         save_embeddings(load_encoder(settings, self.device), texts, uri)
 
     def require_shared(self, uri: str, remedy: str) -> None:
-        """All workers are on this machine."""
+        """Has nothing to check, since all workers are on this machine."""
 
     def recover(self) -> None:
         self.close()
@@ -74,7 +84,8 @@ class LocalExecutor:
 
     def close(self) -> None:
         shared_decoder().close()
-        if pool := self._pool:
+        pool = self._pool
+        if pool:
             self._pool = None
             self._lifeline.close()
             pool.shutdown(cancel_futures=True)
@@ -82,13 +93,13 @@ class LocalExecutor:
     def _workers(self) -> ProcessPoolExecutor:
         if self._pool is None:
             context = multiprocessing.get_context("spawn")  # a fork would inherit threads, and perhaps CUDA
-            theirs, self._lifeline = context.Pipe(duplex=False)
-            self._pool = ProcessPoolExecutor(self.cpus, context, _start_worker, (theirs,))
+            workers_end, self._lifeline = context.Pipe(duplex=False)
+            self._pool = ProcessPoolExecutor(self.cpus, context, _start_worker, (workers_end,))
         return self._pool
 
 
 def _start_worker(lifeline: Connection) -> None:
-    """A worker ends at once when its driver closes the pipe, or dies."""
+    """Makes this worker ignore Ctrl-C, and end at once when its driver closes the pipe or dies."""
 
     def watch() -> None:
         lifeline.poll(None)
@@ -108,10 +119,11 @@ def _work(call: int, build: Callable[[], Callable[[Any], Iterable[Any]]], job: A
 
 @contextmanager
 def _single_threaded() -> Iterator[None]:
-    """As on Ray's workers. The last bits of a sum depend on how many threads share it."""
+    """Limits the libraries to one thread, as on Ray's workers. A sum's last bits depend on the number of threads."""
     with ExitStack() as stack:
-        for read, write in ((cv2.getNumThreads, cv2.setNumThreads), (torch.get_num_threads, torch.set_num_threads)):
-            stack.callback(write, read())
-            write(1)
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
         stack.enter_context(threadpool_limits(1))
         yield

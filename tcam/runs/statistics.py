@@ -13,8 +13,8 @@ from tcam.stages.faults import RetryableError
 
 @dataclass
 class RunStatistics:
-    report: Callable[[], None] = lambda: None  # has the figures so far recorded
-    extracted: int = 0  # with those that failed
+    report: Callable[[], None] = lambda: None  # saves the figures so far
+    extracted: int = 0  # includes the videos that failed
     failed: int = 0
     annotated: int = 0
     pruned: int = 0
@@ -32,13 +32,18 @@ class RunStatistics:
         return self.annotated > 0 or self.extracted > self.failed
 
     def count(self, published: list[StagedVideo]) -> None:
+        """Counts videos that have been published."""
         for staged in published:
-            self.extracted += staged.new_clips
-            self.failed += staged.new_clips and staged.row["status"] == "failed"
-            self.annotated += staged.new_findings
+            if staged.new_clips:
+                self.extracted += 1
+                if staged.row["status"] == "failed":
+                    self.failed += 1
+            if staged.new_findings:
+                self.annotated += 1
             self.waiting.discard(staged.video_id)
 
     def note(self, errors: Iterable[RetryableError]) -> None:
+        """Counts the videos of these errors as postponed to the next run."""
         for error in errors:
             self.postponed[error.video_id] = error
             self.waiting.discard(error.video_id)
@@ -52,10 +57,18 @@ class RunStatistics:
             self.stage_s[stage] += time.monotonic() - started
 
     def figures(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in ("extracted", "failed", "annotated", "pruned")}
+        """Returns the counts and the times, as the run's record holds them."""
+        counts = {
+            "extracted": self.extracted,
+            "failed": self.failed,
+            "annotated": self.annotated,
+            "pruned": self.pruned,
+            "postponed": len(self.postponed),
+            "left": len(self.waiting),
+        }
         footage_s = {stage: seconds for stage, seconds in self.footage_s.items() if seconds}
         return {
-            "counts": counts | {"postponed": len(self.postponed), "left": len(self.waiting)},
+            "counts": counts,
             "stage_s": {stage: round(seconds, 1) for stage, seconds in self.stage_s.items()},
             "footage_s": {stage: round(seconds, 1) for stage, seconds in footage_s.items()},
             "times_real_time": {stage: round(seconds / self.stage_s[stage], 3) for stage, seconds in footage_s.items()},

@@ -1,4 +1,4 @@
-"""The two executors, and the choice between them. Each is imported only when chosen, since Ray takes seconds."""
+"""Chooses between the local executor and Ray's. Each is imported only when chosen, since Ray takes seconds."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -9,11 +9,12 @@ from tcam.config.settings import Settings
 from tcam.runs.executor import Executor
 
 # `executor=auto` keeps a run on this machine up to these sizes, where starting Ray is a large part of the time.
-LOCAL_VIDEOS, LOCAL_BYTES = 100, 2**30
+LOCAL_VIDEOS = 100
+LOCAL_BYTES = 2**30
 
 
 def choose_executor(settings: Settings, sizes_bytes: Sequence[int]) -> str:
-    """For a run over videos of these sizes."""
+    """Returns the name of the executor for a run over videos of these sizes."""
     if settings.executor != "auto":
         return settings.executor
     is_small = len(sizes_bytes) <= LOCAL_VIDEOS and sum(sizes_bytes) <= LOCAL_BYTES
@@ -24,7 +25,7 @@ def choose_executor(settings: Settings, sizes_bytes: Sequence[int]) -> str:
 def open_executor(
     settings: Settings, sizes_bytes: Sequence[int], verbose: bool, isolated: bool = False
 ) -> Iterator[Executor]:
-    """If `isolated`, no work is done in this process."""
+    """Starts the chosen executor, and closes it afterwards. If `isolated`, no stage runs in this process."""
     if choose_executor(settings, sizes_bytes) == "local":
         from tcam.runs.local import LocalExecutor
 
@@ -39,7 +40,11 @@ def open_executor(
 
 
 def has_gpu(settings: Settings, sessions: ExitStack, verbose: bool) -> bool:
-    """A cluster that is joined to find out stays joined: Ray deletes a job's folder as soon as its driver leaves."""
+    """Returns whether the run will have a GPU.
+
+    A cluster that is joined to find out stays joined in `sessions`, because Ray deletes a job's folder as soon as its
+    driver leaves.
+    """
     if os.environ.get("RAY_ADDRESS") and settings.executor != "local":
         from pipelines.runs.executors.cluster import Resources, ray_session
 

@@ -32,24 +32,28 @@ PRIVATE_ENVIRONMENT = {
 
 @contextmanager
 def ray_session(verbose: bool) -> Iterator[None]:
-    """The cluster that RAY_ADDRESS names, or else a private one. Inside another session, it is that one."""
+    """Joins the cluster that RAY_ADDRESS names, or else starts a private one. A nested session reuses the outer one."""
     with ExitStack() as stack:
         try:
             if not ray.is_initialized():
                 stack.enter_context(detached_streams(verbose))
                 private_home = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcam-"))
                 stack.callback(ray.shutdown)
-                # Ray puts the working folder on its workers' path, where a user's own `pipelines` would hide ours.
-                is_ours = Path("pipelines").resolve() == Path(__file__).resolve().parents[2]
-                with waiting("Starting Ray"), chdir("." if is_ours else private_home):
-                    if os.environ.get("RAY_ADDRESS"):
-                        _join(os.environ["RAY_ADDRESS"], verbose)
-                    else:
-                        _start(Path(private_home), verbose)
+                _connect(Path(private_home), verbose)
                 _configure_data()
             yield
         except RayError as error:
             raise cause_of(error) from error
+
+
+def _connect(private_home: Path, verbose: bool) -> None:
+    # Ray puts the working folder on its workers' path, where a user's own `pipelines` would hide ours.
+    is_ours = Path("pipelines").resolve() == Path(__file__).resolve().parents[2]
+    with waiting("Starting Ray"), chdir("." if is_ours else private_home):
+        if os.environ.get("RAY_ADDRESS"):
+            _join(os.environ["RAY_ADDRESS"], verbose)
+        else:
+            _start(private_home, verbose)
 
 
 def _join(address: str, verbose: bool) -> None:
@@ -62,22 +66,28 @@ def _join(address: str, verbose: bool) -> None:
 def _start(private_home: Path, verbose: bool) -> None:
     # Ray asks cloud metadata addresses where it is running, unless it finds this file in the home folder.
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
-    for name, value in (PRIVATE_ENVIRONMENT | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}).items():
+    for name, value in PRIVATE_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
     home = str(Path.home())
     # Workers get the real home back, for the model cache and credentials.
     environment = {"HOME": home, "GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
     os.environ["HOME"] = str(private_home)
     try:
-        options: dict[str, Any] = {"runtime_env": {"env_vars": environment}, "num_cpus": _allotted_cores()}
-        ray.init(address="local", include_dashboard=False, log_to_driver=verbose, **options)
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            log_to_driver=verbose,
+            runtime_env={"env_vars": environment},
+            num_cpus=_allotted_cores(),
+        )
     finally:
         os.environ["HOME"] = home
 
 
 def _allotted_cores() -> int | None:
-    """Ray heeds a container's quota, but not the cores that `taskset` or Slurm allows."""
+    """Returns how many cores `taskset` or Slurm allows, or None to let Ray count. Ray sees only a container's quota."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else None
     return None if cores == os.cpu_count() else cores
 
@@ -91,7 +101,7 @@ def _configure_data() -> None:
 
 
 def cause_of(error: BaseException) -> BaseException:
-    """What a worker raised, if it is a message for the user, from inside the errors that Ray wraps it in."""
+    """Unwraps Ray's errors, and returns what the worker raised if that is a message for the user."""
     inner: BaseException | None = error
     while inner is not None:
         if isinstance(inner, TcamError | OSError) and not isinstance(inner, RayError):
@@ -125,15 +135,18 @@ class Pool:
 
 @dataclass(frozen=True)
 class Resources:
-    """Actors together reserve at most half of the cores, since pools that hold them all starve the tasks that feed
-    them. They still use them all: a reservation is bookkeeping, and the stages take turns at being busy."""
+    """The cluster's cores and usable GPUs, and how the stages share them.
+
+    Actors together reserve at most half of the cores, since pools that hold them all starve the tasks that feed them.
+    They still use every core: a reservation is only bookkeeping, and the stages take turns at being busy.
+    """
 
     cpus: float
     gpus: int
 
     @classmethod
     def of_cluster(cls, device: str) -> "Resources":
-        """For the setting `device`."""
+        """Counts what the cluster has now. `device` is the setting of that name."""
         total = ray.cluster_resources()
         if total.get("CPU", 0) < 1:
             raise TcamError("The Ray cluster has no CPU for work. Start a worker node, or give the head --num-cpus.")
@@ -144,21 +157,31 @@ class Resources:
         return 0.5 if self.cpus < 4 else 1.0
 
     def extractors(self, jobs: int, neural_tracker: bool, detects: bool) -> tuple[Pool, Pool, Pool]:
-        """With GPUs: the trackers, the detectors and the encoders. The last two share what the encoders would have."""
-        on_cores, on_gpus = (max(1, min(jobs, int(self.cpus), limit)) for limit in (jobs, self.gpus))
+        """Returns the pools of trackers, detectors and encoders for a cluster with GPUs."""
+        on_cores = max(1, min(jobs, int(self.cpus)))
+        on_gpus = max(1, min(jobs, int(self.cpus), self.gpus))
+        # The detectors take half of what the encoders would have without them.
         share = 0.5 if detects else 1.0
-        if not neural_tracker:
-            return Pool(on_cores, 0.25), (pool := Pool(on_gpus, 0.25 * share, share)), pool
-        # A tracker's share is over half, so each gets a GPU of its own. All the others fit beside any one of them.
-        count = max(1, on_gpus // 4)
-        return Pool(on_gpus, 0.25, 0.55), (pool := Pool(count, 0.25 * share, round(0.4 * share / count, 4))), pool
+        if neural_tracker:
+            # A tracker's share is over half, so each gets a GPU of its own. All the others fit beside any one of them.
+            trackers = Pool(on_gpus, cpus=0.25, gpus=0.55)
+            count = max(1, on_gpus // 4)
+            others = Pool(count, cpus=0.25 * share, gpus=round(0.4 * share / count, 4))
+        else:
+            trackers = Pool(on_cores, cpus=0.25)
+            others = Pool(on_gpus, cpus=0.25 * share, gpus=share)
+        return trackers, others, others
 
     def feeders(self, jobs: int) -> Pool:
-        return Pool(max(1, min(jobs, int(self.cpus / 2))), 0.25)
+        """Returns the pool that makes training examples."""
+        size = max(1, min(jobs, int(self.cpus / 2)))
+        return Pool(size, cpus=0.25)
 
     def annotators(self, jobs: int, needs_gpu: bool) -> Pool:
-        """But for SAM 2 their work is mostly numpy's, so a few GPUs must not leave many cores idle."""
-        size, on_gpus = max(1, min(jobs, int(self.cpus))), ANNOTATORS_ON_A_GPU * self.gpus
+        """Returns the pool for a stage that runs whole in each actor."""
+        size = max(1, min(jobs, int(self.cpus)))
+        on_gpus = ANNOTATORS_ON_A_GPU * self.gpus
+        # Apart from SAM 2 the work is mostly numpy's, so a few GPUs must not leave many cores idle.
         if on_gpus and (needs_gpu or 2 * on_gpus >= size):
-            return Pool(min(size, on_gpus), 0.5, 1 / ANNOTATORS_ON_A_GPU)
-        return Pool(size, 0.5)
+            return Pool(min(size, on_gpus), cpus=0.5, gpus=1 / ANNOTATORS_ON_A_GPU)
+        return Pool(size, cpus=0.5)

@@ -24,7 +24,8 @@ def unpack(message: Message) -> Any:
 
 
 def batch_of(values: Sequence[object]) -> pa.Table:
-    return pa.Table.from_pylist(list(map(pack, values)), pa.schema({"pickle": pa.binary()}))
+    messages = [pack(value) for value in values]
+    return pa.Table.from_pylist(messages, pa.schema({"pickle": pa.binary()}))
 
 
 def send(values: Sequence[object]) -> ray.data.Dataset:
@@ -36,6 +37,7 @@ def send(values: Sequence[object]) -> ray.data.Dataset:
 
 
 def receive(dataset: ray.data.Dataset) -> Iterator[Any]:
-    """Each value as soon as it is ready."""
+    """Runs a pipeline, and yields each value as soon as it is ready."""
     for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        yield from map(unpack, cast(pa.Table, batch).to_pylist())
+        for message in cast(pa.Table, batch).to_pylist():
+            yield unpack(message)

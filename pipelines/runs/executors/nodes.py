@@ -27,29 +27,34 @@ def _dead_nodes() -> set[str]:
 
 
 def watched(dataset: ray.data.Dataset) -> Generator[Any, None, None]:
-    """Like `receive`."""
-    dead_before, heard = _dead_nodes(), time.monotonic()
-    ended, stalled = threading.Event(), threading.Event()
+    """Yields a pipeline's values as `receive` does, and raises `WorkersLostError` if it loses a node or a worker."""
+    dead_before = _dead_nodes()
+    last_value_at = time.monotonic()
+    ended = threading.Event()
+    stalled = threading.Event()
 
     def watch() -> None:
         while not ended.wait(2):
-            if time.monotonic() - heard > STALLED_AFTER_S and _dead_nodes() != dead_before:
+            if time.monotonic() - last_value_at > STALLED_AFTER_S and _dead_nodes() != dead_before:
                 stalled.set()
-                if executor := dataset._current_executor:  # Ray has no public way to end a run from outside
+                executor = dataset._current_executor  # Ray has no public way to end a run from outside
+                if executor:
                     executor.shutdown(force=True)
                     return
 
     threading.Thread(target=watch, daemon=True).start()
     try:
         for value in receive(dataset):
-            heard = time.monotonic()
+            last_value_at = time.monotonic()
             yield value
     except Exception as error:
-        if not (stalled.is_set() or (isinstance(error, RayError) and _dead_nodes() != dead_before)):
-            if _is_a_death(error):
-                raise WorkerKilledError(ACTOR_DIED) from error
+        has_lost_node = stalled.is_set() or (isinstance(error, RayError) and _dead_nodes() != dead_before)
+        if has_lost_node:
+            stalled.set()
+        elif _is_a_death(error):
+            raise WorkerKilledError(ACTOR_DIED) from error
+        else:
             raise
-        stalled.set()
     finally:
         ended.set()
     if stalled.is_set():
@@ -57,15 +62,15 @@ def watched(dataset: ray.data.Dataset) -> Generator[Any, None, None]:
 
 
 def _is_a_death(error: BaseException | None) -> bool:
-    """Of a worker at its work. One that fails to load its model would do so for any video."""
+    """Returns whether a worker died at its work. One that fails to load its model would do so for any video."""
     if isinstance(error, RayActorError | WorkerCrashedError | OutOfMemoryError):
-        # Of an error in an actor's constructor, Ray hands on only the text.
+        # Ray hands on only the text of an error in an actor's constructor.
         return ACTOR_DIED in str(error) or not getattr(error, "actor_init_failed", False)
     return error is not None and _is_a_death(error.__cause__)
 
 
 def wait_for_workers(before: Resources) -> None:
-    """Until the cluster again has some of each thing that it had."""
+    """Waits until the cluster has a core again, and a GPU if it had one before."""
     for _ in range(int(REPLACEMENT_PATIENCE_S)):
         total = ray.cluster_resources()
         if total.get("CPU", 0) >= 1 and total.get("GPU", 0) >= min(1, before.gpus):

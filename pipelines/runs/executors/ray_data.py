@@ -29,15 +29,15 @@ from tcam.models.encoders.cache import save_embeddings
 from tcam.runs.executor import Stage
 from tcam.stages.extract import Detect, Encode, Extract, Receipt, SegmentJob, Track, decode
 
-CLIPS_IN_A_GPU_BATCH = 8  # of any videos
+CLIPS_IN_A_GPU_BATCH = 8  # they may come from different videos
 
 
 class RayExecutor:
-    """Needs a `ray_session`."""
+    """An `Executor` on Ray Data. It has to be used inside a `ray_session`."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._at_first = self._resources
+        self._initial_resources = self._resources
         self._streams: WeakSet[Generator[Any, None, None]] = WeakSet()
 
     @property
@@ -50,11 +50,13 @@ class RayExecutor:
 
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         if items:
-            yield from self._stream(send(items).map(lambda message: pack(work(unpack(message)))))
+            dataset = send(items).map(lambda message: pack(work(unpack(message))))
+            yield from self._stream(dataset)
 
     def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
-        pool = self._resources.annotators(len(jobs), self._settings.masks == "sam2")
-        return self._stream(send(jobs).flat_map(**_actors(stage, arguments, pool)))
+        pool = self._resources.annotators(len(jobs), needs_gpu=self._settings.masks == "sam2")
+        dataset = send(jobs).flat_map(**_actors(stage, arguments, pool))
+        return self._stream(dataset)
 
     def extract(self, settings: Settings, jobs: Sequence[SegmentJob]) -> Iterator[Receipt]:
         resources = self._resources
@@ -63,11 +65,11 @@ class RayExecutor:
         clips = int(sum(max(1, job.segment.expected_s / settings.clip_s) for job in jobs))
         detects = settings.detector != "none"
         trackers, detectors, encoders = resources.extractors(clips, settings.tracker != "flow", detects)
-        tracked = (
-            send(jobs)
-            .flat_map(lambda message: map(pack, decode(unpack(message), settings)), num_cpus=resources.task_cpus)
-            .flat_map(**_actors(Track, (settings,), trackers))
+
+        decoded = send(jobs).flat_map(
+            lambda message: map(pack, decode(unpack(message), settings)), num_cpus=resources.task_cpus
         )
+        tracked = decoded.flat_map(**_actors(Track, (settings,), trackers))
         detected = tracked.flat_map(**_actors(Detect, (settings,), detectors)) if detects else tracked
         encoding = _actors(Encode, (settings,), encoders)
         receipts = detected.map_batches(**encoding, batch_size=CLIPS_IN_A_GPU_BATCH, batch_format="pyarrow")
@@ -78,16 +80,21 @@ class RayExecutor:
         ray.get(_embed.options(num_gpus=share).remote(settings, texts, uri))
 
     def require_shared(self, uri: str, remedy: str) -> None:
-        if not is_local(uri) or len(nodes := [node for node in ray.nodes() if node["Alive"]]) == 1:
+        if not is_local(uri):
             return
-        look = ray.remote(num_cpus=0)(exists)
-        for node in (node for node in nodes if node["Resources"].get("CPU")):
-            there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-            if not ray.get(look.options(scheduling_strategy=there).remote(uri)):
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        if len(nodes) == 1:
+            return
+        remote_exists = ray.remote(num_cpus=0)(exists)
+        for node in nodes:
+            if not node["Resources"].get("CPU"):
+                continue
+            on_node = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+            if not ray.get(remote_exists.options(scheduling_strategy=on_node).remote(uri)):
                 raise TcamError(f"The node {node['NodeManagerHostname']} does not see {uri}. {remedy}")
 
     def recover(self) -> None:
-        wait_for_workers(self._at_first)
+        wait_for_workers(self._initial_resources)
 
     def close(self) -> None:
         """Ends the pipelines whose reader has met an error. One that outlived Ray could end this process."""
@@ -95,28 +102,38 @@ class RayExecutor:
             stream.close()
 
     def _stream(self, dataset: ray.data.Dataset) -> Iterator[Any]:
-        self._streams.add(stream := watched(dataset))
+        stream = watched(dataset)
+        self._streams.add(stream)
         return stream
 
 
 class _Actor:
+    """Holds a stage, and passes it the values in single messages or in batches of them."""
+
     def __init__(self, stage: Stage, arguments: tuple[Any, ...]) -> None:
         refuse_restart()
         self.stage = stage(*arguments, _device())
         cv2.setNumThreads(1)  # the workers share the cores
-        if torch := sys.modules.get("torch"):  # the flow tracker needs none
+        torch = sys.modules.get("torch")  # the flow tracker does not import it
+        if torch:
             torch.set_num_threads(1)
 
     def __call__(self, given: Message | pa.Table) -> Iterator[Message | pa.Table]:
         if isinstance(given, pa.Table):
-            yield batch_of(list(self.stage(list(map(unpack, given.to_pylist())))))
+            yield batch_of(list(self.stage(_unpack_batch(given))))
         else:
             yield from map(pack, self.stage(unpack(given)))
 
 
+def _unpack_batch(batch: pa.Table) -> list[Any]:
+    return [unpack(message) for message in batch.to_pylist()]
+
+
 def _actors(stage: Stage, arguments: tuple[Any, ...], pool: Pool) -> dict[str, Any]:
-    """Ray's dashboard and the titles of its processes show the name of the class."""
-    return {"fn": type(stage.__name__, (_Actor,), {}), "fn_constructor_args": (stage, arguments), **pool.options()}
+    """Returns the options that make a Ray Data step run this stage in a pool of actors."""
+    # Ray's dashboard and the titles of its processes show the name of the class.
+    actor_class = type(stage.__name__, (_Actor,), {})
+    return {"fn": actor_class, "fn_constructor_args": (stage, arguments), **pool.options()}
 
 
 @ray.remote(num_cpus=1, max_calls=1)

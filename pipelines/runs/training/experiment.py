@@ -19,6 +19,8 @@ EXPERIMENT = "tcam"
 
 @dataclass(frozen=True)
 class Experiment:
+    """The logs of one training run: the one in its own folder, and one on a server if there is any."""
+
     own: Log
     server: Log | None
     scratch: Path
@@ -32,16 +34,20 @@ class Experiment:
             log.figures(values, step)
 
     def model(self, uri: str) -> None:
-        (copy := self.scratch / posixpath.basename(uri)).write_bytes(read_bytes(uri))
+        """Logs the finished model's URI, and the file itself as an artifact."""
+        copy = self.scratch / posixpath.basename(uri)
+        copy.write_bytes(read_bytes(uri))
         for log in self.logs:
             log.add(lambda client, run_id: client.set_tag(run_id, "model", uri))
-            if log is self.server or is_local(uri):  # beside a remote database, the model lies already
+            # A remote run's own database gets no copy, since the model already lies beside it.
+            if log is self.server or is_local(uri):
                 log.add(lambda client, run_id: _log_artifact(client, run_id, copy))
 
 
 def _log_artifact(client: MlflowClient, run_id: str, file: Path) -> None:
-    """MLflow itself reaches S3 only through boto3, which s3fs's pins keep out."""
-    if (folder := client.get_run(run_id).info.artifact_uri).startswith("s3://"):
+    folder = client.get_run(run_id).info.artifact_uri
+    if folder.startswith("s3://"):
+        # MLflow itself reaches S3 only through boto3, which s3fs's pins keep out.
         write_bytes(f"{folder}/{file.name}", file.read_bytes())
     else:
         client.log_artifact(run_id, str(file))
@@ -50,18 +56,30 @@ def _log_artifact(client: MlflowClient, run_id: str, file: Path) -> None:
 @contextmanager
 def mlflow_run(run: str, parameters: dict[str, object]) -> Iterator[Experiment]:
     """Logs to `mlflow.db` in the run's folder, and to the server in MLFLOW_TRACKING_URI if there is one."""
-    lasting = {name: str(value) for name, value in parameters.items() if not name.endswith(("workers", "checkpoint_s"))}
-    identity = f"{run}\n{list(lasting.items())}"
+    # The others may change when a run is resumed, and MLflow allows no change to a parameter.
+    fixed = {name: str(value) for name, value in parameters.items() if not name.endswith(("workers", "checkpoint_s"))}
+    identity = f"{run}\n{list(fixed.items())}"
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        # SQLite needs a local disk, so a remote run has a working copy.
-        kept, database = f"{run}/mlflow.db", Path(run if is_local(run) else scratch) / "mlflow.db"
-        if not is_local(run) and exists(kept):
-            database.write_bytes(read_bytes(kept))
-
-        upload = None if is_local(run) else lambda: write_bytes(kept, database.read_bytes())
-        server = stack.enter_context(server_log(EXPERIMENT, identity)) if os.getenv("MLFLOW_TRACKING_URI") else None
-        store = Store(kept, f"sqlite:///{quote(str(database))}", f"{run}/mlflow", upload)
-        experiment = Experiment(stack.enter_context(opened_log(store, EXPERIMENT, identity)), server, Path(scratch))
+        store = _own_store(run, Path(scratch))
+        server = None
+        if os.getenv("MLFLOW_TRACKING_URI"):
+            server = stack.enter_context(server_log(EXPERIMENT, identity))
+        own = stack.enter_context(opened_log(store, EXPERIMENT, identity))
+        experiment = Experiment(own, server, Path(scratch))
         for log in experiment.logs:
-            log.parameters(lasting)
+            log.parameters(fixed)
         yield experiment
+
+
+def _own_store(run: str, scratch: Path) -> Store:
+    """Returns the store in the run's folder. SQLite needs a local disk, so a remote run uploads a working copy."""
+    uri = f"{run}/mlflow.db"
+    is_remote = not is_local(run)
+    database = (scratch if is_remote else Path(run)) / "mlflow.db"
+    if is_remote and exists(uri):
+        database.write_bytes(read_bytes(uri))
+
+    def upload() -> None:
+        write_bytes(uri, database.read_bytes())
+
+    return Store(uri, f"sqlite:///{quote(str(database))}", f"{run}/mlflow", upload if is_remote else None)

@@ -17,18 +17,22 @@ from pipelines.runs.executors.cluster import Resources, refuse_restart
 from pipelines.runs.executors.messages import MAX_BLOCKS, Message, pack
 from tcam.training.types import TrainingData
 
-CLIPS_PER_BLOCK, FEEDERS_PER_WORKER = 16, 6
+CLIPS_PER_BLOCK = 16
+FEEDERS_PER_WORKER = 6
 
 
 def examples_of(data: TrainingData, numbers: range, workers: int) -> ray.data.Dataset:
+    """Returns a pipeline that makes the examples with these numbers."""
     blocks = min(math.ceil(len(numbers) / CLIPS_PER_BLOCK), MAX_BLOCKS)
     # Actors, because Ray would end a task's worker whenever training holds it up, and start one anew.
     pool = Resources.of_cluster("cpu").feeders(min(blocks, FEEDERS_PER_WORKER * workers))
-    parts = ray.data.from_blocks([pa.table({"number": each}) for each in np.array_split(np.array(numbers), blocks)])
-    return parts.map(Feed, fn_constructor_args=([ray.put(data)],), **pool.options())
+    tables = [pa.table({"number": block}) for block in np.array_split(np.array(numbers), blocks)]
+    return ray.data.from_blocks(tables).map(Feed, fn_constructor_args=([ray.put(data)],), **pool.options())
 
 
 class Feed:
+    """An actor that turns the number of an example into that example."""
+
     def __init__(self, references: list[ray.ObjectRef]) -> None:
         refuse_restart()
         cv2.setNumThreads(1)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import ray
+import ray.data
 import ray.train
 import ray.train.torch
 from ray.train.v2.api.config import FailureConfig
@@ -30,7 +31,7 @@ from tcam.models.motion.header import ModelFile
 from tcam.training.run import BEST, LAST, Run
 from tcam.training.types import TrainingData
 
-ATTEMPTS = 4  # in a row that end with no new checkpoint
+ATTEMPTS = 4  # training gives up after this many failures in a row with no new checkpoint
 ONLY_FOR_LABELS = ("model.motion", "model.grounding", "train.multi_positive")
 
 
@@ -44,21 +45,25 @@ class Request:
     verbose: bool = False
 
     def resolve(self) -> tuple[Source | None, Settings]:
+        """Returns the labelled data set, or None for simulated tracks, and the settings to train with."""
         if self.dataset != SIMULATED:
             source = open_data_set(self.dataset, self.tables)
             return source, self.overrides.over(LABELLED_TRAINING, frame_rate_of(source), kept=NO_DETECTOR)
         settings = self.overrides.over()
-        chosen, defaults = flatten(settings.model_dump()), flatten(Settings().model_dump())
-        if changed := [key for key in ONLY_FOR_LABELS if chosen[key] != defaults[key]]:
-            raise UsageError(f"{changed[0]} applies to labelled videos. Train on `rendered` for simulated ones.")
+        chosen = flatten(settings.model_dump())
+        defaults = flatten(Settings().model_dump())
+        for key in ONLY_FOR_LABELS:
+            if chosen[key] != defaults[key]:
+                raise UsageError(f"{key} applies to labelled videos. Train on `rendered` for simulated ones.")
         return None, settings
 
 
 def has_finished(run: Run, recipe: dict[str, Any]) -> bool:
-    """Records the recipe, which has to be that of any earlier attempt."""
+    """Records the recipe, which has to match that of any earlier attempt, and returns whether the model exists."""
     require_writable(run.root)
     run.record(recipe)
-    if finished := exists(run.model_uri):
+    finished = exists(run.model_uri)
+    if finished:
         console.print(f"{run.root} has finished already.")
     return finished
 
@@ -72,18 +77,21 @@ def fit(
     prepared: Callable[[], TrainingData],
     verbose: bool,
 ) -> None:
-    """`about` goes into the header of the model file."""
+    """Trains on the data that `prepared` returns, and writes the run's model. `about` goes into that file's header."""
     with ray_session(verbose):
-        _count_workers(settings, None)  # before hours of extraction
+        _count_workers(settings, None)  # a mistake shows now, and not after hours of extraction
         with mlflow_run(run.root, flatten(recipe)) as experiment:
-            _Fitting(prepared(), settings, run, about | {"recipe": recipe}, start, experiment).complete()
+            fitting = _Fitting(prepared(), settings, run, about | {"recipe": recipe}, start, experiment)
+            fitting.complete()
             run.finish()
             experiment.model(run.model_uri)
 
 
 def result_of(run: Run) -> dict[str, Any]:
+    """Returns the figures of a finished run."""
     best = ModelFile.at(run.model_uri).header["recipe"]
-    last = checkpoint.header["recipe"] if (checkpoint := run.checkpoint(LAST)) else best
+    checkpoint = run.checkpoint(LAST)
+    last = checkpoint.header["recipe"] if checkpoint else best
     return {
         "model": run.model_uri,
         "steps": last["step"],
@@ -94,17 +102,21 @@ def result_of(run: Run) -> dict[str, Any]:
 
 
 def _count_workers(settings: Settings, fixed_batch: int | None) -> int:
-    """Checked here, because Ray Train waits for ever for what the cluster does not have."""
-    resources, asked = Resources.of_cluster(settings.device), settings.train.workers
+    """Returns how many workers to train on. `fixed_batch` is the batch size of a run that is being resumed."""
+    resources = Resources.of_cluster(settings.device)
+    asked = settings.train.workers
     available = int(min(resources.gpus or resources.cpus, resources.cpus))
+    # Ray Train would wait for ever for what the cluster does not have.
     if asked and asked > available:
         raise TcamError(
             f"train.workers={asked}, but the cluster has {resources.cpus:g} CPUs and {resources.gpus} GPUs."
         )
     if asked and fixed_batch and fixed_batch % asked:
         raise UsageError(f"train.workers={asked} does not divide this run's batch of {fixed_batch} clips.")
-    if asked or (resources.gpus and not fixed_batch):
-        return asked or available
+    if asked:
+        return asked
+    if resources.gpus and not fixed_batch:
+        return available
     batch = fixed_batch or settings.train.batch_clips
     return max(count for count in range(1, available + 1) if batch % count == 0)
 
@@ -119,7 +131,9 @@ class _Fitting:
     experiment: Experiment
 
     def complete(self) -> None:
-        failures, failed_at = 0, -1
+        """Trains to the last step, and starts again from the last checkpoint whenever a worker is lost."""
+        failures = 0
+        failed_at_step = -1
         while True:
             last = self.run.checkpoint(LAST)
             done = last.header["recipe"]["step"] if last else 0
@@ -129,33 +143,27 @@ class _Fitting:
                 for cause in getattr(error, "worker_failures", {}).values():
                     if isinstance(cause, TcamError):  # another try would meet the same
                         raise cause from error
-                failures, failed_at = failures + 1 if done == failed_at else 1, done
+                failures = failures + 1 if done == failed_at_step else 1
+                failed_at_step = done
                 if failures == ATTEMPTS:
                     raise cause_of(error) from error
                 console.print("A worker was lost.")
 
     def _attempt(self, last: ModelFile | None, done: int) -> None:
+        """Trains on from the checkpoint `last`, which has `done` steps behind it."""
         fixed_batch = last.header["recipe"]["batch_clips"] if last else None
-        plan, workers = self.settings.train, _count_workers(self.settings, fixed_batch)
-        batch = fixed_batch or math.ceil(plan.batch_clips / workers) * workers
-        per_epoch = self.data.clips_per_epoch
-        steps = math.ceil(plan.epochs * per_epoch / batch) if plan.epochs and per_epoch else plan.steps
+        workers = _count_workers(self.settings, fixed_batch)
+        batch = fixed_batch or math.ceil(self.settings.train.batch_clips / workers) * workers
+        steps = self._count_steps(batch)
         if done >= steps:
             return
-        console.print(f"Steps {done + 1} to {steps}, of {batch} clips each, on {workers} worker{'s' * (workers > 1)}.")
-        resources, best = Resources.of_cluster(self.settings.device), self.run.checkpoint(BEST) if last else None
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        job = Assignment(
-            data=self.data,
-            plan=plan.model_copy(update={"steps": steps, "batch_clips": batch}),
-            about=self.about | {"recipe": self.about["recipe"] | {"batch_clips": batch}},
-            start=None if last else self.start,
-            last=last,
-            best_score=best.header["recipe"]["validation"]["score"] if best else -math.inf,
-            # Threads that wait for each other crawl unless the feeders have a core to themselves.
-            threads=1 if resources.gpus else int(np.clip((resources.cpus - 1) // workers, 1, 8)),
-            events=Queue(maxsize=4, actor_options={"num_cpus": 0, "scheduling_strategy": here}),
-        )
+        noun = "workers" if workers > 1 else "worker"
+        console.print(f"Steps {done + 1} to {steps}, of {batch} clips each, on {workers} {noun}.")
+
+        resources = Resources.of_cluster(self.settings.device)
+        # Threads that wait for each other crawl unless the feeders have a core to themselves.
+        threads = 1 if resources.gpus else int(np.clip((resources.cpus - 1) // workers, 1, 8))
+        job = self._assignment(last, steps, batch, threads)
         first = self.data.examples_for(done * batch)
         count = max(workers, self.data.examples_for((steps - done) * batch))
         examples = examples_of(self.data, range(first, first + count), workers)
@@ -164,20 +172,7 @@ class _Fitting:
             progress("Training", steps - done) as advance,
             ThreadPoolExecutor(1) as thread,
         ):
-            trainer = ray.train.torch.TorchTrainer(
-                train_worker,
-                train_loop_config={"assignment": ray.put(job)},
-                datasets={"train": examples},
-                scaling_config=ray.train.ScalingConfig(
-                    num_workers=workers,
-                    use_gpu=bool(resources.gpus),
-                    resources_per_worker={"CPU": 0.5, "GPU": min(1, resources.gpus)},  # leaves the feeders room
-                    placement_strategy="PACK" if resources.gpus else "SPREAD",
-                ),
-                run_config=ray.train.RunConfig(
-                    storage_path=scratch, failure_config=FailureConfig(controller_failure_limit=0)
-                ),
-            )
+            trainer = _torch_trainer(job, examples, workers, resources.gpus, scratch)
             relay = thread.submit(self._relay, job.events, done, advance)
             try:
                 trainer.fit()
@@ -186,7 +181,30 @@ class _Fitting:
                     job.events.put(None)
                 relay.result()
 
+    def _count_steps(self, batch: int) -> int:
+        plan = self.settings.train
+        clips_per_epoch = self.data.clips_per_epoch
+        if plan.epochs and clips_per_epoch:
+            return math.ceil(plan.epochs * clips_per_epoch / batch)
+        return plan.steps
+
+    def _assignment(self, last: ModelFile | None, steps: int, batch: int, threads: int) -> Assignment:
+        best = self.run.checkpoint(BEST) if last else None
+        on_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        recipe = self.about["recipe"] | {"batch_clips": batch}
+        return Assignment(
+            data=self.data,
+            plan=self.settings.train.model_copy(update={"steps": steps, "batch_clips": batch}),
+            about=self.about | {"recipe": recipe},
+            start=None if last else self.start,
+            last=last,
+            best_score=best.header["recipe"]["validation"]["score"] if best else -math.inf,
+            threads=threads,
+            events=Queue(maxsize=4, actor_options={"num_cpus": 0, "scheduling_strategy": on_driver}),
+        )
+
     def _relay(self, events: Queue, done: int, advance: Callable[[float], None]) -> None:
+        """Logs the figures and saves the checkpoints that the workers send, until it is sent None."""
         try:
             for step, figures, checkpoints in iter(events.get, None):
                 self.experiment.figures(figures, step)
@@ -196,3 +214,21 @@ class _Fitting:
                 done = step
         finally:
             events.shutdown(force=True)  # if a checkpoint could not be written, this stops the workers
+
+
+def _torch_trainer(
+    job: Assignment, examples: ray.data.Dataset, workers: int, gpus: int, scratch: str
+) -> ray.train.torch.TorchTrainer:
+    scaling = ray.train.ScalingConfig(
+        num_workers=workers,
+        use_gpu=bool(gpus),
+        resources_per_worker={"CPU": 0.5, "GPU": min(1, gpus)},  # leaves the feeders room
+        placement_strategy="PACK" if gpus else "SPREAD",
+    )
+    return ray.train.torch.TorchTrainer(
+        train_worker,
+        train_loop_config={"assignment": ray.put(job)},
+        datasets={"train": examples},
+        scaling_config=scaling,
+        run_config=ray.train.RunConfig(storage_path=scratch, failure_config=FailureConfig(controller_failure_limit=0)),
+    )

@@ -18,13 +18,17 @@ from tcam.training.types import TrainingData
 
 
 def train(request: Request) -> dict[str, Any]:
+    """Trains a model, or carries on with an unfinished run, and returns its figures."""
     if request.dataset == BODIES:
         return train_bodies(request)
-    return train_actions(request) if request.dataset.partition(":")[0] == ACTIONS else _train_grounding(request)
+    if request.dataset.partition(":")[0] == ACTIONS:
+        return train_actions(request)
+    return _train_grounding(request)
 
 
 def _train_grounding(request: Request) -> dict[str, Any]:
-    (source, settings), run = request.resolve(), Run(request.run)
+    source, settings = request.resolve()
+    run = Run(request.run)
     recipe = {"dataset": source.name if source else SIMULATED} | settings.model_dump(include={"model", "train"})
     about: dict[str, Any] = {}
     if source:
@@ -35,15 +39,18 @@ def _train_grounding(request: Request) -> dict[str, Any]:
     require_writable(run.root)
     if source:
         split = Split.read(source, request.split, settings)
-        if not all(expression.has_truth for video in split.videos for expression in video.expressions):
-            raise UsageError(f"The split {request.split!r} of {source.name} has no masks to train on.")
+        for video in split.videos:
+            if not all(expression.has_truth for expression in video.expressions):
+                raise UsageError(f"The split {request.split!r} of {source.name} has no masks to train on.")
         held_out = held_out_videos([video.name for video in split.videos], settings.train.validation_share)
         keys = [video_key(video) for video in split.videos]
         recipe["labels"] = digest(" ".join(keys).encode())
         about["sentences"] = split.sentences()
 
     def prepared() -> TrainingData:
-        return prepare(split, keys, held_out, request.verbose) if source else SimulatedData(settings)
+        if source:
+            return prepare(split, keys, held_out, request.verbose)
+        return SimulatedData(settings)
 
     if not has_finished(run, recipe):
         fit(run, settings, recipe, about, start, prepared, request.verbose)
