@@ -26,30 +26,37 @@ class LabelledSpan:
 
 
 def read_spans(root: str, split: str) -> list[LabelledSpan]:
-    """`root` may have a folder or a CSV file for each split. If not, all of it is read."""
-    if not is_folder(root):
-        spans = _from_sheet(root)
-    elif sheet := next((uri for name in (f"{split}.csv", SPANS) if exists(uri := f"{root}/{name}")), None):
-        spans = _from_sheet(sheet)
-    elif exists(f"{root}/{split}"):
-        return read_spans(f"{root}/{split}", split)
-    elif other := next((name for name in ("train", "test", "train.csv", "test.csv") if exists(f"{root}/{name}")), None):
-        raise UsageError(f"{root} has {other}, but no split {split!r}. Name another with --split.")
-    else:
-        spans = _from_folders(root)
-    if not 0 < (count := len({span.label for span in spans})) <= MAX_ACTIONS:
+    """Returns the labelled spans, sorted. If `root` has no folder or CSV file for each split, all of it is read."""
+    spans = _find_spans(root, split)
+    count = len({span.label for span in spans})
+    if not 0 < count <= MAX_ACTIONS:
         raise UsageError(f"{root} has {count:,} actions. A data set holds from 1 to {MAX_ACTIONS:,}.")
     return sorted(set(spans))
 
 
+def _find_spans(root: str, split: str) -> list[LabelledSpan]:
+    if not is_folder(root):
+        return _from_sheet(root)
+    for name in (f"{split}.csv", SPANS):
+        if exists(f"{root}/{name}"):
+            return _from_sheet(f"{root}/{name}")
+    if exists(f"{root}/{split}"):
+        return read_spans(f"{root}/{split}", split)
+    for other in ("train", "test", "train.csv", "test.csv"):
+        if exists(f"{root}/{other}"):
+            raise UsageError(f"{root} has {other}, but no split {split!r}. Name another with --split.")
+    return _from_folders(root)
+
+
 def _label(name: str) -> str:
-    """As a folder may spell it: "kick_ball" or "KickBall"."""
+    """Turns a folder's spelling, such as "kick_ball" or "KickBall", into plain words."""
     return tidy(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 def _from_folders(root: str) -> list[LabelledSpan]:
     videos = list_archive(root, index=f"{root}/{TABLES_FOLDER}").videos
-    if loose := [video.path for video in videos if "/" not in video.path]:
+    loose = [video.path for video in videos if "/" not in video.path]
+    if loose:
         raise UsageError(
             f"{root}/{loose[0]} is in no action's folder. Put it in one, such as waving/, or label it in {SPANS}."
         )
@@ -57,18 +64,33 @@ def _from_folders(root: str) -> list[LabelledSpan]:
 
 
 def _from_sheet(uri: str) -> list[LabelledSpan]:
-    sheet, spans = Sheet.at(uri, ["video"], ("action", *TIMES)), []
+    sheet = Sheet.at(uri, ["video"], ("action", *TIMES))
     columns = sheet.columns(("video", "action", *TIMES, "start", "end"))
-    if "action" not in columns or {"start", "end"} & set(columns):
+    if "action" not in columns or "start" in columns or "end" in columns:
         raise UsageError(f"{uri} needs the columns video and action, and for spans start_s and end_s, in seconds.")
-    for place, cells in sheet.records():
-        if not (cells["video"] and _label(cells["action"])):
-            raise UsageError(f"{place}, has no {'action' if cells['video'] else 'video'}.")
-        times_s = {name: read_number(place, cells, name) for name in TIMES if any(map(cells.get, TIMES))}
-        span = LabelledSpan(listed_location(cells["video"], uri.rpartition("/")[0]), _label(cells["action"]), **times_s)
-        if not 0 <= span.start_s < span.end_s:
-            raise UsageError(f"{place}: start_s has to be 0 or more, and end_s above it.")
-        spans.append(span)
-    if missing := [each for each in sorted({span.uri for span in spans}) if named_video(uri, each).problem]:
-        raise refusal(uri, [f"the video {each} is missing" for each in missing])
+    folder = uri.rpartition("/")[0]
+    spans = [_read_span(place, cells, folder) for place, cells in sheet.records()]
+
+    problems = []
+    for video_uri in sorted({span.uri for span in spans}):
+        if named_video(uri, video_uri).problem:
+            problems.append(f"the video {video_uri} is missing")
+    if problems:
+        raise refusal(uri, problems)
     return spans
+
+
+def _read_span(place: str, cells: dict[str, str], folder: str) -> LabelledSpan:
+    """Reads one row of a sheet in `folder`. A row with no times labels its whole video."""
+    if not cells["video"]:
+        raise UsageError(f"{place}, has no video.")
+    label = _label(cells["action"])
+    if not label:
+        raise UsageError(f"{place}, has no action.")
+    times_s = {}
+    if any(cells.get(name) for name in TIMES):
+        times_s = {name: read_number(place, cells, name) for name in TIMES}
+    span = LabelledSpan(listed_location(cells["video"], folder), label, **times_s)
+    if not 0 <= span.start_s < span.end_s:
+        raise UsageError(f"{place}: start_s has to be 0 or more, and end_s above it.")
+    return span

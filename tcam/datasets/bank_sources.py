@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,13 +20,14 @@ SHEETS = (".csv", ".tsv", *WORKBOOKS, *OTHER_WORKBOOKS)
 LISTS = (".txt", ".json", *SHEETS)
 SENTENCE_COLUMNS = ("text", "sentence", "caption", "expression", "description", "phrase", "query", "exp", "ref_exp")
 SUBJECT_COLUMNS = ("subject", "species", "name", "common_name", "noun", "label")
-# In the files of MeViS and its kin, ActivityNet Captions, HC-STVG 1 and 2, and VidSTG.
+# The JSON keys of sentences in the files of MeViS and its kin, ActivityNet Captions, HC-STVG 1 and 2, and VidSTG.
 SENTENCE_FIELDS = ("exp", "sentences", "caption", "English", "description")
 UNKNOWN_CATEGORY = "other"
 MAX_SUBJECTS = 20_000
 
 
 def read_source(source: str, column: str | None = None) -> Bank | SentenceBank:
+    """Reads a bank from a data set or a file. `column` names the column to take from a spreadsheet."""
     kind, _, path = source.partition(":")
     if source == BUILT_IN:
         return built_in_bank()
@@ -49,6 +51,7 @@ def read_source(source: str, column: str | None = None) -> Bank | SentenceBank:
 
 
 def _sentences_in(value: Any, wanted: bool = False) -> Iterator[str]:
+    """Yields the strings that stand under any of `SENTENCE_FIELDS`, at any depth of a JSON value."""
     if isinstance(value, str) and wanted:
         yield value
     elif isinstance(value, list):
@@ -60,14 +63,14 @@ def _sentences_in(value: Any, wanted: bool = False) -> Iterator[str]:
                 yield from _sentences_in(item, key in SENTENCE_FIELDS)
 
 
-def _entries(uri: str, column: str | None, usual: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
-    """The text of each line or row, and the row's other cells."""
+def _entries(uri: str, column: str | None, usual_columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yields the text of each line or row, with all the cells of that row."""
     if not uri.lower().endswith(SHEETS):
-        # A spreadsheet that is saved as text puts quotes around a line with a comma.
-        lines = (re.fullmatch(r'\s*(?:"((?:[^"]|"")*)"\s*|(.*))', line) for line in read_text(uri).splitlines())
-        yield from ((line[2] or (line[1] or "").replace('""', '"'), {}) for line in lines if line)
+        for line in read_text(uri).splitlines():
+            yield _unquoted(line), {}
         return
-    keys = [column_name(column)] if column else [*usual, *(f"{name}s" for name in usual)]
+    plurals = [f"{name}s" for name in usual_columns]
+    keys = [column_name(column)] if column else [*usual_columns, *plurals]
     sheet = Sheet.at(uri, keys, ["category"])
     try:
         found = sheet.columns(keys)
@@ -76,23 +79,36 @@ def _entries(uri: str, column: str | None, usual: tuple[str, ...]) -> Iterator[t
     if len(found) > 1:
         raise UsageError(f"{uri} has the columns {' and '.join(map(repr, found))}. Choose one with --column.")
     sheet.columns(["category"])
-    yield from ((cells[found[0]], cells) for _, cells in sheet.records())
+    for _, cells in sheet.records():
+        yield cells[found[0]], cells
+
+
+def _unquoted(line: str) -> str:
+    """Removes the quotes that a spreadsheet puts around a line with a comma when it is saved as text."""
+    quoted = re.fullmatch(r'\s*"((?:[^"]|"")*)"\s*', line)
+    return quoted[1].replace('""', '"') if quoted else line.lstrip()
 
 
 def _subjects(uri: str, column: str | None) -> Bank:
-    """The built-in motions, actions and scenery, with these subjects."""
-    usual = built_in_bank()
-    known = {subject.noun: subject.category for subject in usual.nouns}
+    """Returns a bank of the file's subjects, with the built-in motions, actions and scenery."""
+    built_in = built_in_bank()
+    known = {subject.noun: subject.category for subject in built_in.nouns}
     categories: dict[str, str] = {}
     for text, cells in _entries(uri, column, SUBJECT_COLUMNS):
-        if noun := tidy(text):
-            like = singular(noun, known) or singular(noun.split()[-1], known)
-            category = tidy(cells.get("category", "")) or known.get(like or "", UNKNOWN_CATEGORY)
-            if categories.setdefault(noun, category) != category:
-                raise UsageError(f"{uri} gives {noun!r} two categories: {categories[noun]} and {category}.")
+        noun = tidy(text)
+        if not noun:
+            continue
+        # A subject with no category takes that of the built-in noun that it is, or that it ends in.
+        known_noun = singular(noun, known) or singular(noun.split()[-1], known)
+        category = tidy(cells.get("category", "")) or known.get(known_noun or "", UNKNOWN_CATEGORY)
+        if noun in categories and categories[noun] != category:
+            raise UsageError(f"{uri} gives {noun!r} two categories: {categories[noun]} and {category}.")
+        categories[noun] = category
     if not 0 < len(categories) <= MAX_SUBJECTS:
         raise UsageError(f"{uri} has {len(categories):,} subjects. A bank holds from 1 to {MAX_SUBJECTS:,}.")
-    subjects: dict[str, Any] = {}
+
+    nouns_by_category = defaultdict(list)
     for noun, category in sorted(categories.items()):
-        subjects.setdefault(category, {"common": {UNRELATED: []}})["common"][UNRELATED].append(noun)
-    return Bank.model_validate(usual.model_dump() | {"subjects": subjects})
+        nouns_by_category[category].append(noun)
+    subjects = {category: {"common": {UNRELATED: nouns}} for category, nouns in nouns_by_category.items()}
+    return Bank.model_validate(built_in.model_dump() | {"subjects": subjects})

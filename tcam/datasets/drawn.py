@@ -10,13 +10,15 @@ import numpy as np
 
 from tcam.video.types import Frame
 
-WIDTH, HEIGHT, FPS = 480, 270, 24
+WIDTH = 480
+HEIGHT = 270
+FPS = 24
 HORIZON = 130
 
 
 class Layer(Protocol):
     def layer(self, time_s: float, pan_px_s: float) -> np.ndarray:
-        """(HEIGHT, WIDTH, 4) RGBA"""
+        """Returns the object alone as the camera sees it, in an RGBA picture of (HEIGHT, WIDTH, 4)."""
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,18 @@ class Sprite:
     centre_px: Callable[[float], tuple[float, float]]  # in the scene, at a time in seconds
 
     def layer(self, time_s: float, pan_px_s: float) -> np.ndarray:
-        """The sprite alone, as the camera sees it."""
-        (x, y), (height, width, _) = self.centre_px(time_s), self.picture.shape
+        x, y = self.centre_px(time_s)
+        height, width, _ = self.picture.shape
         return _shifted(self.picture, x - width / 2 - pan_px_s * time_s, y - height / 2)
 
 
 def _grain(rng: np.random.Generator, shape: tuple[int, ...], strength: float) -> np.ndarray:
-    """Texture at several scales, without which there would be nothing to track."""
-    layers = (cv2.GaussianBlur(rng.normal(size=shape[:2]), (0, 0), sigma) * sigma for sigma in (1, 2, 5))
-    return strength * np.sum(list(layers), axis=0)[..., None]
+    """Returns texture at several scales, without which there would be nothing to track."""
+    layers = []
+    for sigma in (1, 2, 5):
+        noise = rng.normal(size=shape[:2])
+        layers.append(cv2.GaussianBlur(noise, (0, 0), sigma) * sigma)
+    return strength * np.sum(layers, axis=0)[..., None]
 
 
 def _finish(picture: np.ndarray) -> np.ndarray:
@@ -71,16 +76,17 @@ def football() -> np.ndarray:
 
 @lru_cache(4)
 def _landscape(width: int, seed: int) -> np.ndarray:
-    rng, rows = np.random.default_rng(seed), np.arange(HEIGHT)[:, None, None]
+    rng = np.random.default_rng(seed)
+    rows = np.arange(HEIGHT)[:, None, None]
     hills = (HORIZON - 25 - 18 * np.sin(np.arange(width) / 70 + seed))[None, :, None]
     picture = np.where(rows < hills, (150, 190, 235), (80, 135, 70)) + np.zeros((HEIGHT, width, 3))
-    picture[HORIZON + 15 : HEIGHT - 12] = 105
-    picture[200:203, np.arange(width) % 60 < 30] = 230
+    picture[HORIZON + 15 : HEIGHT - 12] = 105  # the road
+    picture[200:203, np.arange(width) % 60 < 30] = 230  # its dashed line
     return (picture + _grain(rng, picture.shape, 20)).clip(0, 255).astype(np.uint8)
 
 
 def film(sprites: Sequence[Layer], duration_s: float, pan_px_s: float = 0.0, seed: int = 0) -> Iterator[Frame]:
-    """The sprites over a landscape, as a camera that pans to the right at this rate sees them."""
+    """Yields frames of the sprites over a landscape, seen by a camera that pans to the right at `pan_px_s`."""
     landscape = _landscape(WIDTH + int(pan_px_s * duration_s) + 2, seed)
     for time_s in np.arange(max(1, round(duration_s * FPS))) / FPS:
         image = _shifted(landscape, -pan_px_s * time_s, 0)

@@ -33,12 +33,16 @@ Mask = MaskFile | dict[str, Any]  # or a COCO run-length code
 
 @dataclass(frozen=True)
 class Tube:
+    """An object's box on every frame of a span."""
+
     boxes: np.ndarray  # (frames, 4) as x0, y0, x1, y1; NaN where the object is not in sight
     size: tuple[int, int] | None = None  # of the picture that they were drawn on, if the labels say
     window: range | None = None  # the frames in which the sentence is sought, if not all
 
     def boxes_px(self, width: int, height: int) -> np.ndarray:
-        return self.boxes * np.tile(np.divide((width, height), self.size or (width, height)), 2)
+        """Returns the boxes, scaled to a picture of this size."""
+        scale = np.divide((width, height), self.size or (width, height))
+        return self.boxes * np.tile(scale, 2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +51,7 @@ class ReferringExpression:
 
     name: str
     text: str
-    frames: Sequence[int]  # the labelled ones, in order; of a tube, its whole span
+    frames: Sequence[int]  # the labelled frames in order, which for a tube are its whole span
     objects: tuple[str, ...] | None = None
     tube: Tube | None = None
 
@@ -65,24 +69,30 @@ class LabelledVideo:
     frame_names: Mapping[int, str] = field(default_factory=dict)
 
     def masks_on(self, frame: int, width: int, height: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Every object's mask, and the pixels that are void."""
-        found, void = {}, np.zeros((height, width), bool)
-        pictures: dict[str, np.ndarray] = {}
+        """Returns the mask of every object on a frame, and the pixels that are void."""
+        found = {}
+        void = np.zeros((height, width), bool)
+        pictures: dict[str, np.ndarray] = {}  # several objects can share one palette picture
         for name, masks in self.masks.items():
             mask = masks.get(frame)
             if isinstance(mask, MaskFile):
                 if mask.uri not in pictures:
                     pictures[mask.uri] = _read_picture(mask, width, height)
                 picture = pictures[mask.uri]
-                found[name] = picture > 0 if mask.value is None else picture == mask.value
-                void |= (picture == VOID) & (mask.value is not None)
+                if mask.value is None:
+                    found[name] = picture > 0
+                else:
+                    found[name] = picture == mask.value
+                    void |= picture == VOID
             elif mask is not None:
                 found[name] = _decode(mask, f"The mask of object {name} on frame {frame} of {self.name}", width, height)
         return found, void
 
 
 def union_of(masks: Mapping[str, np.ndarray], objects: Sequence[str], like: np.ndarray) -> np.ndarray:
-    return np.logical_or.reduce([np.zeros_like(like), *(masks[name] for name in objects if name in masks)])
+    """Returns the pixels of any of these objects, in a mask of the same shape as `like`."""
+    present = [masks[name] for name in objects if name in masks]
+    return np.logical_or.reduce([np.zeros_like(like), *present])
 
 
 def _read_picture(mask: MaskFile, width: int, height: int) -> np.ndarray:
@@ -103,7 +113,9 @@ def _read_picture(mask: MaskFile, width: int, height: int) -> np.ndarray:
 def _decode(code: dict[str, Any], name: str, width: int, height: int) -> np.ndarray:
     try:
         _require_size(name, tuple(code["size"][::-1]), width, height)
-        return rle.decode(rle.frPyObjects(code, height, width) if isinstance(code["counts"], list) else code) > 0
+        is_compressed = not isinstance(code["counts"], list)
+        compressed = code if is_compressed else rle.frPyObjects(code, height, width)
+        return rle.decode(compressed) > 0
     except (KeyError, TypeError, ValueError) as error:
         raise UsageError(f"{name} is not a COCO run-length code with `size` and `counts`.") from error
 
@@ -116,16 +128,16 @@ def _require_size(name: str, size: tuple[int, ...], width: int, height: int) -> 
 class DataSet(Protocol):
     @property
     def folder_fps(self) -> float | None:
-        """Of its folders of pictures, which carry no rate of their own."""
+        """The frame rate of its folders of pictures, which carry no rate of their own."""
 
     @property
     def test_split(self) -> str: ...
 
     def sentences(self, split: str) -> list[str]:
-        """Needs neither videos nor masks."""
+        """Returns a split's sentences. This works without the videos and the masks."""
 
     def videos(self, split: str) -> list[LabelledVideo]:
-        """Names whatever is missing."""
+        """Returns a split's labelled videos, or raises a `UsageError` that names whatever is missing."""
 
 
 def _plain_name(name: str) -> str:
@@ -134,25 +146,32 @@ def _plain_name(name: str) -> str:
     return name
 
 
-def _worded(text: str) -> str:
+def _tidy_sentence(text: str) -> str:
     if not tidy(text):
         raise ValueError("the sentence is empty")
     return tidy(text)
 
 
 FileName = Annotated[str, AfterValidator(_plain_name)]
-Sentence = Annotated[str, AfterValidator(_worded)]
+Sentence = Annotated[str, AfterValidator(_tidy_sentence)]
 
 
 def parse_records(shape: type[Record], values: Any, uri: str) -> Record:
+    """Validates the values that were read from the file `uri` against a type."""
     try:
         return TypeAdapter(shape).validate_python(values)
     except ValidationError as error:
-        problems = [f"{'.'.join(map(str, each['loc'])) or 'the whole file'}: {each['msg']}" for each in error.errors()]
+        problems = []
+        for detail in error.errors():
+            place = ".".join(str(key) for key in detail["loc"])
+            problems.append(f"{place or 'the whole file'}: {detail['msg']}")
         raise refusal(uri, problems) from error
 
 
 def refusal(subject: str, problems: Sequence[str]) -> UsageError:
+    """Returns an error that lists the first few distinct problems."""
     distinct = list(dict.fromkeys(problems))
-    more = [f"and {len(distinct) - PROBLEMS_SHOWN} more"] if len(distinct) > PROBLEMS_SHOWN else []
-    return UsageError("\n  ".join([f"Cannot use {subject}:", *distinct[:PROBLEMS_SHOWN], *more]))
+    lines = [f"Cannot use {subject}:", *distinct[:PROBLEMS_SHOWN]]
+    if len(distinct) > PROBLEMS_SHOWN:
+        lines.append(f"and {len(distinct) - PROBLEMS_SHOWN} more")
+    return UsageError("\n  ".join(lines))

@@ -10,8 +10,9 @@ from tcam.errors import UsageError
 from tcam.io.storage import exists, locate
 from tcam.io.text import read_text
 
-INFO, TRUTH = "seqinfo.ini", "gt/gt.txt"
-_DEFAULTS = [1.0, -1.0, -1.0]  # of the columns after the box: whether it counts, its class and its visibility
+INFO = "seqinfo.ini"
+TRUTH = "gt/gt.txt"
+_DEFAULTS = [1.0, -1.0, -1.0]  # for the columns after the box: whether it counts, its class and its visibility
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,18 @@ class MotSequence:
 
 
 def read_sequences(root: str, split: str | None = None) -> list[MotSequence]:
-    """`root` is a sequence or a folder of them, or has such a folder for each split."""
+    """Reads the sequences in `root`, which is a sequence, a folder of them, or has such a folder for each split."""
     if split or exists(f"{root}/train"):
         root = f"{root}/{split or 'train'}"  # the only one whose truth is public
     filesystem, path = locate(root)
-    names = sorted(map(posixpath.basename, filesystem.ls(path, detail=False))) if exists(root) else []
-    folders = [root] if INFO in names else [f"{root}/{name}" for name in names if exists(f"{root}/{name}/{INFO}")]
+    entries = filesystem.ls(path, detail=False) if exists(root) else []
+    names = sorted(posixpath.basename(entry) for entry in entries)
+    folders = [root]
+    if INFO not in names:
+        folders = [f"{root}/{name}" for name in names if exists(f"{root}/{name}/{INFO}")]
     if not folders:
         raise UsageError(f"{root} has no MOTChallenge sequence, which is a folder with {INFO}, img1/ and {TRUTH}.")
-    return list(map(_sequence, folders))
+    return [_sequence(folder) for folder in folders]
 
 
 def _sequence(folder: str) -> MotSequence:
@@ -48,22 +52,36 @@ def _sequence(folder: str) -> MotSequence:
 
 
 def _read_truth(uri: str) -> np.ndarray:
-    rows, seen = [], set()
-    for number, line in enumerate(read_text(uri).splitlines(), 1):
-        if not (line := line.replace('"', "").strip().rstrip(",; ")):
+    rows = []
+    seen = set()
+    for number, raw_line in enumerate(read_text(uri).splitlines(), 1):
+        line = raw_line.replace('"', "").strip().rstrip(",; ")
+        if not line:
             continue
-        cells = line.split(next((mark for mark in ";," if mark in line), None))
-        try:
-            row = list(map(float, cells))
-        except ValueError:
-            row = []
+        row = _numbers_in(line)
         if not 6 <= len(row) <= 10 or not np.isfinite(row).all() or row[0] < 1 or row[1] < 0:
             raise UsageError(f"{uri}, line {number}, should be frame,id,left,top,width,height, with frames from 1.")
-        if (row[0], row[1]) in seen:
-            raise UsageError(f"{uri}, line {number}, gives object {row[1]:g} a second box on frame {row[0]:g}.")
-        seen.add((row[0], row[1]))
-        row = row[:7] if len(row) == 10 else row  # MOT15 ends with a place in the world
-        rows.append([*row, *_DEFAULTS[len(row) - 6 :]])
+        frame, object_id = row[:2]
+        if (frame, object_id) in seen:
+            raise UsageError(f"{uri}, line {number}, gives object {object_id:g} a second box on frame {frame:g}.")
+        seen.add((frame, object_id))
+        if len(row) == 10:
+            row = row[:7]  # MOT15 ends with a place in the world, and has no class or visibility
+        rows.append(row + _DEFAULTS[len(row) - 6 :])
     if not rows:
         raise UsageError(f"{uri} has no box.")
     return np.array(rows)
+
+
+def _numbers_in(line: str) -> list[float]:
+    """Splits a line at semicolons, commas or spaces. Returns nothing if any cell is not a number."""
+    if ";" in line:
+        cells = line.split(";")
+    elif "," in line:
+        cells = line.split(",")
+    else:
+        cells = line.split()
+    try:
+        return [float(cell) for cell in cells]
+    except ValueError:
+        return []

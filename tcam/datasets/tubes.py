@@ -35,11 +35,16 @@ class _Download:
         uris = defaultdict(list)
         for uri in sorted(self._files):
             name = posixpath.basename(uri)
-            uris[posixpath.splitext(name)[0] if VIDEO_NAME.fullmatch(name) else name].append(uri)
+            if VIDEO_NAME.fullmatch(name):
+                name = posixpath.splitext(name)[0]
+            uris[name].append(uri)
         return dict(uris)
 
     def _find(self, *names: str) -> str:
-        found = [uri for name in names for uri in self._by_name.get(name, [])]
+        """Returns the one file that has any of these names."""
+        found = []
+        for name in names:
+            found.extend(self._by_name.get(name, []))
         if not found:
             raise UsageError(f"{names[0]} is missing from {self.root}")
         if len(found) > 1:
@@ -66,7 +71,8 @@ class _PersonTube(BaseModel):
 class HcStvg(_Download):
     def __init__(self, root: str, version: int) -> None:
         super().__init__(root)
-        self.version, self.test_split = version, "test" if version == 1 else "val"
+        self.version = version
+        self.test_split = "test" if version == 1 else "val"
 
     def _records(self, split: str) -> dict[str, _PersonTube]:
         names = [f"{split}.json"] if self.version == 1 else [f"{split}_v2.json", f"{split}v2.json"]
@@ -77,11 +83,13 @@ class HcStvg(_Download):
         return [record.caption for record in self._records(split).values()]
 
     def videos(self, split: str) -> list[LabelledVideo]:
-        videos, problems = [], []
+        videos = []
+        problems = []
         for file, record in self._records(split).items():
             boxes = np.array(record.bbox, np.float32)
-            boxes[:, 2:] += boxes[:, :2]
-            first, stem = max(0, record.st_frame - 1), posixpath.splitext(file)[0]
+            boxes[:, 2:] += boxes[:, :2]  # from width and height to the far corner
+            first = max(0, record.st_frame - 1)  # the labels count frames from 1
+            stem = posixpath.splitext(file)[0]
             tube = Tube(boxes, (record.width, record.height))
             frames = range(first, first + len(boxes))
             expression = ReferringExpression(name="0", text=record.caption, frames=frames, tube=tube)
@@ -139,34 +147,50 @@ class VidStg(_Download):
         uri = self._find(f"{split.removesuffix('_questions')}_annotations.json")
         by_video = defaultdict(list)
         for relation in parse_records(list[_Relation], read_json(uri), uri):
-            for description in relation.questions if split.endswith("_questions") else relation.captions:
+            descriptions = relation.questions if split.endswith("_questions") else relation.captions
+            for description in descriptions:
                 by_video[relation.vid].append((relation, description))
         return by_video
 
     def sentences(self, split: str) -> list[str]:
-        return [each.description for pairs in self._descriptions(split).values() for _, each in pairs]
+        sentences = []
+        for pairs in self._descriptions(split).values():
+            for _, caption in pairs:
+                sentences.append(caption.description)
+        return sentences
 
     def videos(self, split: str) -> list[LabelledVideo]:
         with ThreadPoolExecutor(8) as threads:  # each video has a file of boxes to fetch
-            jobs = [threads.submit(self._video, *item) for item in self._descriptions(split).items()]
-        if problems := [str(job.exception()) for job in jobs if isinstance(job.exception(), UsageError)]:
+            jobs = [threads.submit(self._video, name, pairs) for name, pairs in self._descriptions(split).items()]
+        problems = [str(job.exception()) for job in jobs if isinstance(job.exception(), UsageError)]
+        if problems:
             raise refusal(self.root, problems)
         return [job.result() for job in jobs]
 
     def _video(self, name: str, pairs: list[tuple[_Relation, _Description]]) -> LabelledVideo:
-        entry, uri = self._entry(name), self._find(f"{name}.json")
+        entry = self._entry(name)
+        uri = self._find(f"{name}.json")
         trajectories = parse_records(_VidOr, read_json(uri), uri).trajectories
         expressions = []
-        for number, (relation, said) in enumerate(pairs):
-            # A relation ends before its `end_fid`, and a segment with it.
+        for number, (relation, caption) in enumerate(pairs):
+            # A relation's `end_fid` is exclusive, but a segment's is inclusive.
             frames = range(relation.temporal_gt.begin_fid, relation.temporal_gt.end_fid)
             window = range(relation.used_segment.begin_fid, relation.used_segment.end_fid + 1)
-            boxes = np.full((len(frames), 4), np.nan, np.float32)
-            for row, on_frame in enumerate(trajectories[frames.start : frames.stop]):
-                for corners in (box.bbox for box in on_frame if box.tid == said.target_id):
-                    boxes[row] = corners.xmin, corners.ymin, corners.xmax, corners.ymax
+            target_id = caption.target_id
+            boxes = _boxes_of(target_id, trajectories, frames)
             if np.isnan(boxes).all():
-                raise UsageError(f"{uri} has no box of tid {said.target_id} on frames {frames.start} to {frames.stop}")
+                raise UsageError(f"{uri} has no box of tid {target_id} on frames {frames.start} to {frames.stop}")
             tube = Tube(boxes, (relation.width, relation.height), window)
-            expressions.append(ReferringExpression(name=str(number), text=said.description, frames=frames, tube=tube))
+            expression = ReferringExpression(name=str(number), text=caption.description, frames=frames, tube=tube)
+            expressions.append(expression)
         return LabelledVideo(name=name, entry=entry, expressions=expressions)
+
+
+def _boxes_of(target_id: int, trajectories: list[list[_Box]], frames: range) -> np.ndarray:
+    """Returns an object's box on each of these frames, with NaN where it has none."""
+    boxes = np.full((len(frames), 4), np.nan, np.float32)
+    for row, on_frame in enumerate(trajectories[frames.start : frames.stop]):
+        for box in on_frame:
+            if box.tid == target_id:
+                boxes[row] = (box.bbox.xmin, box.bbox.ymin, box.bbox.xmax, box.bbox.ymax)
+    return boxes
