@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-TIME, SIZE = "time", "bank_sentences"
+TIME = "time"
+SIZE = "bank_sentences"
 
 
 @dataclass(frozen=True)
@@ -10,13 +11,13 @@ class Row:
     name: str
     reported: tuple[float, ...]
     setting: str | None = None  # what differs from the full model
-    suffix: str = ""  # of the keys of its figures
-    more_sources: int = 0  # of the bank, beyond the training split
-    varied: bool = False
+    suffix: str = ""  # added to the keys of its figures
+    more_sources: int = 0  # how many sources the bank has beyond the training split
+    varied: bool = False  # whether the bank also has reworded and mirrored sentences
 
     @property
     def training(self) -> str | None:
-        """The setting, if it takes a model of its own."""
+        """The row's setting if it needs a model of its own to be trained, and else None."""
         return self.setting if self.setting and self.setting.startswith(("model.", "train.")) else None
 
 
@@ -29,7 +30,9 @@ class Table:
     reported_on: str = "mevis"
 
 
-_NO_MFA, _NO_SPATIAL, _ONE_HEAD = "model.motion=false", "train.spatial_weight=0", "model.grounding=single_head"
+_NO_MFA = "model.motion=false"
+_NO_SPATIAL = "train.spatial_weight=0"
+_ONE_HEAD = "model.grounding=single_head"
 
 TABLES = {
     "1": Table(

@@ -35,63 +35,95 @@ class Outlined:
         return cls(clip, grounding, refine(clip, grounding.masks_in(clip), grounding.boxes_px))
 
     def on(self, frames: np.ndarray) -> dict[int, Region]:
-        found = {frame: region_on(self.clip, self.grounding.tracks, self.regions, frame) for frame in frames.tolist()}
-        return {frame: region for frame, region in found.items() if region}
+        """Returns the object's region on those of these source frames that have one."""
+        regions = {}
+        for frame in frames.tolist():
+            region = region_on(self.clip, self.grounding.tracks, self.regions, frame)
+            if region:
+                regions[frame] = region
+        return regions
 
     def shown(self, frames: np.ndarray) -> np.ndarray:
+        """Returns how likely the sentence is to hold on each of these source frames."""
         return np.interp(frames, self.clip.frames, self.grounding.shown)
 
 
 class MaskPrediction:
+    """The masks that a sentence refers to, scored with J and F."""
+
     def __init__(self, video: LabelledVideo, expression: ReferringExpression, export: str | None) -> None:
-        self.video, self.expression, self._export = video, expression, export
-        self._regions: dict[int, Region] = {}
-        self._frames: list[tuple[float, float]] = []
-        self._shared: Counter[str] = Counter()
-        self._joint: Counter[str] = Counter()
+        self.video = video
+        self.expression = expression
+        self._export = export
+        self._regions: dict[int, Region] = {}  # of the frames that are not scored yet
+        self._frame_scores: list[tuple[float, float]] = []  # J and F
+        # For each labelled object, its pixels in common with the prediction and in either, over all frames.
+        self._intersections: Counter[str] = Counter()
+        self._unions: Counter[str] = Counter()
 
     def add(self, clip: ExtractedClip, source: range, found: Outlined | None) -> None:
+        """Takes what was found in a clip, which covers the source frames `source`."""
+        if not found:
+            return
         frames = among(self.expression.frames, source)
-        if found:  # a scorer that outlines an object knows when it is in sight, whether or not the sentence holds
-            self._regions |= found.on(frames if found.grounding.masks else frames[found.shown(frames) >= 0.5])
+        # A scorer that outlines an object knows when it is in sight, whether or not the sentence holds.
+        if not found.grounding.masks:
+            frames = frames[found.shown(frames) >= 0.5]
+        self._regions |= found.on(frames)
 
     def score_frame(self, frame: int, truth: Truth) -> None:
-        """Apart from `add`, so that a frame's truth is decoded once for all sentences."""
+        """Scores and exports one frame. This is apart from `add`, so that all sentences share the decoded truth."""
         masks, void = truth
         predicted = np.zeros_like(void)
-        if region := self._regions.pop(frame, None):
+        region = self._regions.pop(frame, None)
+        if region:
             predicted = cv2.resize(region.decode() * 255, void.shape[::-1]) > 127
         if self._export:
-            Image.fromarray(predicted.astype(np.uint8) * 255).save(buffer := BytesIO(), "PNG", compress_level=3)
-            name = self.video.frame_names.get(frame, f"{frame:05d}")
-            write_bytes(f"{self._export}/{self.video.name}/{self.expression.name}/{name}.png", buffer.getvalue())
+            self._write_mask(frame, predicted)
         if self.expression.objects is None:
             return
+
         predicted &= ~void
         true = union_of(masks, self.expression.objects, void)
-        self._frames.append((region_similarity(true, predicted), contour_accuracy(true, predicted)))
-        area = np.count_nonzero(predicted)
+        self._frame_scores.append((region_similarity(true, predicted), contour_accuracy(true, predicted)))
+        predicted_area = int(np.count_nonzero(predicted))
         for name in self.video.masks:
-            shared = np.count_nonzero(masks[name] & predicted) if name in masks else 0
-            self._shared[name] += int(shared)
-            self._joint[name] += int(area + np.count_nonzero(masks.get(name, 0)) - shared)
+            self._unions[name] += predicted_area
+            if name in masks:
+                intersection = int(np.count_nonzero(masks[name] & predicted))
+                self._intersections[name] += intersection
+                self._unions[name] += int(np.count_nonzero(masks[name])) - intersection
 
     def figures(self) -> dict[str, float]:
-        if not self._frames:
+        if not self._frame_scores:
             return {}
-        j, f = np.mean(self._frames, axis=0).tolist()
+        j, f = np.mean(self._frame_scores, axis=0).tolist()
         figures = {"J": j, "F": f, "JF": (j + f) / 2}
-        if len(self.expression.objects or ()) == 1 and len(self.video.masks) > 1:
-            overlaps = {name: self._shared[name] / max(1, self._joint[name]) for name in self.video.masks}
-            own = overlaps.pop(next(iter(self.expression.objects or ())))
-            figures |= {"pick": float(own > max(overlaps.values())), "pick_chance": 1 / len(self.video.masks)}
+        objects = self.expression.objects or ()
+        if len(objects) == 1 and len(self.video.masks) > 1:
+            # The pick is right if the prediction overlaps the sentence's object more than any other.
+            overlaps = {name: self._intersections[name] / max(1, self._unions[name]) for name in self.video.masks}
+            own_overlap = overlaps.pop(objects[0])
+            figures["pick"] = float(own_overlap > max(overlaps.values()))
+            figures["pick_chance"] = 1 / len(self.video.masks)
         return figures
+
+    def _write_mask(self, frame: int, mask: np.ndarray) -> None:
+        buffer = BytesIO()
+        Image.fromarray(mask.astype(np.uint8) * 255).save(buffer, "PNG", compress_level=3)
+        name = self.video.frame_names.get(frame, f"{frame:05d}")
+        write_bytes(f"{self._export}/{self.video.name}/{self.expression.name}/{name}.png", buffer.getvalue())
 
 
 class TubePrediction:
+    """The span and the boxes that a sentence refers to, scored with vIoU and tIoU."""
+
     def __init__(self, video: LabelledVideo, expression: ReferringExpression, export: str | None) -> None:
         assert expression.tube is not None
-        self.video, self.expression, self._tube, self._export = video, expression, expression.tube, export
+        self.video = video
+        self.expression = expression
+        self._tube = expression.tube
+        self._export = export
         self._frames: list[int] = []
         self._likelihood: list[float] = []
         self._boxes: dict[int, tuple[float, ...]] = {}
@@ -101,8 +133,12 @@ class TubePrediction:
         frames = among(self._tube.window or source, source)
         self._size = clip.field.size
         self._frames += frames.tolist()
-        self._likelihood += (found.shown(frames) * found.grounding.weight).tolist() if found else [0] * len(frames)
-        self._boxes |= {frame: region.box_px for frame, region in found.on(frames).items()} if found else {}
+        if not found:
+            self._likelihood += [0] * len(frames)
+            return
+        self._likelihood += (found.shown(frames) * found.grounding.weight).tolist()
+        for frame, region in found.on(frames).items():
+            self._boxes[frame] = region.box_px
 
     def figures(self) -> dict[str, float]:
         span, boxes = self._decode()
@@ -111,11 +147,15 @@ class TubePrediction:
             write_bytes(f"{self._export}/{self.video.name}/{self.expression.name}.json", json.dumps(tube).encode())
         truth = range(self.expression.frames[0], self.expression.frames[-1] + 1)
         overlap = tube_iou(truth, self._tube.boxes_px(*self._size), span, boxes)
-        passed = {f"vIoU@{level}": float(overlap > level) for level in (0.3, 0.5)}
-        return {"m_vIoU": overlap, "m_tIoU": temporal_iou(truth, span)} | passed
+        return {
+            "m_vIoU": overlap,
+            "m_tIoU": temporal_iou(truth, span),
+            "vIoU@0.3": float(overlap > 0.3),
+            "vIoU@0.5": float(overlap > 0.5),
+        }
 
     def _decode(self) -> tuple[range, np.ndarray]:
-        """A frame on which the tracks give no box gets one from its neighbours."""
+        """Returns the likeliest span and its boxes. A frame with no box of its own gets one from its neighbours."""
         if not self._boxes:
             return range(0), np.zeros((0, 4))
         places = best_span(np.array(self._likelihood))

@@ -1,4 +1,4 @@
-"""From the results of videos to the figures of a split."""
+"""Adds up the results of single videos into the figures of a split."""
 
 from collections import defaultdict
 from typing import Any
@@ -23,17 +23,21 @@ class Totals:
         for figures in result.grounding:
             for name, value in figures.items():
                 self._grounding[name].append(value)
-        self._discovered += [result.discovered] if result.discovered else []
+        if result.discovered:
+            self._discovered.append(result.discovered)
         self._by_chance += result.by_chance
         self._seconds += result.seconds
 
     def figures(self) -> dict[str, Any]:
         """Shares are in percent. A figure for which the split has no truth is None."""
-        shares = {name: float(np.mean(values)) for name, values in self._grounding.items()} | self._retrieval.recalls()
+        shares = {name: float(np.mean(values)) for name, values in self._grounding.items()}
+        shares |= self._retrieval.recalls()
         figures: dict[str, Any] = dict.fromkeys(("J", "F", "JF")) | _percent(shares)
         if self._discovered:
-            figures |= _discovery(self._discovered) | {"random": _discovery(self._by_chance)}
-        return figures | {"model_seconds": round(self._seconds, 3)}
+            figures |= _discovery(self._discovered)
+            figures["random"] = _discovery(self._by_chance)
+        figures["model_seconds"] = round(self._seconds, 3)
+        return figures
 
 
 def _discovery(videos: list[Discovered]) -> dict[str, float]:

@@ -3,14 +3,14 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tcam.datasets.labels import LabelledVideo
 from tcam.evaluation.metrics.discovery import Discovered
 from tcam.evaluation.predictions import MaskPrediction, Outlined, Prediction, kind_of_prediction
-from tcam.grounding.scorer import EncodedClip
+from tcam.grounding.scorer import EncodedClip, Sentences
 from tcam.io.storage import read_array
 from tcam.paper.discovery import discover
 from tcam.paper.outputs import among, with_source_frames
@@ -20,7 +20,7 @@ from tcam.stages.components import Components
 from tcam.types import ExtractedClip, Row
 
 RANDOM_DRAWS = 10
-ON_THE_OBJECT = 0.3  # J, or vIoU
+ON_THE_OBJECT = 0.3  # a found sentence is on the right object from this J or vIoU upwards
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,21 @@ class VideoResult:
     seconds: float  # in the model and the search of the bank
 
 
+@dataclass(kw_only=True)
+class _FirstPass:
+    """What the model makes of a video before it is told the video's own sentences."""
+
+    similarity: np.ndarray  # to every sentence of the split
+    fit: np.ndarray
+    bank_scores: np.ndarray
+    seconds: float = 0.0
+    encoded_clips: dict[int, EncodedClip] = field(default_factory=dict)  # the first few, kept for the second pass
+    source_frames: dict[int, range] = field(default_factory=dict)  # by clip
+
+
 class Evaluate:
+    """The stage that scores one labelled video. `texts` are all the sentences of its split."""
+
     def __init__(
         self,
         config: AnnotationConfig,
@@ -44,8 +58,9 @@ class Evaluate:
         export: str | None,
         device: str,
     ) -> None:
-        """`texts` are the sentences of the split."""
-        self.parts, self.index, self.export = Components(config, device), config.index, export
+        self.parts = Components(config, device)
+        self.index = config.index
+        self.export = export
         self.split = self.parts.scorer.sentences(texts, read_array(embeddings_uri))
         self.bank = self.parts.sentences if has_bank else None
         self._row_of = {text: row for row, text in enumerate(texts)}
@@ -53,55 +68,95 @@ class Evaluate:
     def __call__(self, job: tuple[LabelledVideo, Row]) -> Iterator[VideoResult]:
         """The first pass sees no sentence of this video. The second grounds its own, and those that were found."""
         video, row = job
-        own, seed = np.array([self._row_of[each.text] for each in video.expressions]), int(row["video_id"], 16)
-        similarity, fit = np.zeros((2, len(self.split.texts)), np.float32)
-        scores, seconds = np.zeros(len(self.bank.texts) if self.bank else 0), 0.0
-        kept: dict[int, EncodedClip] = {}
-        sources: dict[int, range] = {}
-        for clip, source in with_source_frames(self.index.clips_of(row), row["n_frames"]):
-            started = time.perf_counter()
-            encoded, sources[clip.clip_id] = encode(self.parts, clip), source
-            if self.bank:
-                scores = np.maximum(scores, encoded.scores(self.bank).max(axis=0, initial=0))
-            seconds += time.perf_counter() - started
-            similarity += encoded.similarity(self.split) * len(source) / row["n_frames"]
-            fit = np.maximum(fit, encoded.fit(self.split))
-            if len(kept) < WINDOW_CLIPS:
-                kept[clip.clip_id] = encoded
+        own = np.array([self._row_of[expression.text] for expression in video.expressions])
+        seed = int(row["video_id"], 16)
+        has_truth = all(expression.has_truth for expression in video.expressions)
+        first_pass = self._first_pass(row)
 
-        found = discover(scores, self.bank, self.parts.settings.discovery, seed) if self.bank else np.zeros(0, np.int64)
-        pairs = np.argwhere(self._matches(found, own).semantic) if self.bank else np.zeros((0, 2), np.int64)
-        has_truth = all(each.has_truth for each in video.expressions)
-        pairs = pairs if has_truth else pairs[:0]
-        given = [kind_of_prediction(each)(video, each, self.export) for each in video.expressions]
-        checked = [kind_of_prediction(each)(video, each, None) for each in (video.expressions[n] for n in pairs[:, 1])]
-        asked = [(self.split, number) for number in own.tolist()]
-        asked += [(self.bank, number) for number in found[pairs[:, 0]].tolist() if self.bank]
-        refine = self.parts.refiner.for_video(row)
-        for clip, groundings in ground(self.parts, self.index.clips_of(row), asked, kept):
-            outlined = (Outlined.of(clip, each, refine) if each else None for each in groundings)
-            _score_clip(video, clip, sources[clip.clip_id], zip([*given, *checked], outlined, strict=True))
+        found = np.zeros(0, np.int64)
+        matches = []  # pairs of a found sentence's row in the bank, and the expression that it paraphrases
+        if self.bank:
+            found = discover(first_pass.bank_scores, self.bank, self.parts.settings.discovery, seed)
+            if has_truth:
+                for found_number, own_number in np.argwhere(self._matches(found, own).semantic):
+                    matches.append((int(found[found_number]), video.expressions[own_number]))
 
-        figures = [each.figures() for each in checked]
-        on_object = [each.get("J", each.get("m_vIoU", 0)) >= ON_THE_OBJECT for each in figures]
-        grounded = len(set(pairs[on_object, 0].tolist())) if has_truth else None
-        rng = np.random.default_rng(seed)
-        draws = [rng.choice(len(scores), len(found), replace=False) for _ in range(RANDOM_DRAWS if self.bank else 0)]
+        given = [kind_of_prediction(expression)(video, expression, self.export) for expression in video.expressions]
+        checked = [kind_of_prediction(expression)(video, expression, None) for _, expression in matches]
+        queries = [(self.split, split_row) for split_row in own.tolist()]
+        if self.bank:
+            queries += [(self.bank, bank_row) for bank_row, _ in matches]
+        self._second_pass(video, row, queries, [*given, *checked], first_pass)
+
+        on_object = set()
+        for (bank_row, _), prediction in zip(matches, checked, strict=True):
+            figures = prediction.figures()
+            if figures.get("J", figures.get("m_vIoU", 0)) >= ON_THE_OBJECT:
+                on_object.add(bank_row)
+        grounded = len(on_object) if has_truth else None
         yield VideoResult(
-            similarity=similarity,
-            fit=fit,
+            similarity=first_pass.similarity,
+            fit=first_pass.fit,
             own=own,
-            grounding=[each.figures() for each in given],
+            grounding=[prediction.figures() for prediction in given],
             discovered=self._matches(found, own, grounded) if self.bank else None,
-            by_chance=[self._matches(rows, own) for rows in draws],
-            seconds=seconds,
+            by_chance=self._by_chance(len(found), own, seed),
+            seconds=first_pass.seconds,
         )
 
+    def _first_pass(self, row: Row) -> _FirstPass:
+        """Scores the video against every sentence of the split and of the bank."""
+        result = _FirstPass(
+            similarity=np.zeros(len(self.split.texts), np.float32),
+            fit=np.zeros(len(self.split.texts), np.float32),
+            bank_scores=np.zeros(len(self.bank.texts) if self.bank else 0),
+        )
+        for clip, source in with_source_frames(self.index.clips_of(row), row["n_frames"]):
+            started = time.perf_counter()
+            encoded = encode(self.parts, clip)
+            if self.bank:
+                clip_scores = encoded.scores(self.bank).max(axis=0, initial=0)
+                result.bank_scores = np.maximum(result.bank_scores, clip_scores)
+            result.seconds += time.perf_counter() - started
+            result.similarity += encoded.similarity(self.split) * len(source) / row["n_frames"]
+            result.fit = np.maximum(result.fit, encoded.fit(self.split))
+            result.source_frames[clip.clip_id] = source
+            if len(result.encoded_clips) < WINDOW_CLIPS:
+                result.encoded_clips[clip.clip_id] = encoded
+        return result
+
+    def _second_pass(
+        self,
+        video: LabelledVideo,
+        row: Row,
+        queries: list[tuple[Sentences, int]],
+        predictions: list[Prediction],
+        first_pass: _FirstPass,
+    ) -> None:
+        """Grounds each query in every clip, and hands the result to its prediction."""
+        refine = self.parts.refiner.for_video(row)
+        for clip, groundings in ground(self.parts, self.index.clips_of(row), queries, first_pass.encoded_clips):
+            outlines = (Outlined.of(clip, grounding, refine) if grounding else None for grounding in groundings)
+            _score_clip(video, clip, first_pass.source_frames[clip.clip_id], zip(predictions, outlines, strict=True))
+
+    def _by_chance(self, count: int, own: np.ndarray, seed: int) -> list[Discovered]:
+        """Returns how well random sentences of the bank match, as a baseline for `count` found ones."""
+        if not self.bank:
+            return []
+        rng = np.random.default_rng(seed)
+        results = []
+        for _ in range(RANDOM_DRAWS):
+            rows = rng.choice(len(self.bank.texts), count, replace=False)
+            results.append(self._matches(rows, own))
+        return results
+
     def _matches(self, found: np.ndarray, own: np.ndarray, grounded: int | None = None) -> Discovered:
+        """Compares the bank's rows `found` with the split's rows `own`."""
         assert self.bank is not None
-        theirs = np.array([self.split.texts[row] for row in own], object)
+        found_texts = np.array([self.bank.texts[row] for row in found], object)
+        own_texts = np.array([self.split.texts[row] for row in own], object)
         return Discovered(
-            exact=np.array([self.bank.texts[row] for row in found], object)[:, None] == theirs,
+            exact=found_texts[:, None] == own_texts,
             semantic=self.bank.paraphrases(found, self.split, own),
             likeness=self.bank.likeness(self.bank.embeddings[found], self.bank.embeddings[found]),
             grounded=grounded,
@@ -111,13 +166,14 @@ class Evaluate:
 def _score_clip(
     video: LabelledVideo, clip: ExtractedClip, source: range, found: Iterable[tuple[Prediction, Outlined | None]]
 ) -> None:
-    waiting = defaultdict(list)
+    """Adds a clip to every prediction, and then scores the masks a frame at a time, so each is decoded only once."""
+    predictions_by_frame = defaultdict(list)
     for prediction, outlined in found:
         prediction.add(clip, source, outlined)
         if isinstance(prediction, MaskPrediction):
             for frame in among(prediction.expression.frames, source).tolist():
-                waiting[frame].append(prediction)
-    for frame, on_frame in waiting.items():
+                predictions_by_frame[frame].append(prediction)
+    for frame, mask_predictions in predictions_by_frame.items():
         truth = video.masks_on(frame, *clip.field.size)
-        for each in on_frame:
-            each.score_frame(frame, truth)
+        for mask_prediction in mask_predictions:
+            mask_prediction.score_frame(frame, truth)

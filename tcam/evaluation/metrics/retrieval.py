@@ -1,22 +1,26 @@
-"""R@K in both directions over a whole split, a video at a time: only each short list is kept."""
+"""R@K in both directions over a whole split. Videos are added one at a time, and only short lists are kept."""
 
 import numpy as np
 
 RANKS = (1, 5, 10)
 SHORT_LIST = 20
-FIT_WEIGHT = 0.1  # of the cross-attention's verdict, beside the cosine
+FIT_WEIGHT = 0.1  # how much the cross-attention's score counts, beside the cosine
 
 
 class Retrieval:
-    """A sentence that several videos have is one sentence, and any of them is right for it. Ties count as misses."""
+    """Ranks sentences for each video, and videos for each sentence.
+
+    A sentence that several videos have is one sentence, and any of those videos is right for it. Ties count as misses.
+    """
 
     def __init__(self, sentences: int) -> None:
         self._by_video: list[np.ndarray] = []
         self._by_sentence = np.zeros((3, sentences, 0), np.float32)  # similarity, fit, and whether it is right
 
     def add(self, similarity: np.ndarray, fit: np.ndarray, own: np.ndarray) -> None:
-        """One video against all sentences. `own` has the rows of those that it is labelled with."""
-        entries = np.stack([similarity, fit, np.isin(np.arange(len(similarity)), own)], dtype=np.float32)
+        """Adds one video's scores for all sentences. `own` has the rows of those that it is labelled with."""
+        is_right = np.isin(np.arange(len(similarity)), own)
+        entries = np.stack([similarity, fit, is_right], dtype=np.float32)
         self._by_video.append(_ranked(entries[:, None], 0.0))
         self._by_sentence = np.concatenate([self._by_sentence, entries[..., None]], axis=2)
         if self._by_sentence.shape[2] >= 2 * SHORT_LIST:
@@ -28,11 +32,13 @@ class Retrieval:
         for suffix, fit_weight in (("", 0.0), ("_with_query", FIT_WEIGHT)):
             for direction, entries in lists.items():
                 right = _ranked(entries, fit_weight)[2] > 0
-                figures |= {f"{direction}_R@{k}{suffix}": float(right[:, :k].any(axis=1).mean()) for k in RANKS}
+                for rank in RANKS:
+                    figures[f"{direction}_R@{rank}{suffix}"] = float(right[:, :rank].any(axis=1).mean())
         return figures
 
 
 def _ranked(entries: np.ndarray, fit_weight: float) -> np.ndarray:
+    """Sorts (3, queries, candidates) entries best first, with wrong ones first in a tie, and keeps the short list."""
     similarity, fit, right = entries
     order = np.lexsort((right, -(similarity + fit_weight * fit)), axis=-1)[:, :SHORT_LIST]
     return np.take_along_axis(entries, order[None], axis=2)
