@@ -1,5 +1,6 @@
 """Training the body network on simulated people."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,27 +30,33 @@ class BodyData:
         return BodyObjective(ActionModel())
 
     def examples_for(self, clips: int) -> int:
-        return -(-clips // self.settings.train.reuse)
+        return math.ceil(clips / self.settings.train.reuse)
 
     def example(self, number: int, part: int = TRAINING) -> Example:
         filmed = film_person(np.random.default_rng((self.settings.train.seed, part, number)))
         return {"tracks": filmed.tracks().values, "motions": filmed.motions}
 
     def batches(self, examples: Iterator[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]:
-        for batch in replayed(examples, size, self.settings.train.reuse, range(250 * size, REPLAY_CLIPS), rng):
-            yield [_padded(_varied(each, rng)) for each in batch]
+        buffer_sizes = range(250 * size, REPLAY_CLIPS)
+        for batch in replayed(examples, size, self.settings.train.reuse, buffer_sizes, rng):
+            yield [_padded(_augmented(example, rng)) for example in batch]
 
     def held_out(self, first: int, every: int) -> Iterator[Example]:
         for number in range(first, self.settings.train.validation_clips, every):
             yield _padded(self.example(number, VALIDATION))
 
 
-def _varied(example: Example, rng: np.random.Generator) -> Example:
-    """Perhaps in the mirror, a little to one side, and without some steps at either end."""
-    spare = max(0, len(example["motions"]) - MIN_STEPS) // 4
-    steps = slice(rng.integers(spare + 1), len(example["motions"]) - rng.integers(spare + 1))
-    tracks = np.roll(example["tracks"][steps], rng.integers(-1, 2, 2), axis=(1, 2))
-    return {"tracks": mirror_tracks(tracks) if rng.random() < 0.5 else tracks, "motions": example["motions"][steps]}
+def _augmented(example: Example, rng: np.random.Generator) -> Example:
+    """Trims a few steps off each end, shifts the tracks a little, and mirrors them half of the time."""
+    length = len(example["motions"])
+    max_trim = max(0, length - MIN_STEPS) // 4
+    start = rng.integers(max_trim + 1)
+    stop = length - rng.integers(max_trim + 1)
+    shift = rng.integers(-1, 2, 2)
+    tracks = np.roll(example["tracks"][start:stop], shift, axis=(1, 2))
+    if rng.random() < 0.5:
+        tracks = mirror_tracks(tracks)
+    return {"tracks": tracks, "motions": example["motions"][start:stop]}
 
 
 def _padded(example: Example) -> Example:
@@ -67,8 +74,11 @@ class BodyObjective(nn.Module):
         self.model = model
 
     def forward(self, batch: dict[str, Tensor], step: int) -> dict[str, Tensor]:
-        body, valid = self.model.body, batch["motions"] >= 0
-        logits, truth = body.motions(body(batch["tracks"], valid)[valid]).float(), batch["motions"][valid]
+        body = self.model.body
+        valid = batch["motions"] >= 0
+        features = body(batch["tracks"], valid)[valid]
+        logits = body.motions(features).float()
+        truth = batch["motions"][valid]
         term = global_loss(TEMPERATURE * logits, F.one_hot(truth, len(BODY_MOTIONS)).bool())
         loss = (1 - SMOOTHING) * term - SMOOTHING * logits.log_softmax(dim=1).mean()
         accuracy = torch.eq(logits.argmax(dim=1), truth).float().mean()

@@ -28,14 +28,20 @@ class PreparedClip:
 
 
 def training_bank(sentences: Sequence[str], mirroring: bool) -> list[str]:
-    return sorted({*sentences, *(map(mirrored, sentences) if mirroring else ())})
+    """Returns the distinct sentences, sorted, with their mirror images if `mirroring`."""
+    texts = set(sentences)
+    if mirroring:
+        texts.update(mirrored(text) for text in sentences)
+    return sorted(texts)
 
 
 def held_out_videos(names: Sequence[str], share: float) -> set[str]:
-    """By their names, so that runs with other seeds and settings hold out the same ones."""
+    """Chooses the videos to validate on. It goes by their names, so that every seed and setting holds out the same."""
     if len(names) < 2:
         raise UsageError("Training needs two videos at least: one to learn from, and one to validate on.")
-    return set(sorted(names, key=lambda name: digest(name.encode()))[: max(1, round(share * len(names)))])
+    shuffled = sorted(names, key=lambda name: digest(name.encode()))
+    count = max(1, round(share * len(names)))
+    return set(shuffled[:count])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +51,7 @@ class LabelledData:
     embeddings_uri: str
     training: list[PreparedClip]
     validation: list[PreparedClip]
-    most_sentences: int  # of any video
+    most_sentences: int  # the most that any one video has
 
     @property
     def clips_per_epoch(self) -> int:
@@ -61,10 +67,12 @@ class LabelledData:
         return clips
 
     def example(self, number: int) -> Example:
-        seed, (epoch, place) = self.settings.train.seed, divmod(number, len(self.training))
+        seed = self.settings.train.seed
+        epoch, place = divmod(number, len(self.training))
+        order = epoch_order(seed, epoch, len(self.training))
         rng = np.random.default_rng((seed, number, 1))
         in_mirror = self.settings.train.mirror and rng.random() < 0.5
-        return self._load(self.training[epoch_order(seed, epoch, len(self.training))[place]], in_mirror, rng)
+        return self._load(self.training[order[place]], in_mirror, rng)
 
     def batches(self, examples: Iterator[Example], size: int, rng: np.random.Generator) -> Iterator[list[Example]]:
         return in_groups(examples, size)
@@ -73,27 +81,32 @@ class LabelledData:
         return (self._load(clip, False, np.random.default_rng(0)) for clip in self.validation[first::every])
 
     def _load(self, clip: PreparedClip, in_mirror: bool, rng: np.random.Generator) -> Example:
-        stored, anchors = safetensors.numpy.load(read_bytes(clip.uri)), self.settings.model.anchors
+        """Reads a prepared clip, samples its anchor tracks and the sentences to ground, and pads them."""
+        stored = safetensors.numpy.load(read_bytes(clip.uri))
+        anchors = self.settings.model.anchors
         rows = rng.permutation(len(stored["tracks"]))[:anchors]
-        labelled = rng.permutation(np.flatnonzero((stored["shown"] != UNKNOWN).any(axis=1)))
-        asked, sentences = labelled[:ASKED], clip.sentences[int(in_mirror)]
+        is_labelled = (stored["shown"] != UNKNOWN).any(axis=1)
+        labelled = rng.permutation(np.flatnonzero(is_labelled))
+        asked = labelled[:ASKED]
+        true = labelled[(stored["shown"][labelled] == 1).any(axis=1)]
+        bank_rows = clip.sentences[1] if in_mirror else clip.sentences[0]
+
+        target = padded(stored["target"][asked][:, rows], ASKED, UNKNOWN)
         example = {
             "tracks": padded(stored["tracks"][rows], anchors),
             "frames": stored["frames"],
-            "true": padded(
-                sentences[labelled[(stored["shown"][labelled] == 1).any(axis=1)]], self.most_sentences, UNKNOWN
-            ),
-            "asked": padded(sentences[asked], ASKED),
-            "target": padded(padded(stored["target"][asked][:, rows], ASKED, UNKNOWN), anchors, UNKNOWN, axis=1),
+            "true": padded(bank_rows[true], self.most_sentences, UNKNOWN),
+            "asked": padded(bank_rows[asked], ASKED),
+            "target": padded(target, anchors, UNKNOWN, axis=1),
             "shown": padded(stored["shown"][asked], ASKED, UNKNOWN),
         }
         if "patches" in stored:
             used, patch_of_track = np.unique(stored["patch_of_track"][rows], return_inverse=True)
-            example |= {
-                "patches": padded(stored["patches"][used], anchors),
-                "patch_of_track": padded(patch_of_track, anchors),
-            }
+            example["patches"] = padded(stored["patches"][used], anchors)
+            example["patch_of_track"] = padded(patch_of_track, anchors)
         if "motion_map" in stored:
             example["motion_map"] = mirror(stored["motion_map"][:, :, ::-1]) if in_mirror else stored["motion_map"]
-        # Embeddings stay as they are: encoders barely notice a mirror.
-        return example | {"tracks": mirror(example["tracks"])} if in_mirror else example
+        if in_mirror:
+            # Embeddings stay as they are, since encoders barely notice a mirror.
+            example["tracks"] = mirror(example["tracks"])
+        return example

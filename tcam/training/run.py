@@ -10,7 +10,8 @@ from tcam.io.storage import exists, replace_bytes
 from tcam.io.text import read_json
 from tcam.models.motion.header import MODEL_FILE, ModelFile
 
-BEST, LAST = "best", "last"
+BEST = "best"
+LAST = "last"
 FREE_TO_CHANGE = ("train.workers", "train.checkpoint_s")
 
 
@@ -23,10 +24,11 @@ class Run:
         return f"{self.root}/{MODEL_FILE}"
 
     def require_same(self, recipe: dict[str, Any]) -> None:
-        """A run that has saved something goes on only as it began."""
+        """Raises if the run has already saved something under a different recipe."""
         if not (exists(self._checkpoint(LAST)) or exists(self.model_uri)):
             return
-        if not exists(uri := f"{self.root}/recipe.json"):
+        uri = f"{self.root}/recipe.json"
+        if not exists(uri):
             raise UsageError(f"{self.root} already holds a trained model. Name a new folder.")
         stored = flatten(read_json(uri))
         for key, value in flatten(recipe).items():
@@ -40,12 +42,14 @@ class Run:
         replace_bytes(f"{self.root}/recipe.json", json.dumps(recipe, indent=2).encode())
 
     def checkpoint(self, name: str) -> ModelFile | None:
-        return ModelFile.at(self._checkpoint(name)) if exists(self._checkpoint(name)) else None
+        uri = self._checkpoint(name)
+        return ModelFile.at(uri) if exists(uri) else None
 
     def save(self, name: str, data: bytes) -> None:
         replace_bytes(self._checkpoint(name), data)
 
     def finish(self) -> None:
+        """Makes the best checkpoint the run's model."""
         replace_bytes(self.model_uri, ModelFile.at(self._checkpoint(BEST)).data)
 
     def _checkpoint(self, name: str) -> str:

@@ -25,7 +25,8 @@ Figures = dict[str, float]
 class Trainer:
     def __init__(self, objective: nn.Module, plan: TrainSettings, steps: int) -> None:
         """`objective` is on its device already, and may be wrapped for DDP."""
-        self.objective, self.done = objective, 0
+        self.objective = objective
+        self.done = 0  # steps
         self.device = next(objective.parameters()).device
         self.precision = _precision(plan.precision, self.device)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
@@ -37,13 +38,14 @@ class Trainer:
         )
 
     def step(self, examples: list[Example]) -> Figures:
-        """One forward pass and one update. The figures are means over the workers."""
+        """Does one forward pass and one update, and returns the figures as means over the workers."""
         terms = self._forward(self.objective, examples, self.done)
         self.optimiser.zero_grad()
         self.scaler.scale(terms["loss"]).backward()
         self.scaler.unscale_(self.optimiser)
         terms["gradient_norm"] = nn.utils.clip_grad_norm_(self.objective.parameters(), 1.0).nan_to_num(posinf=0)
-        figures = dict(zip(terms, mean_over_workers(torch.stack(list(terms.values()))).tolist(), strict=True))
+        means = mean_over_workers(torch.stack(list(terms.values())))
+        figures = dict(zip(terms, means.tolist(), strict=True))
         if not np.isfinite(figures["loss"]):
             raise TcamError(f"The loss is {figures['loss']} at step {self.done + 1}. Lower train.learning_rate.")
         figures["learning_rate"] = float(self.schedule.get_last_lr()[0])
@@ -54,18 +56,24 @@ class Trainer:
 
     @torch.no_grad()
     def validate(self, batches: Iterable[list[Example]]) -> Iterator[tuple[Figures, int]]:
-        """The figures of each batch, and its size."""
-        alone = getattr(self.objective, "module", self.objective)
-        alone.eval()
+        """Yields the figures of each batch, and its size."""
+        unwrapped = getattr(self.objective, "module", self.objective)  # without DDP, so no worker waits for another
+        unwrapped.eval()
         for examples in batches:
-            yield {name: value.item() for name, value in self._forward(alone, examples, 0).items()}, len(examples)
-        alone.train()
+            figures = {name: value.item() for name, value in self._forward(unwrapped, examples, 0).items()}
+            yield figures, len(examples)
+        unwrapped.train()
 
     def state(self) -> dict[str, Tensor]:
-        moments = self.optimiser.state_dict()["state"]
-        return {f"{number}.{name}": value for number, values in moments.items() for name, value in values.items()}
+        """Returns the optimiser's state as flat tensors, for a checkpoint."""
+        state = {}
+        for number, moments in self.optimiser.state_dict()["state"].items():
+            for name, value in moments.items():
+                state[f"{number}.{name}"] = value
+        return state
 
     def resume(self, state: dict[str, Tensor], done: int) -> None:
+        """Loads what `state` returned, and moves the schedule on by `done` steps."""
         moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
         for key, value in state.items():
             number, name = key.split(".")
@@ -74,13 +82,17 @@ class Trainer:
         self._advance(done)
 
     def _advance(self, steps: int) -> None:
-        with warnings.catch_warnings(action="ignore"):  # that the optimiser has not stepped, as on resuming
+        # On resuming, torch would warn that the optimiser has not stepped.
+        with warnings.catch_warnings(action="ignore"):
             for _ in range(steps):
                 self.schedule.step()
         self.done += steps
 
     def _forward(self, objective: nn.Module, examples: list[Example], step: int) -> dict[str, Tensor]:
-        batch = {key: to_device(np.stack([each[key] for each in examples]), self.device.type) for key in examples[0]}
+        batch = {}
+        for key in examples[0]:
+            stacked = np.stack([example[key] for example in examples])
+            batch[key] = to_device(stacked, self.device.type)
         with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
             return objective(batch, step)
 
@@ -89,17 +101,25 @@ def _precision(name: str, device: torch.device) -> torch.dtype | None:
     if name == "auto" and device.type == "cuda":
         # Workers that scaled their losses differently would average gradients of unlike sizes.
         has_bfloat16 = torch.tensor([float(fast_type(device.type) == torch.bfloat16)], device=device)
-        return torch.bfloat16 if mean_over_workers(has_bfloat16).item() > 1 - 1e-4 else torch.float16
+        all_have_bfloat16 = mean_over_workers(has_bfloat16).item() > 1 - 1e-4
+        return torch.bfloat16 if all_have_bfloat16 else torch.float16
     return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(name)
 
 
 def mean_figures(weighted: Iterable[tuple[Figures, int]]) -> Figures:
+    """Returns the weighted mean of each figure."""
     pairs = list(weighted)
     weights = [weight for _, weight in pairs]
-    return {name: float(np.average([each[name] for each, _ in pairs], weights=weights)) for name in pairs[0][0]}
+    first_figures, _ = pairs[0]
+    means = {}
+    for name in first_figures:
+        values = [figures[name] for figures, _ in pairs]
+        means[name] = float(np.average(values, weights=weights))
+    return means
 
 
 def starting_point(settings: Settings) -> ModelFile | None:
+    """Returns the model that training starts from, or None for random weights, and checks that it fits."""
     if settings.train.start == RANDOM_START:
         return None
     file = ModelFile.at(settings.train.start)
@@ -117,14 +137,18 @@ def starting_point(settings: Settings) -> ModelFile | None:
 
 
 def start_from(model: Network, file: ModelFile) -> None:
-    """Takes the weights of the parts that both networks have."""
-    other, ours = load_model(file), dict(model.named_parameters())
-    # The starter's cross-attention is so sure of every mover that a ranking loss finds no slope between two.
-    passed_over = ("cross_attention.",) * (type(other) is not type(model))
-    passed_over += ("text.",) * (getattr(other, "vocabulary", None) != getattr(model, "vocabulary", None))
-    fitting = {
-        name: weight
-        for name, weight in other.named_parameters()
-        if name in ours and weight.shape == ours[name].shape and not name.startswith(passed_over)
-    }
-    model.load_state_dict(fitting, strict=False)
+    """Copies the file's weights into the parts that both networks have."""
+    other = load_model(file)
+    skipped_prefixes = []
+    if type(other) is not type(model):
+        # The starter's cross-attention is so sure of every mover that a ranking loss finds no slope between two.
+        skipped_prefixes.append("cross_attention.")
+    if getattr(other, "vocabulary", None) != getattr(model, "vocabulary", None):
+        skipped_prefixes.append("text.")
+
+    ours = dict(model.named_parameters())
+    weights = {}
+    for name, weight in other.named_parameters():
+        if name in ours and weight.shape == ours[name].shape and not name.startswith(tuple(skipped_prefixes)):
+            weights[name] = weight
+    model.load_state_dict(weights, strict=False)
