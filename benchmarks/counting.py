@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,7 +23,8 @@ from tcam.io.storage import digest
 from tcam.types import Row
 
 TABLES = ("entities", "expressions", "boxes")
-SHORT_CAMERAS, LONG_CAMERAS = ("north", "south"), ("east", "west")
+SHORT_CAMERAS = ("north", "south")
+LONG_CAMERAS = ("east", "west")
 START = datetime(2026, 3, 2, tzinfo=UTC)
 AREAS = ["--line=a=0,0.7,1,0.7", "--zone=b=0.1,0.4,0.9,0.4,0.9,0.9,0.1,0.9"]
 ONE_DAY = "camera = 'north' AND start_at >= '2026-03-02' AND start_at < '2026-03-03' AND label = 'car'"
@@ -37,7 +39,8 @@ def repeated_videos(model: Row, hours: float) -> Iterator[Row]:
     """Yields the rows of `videos` in the order of time. `copies` says how often each repeats the model."""
     in_an_hour = round(3600 / model["duration_s"])
     counts = dict(model["n_rows"])
-    for number in range(round(hours * 3600 / model["duration_s"] / 4 / in_an_hour) * in_an_hour):
+    hours_per_camera = round(hours * 3600 / model["duration_s"] / 4 / in_an_hour)
+    for number in range(hours_per_camera * in_an_hour):
         cameras = SHORT_CAMERAS + LONG_CAMERAS if number % in_an_hour == 0 else SHORT_CAMERAS
         for camera in cameras:
             copies = in_an_hour if camera in LONG_CAMERAS else 1
@@ -83,11 +86,13 @@ def make_up(index: Index, real: Index, hours: float) -> list[Row]:
         for shard, videos in by_shard.items():
             for table, rows in tables.items():
                 groups = [[video] for video in videos if has_own_file(table, video)]
-                groups.append([video for video in videos if not has_own_file(table, video)])
-                for group in filter(None, groups):
+                sharing = [video for video in videos if not has_own_file(table, video)]
+                if sharing:
+                    groups.append(sharing)
+                for group in groups:
                     write_table(index.file_of(table, group[0]), SCHEMAS[table], repeated_rows(rows, group, model))
             writer.commit([final_videos(index, shard, videos, writer.scratch)])
-    return [video for videos in by_shard.values() for video in videos]
+    return list(chain.from_iterable(by_shard.values()))
 
 
 def main(real: Index, sizes_h: list[float]) -> None:

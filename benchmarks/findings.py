@@ -10,6 +10,7 @@ import json
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,22 +27,29 @@ COPIES: dict[str, Any] = {"--mirror": np.s_[:, :, ::-1], "--reverse": np.s_[::-1
 
 @dataclass(frozen=True)
 class Judged:
-    findings: pd.DataFrame  # of motion, best first, with `on_object`
-    j: float
+    findings: pd.DataFrame  # those of motion, best first, with a column `on_object`
+    j: float  # the mean overlap of all their masks with the labelled pixels
 
     @classmethod
     def of(cls, expressions: pd.DataFrame, regions: pd.DataFrame, truth: np.ndarray) -> "Judged":
-        found, pixels = np.zeros_like(truth), dict.fromkeys(expressions.expression_id, np.zeros(2))
-        for region in regions[regions.expression_id.isin(pixels)].to_dict("records"):
+        """Judges one clip's findings against its labelled pixels, which are (frames, height, width)."""
+        height, width = truth.shape[1:]
+        found = np.zeros_like(truth)
+        area = dict.fromkeys(expressions.expression_id, 0)
+        inside = dict.fromkeys(expressions.expression_id, 0)
+        for region in regions[regions.expression_id.isin(area)].to_dict("records"):
             small = decode_mask(region["mask"], region["mask_height"], region["mask_width"])
-            mask = (cv2.resize(255 * small, truth.shape[:0:-1]) > 127).astype(np.uint8)
+            mask = (cv2.resize(255 * small, (width, height)) > 127).astype(np.uint8)
             found[region["frame"]] |= mask
-            counts = [np.count_nonzero(mask & truth[region["frame"]]), np.count_nonzero(mask)]
-            pixels[region["expression_id"]] = pixels[region["expression_id"]] + counts
-        on_object = np.array([2 * inside >= area for inside, area in pixels.values()], bool)
-        frames = zip(found[::SCORED_EVERY], truth[::SCORED_EVERY], strict=True)
-        j = np.mean([overlap(*pair) if np.any(pair) else 1.0 for pair in frames])
-        return cls(expressions.assign(on_object=on_object), float(j))
+            area[region["expression_id"]] += int(np.count_nonzero(mask))
+            inside[region["expression_id"]] += int(np.count_nonzero(mask & truth[region["frame"]]))
+        on_object = np.array([2 * inside[name] >= area[name] for name in area], bool)
+
+        overlaps = []
+        for found_mask, true_mask in zip(found[::SCORED_EVERY], truth[::SCORED_EVERY], strict=True):
+            are_empty = not found_mask.any() and not true_mask.any()
+            overlaps.append(1.0 if are_empty else overlap(found_mask, true_mask))
+        return cls(expressions.assign(on_object=on_object), float(np.mean(overlaps)))
 
     def with_verdicts(self, subjects: list[str]) -> pd.DataFrame:
         """A finding is `right` if it lies on a labelled object, and its noun is one of these."""
@@ -50,24 +58,32 @@ class Judged:
 
     @property
     def way(self) -> str | None:
-        return next(iter(self.findings.query("on_object and direction in ('left', 'right')").direction), None)
+        """The direction of the best finding on the object that goes left or right."""
+        directions = self.findings.query("on_object and direction in ('left', 'right')").direction
+        return directions.iloc[0] if len(directions) else None
 
 
 def labelled_pixels(objects: dict[str, list[Any]]) -> np.ndarray:
-    size = next(code["size"] for codes in objects.values() for code in codes if code)
-    truth = np.zeros((len(next(iter(objects.values()))), *size), np.uint8)
-    for codes in objects.values():
+    """Returns the union of all objects' masks, as (frames, height, width)."""
+    codes_by_object = list(objects.values())
+    size = next(code["size"] for code in chain.from_iterable(codes_by_object) if code)
+    truth = np.zeros((len(codes_by_object[0]), *size), np.uint8)
+    for codes in codes_by_object:
         for frame, code in enumerate(codes):
-            truth[frame] |= decode_mask(code["counts"], *size) if code else 0
+            if code:
+                truth[frame] |= decode_mask(code["counts"], *size)
     return truth
 
 
 def main(index: Path, folder: Path) -> None:
-    labels, masks = (json.loads((folder / name).read_text()) for name in ("labels.json", "masks.json"))
-    expressions, regions = (pd.read_parquet(index / table) for table in ("expressions", "regions"))
+    labels = json.loads((folder / "labels.json").read_text())
+    masks = json.loads((folder / "masks.json").read_text())
+    expressions = pd.read_parquet(index / "expressions")
+    regions = pd.read_parquet(index / "regions")
     expressions = expressions[expressions.moving].sort_values("score", ascending=False, kind="stable")
     clip_of = expressions.uri.map(lambda uri: Path(uri).stem)
-    figures, everything = defaultdict(list), []
+    figures = defaultdict(list)
+    all_findings = []
     for name, label in labels.items():
         truth = labelled_pixels(masks[name])
         judged = Judged.of(expressions[clip_of == name], regions, truth)
@@ -78,14 +94,15 @@ def main(index: Path, folder: Path) -> None:
         figures["precision"].append(movers.right.sum() / max(1, (movers.subject != "something").sum()))
         other_way = {"left": "right", "right": "left"}.get(label["direction"])
         if other_way:
-            copies = (
-                Judged.of(expressions[clip_of == name + end], regions, truth[view]) for end, view in COPIES.items()
-            )
-            figures["direction"] += [judged.way == label["direction"], *(copy.way == other_way for copy in copies)]
-        everything.append(findings.assign(right=findings.right & ~findings.direction.isin([other_way or ""])))
+            figures["direction"].append(judged.way == label["direction"])
+            for suffix, view in COPIES.items():
+                copy = Judged.of(expressions[clip_of == name + suffix], regions, truth[view])
+                figures["direction"].append(copy.way == other_way)
+        goes_wrong_way = findings.direction.isin([other_way or ""])
+        all_findings.append(findings.assign(right=findings.right & ~goes_wrong_way))
     for figure, values in figures.items():
         print(f"{figure}: {np.mean(values):.3f}")
-    findings = pd.concat(everything)
+    findings = pd.concat(all_findings)
     bands = findings.groupby(pd.cut(findings.score, SCORE_EDGES), observed=False)
     print(bands.agg(findings=("right", "size"), mean_score=("score", "mean"), right=("right", "mean")).round(2))
 

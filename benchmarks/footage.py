@@ -12,31 +12,39 @@ from tcam.video.pyav import read_with_pyav
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
-SIZE, FPS = (854, 480), 24
-MOVING_ABOVE = 25  # levels, between two frames
+SIZE = (854, 480)
+FPS = 24
+MOVING_ABOVE = 25  # something moves if a pixel differs by more levels than this between two frames
 
 
 def busy(clips: Path, folder: Path, lengths_s: list[int], size: tuple[int, int] = SIZE) -> Path:
-    """The clips, one after another and round again, cut into videos of these lengths."""
+    """Plays the clips one after another in a loop, and cuts that into videos of these lengths."""
     images = chain.from_iterable(map(_images, cycle(sorted(clips.glob("*.mp4")))))
-    return _cut((cv2.resize(each, size, interpolation=cv2.INTER_CUBIC) for each in images), folder, lengths_s)
+    resized = (cv2.resize(image, size, interpolation=cv2.INTER_CUBIC) for image in images)
+    return _cut(resized, folder, lengths_s)
 
 
 def quiet(clip: Path, folder: Path, lengths_s: list[int], moving_share: float) -> Path:
-    """A fixed camera's clip that starts empty. That start plays to and fro until things move this much of the time."""
+    """Makes videos in which things move for `moving_share` of the time, from a fixed camera's clip that starts empty.
+
+    The empty start is played forwards and backwards to fill the pauses.
+    """
     images = list(_images(clip))
-    moving = [cv2.absdiff(*(cv2.blur(each, (5, 5)) for each in pair)).max() > MOVING_ABOVE for pair in pairwise(images)]
+    blurred = (cv2.blur(image, (5, 5)) for image in images)
+    moving = [cv2.absdiff(before, after).max() > MOVING_ABOVE for before, after in pairwise(blurred)]
     empty = images[: moving.index(True) - FPS // 2]
     to_and_fro = empty + empty[::-1]
     if not moving_share:
         return _cut(cycle(to_and_fro), folder, lengths_s)
-    pause = to_and_fro * int(np.ceil((sum(moving) / moving_share - len(images)) / len(to_and_fro)))
+    pause_frames = sum(moving) / moving_share - len(images)
+    pause = to_and_fro * int(np.ceil(pause_frames / len(to_and_fro)))
     return _cut(cycle(pause + images), folder, lengths_s)
 
 
 def _images(path: Path) -> Iterator[np.ndarray]:
-    """At `FPS`, with each frame shown until the next is due."""
-    shown, video = 0, probe(str(path), FPS)
+    """Yields a video's pictures at `FPS`, repeating each until the next is due."""
+    video = probe(str(path), FPS)
+    shown = 0
     for frame in read_with_pyav(video, SIZE):
         while shown < round((frame.time_s + video.frame_interval_s) * FPS):
             yield frame.image
@@ -45,7 +53,8 @@ def _images(path: Path) -> Iterator[np.ndarray]:
 
 def _cut(images: Iterator[np.ndarray], folder: Path, lengths_s: list[int]) -> Path:
     if not folder.exists():
-        (unfinished := folder.with_suffix(".partial")).mkdir(parents=True, exist_ok=True)
+        unfinished = folder.with_suffix(".partial")
+        unfinished.mkdir(parents=True, exist_ok=True)
         for number, length_s in enumerate(lengths_s):
             frames = (Frame(count / FPS, image) for count, image in enumerate(islice(images, length_s * FPS)))
             write_mp4(unfinished / f"{number}.mp4", frames, FPS)

@@ -20,7 +20,8 @@ from tcam.models.points import TRACKERS
 
 Batch = dict[str, Any]
 
-HEIGHT, WIDTH = 240, 427
+HEIGHT = 240
+WIDTH = 427
 
 
 def _name_clip(row: Batch, clip_frames: int) -> Batch:
@@ -31,8 +32,11 @@ def _track(clip: Batch, keyframes: int) -> Batch:
     cv2.setNumThreads(1)
     frames = np.stack(clip["frame"])[np.argsort(clip["frame_index"])]
     tracks = TRACKERS["flow"](Settings(), "cpu").track(frames)
-    chosen = frames[((np.arange(keyframes) + 0.5) / keyframes * len(frames)).astype(int)]
-    stored = [tracks.xy_px[tracks.visible].tobytes(), *[b""] * (keyframes - 1)]
+    middles = (np.arange(keyframes) + 0.5) / keyframes * len(frames)
+    chosen = frames[middles.astype(int)]
+    # There is a row for each keyframe, and the first one carries the clip's tracks.
+    stored = [b""] * keyframes
+    stored[0] = tracks.xy_px[tracks.visible].tobytes()
     return {"clip": [clip["clip"][0]] * keyframes, "frame": chosen, "tracks": np.array(stored, object)}
 
 
@@ -48,7 +52,9 @@ class _Encode:
 
 def extract_by_frame(videos: Path, out: Path, keyframes_per_s: float) -> float:
     """Returns the seconds that it took, with the start of Ray."""
-    started, keyframes, settings = time.monotonic(), 2, Settings()
+    started = time.monotonic()
+    keyframes = 2
+    settings = Settings()
     clip_frames = round(keyframes / keyframes_per_s * FPS)
     with ray_session(verbose=False):
         ray.data.DataContext.get_current().target_max_block_size = 128 * 2**20  # Ray's own default

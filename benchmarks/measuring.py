@@ -24,25 +24,30 @@ class Measured:
 
 
 def measure(*arguments: object, cores: list[int] | None = None) -> Measured:
+    """Runs `tcam` with these arguments and --json, on these cores if any are given."""
     command = [str(Path(sys.executable).parent / "tcam"), *map(str, arguments), "--json"]
-    total, by_process = 0.0, defaultdict[str, float](float)
-    with tempfile.TemporaryFile() as printed, tempfile.TemporaryFile() as logged:
-        started, run = time.monotonic(), psutil.Popen(command, stdout=printed, stderr=logged)
+    peak_mb = 0.0
+    peak_mb_by_process: dict[str, float] = defaultdict(float)
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        started = time.monotonic()
+        run = psutil.Popen(command, stdout=stdout, stderr=stderr)
         if cores:
             run.cpu_affinity(cores)
         while (status := _ended(run)) is None:
             sizes = _sizes_mb(run)
-            total = max(total, sum(size for _, size in sizes))
+            peak_mb = max(peak_mb, sum(size for _, size in sizes))
             for name, size in sizes:
-                by_process[name] = max(by_process[name], size)
+                peak_mb_by_process[name] = max(peak_mb_by_process[name], size)
         wall_s = time.monotonic() - started
-        printed.seek(logged.seek(0))
+        stdout.seek(0)
+        stderr.seek(0)
         if status:
-            raise RuntimeError(logged.read().decode())
-        return Measured(json.load(printed), wall_s, total, dict(by_process))
+            raise RuntimeError(stderr.read().decode())
+        return Measured(json.load(stdout), wall_s, peak_mb, dict(peak_mb_by_process))
 
 
 def _ended(run: psutil.Popen) -> int | None:
+    """Waits for one sampling interval, and returns the exit status, or None if the run goes on."""
     try:
         return run.wait(SAMPLE_EVERY_S)
     except psutil.TimeoutExpired:

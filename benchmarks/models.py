@@ -28,11 +28,11 @@ from tcam.video.pyav import read_with_pyav
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 ON_GPU = DEVICE == "cuda"
 TRAINING_STEPS = 20
-PRECISIONS = ("float32", "auto")[: 1 + (fast_type(DEVICE) != torch.float32)]
+PRECISIONS = ["float32"] if fast_type(DEVICE) == torch.float32 else ["float32", "auto"]
 
 
 def timed(work: Callable[[], Any], warm: bool = ON_GPU) -> tuple[float, Any]:
-    """`work` has to end by bringing its result to the CPU."""
+    """Returns the seconds that `work` takes, and its result. It has to end by bringing that result to the CPU."""
     if warm:
         work()
     started = time.perf_counter()
@@ -41,58 +41,68 @@ def timed(work: Callable[[], Any], warm: bool = ON_GPU) -> tuple[float, Any]:
 
 
 def cotracker(images: np.ndarray, folder: Path) -> None:
+    """Compares the speed and the tracks of our CoTracker3 with those of the upstream predictor."""
     from cotracker.predictor import CoTrackerPredictor
 
     torch.manual_seed(1)
     upstream = CoTrackerPredictor(checkpoint=None).to(DEVICE)
     upstream.model.updateformer.vis_conf_head.bias.data.fill_(1)  # or it would call every point hidden
-    torch.save(upstream.model.state_dict(), file := folder / "weights.pth")
-    # The second is tracked both ways. At the size of `full`, it would keep a CPU for half an hour.
-    for preset, frames, grid in (("paper", 16, 24), ("full", 48, 24) if ON_GPU else ("full", 16, 12)):
-        asked = [f"tracker_weights={file}", f"track_grid={grid}"]
-        ours = [
-            CoTracker3(Overrides(preset, None, [*asked, f"precision={each}"]).over(), DEVICE) for each in PRECISIONS
-        ]
-        clip, queries = images[:frames], ours[0].seeds(frames, images.shape[2], images.shape[1])
-        video = torch.from_numpy(clip).permute(0, 3, 1, 2)
+    weights = folder / "weights.pth"
+    torch.save(upstream.model.state_dict(), weights)
+    _compare_trackers(upstream, weights, "paper", images[:16], grid=24)
+    # `full` tracks both ways. At its real size, it would keep a CPU busy for half an hour.
+    if ON_GPU:
+        _compare_trackers(upstream, weights, "full", images[:48], grid=24)
+    else:
+        _compare_trackers(upstream, weights, "full", images[:16], grid=12)
 
-        def theirs(video: torch.Tensor = video, queries: torch.Tensor = queries) -> list[torch.Tensor]:
-            inputs = (each[None].to(DEVICE).float().contiguous() for each in (video, queries))
-            found = upstream(*inputs, grid_size=1, backward_tracking=bool(queries[:, 0].any()))
-            return [each[0].cpu() for each in found]
 
-        upstream_s, (xy, visible) = timed(theirs)
-        travel = (xy - queries[:, 1:]).norm(dim=-1).median()
-        print(
-            f"{preset}, {frames} frames, {len(queries)} points that move {travel:.1f} px: upstream {upstream_s:.2f} s"
-        )
-        for precision, tracker in zip(PRECISIONS, ours, strict=True):
-            assert tracker.predictor  # loads the weights
-            ours_s, (our_xy, our_visible) = timed(partial(tracker.predict, clip, queries))
-            errors = np.quantile((our_xy - xy).norm(dim=-1), [0.5, 0.99, 1]).round(4).tolist()
-            print(f"  precision={precision}: {ours_s:.2f} s, {upstream_s / ours_s:.2f}x", end="; ")
-            agreement = (our_visible == visible).float().mean()
-            print(f"median, 99th and largest error {errors} px; visibility agrees {agreement:.2%}")
+def _compare_trackers(upstream: torch.nn.Module, weights: Path, preset: str, clip: np.ndarray, grid: int) -> None:
+    trackers = []
+    for precision in PRECISIONS:
+        assignments = [f"tracker_weights={weights}", f"track_grid={grid}", f"precision={precision}"]
+        trackers.append(CoTracker3(Overrides(preset, None, assignments).over(), DEVICE))
+    frames, height, width, _ = clip.shape
+    queries = trackers[0].seeds(frames, width, height)
+    video = torch.from_numpy(clip).permute(0, 3, 1, 2)
+
+    def run_upstream() -> list[torch.Tensor]:
+        inputs = [tensor[None].to(DEVICE).float().contiguous() for tensor in (video, queries)]
+        outputs = upstream(*inputs, grid_size=1, backward_tracking=bool(queries[:, 0].any()))
+        return [output[0].cpu() for output in outputs]
+
+    upstream_s, (xy, visible) = timed(run_upstream)
+    travel = (xy - queries[:, 1:]).norm(dim=-1).median()
+    print(f"{preset}, {frames} frames, {len(queries)} points that move {travel:.1f} px: upstream {upstream_s:.2f} s")
+    for precision, tracker in zip(PRECISIONS, trackers, strict=True):
+        assert tracker.predictor  # loads the weights
+        ours_s, (our_xy, our_visible) = timed(partial(tracker.predict, clip, queries))
+        errors = np.quantile((our_xy - xy).norm(dim=-1), [0.5, 0.99, 1]).round(4).tolist()
+        print(f"  precision={precision}: {ours_s:.2f} s, {upstream_s / ours_s:.2f}x", end="; ")
+        agreement = (our_visible == visible).float().mean()
+        print(f"median, 99th and largest error {errors} px; visibility agrees {agreement:.2%}")
 
 
 def encoders(images: np.ndarray, folder: Path) -> None:
     import open_clip
 
-    safetensors.torch.save_file(open_clip.create_model("ViT-B-32").state_dict(), file := folder / "clip.safetensors")
+    weights = folder / "clip.safetensors"
+    safetensors.torch.save_file(open_clip.create_model("ViT-B-32").state_dict(), weights)
     batch = images[: 32 if ON_GPU else 4]
-    for preset, asked in (("full", [f"encoder_weights={file}"]), ("light", [])):
+    for preset, assignments in (("full", [f"encoder_weights={weights}"]), ("light", [])):
         for precision in PRECISIONS:
-            settings = Overrides(preset, None, [*asked, f"precision={precision}"]).over()
+            settings = Overrides(preset, None, [*assignments, f"precision={precision}"]).over()
             encoder = ENCODERS[settings.encoder](settings, DEVICE)
             seconds, _ = timed(partial(encoder.encode_images, batch), warm=True)
             print(f"{settings.encoder}, precision={precision}: {len(batch) / seconds:.1f} frames a second")
 
 
 def training(images: np.ndarray, folder: Path) -> None:
-    """The starter's step, on examples that are made already."""
+    """Times the starter's training step, on examples that are made in advance."""
     settings = Overrides(assignments=["train.validation_clips=8"]).over()
     data = SimulatedData(settings)
-    trainer, examples = Trainer(data.objective().to(DEVICE), settings.train, 100), list(data.held_out(0, 1))
+    trainer = Trainer(data.objective().to(DEVICE), settings.train, 100)
+    examples = list(data.held_out(0, 1))
     seconds, _ = timed(lambda: [trainer.step(examples) for _ in range(TRAINING_STEPS)], warm=True)
     print(f"training, {len(examples)} clips a step: {TRAINING_STEPS / seconds:.1f} steps a second")
 

@@ -27,17 +27,26 @@ FPS = 10
 
 
 def track(path: Path, detector: Detector, labels: list[str]) -> list[str]:
-    video, lines, last_tick = probe(str(path.resolve()), FPS), [], -1
+    """Returns a video's tracks as MOTChallenge lines. With no `labels`, every class is tracked."""
+    video = probe(str(path.resolve()), FPS)
     tracker = ByteTrackTracker(frame_rate=min(FPS, 1 / video.frame_interval_s))
     size = video.shrunk_to(STILL_PIXELS)
+    lines = []
+    last_tick = -1
     for number, frame in enumerate(read_with_pyav(video, size), 1):
-        if (tick := math.floor(frame.time_s * FPS + 0.25)) == last_tick:
+        tick = math.floor(frame.time_s * FPS + 0.25)
+        if tick == last_tick:
             continue
-        last_tick, found = tick, without_duplicates(detector.detect([frame.image])[0])
-        found = found[np.isin(found.labels, labels)] if labels else found
+        last_tick = tick
+
+        found = without_duplicates(detector.detect([frame.image])[0])
+        if labels:
+            found = found[np.isin(found.labels, labels)]
         boxes_px = found.boxes_px * video.width / size[0]
         tracked = tracker.update(supervision.Detections(boxes_px, confidence=found.scores))
-        for (x0, y0, x1, y1), track_id in zip(tracked.xyxy, tracked.tracker_id if len(tracked) else (), strict=True):
+        if not len(tracked):
+            continue
+        for (x0, y0, x1, y1), track_id in zip(tracked.xyxy, tracked.tracker_id, strict=True):
             if track_id >= 0:
                 lines.append(f"{number},{track_id + 1},{x0:.2f},{y0:.2f},{x1 - x0:.2f},{y1 - y0:.2f},1,-1,-1,-1\n")
     return lines
@@ -52,9 +61,10 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     detector = build_detector(Settings(), "cuda" if torch.cuda.is_available() else "cpu")
+    labels = [label for label in arguments.labels.split(",") if label]
     for path in arguments.videos:
         started = time.process_time()
-        lines = track(path, detector, list(filter(None, arguments.labels.split(","))))
+        lines = track(path, detector, labels)
         (arguments.out / f"{path.stem}.txt").write_text("".join(lines))
         print(f"{path.name}: {time.process_time() - started:.0f} core-seconds")
 

@@ -29,31 +29,35 @@ def with_nothing_to_do(archive: Path, index: Index) -> None:
 
 
 def filtered_query(index: Index) -> None:
-    database, files = (
-        duckdb.connect(config={"autoinstall_known_extensions": False}),
-        f"{index.root}/expressions/**/*.parquet",
-    )
+    database = duckdb.connect(config={"autoinstall_known_extensions": False})
+    files = f"{index.root}/expressions/**/*.parquet"
     started = time.monotonic()
     found = database.execute(QUERY, [files]).df()
-    wall_s, [(total,)] = (
-        time.monotonic() - started,
-        database.execute("SELECT count(*) FROM read_parquet(?)", [files]).fetchall(),
-    )
+    wall_s = time.monotonic() - started
+    [(total,)] = database.execute("SELECT count(*) FROM read_parquet(?)", [files]).fetchall()
     print(f"DuckDB finds {len(found):,} of {total:,} expressions: {wall_s:.2f} s", flush=True)
 
 
 def ten_more(archive: Path, index: Index) -> None:
-    def stamps() -> dict[str, int]:
-        return {uri: Path(uri).stat().st_mtime_ns for table in SCHEMAS for uri in index.files(table)}
-
+    """Counts the files that are written when ten videos are added."""
     for number in range(10):
-        write_mp4(archive / f"new-{number}.mp4", film([Sprite(car(), lambda t: (100 + 100 * t, 210))], 1), FPS)
-    before = stamps()
+        frames = film([Sprite(car(), lambda t: (100 + 100 * t, 210))], 1)
+        write_mp4(archive / f"new-{number}.mp4", frames, FPS)
+    before = _modification_times(index)
     assert measure("index", archive, index.root).result["annotated"] == 10
-    written = [Path(uri) for uri, stamp in stamps().items() if before.get(uri) != stamp]
+    written = [Path(uri) for uri, time_ns in _modification_times(index).items() if before.get(uri) != time_ns]
     shards = Counter(path.parent.name for path in written if path.name.startswith("shard"))
-    own, total = len(written) - shards.total(), len(index.files("videos"))
+    own = len(written) - shards.total()
+    total = len(index.files("videos"))
     print(f"ten more videos write {dict(shards)} of {total} shards, and {own} files of their own", flush=True)
+
+
+def _modification_times(index: Index) -> dict[str, int]:
+    times_ns = {}
+    for table in SCHEMAS:
+        for uri in index.files(table):
+            times_ns[uri] = Path(uri).stat().st_mtime_ns
+    return times_ns
 
 
 def search(index: Index) -> None:
@@ -62,7 +66,8 @@ def search(index: Index) -> None:
     for where in (None, "score > 0.5"):
         started = time.monotonic()
         opened.search("a brown dog running left", where=where)
-        wall_s, total = time.monotonic() - started, opened.table("videos").n_expressions.sum()
+        wall_s = time.monotonic() - started
+        total = opened.table("videos").n_expressions.sum()
         print(f"search of {total:,} findings, each its own mover, where {where}: {wall_s:.2f} s", flush=True)
 
 

@@ -46,10 +46,12 @@ def watching_gpus(device: str) -> Iterator[None]:
 def main(videos: str, *options: str) -> None:
     device = best_device()
     with tempfile.TemporaryDirectory() as folder:
+        index = Index(f"{folder}/index")
         with watching_gpus(device):
-            run = measure("index", videos, (index := Index(f"{folder}/index")).root, *options)
+            run = measure("index", videos, index.root, *options)
         footage_s = sum(video["duration_s"] or 0 for video in index.videos())
-        steps = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in last_runs(index, 1)[0]["stage_s"].items())
+        stage_s = last_runs(index, 1)[0]["stage_s"]
+        steps = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in stage_s.items())
         print(f"tcam index: {run.wall_s:.1f} s for {footage_s:.1f} s of video ({steps})")
         print(f"largest process: {max(run.peak_mb_by_process.values()):,.0f} MB")
         stages = seconds_by_stage(Path(videos), AnnotationConfig.of(index), device)

@@ -19,19 +19,13 @@ REPEATS = 3
 
 
 def loading_s(**folders: object) -> float:
-    """As a user of transformers would load them. Each name is one of its classes."""
-    code = "import transformers" + "".join(
-        f"; transformers.{name}.from_pretrained({str(each)!r})" for name, each in folders.items()
-    )
-    return float(
-        np.median(
-            timeit.repeat(
-                lambda: subprocess.run([sys.executable, "-c", code], check=True, capture_output=True),
-                number=1,
-                repeat=REPEATS,
-            )
-        )
-    )
+    """Returns the seconds that a new process takes to load models. Each keyword is a class of transformers."""
+    statements = ["import transformers"]
+    for class_name, folder in folders.items():
+        statements.append(f"transformers.{class_name}.from_pretrained({str(folder)!r})")
+    command = [sys.executable, "-c", "; ".join(statements)]
+    times_s = timeit.repeat(lambda: subprocess.run(command, check=True, capture_output=True), number=1, repeat=REPEATS)
+    return float(np.median(times_s))
 
 
 def main(video: str) -> None:

@@ -1,6 +1,5 @@
 """A made-up archive of one-byte files, and an index that says it has annotated them all. It has no clips."""
 
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -27,43 +26,65 @@ WIDTH = 768  # of SigLIP's embeddings
 
 
 def make_up(folder: Path, videos: int, findings_each: int) -> tuple[Path, Index]:
-    archive, index = folder / "archive", Index(str(folder / "index"))
+    """Writes an archive and its index into `folder`, and returns them."""
+    archive = folder / "archive"
+    index = Index(str(folder / "index"))
+    _write_archive(archive, videos)
+    rows = find_changes(str(archive), list_archive(str(archive)).videos, []).new
+    rng = np.random.default_rng(0)
+    with writing(index) as writer:
+        writer.record(settings=Settings().stored)
+        writer.update_tables()
+        annotation = choose_annotation(index, Settings(), None, None, None)
+        annotation.adopt(writer)
+        bank = annotation.read_lexicon()
+        facts = {
+            "status": "ok",
+            "duration_s": VIDEO_S,
+            "n_frames": 1500,
+            "width": 854,
+            "height": 480,
+            "n_expressions": findings_each,
+            "annotation_id": annotation.annotation_id,
+            "n_rows": dict.fromkeys(SCHEMAS, 0) | dict.fromkeys(FILLED, findings_each),
+            "content_id": content_id(rows[0]["uri"]),  # or a run would read each file for it
+        }
+        for shard, first in enumerate(range(0, videos, SHARD_VIDEOS)):
+            shard_rows = [row | facts | {"shard": shard} for row in rows[first : first + SHARD_VIDEOS]]
+            tables = {"videos": pa.Table.from_pylist(shard_rows, SCHEMAS["videos"])}
+            if findings_each:
+                tables |= _findings(shard_rows, findings_each, bank, rng)
+            for name, table in tables.items():
+                write_table(index.shard_file(name, shard), SCHEMAS[name], [table])
+    return archive, index
+
+
+def _write_archive(archive: Path, videos: int) -> None:
     for number in range(videos):
         camera = archive / f"camera-{number // FILES_IN_A_FOLDER}"
         if number % FILES_IN_A_FOLDER == 0:
             camera.mkdir(parents=True)
         with (camera / f"{number}.mp4").open("wb") as file:
             file.truncate(1)  # takes no block of the disk
-    rows, rng = find_changes(str(archive), list_archive(str(archive)).videos, []).new, np.random.default_rng(0)
-    with writing(index) as writer:
-        writer.record(settings=Settings().stored)
-        writer.update_tables()
-        (annotation := choose_annotation(index, Settings(), None, None, None)).adopt(writer)
-        bank = annotation.read_lexicon()
-        facts = {"status": "ok", "duration_s": VIDEO_S, "n_frames": 1500, "width": 854, "height": 480}
-        facts |= {"n_expressions": findings_each, "annotation_id": annotation.annotation_id}
-        facts |= {"n_rows": dict.fromkeys(SCHEMAS, 0) | dict.fromkeys(FILLED, findings_each)}
-        facts |= {"content_id": content_id(rows[0]["uri"])}  # or a run would read each file for it
-        for shard, first in zip(count(), range(0, videos, SHARD_VIDEOS)):
-            part = [row | facts | {"shard": shard} for row in rows[first : first + SHARD_VIDEOS]]
-            tables = {"videos": pa.Table.from_pylist(part, SCHEMAS["videos"])}
-            tables |= _findings(part, findings_each, bank, rng) if findings_each else {}
-            for name, table in tables.items():
-                write_table(index.shard_file(name, shard), SCHEMAS[name], [table])
-    return archive, index
 
 
-def _findings(videos: list[Row], each: int, bank: Bank, rng: np.random.Generator) -> dict[str, pa.Table]:
-    total = len(videos) * each
-    subjects, motions = (
-        [kinds[row] for row in rng.integers(len(kinds), size=total)] for kinds in (bank.nouns, bank.motions)
-    )
-    offsets, start_s = np.arange(total + 1, dtype=np.int32) * TRACKS_OF_A_FINDING, rng.uniform(0, VIDEO_S - 5, total)
-    ids = [f"{video['video_id']}-{number}" for video in videos for number in range(each)]
+def _findings(videos: list[Row], per_video: int, bank: Bank, rng: np.random.Generator) -> dict[str, pa.Table]:
+    """Returns the tables in `FILLED`, with random findings for these videos."""
+    total = len(videos) * per_video
+    subjects = [bank.nouns[row] for row in rng.integers(len(bank.nouns), size=total)]
+    motions = [bank.motions[row] for row in rng.integers(len(bank.motions), size=total)]
+    start_s = rng.uniform(0, VIDEO_S - 5, total)
+    offsets = np.arange(total + 1, dtype=np.int32) * TRACKS_OF_A_FINDING
+    ids = []
+    owners = []  # the video of each finding
+    for video in videos:
+        for number in range(per_video):
+            ids.append(f"{video['video_id']}-{number}")
+            owners.append(video)
     columns = {
-        name: [video[name] for video in videos for _ in range(each)] for name in ("video_id", "uri", "annotation_id")
-    }
-    columns |= {
+        "video_id": [video["video_id"] for video in owners],
+        "uri": [video["uri"] for video in owners],
+        "annotation_id": [video["annotation_id"] for video in owners],
         "expression_id": ids,
         "entity_id": ids,
         "text": [f"{subject.noun} {motion.text}" for subject, motion in zip(subjects, motions, strict=True)],
@@ -81,7 +102,8 @@ def _findings(videos: list[Row], each: int, bank: Bank, rng: np.random.Generator
         "track_ids": pa.ListArray.from_arrays(offsets, rng.integers(12_000, size=offsets[-1])),
         "relevance": pa.ListArray.from_arrays(offsets, rng.random(offsets[-1], np.float32).round(2)),
     }
-    return {
-        table: pa.table({each.name: columns.get(each.name, pa.nulls(total)) for each in SCHEMAS[table]}, SCHEMAS[table])
-        for table in FILLED
-    }
+    tables = {}
+    for table in FILLED:
+        schema = SCHEMAS[table]
+        tables[table] = pa.table({name: columns.get(name, pa.nulls(total)) for name in schema.names}, schema)
+    return tables

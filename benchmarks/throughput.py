@@ -37,7 +37,9 @@ from tcam.text.bank import BUILT_IN_BANK
 from tcam.text.paraphrase import COLOURS
 from tcam.text.sentence_bank import SentenceBank
 
-LONG, SHORT = [30] * 4, [1] * 2
+# The lengths of the videos in the two archives, in seconds.
+LONG = [30] * 4
+SHORT = [1] * 2
 FOOTAGE_S = sum(LONG) - sum(SHORT)
 EXECUTOR = f"--set=executor={os.environ.get('TCAM_EXECUTOR', 'local')}"
 SETTINGS = ["--preset=light", EXECUTOR, f"--set=detector={os.environ.get('TCAM_DETECTOR', 'transformers')}"]
@@ -53,6 +55,15 @@ class Timing:
         return f"{self.work_s:.1f} s and {self.start_s:.1f} s of start-up"
 
 
+@dataclass(frozen=True)
+class Baseline:
+    """The indexes of the short and the long archive, and what the long one took."""
+
+    short_index: Path
+    long_index: Path
+    timing: Timing
+
+
 @dataclass
 class Bench:
     clips: Path
@@ -60,100 +71,122 @@ class Bench:
     folder: Path
 
     @property
-    def archives(self) -> list[Path]:
-        return [footage.busy(self.clips, self.folder / name, each) for name, each in (("short", SHORT), ("busy", LONG))]
+    def short_archive(self) -> Path:
+        return footage.busy(self.clips, self.folder / "short", SHORT)
+
+    @property
+    def long_archive(self) -> Path:
+        return footage.busy(self.clips, self.folder / "busy", LONG)
 
     def new_index(self, videos: Path, name: str, *options: str, cores: list[int] | None = None) -> tuple[Path, float]:
-        shutil.rmtree(index := self.folder / f"{videos.name}-{name}", ignore_errors=True)
+        """Indexes the videos afresh, and returns the index and the seconds that it took."""
+        index = self.folder / f"{videos.name}-{name}"
+        shutil.rmtree(index, ignore_errors=True)
         run = measure("index", videos, index, *SETTINGS, *options, cores=cores)
         assert run.result["annotated"] == run.result["videos"], run.result
         return index, run.wall_s
 
     def annotating(self, bank: Path) -> Timing:
-        """Of copies, so that each bank is new."""
+        """Times `tcam annotate` on copies of the indexes, so that the bank is new to them."""
+        copy = self.folder / "copy"
         walls_s = []
-        for index in self.indexed[0]:
-            shutil.rmtree(copy := self.folder / "copy", ignore_errors=True)
-            run = measure("annotate", shutil.copytree(index, copy), "--bank", bank, EXECUTOR)
+        for index in (self.baseline.short_index, self.baseline.long_index):
+            shutil.rmtree(copy, ignore_errors=True)
+            shutil.copytree(index, copy)
+            run = measure("annotate", copy, "--bank", bank, EXECUTOR)
             walls_s.append(run.wall_s)
         print(f"  {bank.name}: {run.result['expressions']} expressions")
-        return Timing(walls_s[1] - walls_s[0], walls_s[0])
+        start_s, wall_s = walls_s
+        return Timing(wall_s - start_s, start_s)
 
     @cached_property
     def start_up(self) -> tuple[Path, float]:
-        """The median of three runs, since every ratio subtracts it."""
-        index, _ = self.new_index(self.archives[0], "index")  # fills the caches
-        return index, float(np.median([self.new_index(self.archives[0], "index")[1] for _ in range(3)]))
+        """The short archive's index and its seconds. They are a median of three, since every ratio subtracts them."""
+        index, _ = self.new_index(self.short_archive, "index")  # fills the caches
+        walls_s = [self.new_index(self.short_archive, "index")[1] for _ in range(3)]
+        return index, float(np.median(walls_s))
 
     @cached_property
-    def indexed(self) -> tuple[list[Path], Timing]:
-        (short, start_s), (long, wall_s) = self.start_up, self.new_index(self.archives[1], "index")
-        return [short, long], Timing(wall_s - start_s, start_s)
+    def baseline(self) -> Baseline:
+        short_index, start_s = self.start_up
+        long_index, wall_s = self.new_index(self.long_archive, "index")
+        return Baseline(short_index, long_index, Timing(wall_s - start_s, start_s))
 
     @cached_property
     def extraction_s(self) -> float:
-        short, long = (last_runs(Index(str(index)), 1)[0]["stage_s"] for index in self.indexed[0])
-        return long["extract"] - short["extract"]
+        return _extraction_s(self.baseline.long_index) - _extraction_s(self.baseline.short_index)
 
     @cached_property
     def annotation(self) -> AnnotationConfig:
-        return AnnotationConfig.of(Index(str(self.indexed[0][1])))
+        return AnnotationConfig.of(Index(str(self.baseline.long_index)))
 
     def speed(self) -> None:
-        before_s, ([_, index], timing), after_s = _siglip_frame_s(), self.indexed, _siglip_frame_s()
+        before_s = _siglip_frame_s()
+        index = self.baseline.long_index
+        timing = self.baseline.timing
+        after_s = _siglip_frame_s()
         frame_s = (before_s + after_s) / 2  # a shared machine's speed drifts
         print(f"busy: {timing}, of which extraction {self.extraction_s:.1f} s")
         cost_s = timing.work_s / FOOTAGE_S
         print(f"  a second costs {cost_s:.3f} s, or {cost_s / frame_s:.2f} frames of {frame_s:.3f} s")
-        sizes = {table: sum(each.stat().st_size for each in (index / table).iterdir()) for table in SCHEMAS}
-        per_hour = {table: round(size * 3600 / sum(LONG) / 1e6) for table, size in sizes.items()}
+        per_hour = {}
+        for table in SCHEMAS:
+            size = sum(file.stat().st_size for file in (index / table).iterdir())
+            per_hour[table] = round(size * 3600 / sum(LONG) / 1e6)
         print(f"  MB an hour: {sum(per_hour.values())}, {json.dumps(per_hour)}")
         for command in (["--help"], ["status", str(index)]):
             run = partial(subprocess.check_output, [Path(sys.executable).parent / "tcam", *command])
             print(f"  tcam {command[0]}: {np.median(timeit.repeat(run, number=1, repeat=5)):.2f} s")
 
     def clips_apart(self) -> None:
-        before_s, exact = _siglip_frame_s(), "--set=precision=float32"
-        start_s, (index, wall_s) = self.start_up[1], self.new_index(self.clips, "apart", exact)
-        frame_s, footage_s = (before_s + _siglip_frame_s()) / 2, pd.read_parquet(index / "videos").duration_s.sum()
+        before_s = _siglip_frame_s()
+        _, start_s = self.start_up
+        index, wall_s = self.new_index(self.clips, "apart", "--set=precision=float32")
+        frame_s = (before_s + _siglip_frame_s()) / 2
+        footage_s = pd.read_parquet(index / "videos").duration_s.sum()
         print(f"the clips as files, in 32 bits: {wall_s:.1f} s for {footage_s:.1f} s, with frames of {frame_s:.3f} s")
-        whole, work = (each / footage_s / frame_s for each in (wall_s, wall_s - start_s))
+        whole = wall_s / footage_s / frame_s
+        work = (wall_s - start_s) / footage_s / frame_s
         print(f"  a second costs {work:.2f} frames, or {whole:.2f} with start-up")
 
     def large(self) -> None:
-        lengths_s, start_s = [10] * len(CORES), self.start_up[1]
-        small, large = (
-            footage.busy(self.clips, self.folder / f"{size[1]}p", lengths_s, size)
-            for size in (footage.SIZE, (3840, 2160))
-        )
-        small_s, large_s = (self.new_index(videos, "index")[1] - start_s for videos in (small, large))
+        lengths_s = [10] * len(CORES)
+        _, start_s = self.start_up
+        small = footage.busy(self.clips, self.folder / "480p", lengths_s)
+        large = footage.busy(self.clips, self.folder / "2160p", lengths_s, (3840, 2160))
+        small_s = self.new_index(small, "index")[1] - start_s
+        large_s = self.new_index(large, "index")[1] - start_s
         decoding_s = sum(map(_decoding_s, large.iterdir())) / len(CORES)
         print(f"4K: {large_s:.1f} s; decoding alone {decoding_s:.1f} s; the same at 480p {small_s:.1f} s")
         print(f"  {large_s / (decoding_s + small_s):.2f}x their sum")
 
     def bare(self) -> None:
-        stages = {
-            name: seconds / sum(LONG) for name, seconds in seconds_by_stage(self.archives[1], self.annotation).items()
-        }
-        print("bare, core-seconds a second:", json.dumps({name: round(each, 3) for name, each in stages.items()}))
-        long_s, short_s = (self.new_index(videos, "ray", "--set=executor=ray")[1] for videos in self.archives[::-1])
-        for name, work_s in (("chosen", self.indexed[1].work_s), ("Ray", long_s - short_s)):
+        stage_s = seconds_by_stage(self.long_archive, self.annotation)
+        costs = {name: seconds / sum(LONG) for name, seconds in stage_s.items()}
+        print("bare, core-seconds a second:", json.dumps({name: round(cost, 3) for name, cost in costs.items()}))
+        _, long_s = self.new_index(self.long_archive, "ray", "--set=executor=ray")
+        _, short_s = self.new_index(self.short_archive, "ray", "--set=executor=ray")
+        for name, work_s in (("chosen", self.baseline.timing.work_s), ("Ray", long_s - short_s)):
             spent = work_s * len(CORES) / FOOTAGE_S
-            calls, whole = sum(stages[call] for call in CALLS) / spent, sum(stages.values()) / spent
+            calls = sum(costs[call] for call in CALLS) / spent
+            whole = sum(costs.values()) / spent
             print(
                 f"  the {name} executor reaches {calls:.0%} of the limit of the calls, and {whole:.0%} of all stages'"
             )
 
     def rows(self) -> None:
-        rate = len(pd.read_parquet(self.indexed[0][1] / "features", columns=["frame"])) / sum(LONG)
+        keyframes = pd.read_parquet(self.baseline.long_index / "features", columns=["frame"])
+        keyframes_per_s = len(keyframes) / sum(LONG)
         out = self.folder / "rows"
-        start_s, wall_s = (extract_by_frame(videos, out, rate) for videos in self.archives)
+        start_s = extract_by_frame(self.short_archive, out, keyframes_per_s)
+        wall_s = extract_by_frame(self.long_archive, out, keyframes_per_s)
         shutil.rmtree(out)
         timing = Timing(wall_s - start_s, start_s)
         print(f"a frame in each row: {timing}; ours is {timing.work_s / self.extraction_s:.2f}x as fast")
 
     def quiet(self) -> None:
-        busy, lengths_s = self.indexed[1], [sum(LONG) // len(CORES)] * len(CORES)
+        busy = self.baseline.timing
+        lengths_s = [sum(LONG) // len(CORES)] * len(CORES)
         for share in (0, 0.1):
             videos = footage.quiet(self.fixed_clip, self.folder / f"quiet-{share}", lengths_s, share)
             skipped, wall_s = self.new_index(videos, "index")
@@ -161,34 +194,38 @@ class Bench:
         tracked, _ = self.new_index(self.fixed_clip, "index", "--set=skip_still=false")
         for name, index in (("its rounds of the clip", skipped), ("the clip, with nothing skipped", tracked)):
             movers = pd.read_parquet(index / "entities").query("score > 0.3").sort_values(["video_id", "start_s"])
-            print(
-                f"  movers in {name}:",
-                ", ".join(f"{each.subject} at {each.start_s:.1f}" for each in movers.itertuples()),
-            )
+            listed = ", ".join(f"{mover.subject} at {mover.start_s:.1f}" for mover in movers.itertuples())
+            print(f"  movers in {name}: {listed}")
 
     def banks(self) -> None:
-        (bank := self.folder / "reworded.yaml").write_text(
-            BUILT_IN_BANK.read_text().replace("moving left", "going left")
-        )
+        bank = self.folder / "reworded.yaml"
+        bank.write_text(BUILT_IN_BANK.read_text().replace("moving left", "going left"))
         timing = self.annotating(bank)
         print(f"a new bank: {timing}; {self.extraction_s / timing.work_s:.1f}x as fast as extraction")
-        small, large = (self.annotating(_flat_bank(self.annotation, self.folder, count)) for count in (1000, 150_000))
+        small = self.annotating(_flat_bank(self.annotation, self.folder, 1000))
+        large = self.annotating(_flat_bank(self.annotation, self.folder, 150_000))
         print(f"1,000 sentences: {small}; 150,000: {large}; {large.work_s / small.work_s:.2f}x as slow")
 
     def cores(self) -> None:
-        start_s, wall_s = (self.new_index(videos, "alone", cores=CORES[:1])[1] for videos in self.archives)
+        _, start_s = self.new_index(self.short_archive, "alone", cores=CORES[:1])
+        _, wall_s = self.new_index(self.long_archive, "alone", cores=CORES[:1])
         timing = Timing(wall_s - start_s, start_s)
-        print(f"one core: {timing}; {len(CORES)} are {timing.work_s / self.indexed[1].work_s:.2f}x as fast")
+        print(f"one core: {timing}; {len(CORES)} are {timing.work_s / self.baseline.timing.work_s:.2f}x as fast")
 
     def length(self) -> None:
         print(f"start-up: {self.start_up[1]:.1f} s")
         for length_s in (20, 200):
             video = footage.busy(self.clips, self.folder / f"one-of-{length_s}", [length_s])
-            shutil.rmtree(index := self.folder / "long", ignore_errors=True)
+            index = self.folder / "long"
+            shutil.rmtree(index, ignore_errors=True)
             run = measure("index", video, index, *SETTINGS, "--set=segment_s=10")  # even the short one has two
             name, largest = max(run.peak_mb_by_process.items(), key=lambda pair: pair[1])
             print(f"one video of {length_s} s: {run.wall_s - self.start_up[1]:.1f} s after start-up")
             print(f"  peak {run.peak_mb:,.0f} MB in all, and {largest:,.0f} MB in {name}")
+
+
+def _extraction_s(index: Path) -> float:
+    return last_runs(Index(str(index)), 1)[0]["stage_s"]["extract"]
 
 
 def _decoding_s(path: Path) -> float:
@@ -200,11 +237,13 @@ def _decoding_s(path: Path) -> float:
 
 
 def _siglip_frame_s() -> float:
+    """Returns the seconds that SigLIP takes for one frame, which is the unit that makes machines comparable."""
     import transformers
 
     torch.set_num_threads(len(CORES))
     transformers.logging.set_verbosity_error()
-    model, times_s = transformers.SiglipVisionModel.from_pretrained(Settings().encoder_weights), []
+    model = transformers.SiglipVisionModel.from_pretrained(Settings().encoder_weights)
+    times_s = []
     for _ in range(21):
         started = time.perf_counter()
         with torch.inference_mode():
@@ -214,8 +253,9 @@ def _siglip_frame_s() -> float:
 
 
 def _flat_bank(annotation: AnnotationConfig, folder: Path, count: int) -> Path:
-    """Each sentence has its noun's embedding with noise, so that some are found."""
-    (bank, prompts), rng = annotation.read_subjects(), np.random.default_rng(0)
+    """Writes a bank of `count` sentences. Each has its noun's embedding with noise, so that some are found."""
+    bank, prompts = annotation.read_subjects()
+    rng = np.random.default_rng(0)
     looks = ("small", "large", "dark", "pale", "old", "young", "near", "far", *sorted(COLOURS))
     parts = list(product(looks, range(len(bank.nouns)), bank.motions))
     chosen = [parts[row] for row in islice(rng.permutation(len(parts)), count)]
@@ -225,7 +265,8 @@ def _flat_bank(annotation: AnnotationConfig, folder: Path, count: int) -> Path:
     embeddings = prompts[[nouns[text] for text in texts]]
     embeddings += 0.005 * rng.standard_normal(embeddings.shape, np.float32)
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
-    (path := folder / f"{count}.parquet").write_bytes(SentenceBank(texts, embeddings, Settings().encoder_name).dump())
+    path = folder / f"{count}.parquet"
+    path.write_bytes(SentenceBank(texts, embeddings, Settings().encoder_name).dump())
     return path
 
 

@@ -18,12 +18,12 @@ from tcam.models.points.flow import FlowTracker
 from tcam.types import Tracks
 from tcam.video.probe import DECODERS, probe
 
-EVERY = 2  # of 24 frames a second, as the default settings track
-Errors = Iterator[tuple[float, float]]  # of the tracker, and of a point that stays where it was
+EVERY = 2  # the default settings track every second frame of 24 a second
+Errors = Iterator[tuple[float, float]]  # in pixels: the tracker's, and that of a point that stays where it was
 
 
 def follow(tracks: Tracks, xy: np.ndarray, start: float, stop: float) -> np.ndarray:
-    """`start` and `stop` count tracked frames, and may lie between two."""
+    """Returns where the tracks carry a point. `start` and `stop` count tracked frames, and may lie between two."""
     row = None
     for step in range(int(start), min(int(np.ceil(stop)), tracks.stepped.shape[1])):
         if row is None or not tracks.stepped[row, step]:
@@ -40,28 +40,34 @@ def on_joints(folder: Path, labels_apart: int) -> Errors:
         video = probe(str(folder / "videos" / f"{name}.mp4"), 24)
         size = video.shrunk_to(settings.frame_pixels)
         images = np.stack([frame.image for frame in DECODERS[video.decoder](video, size)][::EVERY])
-        tracks, scale = FlowTracker(settings.max_tracks).track(images), video.width / size[0]
+        tracks = FlowTracker(settings.max_tracks).track(images)
+        scale = video.width / size[0]
         for first, last in pairwise(list(frames)[::labels_apart]):
             for joint in frames[first].keys() & frames[last].keys():
-                start, truth = np.array(frames[first][joint]), np.array(frames[last][joint])
+                start = np.array(frames[first][joint])
+                truth = np.array(frames[last][joint])
                 found = scale * follow(tracks, start / scale, int(first) / EVERY, int(last) / EVERY)
                 yield float(np.linalg.norm(found - truth)), float(np.linalg.norm(start - truth))
 
 
 def on_drawn(videos: int = 10) -> Errors:
-    """Points on a car that swerves before a panning camera, after a second."""
+    """Yields the errors after one second, for points on a car that swerves before a panning camera."""
     for seed in range(videos):
         rng = np.random.default_rng(seed)
-        (speed, swerve), pan = rng.uniform(-1, 1, 2) * (150, 30), rng.uniform(0, 100)
-        sprite = Sprite(car(), lambda t, speed=speed, swerve=swerve: (280 + speed * t, 170 + swerve * np.sin(4 * t)))  # type: ignore[misc]
+        speed, swerve = rng.uniform(-1, 1, 2) * (150, 30)
+        pan = rng.uniform(0, 100)
+        sprite = _swerving_car(speed, swerve)
         images = np.stack([frame.image for frame in film([sprite], 1.05, pan, seed)][::EVERY])
-        tracks, shift = (
-            FlowTracker(Settings().max_tracks).track(images),
-            np.subtract(sprite.centre_px(1), (280 + pan, 170)),
-        )
+        tracks = FlowTracker(Settings().max_tracks).track(images)
+        shift = np.subtract(sprite.centre_px(1), (280 + pan, 170))
         solid = np.argwhere(sprite.layer(0, pan)[..., 3] == 255)[:, ::-1] + 0.5
         for start in rng.choice(solid, 50):
-            yield float(np.linalg.norm(follow(tracks, start, 0, 12) - start - shift)), float(np.linalg.norm(shift))
+            found = follow(tracks, start, 0, 12)
+            yield float(np.linalg.norm(found - start - shift)), float(np.linalg.norm(shift))
+
+
+def _swerving_car(speed: float, swerve: float) -> Sprite:
+    return Sprite(car(), lambda time_s: (280 + speed * time_s, 170 + swerve * np.sin(4 * time_s)))
 
 
 def report(title: str, errors: Errors) -> None:
