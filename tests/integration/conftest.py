@@ -8,11 +8,13 @@ from tcam.models.encoders.siglip import Siglip
 from tcam.models.points.flow import FlowTracker
 
 
-def remembering(owner, name, key_of):
-    compute, known = getattr(owner, name), {}
+def remembering(known, owner, name, key_of):
+    """Patches a method, so that it keeps its results in `known` and reuses them."""
+    compute = getattr(owner, name)
 
     def remembered(*arguments):
-        if (key := key_of(*arguments)) not in known:
+        key = (name, key_of(*arguments))
+        if key not in known:
             known[key] = compute(*arguments)
         return deepcopy(known[key])
 
@@ -27,12 +29,32 @@ def content_of(images):
     return images.shape, digest(images.tobytes())
 
 
+def squares_key(encoder, squares):
+    return arithmetic_of(encoder), content_of(squares)
+
+
+def texts_key(encoder, texts):
+    return arithmetic_of(encoder), tuple(texts)
+
+
+def tracks_key(tracker, images):
+    return tracker.max_tracks, content_of(images)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def each_input_is_computed_once():
-    """Many tests index or ground the same clips again. The system tests show that these models repeat themselves."""
+def known_results():
+    """Many tests index or ground the same clips again, so the models compute each input only once."""
+    known = {}
     with (
-        remembering(Siglip, "_encode_squares", lambda encoder, squares: (arithmetic_of(encoder), content_of(squares))),
-        remembering(Siglip, "encode_texts", lambda encoder, texts: (arithmetic_of(encoder), tuple(texts))),
-        remembering(FlowTracker, "track", lambda tracker, images: (tracker.max_tracks, content_of(images))),
+        remembering(known, Siglip, "_encode_squares", squares_key),
+        remembering(known, Siglip, "encode_texts", texts_key),
+        remembering(known, FlowTracker, "track", tracks_key),
     ):
+        yield known
+
+
+@pytest.fixture
+def computing_afresh(known_results):
+    """Hides all earlier results during a test, which would otherwise compare one of them with itself."""
+    with patch.dict(known_results, clear=True):
         yield

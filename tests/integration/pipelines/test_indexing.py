@@ -246,6 +246,7 @@ def test_the_cookbook_finds_the_car_that_goes_against_the_others(run):
     assert open_index(run.folder / "index").connect().sql(query).df().path.tolist() == ["gate/0820 mirror.mp4"]
 
 
+@pytest.mark.usefixtures("computing_afresh")
 def test_a_repair_redoes_only_the_damaged_video_and_gives_the_same_rows(run, copy):
     [video_id] = run.table("videos", "two").video_id
     (copy / f"tracks/{video_id}.parquet").unlink()
@@ -254,6 +255,7 @@ def test_a_repair_redoes_only_the_damaged_video_and_gives_the_same_rows(run, cop
     assert_same_rows(run.folder / "index", copy, SCHEMAS)
 
 
+@pytest.mark.usefixtures("computing_afresh")
 def test_a_touched_video_is_redone_with_the_same_rows(run, copy, tmp_path):
     (video := tmp_path / "yard/0810 two.mp4").parent.mkdir()
     shutil.copy(run.folder / "videos/yard/0810 two.mp4", video)
