@@ -4,11 +4,9 @@ import os
 import shutil
 from contextlib import suppress
 from itertools import count
-from random import Random
+from random import Random, SystemRandom
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tcam.index import publishing
 from tcam.index.reader import Index
@@ -19,6 +17,7 @@ from support.damage import HARMS, contents, dying_at
 from support.made_up import made_up_models
 
 STEPS = ["add", "change", "move", "delete", "unplug", "kill", "damage", "repair", "prune", "index"]
+HISTORIES = int(os.environ.get("TCAM_HISTORIES", 4))
 
 
 class Killed(BaseException):
@@ -85,16 +84,27 @@ class History:
         return tcam("index", self.archive, self.root, "--preset=light", *options, status=None)
 
 
-@settings(max_examples=int(os.environ.get("TCAM_HISTORIES", 4)))
-@given(st.integers(0, 2**32).map(Random))
-def test_any_history_ends_as_a_fresh_index(tmp_path_factory, random):
-    with made_up_models(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publishing, "SHARD_VIDEOS", 2)
-        history = History(tmp_path_factory.mktemp("history"))
-        for step in (steps := [(random.choice(STEPS), random.randrange(60)) for _ in range(12)]):
-            getattr(history, step[0])(step[1])
+@pytest.fixture
+def seed():
+    """Every run tries new histories. pytest shows the printed line if the test fails."""
+    chosen = int(os.environ.get("TCAM_HISTORY_SEED") or SystemRandom().randrange(2**32))
+    print(f"To repeat this history, set TCAM_HISTORY_SEED={chosen} and TCAM_HISTORIES=1.")
+    return chosen
+
+
+@pytest.mark.parametrize("attempt", range(HISTORIES))
+def test_any_history_ends_as_a_fresh_index(tmp_path, monkeypatch, seed, attempt):
+    random = Random(seed)
+    steps = [(random.choice(STEPS), random.randrange(60)) for _ in range(12)]
+    fresh = tmp_path / "fresh"
+    monkeypatch.setattr(publishing, "SHARD_VIDEOS", 2)
+    with made_up_models():
+        history = History(tmp_path)
+        for name, choice in steps:
+            getattr(history, name)(choice)
         history.repair(0)
-        assert (said := history.prune(0)).status == 0, (steps, said.stderr)
+        last_run = history.prune(0)
+        assert last_run.status == 0, (steps, last_run.stderr)
         tcam("check", history.root)
-        tcam("index", history.archive, fresh := history.folder / "fresh", "--preset=light")
+        tcam("index", history.archive, fresh, "--preset=light")
     assert contents(Index(str(history.root))) == contents(Index(str(fresh))), steps
