@@ -16,16 +16,17 @@ from threadpoolctl import threadpool_limits
 
 from tcam.archive.listing import list_archive
 from tcam.captioning.actions import evidence
-from tcam.instances.features import ClipFeatures
-from tcam.instances.motion_encoder import MotionEncoder
-from tcam.instances.segmenter import MotionSegmenter
+from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.models.detectors import build_detector
 from tcam.models.encoders import ENCODERS
 from tcam.models.points import TRACKERS
-from tcam.stages.annotate import associate, find_instances
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.clips import detect_objects, encode_keyframes, track_clip
 from tcam.stages.components import Components
+from tcam.stages.describe import Findings, describe_clip
+from tcam.stages.track import track_in_memory
+from tcam.tracking.segmenter import MotionSegmenter
+from tcam.types import ExtractedClip, Row
 from tcam.video.clips import Segment, read_clips
 from tcam.video.probe import probe
 
@@ -37,25 +38,27 @@ CALLS = (
     "motion model and grouping",
     "detector",
 )
-OTHER_STAGES = ("camera motion and preview", "outlines, words and association")
+OTHER_STAGES = ("camera motion and preview", "linking, outlines and words")
 
 
 class Stopwatch:
     def __init__(self, device: str) -> None:
-        self.device, self.seconds = device, defaultdict[str, float](float)
+        self.device = device
+        self.seconds: defaultdict[str, float] = defaultdict(float)
 
     def _now_s(self) -> float:
-        """On a CPU it is processor time, since decord has a thread of its own."""
+        """Returns the time. On a CPU it is processor time, since decord has a thread of its own."""
         if self.device == "cpu":
             return time.process_time()
         torch.cuda.synchronize()
         return time.perf_counter()
 
     def timed(self, stage: str, work: Callable[..., Any]) -> Callable[..., Any]:
-        """It leaves out the stages inside this one."""
+        """Returns `work` with a timer, which leaves out the stages inside this one."""
 
         def run(*arguments: Any) -> Any:
-            started, counted = self._now_s(), sum(self.seconds.values())
+            started = self._now_s()
+            counted = sum(self.seconds.values())
             result = work(*arguments)
             self.seconds[stage] += self._now_s() - started - (sum(self.seconds.values()) - counted)
             return result
@@ -71,11 +74,14 @@ class Stopwatch:
 def seconds_by_stage(videos: Path, config: AnnotationConfig, device: str = "cpu") -> dict[str, float]:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    settings, parts, clock = config.settings, Components(config, device), Stopwatch(device)
+    settings = config.settings
+    parts = Components(config, device)
+    clock = Stopwatch(device)
     detector = None if settings.detector == "none" else build_detector(settings, device)
-    tracker, encoder = TRACKERS[settings.tracker](settings, device), ENCODERS[settings.encoder](settings, device)
-    for each in (encoder, parts.encoder):
-        each.encode_images(np.zeros((1, 8, 8, 3), np.uint8))  # loads the weights
+    tracker = TRACKERS[settings.tracker](settings, device)
+    encoder = ENCODERS[settings.encoder](settings, device)
+    for model in (encoder, parts.encoder):
+        model.encode_images(np.zeros((1, 8, 8, 3), np.uint8))  # loads the weights
     clock.watch(CALLS[1], tracker, "track")
     clock.watch(CALLS[1], evidence, "track_body")
     clock.watch(CALLS[2], encoder, "encode_images")
@@ -88,17 +94,29 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig, device: str = "cpu"
         clock.watch(CALLS[5], detector, "detect")
     extracting, annotating = (partial(clock.timed, name) for name in OTHER_STAGES)
     for listed in list_archive(str(videos)).videos:
-        video, shot, captioned = probe(listed.uri, settings.folder_fps), 0, []
-        refine = parts.refiner.for_video({"uri": listed.uri, "stream": 0})
-        for number, decoded in enumerate(
-            clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings))
-        ):
-            tracked = extracting(track_clip)(tracker, decoded, video, settings, number)
+        video = probe(listed.uri, settings.folder_fps)
+        clips: list[ExtractedClip] = []
+        for decoded in clock.timed(CALLS[0], list)(read_clips(Segment(video, 0, 0, math.inf), settings)):
+            tracked = extracting(track_clip)(tracker, decoded, video, settings, len(clips))
             tracked = extracting(detect_objects)(detector, tracked) if detector else tracked
             [clip] = extracting(encode_keyframes)(encoder, [tracked])
-            clip = replace(clip, shot=(shot := shot + clip.shot))
-            instances = annotating(find_instances)(parts.sources, ClipFeatures(clip, parts.encoder))
-            captioned.append((clip, annotating(parts.captioner.caption)(clip, instances, refine)))
-        row = {"video_id": listed.video_id, "uri": listed.uri, "width": video.width, "height": video.height}
-        annotating(list)(associate(parts, row, captioned))
+            clips.append(replace(clip, shot=clip.shot + (clips[-1].shot if clips else 0)))
+        row = {
+            "video_id": listed.video_id,
+            "uri": listed.uri,
+            "stream": 0,
+            "width": video.width,
+            "height": video.height,
+        }
+        annotating(_annotate)(parts, row, clips)
     return dict(clock.seconds)
+
+
+def _annotate(parts: Components, video: Row, clips: list[ExtractedClip]) -> None:
+    """Takes the whole video as one chunk, and keeps no rows."""
+    instances = track_in_memory(parts.segmenter, clips) if parts.config.finds_objects else [[] for _ in clips]
+    findings = Findings(parts, video, tracked_objects=sum(map(len, instances)))
+    refine = parts.refiner.for_video(video)
+    for clip, own in zip(clips, instances, strict=True):
+        list(findings.add(clip, describe_clip(parts, clip, own, refine)))
+    list(findings.ended(math.inf))

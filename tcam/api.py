@@ -52,7 +52,7 @@ def describe(
     settings: Mapping[str, object] | None = None,
 ) -> Findings:
     """Finds and captions what moves in a video, or in several. It runs in this process and stores nothing."""
-    from tcam.stages.describe import describe_videos  # imports torch
+    from tcam.stages.standalone import describe_videos  # imports torch
 
     assignments = []
     for name, value in (settings or {}).items():

@@ -48,3 +48,15 @@ def share_inside(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def contains(boxes: np.ndarray, xy: np.ndarray) -> np.ndarray:
     x, y = xy[..., 0], xy[..., 1]
     return (x >= boxes[..., 0]) & (y >= boxes[..., 1]) & (x <= boxes[..., 2]) & (y <= boxes[..., 3])
+
+
+def centrality(boxes: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """Returns a weight for a point that is 1 in the middle of a box, and falls towards its edges."""
+    offsets = (xy - centres(boxes)) / sizes(boxes)
+    return np.exp(-8 * (offsets**2).sum(axis=-1))
+
+
+def cut_sides(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Returns (..., 2, 2): for each corner and axis, whether the box ends within a hundredth of the picture's edge."""
+    gaps = (boxes - [0, 0, *size]) * [1, 1, -1, -1]
+    return (gaps < max(size) / 100).reshape(*boxes.shape[:-1], 2, 2)

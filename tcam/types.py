@@ -140,7 +140,9 @@ class Detections:
     @classmethod
     def joined(cls, parts: Sequence["Detections"]) -> "Detections":
         return cls(
-            *map(np.concatenate, zip(*((each.boxes_px, each.labels, each.scores) for each in parts), strict=True))
+            boxes_px=np.concatenate([part.boxes_px for part in parts]),
+            labels=np.concatenate([part.labels for part in parts]),
+            scores=np.concatenate([part.scores for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -165,22 +167,60 @@ class ExtractedClip:
     preview: Preview
     detections: dict[int, Detections] = dataclasses.field(default_factory=dict)  # by each position that was searched
 
+    def preview_pixels(self, xy_px: np.ndarray) -> np.ndarray:
+        """Returns points of the picture as columns and rows of the preview."""
+        size = np.array(self.preview.size)
+        return (xy_px * size / self.field.size).astype(int).clip(0, size - 1)
+
+    def window_of(self, box_px: np.ndarray, margin_px: int = 0) -> Window:
+        """Returns the pixels of the preview that a box covers, which are at least one."""
+        size = np.array(self.preview.size)
+        low, high = np.rint(box_px.reshape(2, 2) * size / self.field.size).astype(int)
+        low = (low - margin_px).clip(0, size - 1)
+        high = (high + margin_px).clip(low + 1, size)
+        return np.s_[int(low[1]) : int(high[1]), int(low[0]) : int(high[0])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectTrack:
+    """What the tracker knows of an object, from its whole life in one video."""
+
+    number: int  # in the video. The objects that move come first, in the order in which they appear
+    labels: dict[
+        str, float
+    ]  # the sum of its detections' scores for each class. It is empty if only its motion shows it
+    moving_probability: float
+    end_s: float  # the time of its last box
+    carried_by: int | None = None  # the number of what it rides on or in
+
+    @property
+    def is_mover(self) -> bool:
+        return self.moving_probability > 0.5
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Instance:
-    """One object in one clip, whichever source found it."""
+    """One object in one clip."""
 
-    track_rows: np.ndarray  # its places among the clip's tracks
+    track: ObjectTrack | None = None  # None for what only a sentence has marked out. That has no boxes either
+    boxes_px: Boxes = dataclasses.field(default_factory=dict)  # on consecutive positions
+    masks: Masks  # of the preview's size. Where it stands still, it has masks on only a few positions
+    moves: bool = True  # in this clip
+    confidence: float  # that it is an object at all
+    track_rows: np.ndarray  # its places among the clip's point tracks
     field: MotionField  # those tracks alone, each visible only while it is on the object
     relevance: np.ndarray  # of each track to the object, from 0 to 1
-    confidence: float  # that it is an object at all
-    masks: Masks  # of the preview's size
-    appearance: np.ndarray | None = None  # (D,) from the image-text encoder
     descriptor: np.ndarray | None = None  # (width,) the mean of its tracks' descriptors from Motion Field Attention
-    # Only a detected object has the next two. Any other goes by its masks, and is there because it moves.
-    boxes_px: Boxes = dataclasses.field(default_factory=dict)  # on consecutive positions
-    labels: dict[str, float] = dataclasses.field(default_factory=dict)  # the sum of its detections' scores for each
-    moves: bool = True  # by itself. If not, it may have masks on only a few positions
+    appearance: np.ndarray | None = None  # (D,) from the image-text encoder. Describing adds it
+
+    @property
+    def labels(self) -> dict[str, float]:
+        return self.track.labels if self.track else {}
+
+    @property
+    def is_mover(self) -> bool:
+        """Says whether it moves at some time of its life. What a sentence has marked out is treated as one."""
+        return self.track is None or self.track.is_mover
 
     @property
     def area_share(self) -> float:

@@ -27,7 +27,7 @@ def summarise(rows: pd.DataFrame) -> dict[str, float]:
 
 
 def _wrong_objects(clip: Indexed, expected: dict[str, int | list[int]]) -> Iterator[str]:
-    entities = clip.table("entities")
+    entities = clip.table("entities").query("carried_by.isna()")
     for kind, wanted in expected.items():
         count = len(entities) if kind == "any" else ((entities.label == kind) | (entities.category == kind)).sum()
         if not np.min(wanted) <= count <= np.max(wanted):

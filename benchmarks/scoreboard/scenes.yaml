@@ -1,5 +1,5 @@
 # What is true of the objects in each scene. The labels are model-labelled.
-#   objects    how many objects of each label or category have moved; `any` counts all. A list gives the least and the most
+#   objects    how many objects of each label or category have moved, without riders; `any` counts all. A list gives a range
 #   crossings  a line, optionally a label or category, and the crossings in each direction
 #   visits     a zone, and the least and the most seconds of each visit to it
 black_bars: {objects: {any: 1}}

@@ -1,4 +1,4 @@
-"""The thresholds of this package."""
+"""The thresholds of this package. A unit is `MotionField.unit_px`."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,7 @@ class CaptionConfig:
     sliver_s: float = 0.5
     narrated_stretches: int = 6  # in an entity's caption, which then ends in an ellipsis
     rest_probability: float = 0.7  # below that of a plain motion, which is the better caption
+    rest_score_share: float = 0.6  # of a detection's score, for a clip in which a mover does not move
     min_rest_frames: int = 2
     change_s: float = 1.0  # either side of a change of motion
     unnamed_probability: float = 0.2  # the least that an unsure class counts
@@ -49,4 +50,73 @@ class RelationConfig:
     drift_sides: float = 0.7  # by which two that move together may change their gap
 
 
-CAPTIONS, RELATIONS = CaptionConfig(), RelationConfig()
+@dataclass(frozen=True)
+class PhaseConfig:
+    """Splitting an instance's time where its motion changes."""
+
+    min_moving_s: float = 0.3
+    creeping_units_s: float = 0.015  # below this it may be at rest, although the model says that it moves
+    slow_units_s: float = 0.04  # the same, where the model says that it does not
+    rest_speed_share: float = 0.2  # of its own top speed
+    min_rest_s: float = 0.45
+    min_leg_s: float = 0.8
+    edge_share: float = 0.5  # of those two at a clip's edge, where the phase goes on in the next clip
+    straight_ratio: float = 0.88  # of the distance covered to the distance travelled
+    min_leg_sides: float = 0.3
+    max_turn_cosine: float = 0.35
+    min_side_units: float = 0.05
+    box_error_logarithm: float = 0.15  # of a box's size. Less growth than this says nothing of depth
+
+
+@dataclass(frozen=True)
+class AppearanceConfig:
+    """Embedding and classifying an instance, and telling it from stuff such as water."""
+
+    context_weight: float = 0.003  # of the patches around an object; without them a tiny one has too little to go on
+    crop_sides: float = 1.3
+    min_crop_px: int = 32
+    fills_side_share: float = 0.35  # of a crop's side, for the crop to serve an object
+    fills_area_share: float = 0.8  # of that object, which has to lie inside the crop
+    crops_per_clip: int = 4
+    crop_share: float = 0.002  # of the picture, which a detected animal or thing has to fill to be worth a crop
+    vehicle_crop_share: float = 0.04
+    rare_logits: float = 1.5  # against a rare noun
+    unknown_probability: float = 0.22  # below this, the object is "something"
+    sure_probability: float = 0.6  # above this, it needs no crop
+    specific_probability: float = 0.75  # above this, it is "swan" and not "bird"
+    finer_probability: float = 0.9  # the same, for what a detector has named
+    finer_area_share: float = 0.015  # of the picture. Of a smaller object, the encoder sees mostly the setting
+    clear_area_share: float = 0.002  # of a smaller one still, it knows less than the detector
+    overruling_probability: float = 0.9  # that another family needs, against a detector
+    refuting_probability: float = 0.05  # of the detector's class, below which the encoder has ruled it out
+    garment_probability: float = 0.6
+    stuff_probability: float = 0.85
+
+
+@dataclass(frozen=True)
+class ColourConfig:
+    """Naming an object's colour."""
+
+    vivid_share: float = 0.3  # of the area. It is low, since windows, wheels and shade are dark whatever the paint
+    plain_share: float = 0.5
+    monochrome_levels: float = 2.0  # the mean difference between a picture's channels
+    frames: int = 8
+
+
+@dataclass(frozen=True)
+class EntityConfig:
+    """Adding up an object's sightings."""
+
+    company_s: float = 30.0  # two entities this near in time are told apart by their colours
+    recent_s: float = 8.0  # of observations that are kept, so that an object that stays for hours holds few masks
+    bridged_s: float = 1.0  # an expression goes on over a gap of this length
+    max_expression_s: float = 60.0  # bounds the list of tracks in a row
+    still_box_s: float = 1.0  # between the boxes that a still object keeps
+
+
+CAPTIONS = CaptionConfig()
+RELATIONS = RelationConfig()
+PHASES = PhaseConfig()
+APPEARANCE = AppearanceConfig()
+COLOUR = ColourConfig()
+ENTITIES = EntityConfig()

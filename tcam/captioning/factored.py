@@ -6,22 +6,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from tcam import boxes
-from tcam.association.entities import Entity
-from tcam.association.tracklets import Event, Tracklet
 from tcam.captioning.actions.recogniser import ActionRecogniser, Recognition
+from tcam.captioning.box_path import BoxPath
+from tcam.captioning.classifier import Name, ZeroShotClassifier
 from tcam.captioning.config import CAPTIONS
+from tcam.captioning.entities import Entity
+from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.captioning.motions import motions_to_say, phrase_of
 from tcam.captioning.relations import relations_among
+from tcam.captioning.sightings import Event, Sighting
 from tcam.captioning.stretches import Stretch, with_actions
 from tcam.config.settings import Settings
-from tcam.instances.box_path import BoxPath
-from tcam.instances.classifier import Name, ZeroShotClassifier
-from tcam.instances.motion import without_stuff
-from tcam.instances.motion_encoder import MotionEncoder
 from tcam.text.bank import AT_REST, Motion
 from tcam.text.scoring import FACTORED_SCORER
-from tcam.tracking.masks.from_boxes import outline_boxes
 from tcam.tracking.masks.regions import Refine
 from tcam.types import ExtractedClip, Instance
 
@@ -39,15 +36,8 @@ class FactoredCaptioner:
         self._of_flight = np.array(["flight" in each.tells for each in motions])
         self._verbs = {action.text for action in classifier.bank.actions if not action.is_gait}
 
-    def caption(self, clip: ExtractedClip, instances: list[Instance], refine: Refine) -> list[Tracklet]:
-        found = {each: self._tracklet(clip, each, refine) for each in without_stuff(instances, self.classifier)}
-        # The motion of a person who was taken to stand still has been found a second time, as no object's.
-        acting = [each for each, tracklet in found.items() if tracklet and tracklet.events and not each.moves]
-        return [
-            tracklet
-            for each, tracklet in found.items()
-            if tracklet and (each.labels or not any(_lies_on(tracklet, person) for person in acting))
-        ]
+    def caption(self, clip: ExtractedClip, instances: list[Instance], refine: Refine) -> list[Sighting]:
+        return [self._sighting(clip, instance, refine) for instance in instances if instance.is_mover]
 
     def relations(self, entities: list[Entity], from_s: float) -> Iterable[tuple[Entity, Event]]:
         return (pair for pair in relations_among(entities, from_s) if pair[1].score >= self.settings.min_score)
@@ -56,35 +46,36 @@ class FactoredCaptioner:
         name = self.classifier.name_any(entity.labels, entity.appearance, entity.area_s / entity.seen_s)
         return replace(name, garment=self.classifier.garment(name, entity.crop))
 
-    def _tracklet(self, clip: ExtractedClip, instance: Instance, refine: Refine) -> Tracklet | None:
+    def _sighting(self, clip: ExtractedClip, instance: Instance, refine: Refine) -> Sighting:
         name = self.classifier.name_any(instance.labels, instance.appearance, instance.area_share)
-        recognition, path = self.actions.recognise(clip, instance, name), BoxPath.of(clip, instance)
-        acting = instance
-        if recognition.spans and not instance.moves:  # it acts where it stands
-            acting = replace(instance, moves=True, confidence=CAPTIONS.in_place_share * instance.confidence)
-            acting = replace(acting, masks=outline_boxes(clip, instance.boxes_px, {}))
-        appearance, said = max(self._certainty(instance), CAPTIONS.unnamed_probability) ** 0.5, []
-        for each in self._stretches(instance, name, path, recognition):
-            score = FACTORED_SCORER.score(appearance, each.probability, acting.confidence)
-            is_seen = len(acting.masks.keys() & each.positions) >= (1 if each.is_moving else CAPTIONS.min_rest_frames)
-            if is_seen and score >= self.settings.min_score:
-                said.append((each, score))
-        if not any(each.is_moving for each, _ in said):
-            still = replace(instance, moves=False)  # a detected one may have moved before, or do so later
-            return Tracklet.of(clip, still, refine, self.classifier) if instance.labels else None
-        tracklet = Tracklet.of(clip, acting, refine, self.classifier)
-        events = [
-            Event(
-                phrase=phrase_of(each.motions, each.action, name.subject, name.general) if each.is_moving else AT_REST,
-                action=each.action.text if each.action else self._verb_among(each.motions, name),
-                score=float(score),
+        recognition = self.actions.recognise(clip, instance, name)
+        sighting = Sighting.of(clip, instance, refine)
+        stretches = list(self._stretches(instance, name, BoxPath.of(clip, instance), recognition))
+        if any(stretch.is_moving for stretch in stretches):
+            events = list(self._events(instance, name, stretches, sighting))
+        else:
+            score = CAPTIONS.rest_score_share * instance.confidence
+            events = [Event(phrase=AT_REST, score=score, observations=sighting.observations, moving=False)]
+        events = [event for event in events if event.score >= self.settings.min_score]
+        return replace(sighting, events=events, action_scores=recognition.scores, crop=recognition.crop)
+
+    def _events(self, instance: Instance, name: Name, stretches: list[Stretch], sighting: Sighting) -> Iterator[Event]:
+        appearance = max(self._certainty(instance), CAPTIONS.unnamed_probability) ** 0.5
+        confidence = instance.confidence * (1 if instance.moves else CAPTIONS.in_place_share)
+        for stretch in stretches:
+            observations = [seen for seen in sighting.observations if seen.position in stretch.positions]
+            if len(observations) < (1 if stretch.is_moving else CAPTIONS.min_rest_frames):
+                continue
+            phrase = AT_REST
+            if stretch.is_moving:
+                phrase = phrase_of(stretch.motions, stretch.action, name.subject, name.general)
+            yield Event(
+                phrase=phrase,
+                action=stretch.action.text if stretch.action else self._verb_among(stretch.motions, name),
+                score=float(FACTORED_SCORER.score(appearance, stretch.probability, confidence)),
                 observations=observations,
-                moving=each.is_moving,
+                moving=stretch.is_moving,
             )
-            for each, score in said
-            if (observations := [one for one in tracklet.observations if one.position in each.positions])
-        ]
-        return replace(tracklet, events=events, action_scores=recognition.scores, crop=recognition.crop)
 
     def _verb_among(self, motions: tuple[Motion, ...], name: Name) -> str | None:
         """A ball's jump is a motion, and an action too."""
@@ -99,7 +90,7 @@ class FactoredCaptioner:
     def _stretches(self, instance: Instance, name: Name, path: BoxPath, recognition: Recognition) -> Iterator[Stretch]:
         """They do not overlap, but for the changes of motion between two."""
         # Seen as a whole, a bend is a fall and a wave a jump. Only the tracks on a body tell them apart.
-        possible = ~(self._of_flight & (name.category == "person" and self.actions.gatherer.model is not None))
+        possible = ~(self._of_flight & (name.category == "person"))
         if name.category is None:  # seen from above, whatever goes down the picture seems to fall
             possible &= [not (each.direction and "flight" in each.tells) for each in self._motions]
         phases = list(self._phases(instance, path, possible))
@@ -139,9 +130,3 @@ class FactoredCaptioner:
 
     def _probabilities(self, instance: Instance, steps: range) -> np.ndarray:
         return self.motion.match([self.motion.embed(instance, steps)], self._phrases)[0]
-
-
-def _lies_on(tracklet: Tracklet, person: Instance) -> bool:
-    shared = (each for each in tracklet.observations if each.position in person.boxes_px)
-    inside = sum(boxes.share_inside(each.box_px, person.boxes_px[each.position]) for each in shared)
-    return bool(inside > CAPTIONS.same_object_iou * len(tracklet.observations))

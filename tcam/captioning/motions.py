@@ -13,7 +13,7 @@ _MOVING = re.compile(r"\bmoving\b")
 
 
 def select_motions(motions: Sequence[Motion], probabilities: np.ndarray, limit: int) -> list[int]:
-    """The most telling of the likely motions, no two on one aspect, likeliest first."""
+    """Returns the rows of the most telling of the likely motions, no two on one aspect, likeliest first."""
     aspects = np.array([len(motion.tells) for motion in motions])
     needed = CAPTIONS.say_probability + CAPTIONS.per_aspect_probability * (aspects - 1)
     likely = (aspects > 0) & (probabilities > needed)
@@ -32,25 +32,25 @@ def select_motions(motions: Sequence[Motion], probabilities: np.ndarray, limit: 
 def motions_to_say(
     motions: Sequence[Motion], probabilities: np.ndarray, travel_sides: tuple[float, float], limit: int
 ) -> list[int]:
-    """The one that gives the direction comes first. `travel_sides` is to the right and toward the camera."""
-    chosen, (across, nearer) = select_motions(motions, probabilities, len(motions)), travel_sides
-    in_depth = probabilities * [each.direction == IN_DEPTH[nearer < 0] for each in motions]
+    """Returns the rows to say, with the direction first. `travel_sides` is to the right and toward the camera."""
+    chosen = select_motions(motions, probabilities, len(motions))
+    across, nearer = travel_sides
+    in_depth = probabilities * [motion.direction == IN_DEPTH[nearer < 0] for motion in motions]
     directed = [row for row in chosen if motions[row].direction]
     if in_depth.max() > CAPTIONS.say_probability and abs(nearer) > CAPTIONS.depth_ratio * abs(across):
         directed = [int(in_depth.argmax())]
     directed.sort(key=lambda row: motions[row].direction not in SIDEWAYS)
     is_sideways = bool(directed) and motions[directed[0]].direction in SIDEWAYS
-    others = (
-        row
-        for row in chosen
-        if (not motions[row].direction or (is_sideways and "flight" in motions[row].tells and row != directed[0]))
-        and probabilities[row] > CAPTIONS.added_probability
-    )
+    others = []
+    for row in chosen:
+        adds_flight = is_sideways and "flight" in motions[row].tells and row != directed[0]
+        if (not motions[row].direction or adds_flight) and probabilities[row] > CAPTIONS.added_probability:
+            others.append(row)
     return [*directed[:1], *others][:limit] or chosen[:1]
 
 
 def phrase_of(motions: Sequence[Motion], action: Action | None, *nouns: str) -> Motion:
-    """Such as "running left and slowing down" or "waving while moving left". It has the first motion's direction."""
+    """Returns a phrase such as "waving while moving left", which has the first motion's direction."""
     texts = [motion.said_of(*nouns) for motion in motions]
     texts[1:] = [text for text in texts[1:] if not _MOVING.search(text)]  # as a car's "falling" is worded
     if action and not texts:

@@ -6,19 +6,22 @@ from itertools import permutations
 
 import numpy as np
 
-from tcam.association.entities import Entity
-from tcam.association.tracklets import Event, Relation
 from tcam.captioning.config import RELATIONS
+from tcam.captioning.entities import Entity
+from tcam.captioning.sightings import Event, Relation
 
 FOLLOWING, OVERTAKING, MEETING, TOGETHER = "following", "overtaking", "meeting", "moving together with"
 
 
 def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Entity, Event]]:
-    """For the clip that starts at `from_s`. Each entity gets one partner for each relation, the nearest."""
-    seen = (each for each in entities if each.end_s > from_s and each.last.events)
-    scores = {entity: max(each.score for each in entity.last.events) for entity in seen}
+    """Yields the relations in the clip that starts at `from_s`. An entity gets its nearest partner for each."""
+    scores = {}
+    for entity in entities:
+        if entity.end_s > from_s and entity.last.events and not _is_carried(entity):
+            scores[entity] = max(event.score for event in entity.last.events)
     sure = [entity for entity, score in scores.items() if score >= RELATIONS.min_score]
-    pairs = [pair for both in permutations(sure, 2) if (pair := _Pair.of(*both, from_s - RELATIONS.look_back_s))]
+    possible = [_Pair.of(subject, other, from_s - RELATIONS.look_back_s) for subject, other in permutations(sure, 2)]
+    pairs = [pair for pair in possible if pair is not None]
     taken = set()
     for pair in sorted(pairs, key=lambda pair: pair.distances.min()):
         name, during = pair.relation(from_s)
@@ -33,6 +36,10 @@ def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Ent
             observations=[observation for observation in pair.subject.recent if observation.time_s in times_s],
         )
         yield pair.subject, event
+
+
+def _is_carried(entity: Entity) -> bool:
+    return entity.track is not None and entity.track.carried_by is not None
 
 
 @dataclass(frozen=True)
@@ -51,11 +58,11 @@ class _Pair:
         ]
         if not both or both[-1][0].time_s - both[0][0].time_s < RELATIONS.min_shared_s:
             return None
-        sides = np.median([[observation.side_px for observation in observations] for observations in both], axis=0)
+        sides = np.median([[first.side_px, second.side_px] for first, second in both], axis=0)
         if sides.max() > RELATIONS.max_size_ratio * sides.min():  # one is far behind the other, or a part of it
             return None
         offsets = np.array([second.centre_px - first.centre_px for first, second in both])
-        velocities = np.array([[each.in_scene_px_s for each in pair] for pair in both]).swapaxes(0, 1)
+        velocities = np.array([[first.in_scene_px_s, second.in_scene_px_s] for first, second in both]).swapaxes(0, 1)
         times_s = np.array([observation.time_s for observation, _ in both])
         return cls(subject, other, times_s, offsets / sides.mean(), velocities / sides.mean())
 
@@ -64,14 +71,18 @@ class _Pair:
         return np.linalg.norm(self.offsets, axis=1)
 
     def relation(self, from_s: float) -> tuple[str | None, np.ndarray]:
-        """Its name, and on which of the shared frames it holds."""
+        """Returns the relation's name, and on which of the shared frames it holds."""
         ours, theirs = self.velocities.mean(axis=1)
-        speeds, now = np.linalg.norm([ours, theirs], axis=1), self.times_s >= from_s
+        speeds = np.linalg.norm([ours, theirs], axis=1)
+        now = self.times_s >= from_s
         if speeds.min() * np.ptp(self.times_s) < RELATIONS.min_travel_sides or not now.any():
             return None, now
-        agreement, heading = ours @ theirs / speeds.prod(), ours / speeds[0]
-        ahead, aside = self.offsets @ heading, np.abs(self.offsets @ (heading[1], -heading[0]))
-        first, last = np.median(ahead[:3]), np.median(ahead[-3:])
+        agreement = ours @ theirs / speeds.prod()
+        heading = ours / speeds[0]
+        ahead = self.offsets @ heading
+        aside = np.abs(self.offsets @ (heading[1], -heading[0]))
+        first = np.median(ahead[:3])
+        last = np.median(ahead[-3:])
         if agreement < RELATIONS.other_way_cosine:
             nearest = int(self.distances.argmin())
             meets = first > 1 + max(ahead[nearest], 0) and self.distances[nearest] < RELATIONS.meeting_sides

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tcam.captioning.actions.recogniser import Recognition
+from tcam.captioning.box_path import BoxPath
 from tcam.captioning.config import CAPTIONS
 from tcam.captioning.motions import SIDEWAYS
-from tcam.instances.box_path import BoxPath
-from tcam.instances.phases import runs_of
+from tcam.captioning.phases import runs_of
 from tcam.text.bank import Action, Motion
 
 
@@ -27,25 +27,29 @@ class Stretch:
 
 def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath) -> Iterator[Stretch]:
     """A gait gives the phases under it their verb. Any other action takes their place."""
-    if not (spans := recognition.spans):
+    spans = recognition.spans
+    if not spans:
         yield from phases
         return
-    times_s, edges = np.append(path.field.times_s, path.field.times_s[-1]), [phases[-1].positions.stop]
-    edges += [each.positions.start for each in phases]
+    times_s = np.append(path.field.times_s, path.field.times_s[-1])
+    edges = [phases[-1].positions.stop]
+    edges += [stretch.positions.start for stretch in phases]
     numbers = np.full((2, len(times_s)), -1)  # of the phase, and of the span
-    for number, each in enumerate(phases):
-        numbers[0, each.positions] = number
+    for number, stretch in enumerate(phases):
+        numbers[0, stretch.positions] = number
     for number, span in enumerate(spans):
         start, stop = (_snapped(at, edges, times_s) for at in (span.positions.start, span.positions.stop))
         numbers[1, range(start, stop) or span.positions] = number
     replaces = np.isin(numbers[1], [number for number, span in enumerate(spans) if not span.action.is_gait])
     for run in runs_of(np.where(replaces, -1, numbers[0]) * (len(spans) + 1) + numbers[1]):
-        phase_number, span_number = np.bincount(numbers[0, run] + 1).argmax() - 1, numbers[1, run.start]
+        phase_number = np.bincount(numbers[0, run] + 1).argmax() - 1
+        span_number = numbers[1, run.start]
         phase = replace(phases[phase_number], positions=run) if phase_number >= 0 else None
         if span_number >= 0 and not spans[span_number].action.is_gait:
             span = spans[span_number]  # a person's limbs move one way or another even where the person stays
             travels = not recognition.has_body or abs(path.during(run).travel_sides[0]) > CAPTIONS.travel_sides
-            ways = (each for each in (phase.motions[:1] if phase and travels else ()) if each.direction in SIDEWAYS)
+            motions = phase.motions[:1] if phase and travels else ()
+            ways = [motion for motion in motions if motion.direction in SIDEWAYS]
             yield Stretch(run, span.probability, tuple(ways), span.action)
         elif phase and span_number >= 0 and phase.is_moving:
             span = spans[span_number]
@@ -55,6 +59,6 @@ def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath)
 
 
 def _snapped(position: int, edges: list[int], times_s: np.ndarray) -> int:
-    """To an edge of a phase that is so near that the stretch between would not be worth a row."""
+    """Returns the position, or a phase's edge if that is so near that the stretch between is not worth a row."""
     gaps_s = np.abs(times_s[edges] - times_s[position])
     return edges[int(gaps_s.argmin())] if gaps_s.min() < CAPTIONS.sliver_s else position

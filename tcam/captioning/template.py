@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from tcam.association.config import ASSOCIATION
-from tcam.association.entities import Entity, Expression
-from tcam.association.tracklets import Relation
 from tcam.captioning.captioner import Captioner
-from tcam.captioning.config import CAPTIONS
-from tcam.instances.classifier import Name
+from tcam.captioning.classifier import Name
+from tcam.captioning.config import CAPTIONS, ENTITIES
+from tcam.captioning.entities import Entity, Expression
+from tcam.captioning.sightings import Relation
 from tcam.text.bank import Caption, Motion, with_article
 
 SKIN_LIKE = {"brown", "orange", "pink"}
@@ -23,7 +22,8 @@ class Label:
     def text(self) -> str:
         if self.colour is None:
             return self.name.subject
-        subject, garment = self.name.subject, self.name.garment
+        subject = self.name.subject
+        garment = self.name.garment
         if self.name.category != "person":
             return f"{self.colour} {subject}"
         return f"{subject} in {with_article(f'{self.colour} {garment}') if garment else self.colour}"
@@ -37,7 +37,7 @@ class CaptionTemplate:
 
     def remember(self, entities: list[Entity], now_s: float) -> None:
         """Entities that have ended stay known for a while, as others are told from them."""
-        recent = {key: each for key, each in self._known.items() if now_s - each.end_s < 3 * ASSOCIATION.look_back_s}
+        recent = {key: entity for key, entity in self._known.items() if now_s - entity.end_s < 3 * ENTITIES.company_s}
         self._known = recent | {entity.entity_id: entity for entity in entities}
         for entity in entities:
             for expression in entity.expressions:
@@ -45,14 +45,15 @@ class CaptionTemplate:
                     expression.other = self._known[expression.phrase.other_id]
 
     def label(self, entity: Entity) -> Label:
-        """Fixed when it is first asked for, so that all expressions agree on what an entity is."""
+        """Returns the entity's label, which is fixed when first asked for so that all expressions agree on it."""
         if entity not in self._labels:
             label = Label(self._name(entity))
             self._labels[entity] = replace(label, colour=self._telling_colour(entity, label.name))
         return self._labels[entity]
 
     def words(self, entity: Entity, expression: Expression) -> dict[str, str | None]:
-        phrase, label = expression.phrase, self.label(entity)
+        phrase = expression.phrase
+        label = self.label(entity)
         if isinstance(phrase, Caption):
             subject = phrase.subject or label.name.subject
             return {"text": phrase.text, "subject": subject, "motion": phrase.motion, "direction": phrase.direction}
@@ -61,42 +62,49 @@ class CaptionTemplate:
             motion = f"{phrase.name} {_object(self.label(expression.other), label)}"
             details: dict[str, str | None] = {"relation": phrase.name.removesuffix(" with")}
         else:
-            motion, details = phrase.text, {"action": expression.action, "direction": phrase.direction}
+            motion = phrase.text
+            details = {"action": expression.action, "direction": phrase.direction}
         return {"text": f"{label.text} {motion}", "subject": label.name.subject, "motion": motion, **details}
 
     def narration(self, entity: Entity) -> str:
-        """All that it does, in order: "woman in a red coat running left, then bending down"."""
-        own = [each for each in entity.expressions if isinstance(each.phrase, Motion)]
+        """Returns all that the entity does, in order: "woman in a red coat running left, then bending down"."""
+        if not entity.expressions:
+            return self.label(entity).text
+        own = [expression for expression in entity.expressions if isinstance(expression.phrase, Motion)]
         if not own:
-            return str(self.words(entity, max(entity.expressions, key=lambda each: each.score))["text"])
+            best = max(entity.expressions, key=lambda expression: expression.score)
+            return str(self.words(entity, best)["text"])
         told: list[Expression] = []
-        for each in sorted(own, key=lambda each: each.start_s):
-            if told and _is_more_of(told[-1], each):
-                told[-1] = each if each.action and not told[-1].action else told[-1]
-            else:
-                told.append(each)
-        texts, most = [str(self.words(entity, each)["motion"]) for each in told], CAPTIONS.narrated_stretches
-        return f"{self.label(entity).text} {', then '.join(texts[:most])}{', …' * (len(texts) > most)}"
+        for expression in sorted(own, key=lambda expression: expression.start_s):
+            if not (told and _is_more_of(told[-1], expression)):
+                told.append(expression)
+            elif expression.action and not told[-1].action:
+                told[-1] = expression
+        texts = [str(self.words(entity, expression)["motion"]) for expression in told]
+        story = ", then ".join(texts[: CAPTIONS.narrated_stretches])
+        if len(texts) > CAPTIONS.narrated_stretches:
+            story += ", …"
+        return f"{self.label(entity).text} {story}"
 
     def _name(self, entity: Entity) -> Name:
         return self._labels[entity].name if entity in self._labels else self._captioner.name(entity)
 
     def _telling_colour(self, entity: Entity, name: Name) -> str | None:
-        colour = entity.histogram.name
+        colour = entity.colours.name
         if colour is None or name.category is None or (name.category == "person" and colour in SKIN_LIKE):
             return None
         if name.garment:
             return colour
         for other in self._known.values():
             gap_s = max(other.first_observation.time_s - entity.end_s, entity.first_observation.time_s - other.end_s)
-            differs = other is not entity and (other.histogram.share_of(colour) or 0) < CAPTIONS.telling_colour_share
-            if gap_s < ASSOCIATION.look_back_s and differs and self._name(other).general == name.general:
+            differs = other is not entity and (other.colours.share_of(colour) or 0) < CAPTIONS.telling_colour_share
+            if gap_s < ENTITIES.company_s and differs and self._name(other).general == name.general:
                 return colour
         return None
 
 
 def _is_more_of(first: Expression, second: Expression) -> bool:
-    """As "moving left" is after "walking left"."""
+    """Returns whether the second continues the first, as "moving left" does after "walking left"."""
     assert isinstance(first.phrase, Motion) and isinstance(second.phrase, Motion)
     is_same_way = first.phrase.direction is not None and first.phrase.direction == second.phrase.direction
     return first.phrase == second.phrase or (is_same_way and len({first.action, second.action} - {None}) < 2)

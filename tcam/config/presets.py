@@ -122,7 +122,10 @@ def _validated(values: Layer) -> Settings:
             hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(key, known, n=1))
             raise UsageError(f"There is no setting {key!r}.{hint}")
         section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
+        if section:
+            nested.setdefault(section, {})[name] = value
+        else:
+            nested[name] = value
     try:
         return Settings(**nested)
     except ValidationError as error:
@@ -134,5 +137,8 @@ def _validated(values: Layer) -> Settings:
 def flatten(values: Layer, prefix: str = "") -> Layer:
     flat: Layer = {}
     for key, value in values.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat

@@ -108,7 +108,7 @@ class Settings(_Section):
     skip_still: bool = True
     detector: str = "transformers"  # or "none", or the name of a plug-in
     detector_weights: str = DEFAULT_DETECTOR
-    detector_s: Annotated[float, Field(ge=0.1, le=2)] = 0.5
+    detector_s: Annotated[float, Field(ge=0.1, le=2)] = 0.25
     detector_pixels: Annotated[int, Field(ge=128 * 128, le=1920 * 1080)] = 640 * 480
 
     masks: Literal["tracks", "sam2"] = "tracks"
@@ -141,7 +141,7 @@ class Settings(_Section):
         return self._recorded(_FORMAT_1_ANNOTATION, LATER_ANNOTATION)
 
     def _recorded(self, first: set[str], later: set[str]) -> dict[str, Any]:
-        """What ids are made of. A later setting is left out at its former value, so adding one changes no id."""
+        """Returns what ids are made of. A later setting is left out at its former value, so it changes no id."""
         values = self.model_dump()
         former = type(self)().model_dump() | FORMERLY
         changed = {name for name in later if values[name] != former[name]}
@@ -149,7 +149,7 @@ class Settings(_Section):
 
     @property
     def stored(self) -> dict[str, Any]:
-        """What an index keeps for later runs. Those may be on another machine, so they choose executor and device."""
+        """Returns what an index keeps. Later runs may be on another machine, so they choose executor and device."""
         return self.model_dump(exclude={"executor", "device", "model", "train"})
 
     @property
@@ -165,7 +165,7 @@ class Settings(_Section):
 
     @property
     def detector_name(self) -> str | None:
-        """What the column `detector` says of a video that is extracted with these settings."""
+        """Returns what the column `detector` says of a video that is extracted with these settings."""
         if self.detector == "none":
             return None
         if self.detector == "transformers":
@@ -193,7 +193,8 @@ class Settings(_Section):
             parts = [name for name in TIME_GROUPS if name in groups]
             if parts and "recorded_at" in groups:
                 raise ValueError(f"it has the groups recorded_at and {parts[0]}. Give the time whole or in parts")
-            if missing := [name for name in TIME_GROUPS[: len(parts)] if name not in parts]:
+            missing = [name for name in TIME_GROUPS[: len(parts)] if name not in parts]
+            if missing:
                 raise ValueError(f"it has the group {parts[-1]}, so it needs the group {missing[0]} too")
         return pattern
 

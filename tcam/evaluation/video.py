@@ -14,9 +14,9 @@ from tcam.grounding.scorer import EncodedClip, Sentences
 from tcam.io.storage import read_array
 from tcam.paper.discovery import discover
 from tcam.paper.outputs import among, with_source_frames
-from tcam.stages.annotate import WINDOW_CLIPS, encode, ground
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
+from tcam.stages.ground import encode, ground, windows_of
 from tcam.types import ExtractedClip, Row
 
 RANDOM_DRAWS = 10
@@ -42,7 +42,7 @@ class _FirstPass:
     fit: np.ndarray
     bank_scores: np.ndarray
     seconds: float = 0.0
-    encoded_clips: dict[int, EncodedClip] = field(default_factory=dict)  # the first few, kept for the second pass
+    first_window: list[EncodedClip] | None = None  # is kept for the second pass
     source_frames: dict[int, range] = field(default_factory=dict)  # by clip
 
 
@@ -111,18 +111,19 @@ class Evaluate:
             fit=np.zeros(len(self.split.texts), np.float32),
             bank_scores=np.zeros(len(self.bank.texts) if self.bank else 0),
         )
-        for clip, source in with_source_frames(self.index.clips_of(row), row["n_frames"]):
+        for window in windows_of(with_source_frames(self.index.clips_of(row), row["n_frames"])):
             started = time.perf_counter()
-            encoded = encode(self.parts, clip)
-            if self.bank:
-                clip_scores = encoded.scores(self.bank).max(axis=0, initial=0)
-                result.bank_scores = np.maximum(result.bank_scores, clip_scores)
+            encoded_clips = encode(self.parts, [clip for clip, _ in window])
+            for encoded in encoded_clips:
+                if self.bank:
+                    clip_scores = encoded.scores(self.bank).max(axis=0, initial=0)
+                    result.bank_scores = np.maximum(result.bank_scores, clip_scores)
             result.seconds += time.perf_counter() - started
-            result.similarity += encoded.similarity(self.split) * len(source) / row["n_frames"]
-            result.fit = np.maximum(result.fit, encoded.fit(self.split))
-            result.source_frames[clip.clip_id] = source
-            if len(result.encoded_clips) < WINDOW_CLIPS:
-                result.encoded_clips[clip.clip_id] = encoded
+            for (clip, source), encoded in zip(window, encoded_clips, strict=True):
+                result.similarity += encoded.similarity(self.split) * len(source) / row["n_frames"]
+                result.fit = np.maximum(result.fit, encoded.fit(self.split))
+                result.source_frames[clip.clip_id] = source
+            result.first_window = result.first_window or encoded_clips
         return result
 
     def _second_pass(
@@ -135,7 +136,7 @@ class Evaluate:
     ) -> None:
         """Grounds each query in every clip, and hands the result to its prediction."""
         refine = self.parts.refiner.for_video(row)
-        for clip, groundings in ground(self.parts, self.index.clips_of(row), queries, first_pass.encoded_clips):
+        for clip, groundings in ground(self.parts, self.index.clips_of(row), queries, first_pass.first_window):
             outlines = (Outlined.of(clip, grounding, refine) if grounding else None for grounding in groundings)
             _score_clip(video, clip, first_pass.source_frames[clip.clip_id], zip(predictions, outlines, strict=True))
 

@@ -3,20 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
-from tcam.association.associator import Associator
-from tcam.association.entities import Entity
-from tcam.association.tracklets import Tracklet
+from tcam.captioning.colours import Colours
+from tcam.captioning.features import ClipFeatures, PatchFeatures, clearest
 from tcam.grounding.config import GROUNDING
-from tcam.instances.classifier import ZeroShotClassifier
-from tcam.instances.features import ClipFeatures, PatchFeatures, clearest
-from tcam.tracking.masks.colours import ColourHistogram
+from tcam.tracking.classes import likeliest, likeliest_mover
 from tcam.tracking.masks.propagation import MaskPropagator
-from tcam.tracking.masks.refiners import as_tracked
-from tcam.tracking.masks.regions import corners_of, merged
+from tcam.tracking.masks.regions import corners_of
 from tcam.types import ExtractedClip, Instance, Masks
 
 
@@ -31,14 +28,16 @@ class Shot:
     """The frames of one shot, counted through its clips."""
 
     def __init__(self, window: Sequence[ClipInstances], shot: int) -> None:
-        numbers = [number for number, each in enumerate(window) if each.clip.shot == shot]
+        numbers = [number for number, found in enumerate(window) if found.clip.shot == shot]
         self.frames = [(number, at) for number in numbers for at in range(len(window[number].clip.frames))]
         self.propagator = MaskPropagator([window[number].clip.preview.images[at] for number, at in self.frames])
 
     def by_place(self, masks: dict[int, Masks]) -> Masks:
-        return {
-            place: masks[number][at] for place, (number, at) in enumerate(self.frames) if at in masks.get(number, {})
-        }
+        placed: Masks = {}
+        for place, (number, at) in enumerate(self.frames):
+            if at in masks.get(number, {}):
+                placed[place] = masks[number][at]
+        return placed
 
     def by_clip(self, masks: Masks) -> dict[int, Masks]:
         clips: dict[int, Masks] = {}
@@ -52,9 +51,9 @@ class Shot:
 class Candidate:
     window: Sequence[ClipInstances]
     masks: dict[int, Masks]  # by the number of the clip in the window
-    histogram: ColourHistogram
+    colours: Colours
     confidence: float
-    instances: dict[int, list[Instance]] = field(default_factory=dict)  # none for what only the sentence has found
+    instances: dict[int, Instance] = field(default_factory=dict)  # none for what only the sentence has found
     label: str | None = None  # the detector's
 
     @cached_property
@@ -63,25 +62,30 @@ class Candidate:
 
     @cached_property
     def presence(self) -> float:
-        """The share of the window's frames on which it is seen."""
-        seen = {(number, at) for number, own in self.instances.items() for each in own for at in each.boxes_px}
-        return len(seen.union(self.frames)) / sum(len(each.clip.frames) for each in self.window)
+        """Returns the share of the window's frames on which it is seen."""
+        seen = {(number, at) for number, instance in self.instances.items() for at in instance.boxes_px}
+        return len(seen.union(self.frames)) / sum(len(found.clip.frames) for found in self.window)
 
     @cached_property
     def crops(self) -> list[tuple[PatchFeatures, np.ndarray]]:
-        """Crops from all over its time, each with its mask."""
+        """Returns crops from all over its time, each with its mask."""
         runs = np.array_split(np.array(self.frames), min(GROUNDING.crops, len(self.frames)))
-        numbers = [int(run[len(run) // 2, 0]) for run in runs]
-        parts = [
-            {at: self.masks[n][at] for at in run[run[:, 0] == n, 1].tolist()}
-            for n, run in zip(numbers, runs, strict=True)
-        ]
-        crops = [self.crop_of(number, part) for number, part in zip(numbers, parts, strict=True)]
-        return [(crop, part[crop.position]) for crop, part in zip(crops, parts, strict=True)]
+        crops = []
+        for run in runs:
+            number = int(run[len(run) // 2, 0])
+            positions = run[run[:, 0] == number, 1].tolist()
+            masks = {at: self.masks[number][at] for at in positions}
+            crop = self.crop_of(number, masks)
+            crops.append((crop, masks[crop.position]))
+        return crops
 
     def crop_of(self, number: int, masks: Masks) -> PatchFeatures:
         features = self.window[number].features
-        return next(iter(features.crops_of(masks)), None) or features.crop(at := clearest(masks), masks[at])
+        existing = features.crops_of(masks)
+        if existing:
+            return existing[0]
+        position = clearest(masks)
+        return features.crop(position, masks[position])
 
     @cached_property
     def appearance(self) -> np.ndarray:
@@ -90,14 +94,16 @@ class Candidate:
 
     @cached_property
     def patches(self) -> np.ndarray:
-        """(n, E) of those that it covers."""
-        covers = [crop.cover(mask) for crop, mask in self.crops]
-        patches = (crop.patches for crop, _ in self.crops)
-        return np.concatenate([each[cover >= cover.max() / 2] for each, cover in zip(patches, covers, strict=True)])
+        """Returns the (n, E) embeddings of the patches that it covers."""
+        covered = []
+        for crop, mask in self.crops:
+            cover = crop.cover(mask)
+            covered.append(crop.patches[cover >= cover.max() / 2])
+        return np.concatenate(covered)
 
     @cached_property
     def place(self) -> np.ndarray:
-        """Its mean centre, from -1 to 1 across and down."""
+        """Returns its mean centre, from -1 to 1 across and down."""
         masks = [self.masks[number][at] for number, at in self.frames]
         return np.mean([corners_of(mask).sum(axis=0) / mask.shape[::-1] - 1 for mask in masks], axis=0)
 
@@ -106,18 +112,21 @@ class Candidate:
         return float(np.median([self.masks[number][at].mean() for number, at in self.frames]))
 
 
-def found_candidates(window: Sequence[ClipInstances], classifier: ZeroShotClassifier) -> list[Candidate]:
-    associator = Associator("")
-    by_entity: dict[Entity, dict[int, list[Instance]]] = defaultdict(lambda: defaultdict(list))
+def found_candidates(window: Sequence[ClipInstances]) -> list[Candidate]:
+    """Returns one for each tracked object, the likeliest first."""
+    by_object: dict[int, dict[int, Instance]] = defaultdict(dict)
     for number, found in enumerate(window):
-        tracklets = {Tracklet.of(found.clip, each, as_tracked, classifier): each for each in found.instances}
-        for tracklet, entity in associator.assign(list(tracklets)):
-            associator.add(entity, tracklet)
-            by_entity[entity][number].append(tracklets[tracklet])
+        for instance in found.instances:
+            assert instance.track is not None
+            by_object[instance.track.number][number] = instance
+
     candidates = []
-    for entity, instances in by_entity.items():
-        masks = {number: merged([each.masks for each in own]) for number, own in instances.items()}
-        flat = [each for own in instances.values() for each in own]
-        confidence = float(np.average([each.confidence for each in flat], weights=[len(each.masks) for each in flat]))
-        candidates.append(Candidate(window, masks, entity.histogram, confidence, dict(instances), entity.label))
-    return sorted(candidates, key=lambda each: -each.confidence * each.presence)
+    for instances in by_object.values():
+        masks = {number: instance.masks for number, instance in instances.items()}
+        colours = reduce(add, [Colours.of(window[number].clip.preview.images, own) for number, own in masks.items()])
+        confidences = [instance.confidence for instance in instances.values()]
+        confidence = max(1e-6, float(np.average(confidences, weights=[len(own) for own in masks.values()])))
+        first = next(iter(instances.values()))
+        label = likeliest_mover(first.labels) if first.is_mover else likeliest(first.labels)
+        candidates.append(Candidate(window, masks, colours, confidence, instances, label))
+    return sorted(candidates, key=lambda candidate: -candidate.confidence * candidate.presence)

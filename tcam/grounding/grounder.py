@@ -5,52 +5,56 @@ from dataclasses import replace
 
 import numpy as np
 
+from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.grounding.candidates import Candidate, ClipInstances, Shot, found_candidates
 from tcam.grounding.config import GROUNDING
 from tcam.grounding.matching import MatchScore, match_score, short_list
 from tcam.grounding.members import members_of
+from tcam.grounding.parts import part_of
 from tcam.grounding.query import Query
 from tcam.grounding.scorer import Grounding
 from tcam.grounding.still import still_candidates
-from tcam.instances.classifier import ZeroShotClassifier
-from tcam.instances.motion_encoder import MotionEncoder
 from tcam.text.motion import says_moving
 from tcam.tracking.masks.from_boxes import outline_boxes
 from tcam.tracking.masks.from_tracks import tracks_under
-from tcam.tracking.masks.parts import part_of
 from tcam.tracking.masks.regions import merged
 from tcam.types import Masks
 
 
 class Grounder:
-    def __init__(self, window: Sequence[ClipInstances], motion: MotionEncoder, classifier: ZeroShotClassifier) -> None:
-        self._window, self._motion = window, motion
-        self._found = found_candidates(window, classifier)
-        self._shots = [Shot(window, shot) for shot in sorted({each.clip.shot for each in window})]
+    def __init__(self, window: Sequence[ClipInstances], motion: MotionEncoder) -> None:
+        self._window = window
+        self._motion = motion
+        self._found = found_candidates(window)
+        self._shots = [Shot(window, shot) for shot in sorted({found.clip.shot for found in window})]
 
     def ground(self, query: Query) -> list[Grounding | None]:
-        """For each clip."""
+        """Returns a grounding for each clip, or None where the sentence refers to nothing."""
         meant, score = self._choose(query)
         outlines = [self._throughout(candidate) for candidate in meant]
         groundings: list[Grounding | None] = []
         for number, found in enumerate(self._window):
-            masks = merged([each.get(number, {}) for each in outlines])
-            rows, shown = tracks_under(found.clip, masks), self._shown(number, meant, masks, query)
-            alone = meant[0].instances.get(number, []) if len(meant) == 1 else []
-            boxes_px = {at: box for each in alone for at, box in each.boxes_px.items()}
+            masks = merged([outline.get(number, {}) for outline in outlines])
+            rows = tracks_under(found.clip, masks)
+            shown = self._shown(number, meant, masks, query)
+            alone = meant[0].instances.get(number) if len(meant) == 1 and meant[0].label else None
+            boxes_px = alone.boxes_px if alone else {}
             grounding = Grounding(tracks=rows, relevance=np.ones(len(rows)), shown=shown, weight=score, masks=masks)
             groundings.append(replace(grounding, boxes_px=boxes_px) if masks else None)
         return groundings
 
     def _choose(self, query: Query) -> tuple[list[Candidate], float]:
-        candidates, reference = short_list(self._found, query, self._motion), query.reference
+        candidates = short_list(self._found, query, self._motion)
+        reference = query.reference
         if reference.phrase and (reference.at_rest or not says_moving(query.text)):
             candidates += still_candidates(self._window, query)
-        if not (ranked := self._ranked(candidates, query)):
+        ranked = self._ranked(candidates, query)
+        if not ranked:
             return [], 0.0
         (best, match), *others = ranked
         if reference.several:
-            meant = [one for one, each in ranked if each.evidence >= match.evidence - GROUNDING.plural_logits]
+            least_evidence = match.evidence - GROUNDING.plural_logits
+            meant = [candidate for candidate, fit in ranked if fit.evidence >= least_evidence]
             return [self._meant_part(candidate, query) for candidate in meant], match.score
         if best.label:
             return [best], match.score
@@ -58,16 +62,23 @@ class Grounder:
         # One animal can be thin in the middle too, and a rider cuts a bicycle in two. So there has to be a reason.
         if part.instances and (reference.places or reference.size or (part is not best and query.is_of_person)):
             members = members_of(part, self._shots)
-            if len(members) > 1 and (again := self._ranked([*members, *(candidate for candidate, _ in others)], query)):
-                part, match = again[0]
+            if len(members) > 1:
+                rivals = [candidate for candidate, _ in others]
+                reranked = self._ranked([*members, *rivals], query)
+                if reranked:
+                    part, match = reranked[0]
         return [part], match.score
 
     def _ranked(self, candidates: list[Candidate], query: Query) -> list[tuple[Candidate, MatchScore]]:
-        matches = [(each, match) for each in candidates if (match := match_score(each, query, self._motion))]
+        matches = []
+        for candidate in candidates:
+            match = match_score(candidate, query, self._motion)
+            if match is not None:
+                matches.append((candidate, match))
         return sorted(matches, key=lambda pair: -pair[1].evidence)
 
     def _meant_part(self, candidate: Candidate, query: Query) -> Candidate:
-        """A rider and a horse move as one, and a sentence is about one of them."""
+        """Returns the part that the sentence is about, where two things move as one, like a rider and a horse."""
         if candidate.label or not (candidate.instances and query.reference.phrase):
             return candidate
         logits = query.against_companions(candidate.patches, candidate.patches)
@@ -75,7 +86,8 @@ class Grounder:
             return candidate
         parts = {}
         for number, masks in candidate.masks.items():
-            clip, count = self._window[number].clip, -(-len(masks) // GROUNDING.frames_per_crop)
+            clip = self._window[number].clip
+            count = -(-len(masks) // GROUNDING.frames_per_crop)
             runs = np.array_split(list(masks), count)
             crops = [candidate.crop_of(number, {at: masks[at] for at in run.tolist()}) for run in runs]
             maps = {
@@ -86,12 +98,13 @@ class Grounder:
         return replace(candidate, masks=parts) if any(parts.values()) else candidate
 
     def _throughout(self, candidate: Candidate) -> dict[int, Masks]:
-        """Also while it stands still, or was lost among the tracks."""
+        """Returns the candidate's masks, also while it stands still, or was lost among the tracks."""
         whole: dict[int, Masks] = {}
         masks = dict(candidate.masks)
-        for number, instances in candidate.instances.items():
-            for still in (each for each in instances if not each.moves):
-                masks[number] = merged([masks[number], outline_boxes(self._window[number].clip, still.boxes_px, {})])
+        for number, instance in candidate.instances.items():
+            if not instance.moves:
+                resting = outline_boxes(self._window[number].clip, instance.boxes_px, {})
+                masks[number] = merged([masks.get(number, {}), resting])
         for shot in self._shots:
             known = shot.by_place(masks)
             whole |= shot.by_clip(shot.propagator.onward(known) if 0 < len(known) < len(shot.frames) else known)
@@ -102,7 +115,7 @@ class Grounder:
         if not says_moving(query.text) or query.reference.at_rest:
             return shown
         holds = np.full(len(shown), 0.0)
-        for instance in (each for candidate in meant for each in candidate.instances.get(number, [])):
+        for instance in (candidate.instances[number] for candidate in meant if number in candidate.instances):
             for steps in (phase.steps for phase in self._motion.phases(instance) if phase.moving):
                 match = self._motion.match([self._motion.embed(instance, steps)], query.motion[None]).item()
                 holds[steps.start : steps.stop + 1] = np.maximum(holds[steps.start : steps.stop + 1], match)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.grounding.candidates import Candidate
 from tcam.grounding.config import GROUNDING
 from tcam.grounding.query import Query
-from tcam.instances.motion_encoder import MotionEncoder
 from tcam.text.motion import direction_in
 from tcam.text.scoring import GROUNDING_SCORER, LOGIT_SCALE, stance_of
 
@@ -21,8 +21,9 @@ class MatchScore:
 
 
 def match_score(candidate: Candidate, query: Query, encoder: MotionEncoder) -> MatchScore | None:
-    """None where the candidate cannot be meant."""
-    reference, motion = query.reference, _by_motion(candidate, query, encoder)
+    """Returns None where the candidate cannot be meant."""
+    reference = query.reference
+    motion = _by_motion(candidate, query, encoder)
     if motion is None:
         return None
     evidence = np.log(motion) + _by_place(candidate, query)
@@ -33,33 +34,34 @@ def match_score(candidate: Candidate, query: Query, encoder: MotionEncoder) -> M
     needed = GROUNDING.known_noun_logits if query.subject else GROUNDING.unknown_noun_logits
     margin = _mean_of_best(own - np.maximum(other, stuff)) - needed
     if candidate.label and query.names(candidate.label):  # the detector sees small things better than the patches do
-        margin, evidence = max(margin, 0), evidence + GROUNDING.label_logits
+        margin = max(margin, 0)
+        evidence = evidence + GROUNDING.label_logits
     if margin < 0 or _has_other_colour(candidate, query):
         return None
     by_patches = _mean_of_best(LOGIT_SCALE * candidate.patches @ query.phrase)
     evidence += (by_patches + LOGIT_SCALE * candidate.appearance @ query.embedding) / 2
     if reference.colour:
-        evidence += GROUNDING.colour_weight * (candidate.histogram.share_of(reference.colour) or 0)
+        evidence += GROUNDING.colour_weight * (candidate.colours.share_of(reference.colour) or 0)
     score = GROUNDING_SCORER.score(GROUNDING_SCORER.appearance(margin), motion, candidate.confidence)
     return MatchScore(float(evidence), float(score))
 
 
 def short_list(candidates: list[Candidate], query: Query, encoder: MotionEncoder) -> list[Candidate]:
-    """Those that are worth the crops of `match_score`, going by what is known of them already."""
+    """Returns the candidates that are worth the crops of `match_score`, going by what is known of them already."""
 
     def evidence(candidate: Candidate) -> float:
-        looks = [each.appearance for own in candidate.instances.values() for each in own if each.appearance is not None]
-        likeness = max((each @ query.embedding / np.linalg.norm(each) for each in looks), default=0.0)
+        looks = [instance.appearance for instance in candidate.instances.values() if instance.appearance is not None]
+        likeness = max((look @ query.embedding / np.linalg.norm(look) for look in looks), default=0.0)
         return float(LOGIT_SCALE * likeness + _by_place(candidate, query))
 
-    possible = [each for each in candidates if _by_motion(each, query, encoder) is not None]
+    possible = [candidate for candidate in candidates if _by_motion(candidate, query, encoder) is not None]
     if len(possible) <= GROUNDING.short_list or query.reference.several:
         return possible
     return sorted(possible, key=evidence, reverse=True)[: GROUNDING.short_list]
 
 
 def _by_place(candidate: Candidate, query: Query) -> float:
-    """The evidence that needs no picture: its confidence, size, presence and place."""
+    """Returns the evidence that needs no picture: its confidence, size, presence and place."""
     evidence = GROUNDING.confidence_weight * np.log(candidate.confidence)
     evidence += GROUNDING.size_weight * query.reference.size * np.log(candidate.area)
     evidence += GROUNDING.presence_weight * np.log(candidate.presence) if candidate.instances else 0
@@ -74,15 +76,18 @@ def _mean_of_best(values: np.ndarray) -> float:
 
 
 def _by_motion(candidate: Candidate, query: Query, encoder: MotionEncoder) -> float | None:
-    stance, instances = stance_of(query.text), [each for own in candidate.instances.values() for each in own]
-    if not (phases := [(each, phase) for each in instances for phase in encoder.phases(each)]):
+    stance = stance_of(query.text)
+    instances = list(candidate.instances.values())
+    phases = [(instance, phase) for instance in instances for phase in encoder.phases(instance)]
+    if not phases:
         return None if stance > 0 and not query.reference.at_rest else 1.0
     rest = np.average([not phase.moving for _, phase in phases], weights=[len(phase.steps) for _, phase in phases])
     if query.reference.at_rest:
         return float(rest) or None
-    embeddings = [encoder.embed(each, phase.steps) for each, phase in phases if phase.moving]
-    embeddings += [encoder.embed(each) for each in instances if encoder.phases(each)]
-    if (way := direction_in(query.text)) in ("left", "right"):
+    embeddings = [encoder.embed(instance, phase.steps) for instance, phase in phases if phase.moving]
+    embeddings += [encoder.embed(instance) for instance in instances if encoder.phases(instance)]
+    way = direction_in(query.text)
+    if way in ("left", "right"):
         sideways = encoder.match(embeddings, encoder.embed_phrases([f"moving {way}"]))
         if sideways.max() < GROUNDING.direction_probability:
             return None
@@ -91,8 +96,10 @@ def _by_motion(candidate: Candidate, query: Query, encoder: MotionEncoder) -> fl
 
 def _has_other_colour(candidate: Candidate, query: Query) -> bool:
     """Light tints the pixels, and the encoder allows for that, so both have to object."""
-    said, seen, phrase = query.reference.colour, candidate.histogram.name, query.reference.phrase or ""
-    if not (said and seen and said in phrase) or (candidate.histogram.share_of(said) or 0) > GROUNDING.colour_share:
+    said = query.reference.colour
+    seen = candidate.colours.name
+    phrase = query.reference.phrase or ""
+    if not (said and seen and said in phrase) or (candidate.colours.share_of(said) or 0) > GROUNDING.colour_share:
         return False
     difference = query.embed(phrase.replace(said, seen)) - query.phrase
     return bool(LOGIT_SCALE * candidate.appearance @ difference > GROUNDING.other_colour_logits)

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tcam.instances.features import ClipFeatures
+from tcam.captioning.features import ClipFeatures
 from tcam.models.encoders import Encoder
 from tcam.text.paraphrase import ALIKE_ABOVE, is_paraphrase
 from tcam.text.scoring import stance_of
@@ -33,14 +33,16 @@ class Sentences:
         return self.embeddings.mean(dim=0)
 
     def likeness(self, first: Tensor, second: Tensor) -> np.ndarray:
-        """Cosines of embeddings, less what all these sentences share, which makes them comparable between encoders."""
-        first, second = (F.normalize(each - self._usual, dim=-1) for each in (first, second))
+        """Returns cosines without what all these sentences share, which makes them comparable between encoders."""
+        first = F.normalize(first - self._usual, dim=-1)
+        second = F.normalize(second - self._usual, dim=-1)
         return (first @ second.T).cpu().numpy()
 
     def paraphrases(self, rows: np.ndarray, others: "Sentences", other_rows: np.ndarray) -> np.ndarray:
-        """(rows, other_rows): which pairs say the same."""
+        """Returns a (rows, other_rows) mask of which pairs say the same."""
         cosines = self.likeness(self.embeddings[rows], others.embeddings[other_rows])
-        ours, theirs = [self.texts[row] for row in rows], [others.texts[row] for row in other_rows]
+        ours = [self.texts[row] for row in rows]
+        theirs = [others.texts[row] for row in other_rows]
         alike = cosines >= ALIKE_ABOVE
         for row, column in np.argwhere(alike).tolist():
             alike[row, column] = is_paraphrase(ours[row], theirs[column], cosines[row, column])
@@ -61,8 +63,8 @@ class Grounding:
     shown: np.ndarray  # (T,) the probability that the sentence holds on each tracked frame, if it is true at all
     weight: float = 1.0  # of this clip against the others of its video
     masks: Masks | None = None  # where the scorer has outlined the object itself
-    boxes_px: Boxes = field(default_factory=dict)  # these two are those of a detected object
-    labels: dict[str, float] = field(default_factory=dict)
+    boxes_px: Boxes = field(default_factory=dict)  # where it is one tracked object
+    instance: Instance | None = None  # where it is the whole of one
 
     def masks_in(self, clip: ExtractedClip) -> Masks:
         return self.masks or outline(clip, self.tracks, np.arange(len(clip.frames)))
@@ -72,16 +74,16 @@ class EncodedClip(Protocol):
     """A model sees a clip as one or more objects: each instance by itself, say, or the whole clip at once."""
 
     def similarity(self, sentences: Sentences) -> np.ndarray:
-        """(S,) Eq. 3, from an embedding that has seen no sentence."""
+        """Returns the (S,) similarities of Eq. 3, from an embedding that has seen no sentence."""
 
     def fit(self, sentences: Sentences) -> np.ndarray:
-        """(S,) from 0 to 1: how strongly each sentence finds tracks, which reranks a short list."""
+        """Returns (S,) values from 0 to 1: how strongly each sentence finds tracks, which reranks a short list."""
 
     def scores(self, sentences: Sentences) -> np.ndarray:
-        """(objects, S) from 0 to 1, whatever else is in the bank."""
+        """Returns (objects, S) scores from 0 to 1, whatever else is in the bank."""
 
     def ground(self, sentences: Sentences, rows: np.ndarray, number: int) -> list[Grounding | None]:
-        """For each row, on the object of this number."""
+        """Returns a grounding for each row, on the object of this number."""
 
 
 class SentenceScorer(Protocol):
@@ -92,4 +94,4 @@ class SentenceScorer(Protocol):
     def encode(self, features: ClipFeatures, instances: list[Instance]) -> EncodedClip: ...
 
     def ground(self, window: Sequence[EncodedClip], asked: Asked) -> Iterator[list[Grounding | None]]:
-        """For each sentence: what it refers to in each of these consecutive clips."""
+        """Yields what each sentence refers to in each of these consecutive clips."""

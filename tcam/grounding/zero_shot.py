@@ -7,15 +7,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
+from tcam.captioning.classifier import ZeroShotClassifier
+from tcam.captioning.features import ClipFeatures
+from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.grounding.candidates import ClipInstances
 from tcam.grounding.config import STILL_OBJECTS
 from tcam.grounding.grounder import Grounder
 from tcam.grounding.query import Query
 from tcam.grounding.scorer import Asked, EncodedClip, Grounding, Sentences, as_tensor
-from tcam.instances.classifier import ZeroShotClassifier
-from tcam.instances.features import ClipFeatures
-from tcam.instances.motion import without_stuff
-from tcam.instances.motion_encoder import MotionEncoder
 from tcam.models.encoders import Encoder
 from tcam.models.motion.appearance import patch_embeddings, patch_of_track
 from tcam.text.motion import without_places
@@ -25,17 +24,19 @@ from tcam.types import Instance
 
 class ZeroShotScorer:
     def __init__(self, motion: MotionEncoder, classifier: ZeroShotClassifier, encoder: Encoder) -> None:
-        self.motion, self.classifier, self.encoder = motion, classifier, encoder
+        self.motion = motion
+        self.classifier = classifier
+        self.encoder = encoder
 
     def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences:
         phrases = self.motion.embed_phrases(list(map(without_places, texts)))
         return Sentences(texts, as_tensor(embeddings, self.motion.device), phrases)
 
     def encode(self, features: ClipFeatures, instances: list[Instance]) -> EncodedClip:
-        return _Objects(self, ClipInstances(features.clip, features, without_stuff(instances, self.classifier)))
+        return _Objects(self, ClipInstances(features.clip, features, instances))
 
     def ground(self, window: Sequence[EncodedClip], asked: Asked) -> Iterator[list[Grounding | None]]:
-        grounder = Grounder([each.found for each in window if isinstance(each, _Objects)], self.motion, self.classifier)
+        grounder = Grounder([encoded.found for encoded in window if isinstance(encoded, _Objects)], self.motion)
         for sentences, row in asked:
             embeddings = sentences.embeddings[row].cpu().numpy(), sentences.queries[row]
             yield grounder.ground(Query(sentences.texts[row], *embeddings, self.classifier, self.encoder))
@@ -50,15 +51,16 @@ class _Objects:
 
     @cached_property
     def objects(self) -> list[Instance]:
-        """Those that move, and then the still areas, which have no masks."""
-        moving = (each for each in self.found.instances if each.moves and each.appearance is not None)
+        """Returns the instances that move, and then the still areas, which have no masks."""
+        moving = (instance for instance in self.found.instances if instance.moves and instance.appearance is not None)
         return [*moving, *self._still_areas()]
 
     def _still_areas(self) -> Iterator[Instance]:
         from sklearn.cluster import AgglomerativeClustering  # slow to import, and only a flat bank needs it
         from sklearn.feature_extraction.image import grid_to_graph
 
-        clip, areas = self.found.clip, STILL_OBJECTS.areas
+        clip = self.found.clip
+        areas = STILL_OBJECTS.areas
         keyframe = clip.keyframes[len(clip.keyframes) // 2]
         rows, columns, _ = keyframe.tokens.shape
         if not clip.field.tracks.stepped.any() or rows * columns < areas:
@@ -67,8 +69,8 @@ class _Objects:
         area_of_patch = AgglomerativeClustering(areas, connectivity=grid_to_graph(rows, columns)).fit_predict(patches)
         area_of_track = area_of_patch[patch_of_track(clip.field, [keyframe])]
         moving = np.zeros(len(area_of_track), bool)
-        for each in self.found.instances:
-            moving[each.track_rows] |= each.moves
+        for instance in self.found.instances:
+            moving[instance.track_rows] |= instance.moves
         for area in range(areas):
             tracks = np.flatnonzero((area_of_track == area) & ~moving)
             appearance = patches[area_of_patch == area].mean(0)
@@ -77,7 +79,9 @@ class _Objects:
                 yield Instance.of(clip, tracks, {}, confidence=confidence, appearance=appearance)
 
     def similarity(self, sentences: Sentences) -> np.ndarray:
-        whole = self._cosines(np.mean([each.embedding for each in self.found.clip.keyframes], axis=0), sentences)
+        whole = self._cosines(
+            np.mean([keyframe.embedding for keyframe in self.found.clip.keyframes], axis=0), sentences
+        )
         if not self.objects:
             return whole
         logits, motion, confidence = self._evidence(sentences)
@@ -93,30 +97,40 @@ class _Objects:
         best_noun = self.scorer.classifier.logits_by_prompt(self._appearances)[0].max(axis=1, keepdims=True)
         appearance = FLAT_SCORER.appearance(logits, best_noun)
         # Every patch carries some of the whole picture, so grass looks like the cow on it. An area has to stand out.
-        still = [not each.masks for each in self.objects]
+        still = [not instance.masks for instance in self.objects]
         appearance[still] *= softmax(logits, axis=0)[still]
         return FLAT_SCORER.score(appearance, motion, confidence)
 
     def ground(self, sentences: Sentences, rows: np.ndarray, number: int) -> list[Grounding | None]:
-        one, positions = self.objects[number], np.arange(len(self.found.clip.frames))
+        one = self.objects[number]
+        positions = np.arange(len(self.found.clip.frames))
         shown = np.isin(positions, list(one.masks) or positions).astype(float)
-        known = {name: getattr(one, name) for name in ("relevance", "masks", "boxes_px", "labels")}
-        return [Grounding(tracks=one.track_rows, shown=shown, **known)] * len(rows)
+        grounding = Grounding(
+            tracks=one.track_rows,
+            relevance=one.relevance,
+            shown=shown,
+            masks=one.masks,
+            boxes_px=one.boxes_px,
+            instance=one if one.track else None,
+        )
+        return [grounding] * len(rows)
 
     @property
     def _appearances(self) -> np.ndarray:
-        appearances = np.array([each.appearance for each in self.objects])
+        appearances = np.array([instance.appearance for instance in self.objects])
         return appearances / np.linalg.norm(appearances, axis=1, keepdims=True)
 
     def _cosines(self, embeddings: np.ndarray, sentences: Sentences) -> np.ndarray:
         return (as_tensor(embeddings, self.scorer.motion.device) @ sentences.embeddings.T).cpu().numpy()
 
     def _evidence(self, sentences: Sentences) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each object: logits of looking like each sentence, the chances of moving so, and its confidence."""
-        encoder, matches = self.scorer.motion, np.zeros((len(self.objects), len(sentences.texts)), np.float32)
-        if moving := [encoder.embed(each) for each in self.objects if each.masks]:
+        """Returns each object's logits of looking like each sentence, its chances of moving so, and its confidence."""
+        encoder = self.scorer.motion
+        matches = np.zeros((len(self.objects), len(sentences.texts)), np.float32)
+        moving = [encoder.embed(instance) for instance in self.objects if instance.masks]
+        if moving:
             matches[: len(moving)] = encoder.match(moving, sentences.queries)
-        rests = np.array([[not each.masks] for each in self.objects], np.float32)
-        confidence = np.array([[max(each.confidence, 1e-6)] for each in self.objects], np.float32)
+        rests = np.array([[not instance.masks] for instance in self.objects], np.float32)
+        confidence = np.array([[max(instance.confidence, 1e-6)] for instance in self.objects], np.float32)
         motion = FLAT_SCORER.motion(sentences.stances, matches, rests)
         return LOGIT_SCALE * self._cosines(self._appearances, sentences), motion, confidence

@@ -1,4 +1,4 @@
-"""Stages a video's annotation in chunks of time that any worker can take, and then its finished tables."""
+"""Stages a video's annotation in chunks of time that any worker can take: first tracked, and then described."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,9 +9,10 @@ from typing import Any
 import pyarrow as pa
 
 from tcam.index.clips import read_clips
-from tcam.index.parquet import read_table, table_writer, write_table
+from tcam.index.parquet import read_table, row_groups, table_writer, write_table
 from tcam.index.schemas import ANNOTATION_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
+from tcam.io.storage import exists
 from tcam.types import ExtractedClip, Row
 from tcam.video.clips import split_time
 
@@ -24,41 +25,79 @@ class Chunks:
     annotation_id: str
     movers_id: str
     segment_s: float  # no chunk is longer than a segment
+    has_tracker: bool = True  # the paper's model has none
 
     @property
     def spans_s(self) -> list[tuple[float, float]]:
         row = self.staged.row
         return split_time(row["duration_s"], min(CHUNK_S, self.segment_s), row["duration_s"] / row["n_frames"])
 
-    def to_do(self) -> list[int]:
-        done = self.staged.names(self._folder)
-        return [number for number in range(len(self.spans_s)) if str(number) not in done]
-
-    def jobs(self) -> list["ChunkJob"]:
-        numbers: list[int | None] = [] if self.outcome() else [*self.to_do()] or [None]
-        return [ChunkJob(self, number) for number in numbers]
-
     def clips(self, number: int) -> Iterator[ExtractedClip]:
         return read_clips(self.staged.file_of, self.staged.row, *self.spans_s[number])
 
-    def add(self, number: int, movers: list[pa.Table], by_clip: list[Any]) -> None:
-        """`by_clip` has a JSON value for each clip of the chunk."""
-        write_table(self._movers_file(number), SCHEMAS["movers"], movers)
-        self.staged.note(f"{self._folder}/{number}", by_clip)
+    def tracking_jobs(self) -> list["ChunkJob"]:
+        """A video of one chunk has none, since one job does both of its stages."""
+        if len(self.spans_s) == 1 or self._is_tracked():
+            return []
+        return [ChunkJob(self, number, tracks=True, describes=False) for number in self.to_track() or [None]]
 
-    def added(self) -> Iterator[tuple[ExtractedClip, Any]]:
-        """Each clip of the video with its JSON value, once all chunks are there."""
-        values = (each for number in range(len(self.spans_s)) for each in self.staged.noted(f"{self._folder}/{number}"))
+    def describing_jobs(self) -> list["ChunkJob"]:
+        """A longer video has none until it has been tracked."""
+        if self.outcome():
+            return []
+        if self._is_tracked():
+            return [ChunkJob(self, number, tracks=False, describes=True) for number in self.to_describe() or [None]]
+        return [ChunkJob(self, 0, tracks=True, describes=True)] if len(self.spans_s) == 1 else []
+
+    def to_track(self) -> list[int]:
+        return self._missing("pieces")
+
+    def add_tracked(self, number: int, movers: list[pa.Table], pieces: Any) -> None:
+        """Takes a chunk's rows of `movers`, and a JSON value with what is needed to join it to the others."""
+        write_table(self._uri(f"instances/{number}"), SCHEMAS["movers"], movers)
+        self.staged.note(f"{self.annotation_id}/pieces/{number}", pieces)
+
+    def tracked_pieces(self) -> Iterator[Any]:
+        return self._notes("pieces")
+
+    def tracked_rows(self) -> Iterator[pa.Table]:
+        return (read_table(self._uri(f"instances/{number}")) for number in range(len(self.spans_s)))
+
+    def add_movers(self, movers: Iterable[pa.Table]) -> None:
+        write_table(self.movers_file, SCHEMAS["movers"], movers)
+
+    @property
+    def movers_file(self) -> str:
+        """Has the whole video's objects, once it has been tracked."""
+        if self._reuses_movers:
+            return self.staged.file_of("movers", self.staged.row)
+        return self._uri("joined")
+
+    def movers(self) -> Iterator[pa.Table]:
+        return row_groups(self.movers_file, SCHEMAS["movers"]) if self.has_tracker else iter(())
+
+    def to_describe(self) -> list[int]:
+        return self._missing("sightings")
+
+    def add_described(self, number: int, by_clip: list[Any]) -> None:
+        """`by_clip` has a JSON value for each clip of the chunk."""
+        self.staged.note(f"{self.annotation_id}/sightings/{number}", by_clip)
+
+    def described(self) -> Iterator[tuple[ExtractedClip, Any]]:
+        """Yields each clip of the video with its JSON value, once all chunks are there."""
+        values = (value for by_clip in self._notes("sightings") for value in by_clip)
         return zip(read_clips(self.staged.file_of, self.staged.row), values, strict=True)
 
     def finish(self, findings: Iterable[tuple[str, list[Row]]]) -> None:
         """Takes rows, each lot with the name of its table."""
         counts = dict.fromkeys(ANNOTATION_TABLES, 0)
         with ExitStack() as stack:
-            files = {table: self._annotated.file_of(table, self._annotated.row) for table in ANNOTATION_TABLES}
-            append = {table: stack.enter_context(table_writer(uri, SCHEMAS[table])) for table, uri in files.items()}
-            for number in range(len(self.spans_s)):
-                append["movers"](movers := read_table(self._movers_file(number)))
+            append = {}
+            for table in ANNOTATION_TABLES:
+                uri = self._annotated.file_of(table, self._annotated.row)
+                append[table] = stack.enter_context(table_writer(uri, SCHEMAS[table]))
+            for movers in self.movers():
+                append["movers"](movers)
                 counts["movers"] += len(movers)
             for table, rows in findings:
                 append[table](pa.Table.from_pylist(rows, SCHEMAS[table]))
@@ -66,8 +105,9 @@ class Chunks:
         self.staged.note(f"{self.annotation_id}/finished.json", counts)
 
     def outcome(self) -> StagedVideo | None:
-        """Once it is finished."""
-        if not (counts := self.staged.noted(f"{self.annotation_id}/finished.json")):
+        """Returns the video once it is finished."""
+        counts = self.staged.noted(f"{self.annotation_id}/finished.json")
+        if not counts:
             return None
         n_rows = dict(self.staged.row["n_rows"] or ()) | counts
         return self._annotated.knowing(
@@ -75,25 +115,39 @@ class Chunks:
         )
 
     @property
+    def _reuses_movers(self) -> bool:
+        return bool(self.staged.row["movers_id"] == self.movers_id)
+
+    def _is_tracked(self) -> bool:
+        return not self.has_tracker or self._reuses_movers or exists(self.movers_file)
+
+    @property
     def _annotated(self) -> StagedVideo:
         ids = {"annotation_id": self.annotation_id, "movers_id": self.movers_id}
         return replace(self.staged.knowing(**ids), new_findings=True)
 
-    @property
-    def _folder(self) -> str:
-        return f"{self.annotation_id}/chunks"
+    def _missing(self, kind: str) -> list[int]:
+        done = self.staged.names(f"{self.annotation_id}/{kind}")
+        return [number for number in range(len(self.spans_s)) if str(number) not in done]
 
-    def _movers_file(self, number: int) -> str:
-        return f"{self.staged.folder}/{self.annotation_id}/movers-{number}"
+    def _notes(self, kind: str) -> Iterator[Any]:
+        return (self.staged.noted(f"{self.annotation_id}/{kind}/{number}") for number in range(len(self.spans_s)))
+
+    def _uri(self, name: str) -> str:
+        return f"{self.staged.folder}/{self.annotation_id}/{name}"
 
 
 @dataclass(frozen=True)
 class ChunkJob:
     chunks: Chunks
-    number: int | None  # None where all chunks are there, and only the tables are missing
+    number: int | None  # None where all chunks are there, and only have to be put together
+    tracks: bool
+    describes: bool
     deadline: float = math.inf
 
     @property
     def seconds(self) -> float:
-        start_s, end_s = (0.0, 0.0) if self.number is None else self.chunks.spans_s[self.number]
+        if self.number is None:
+            return 0.0
+        start_s, end_s = self.chunks.spans_s[self.number]
         return min(end_s, self.chunks.staged.row["duration_s"]) - start_s

@@ -1,4 +1,4 @@
-"""An extracted clip to rows of `clips`, `tracks`, `features`, `previews` and `detections`, and back."""
+"""Converts an extracted clip to rows of `clips`, `tracks`, `features`, `previews` and `detections`, and back."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -43,13 +43,13 @@ def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
         }
         for keyframe in clip.keyframes
     ]
-    detections = [
-        keys
-        | {"frame": int(clip.frames[at]), "time_s": clip.field.times_s[at], "label": label, "score": score}
-        | dict(zip(BOX_COLUMNS, box, strict=True))
-        for at, found in clip.detections.items()
-        for box, label, score in zip(found.boxes_px.tolist(), found.labels.tolist(), found.scores.tolist(), strict=True)
-    ]
+    detections = []
+    for at, found in clip.detections.items():
+        when = {"frame": int(clip.frames[at]), "time_s": clip.field.times_s[at]}
+        objects = zip(found.boxes_px.tolist(), found.labels.tolist(), found.scores.tolist(), strict=True)
+        for box, label, score in objects:
+            corners = dict(zip(BOX_COLUMNS, box, strict=True))
+            detections.append(keys | when | {"label": label, "score": score} | corners)
     return {
         "clips": pa.Table.from_pylist([row], SCHEMAS["clips"]),
         "tracks": _track_table(keys, clip),
@@ -61,7 +61,8 @@ def clip_to_tables(video_id: str, clip: ExtractedClip) -> dict[str, pa.Table]:
 
 def _track_table(keys: dict[str, Any], clip: ExtractedClip) -> pa.Table:
     """A track's lists run from the first frame on which it is visible to the last."""
-    xy, visible = clip.field.tracks.xy_px, clip.field.tracks.visible
+    xy = clip.field.tracks.xy_px
+    visible = clip.field.tracks.visible
     alive = (visible.cumsum(axis=1) > 0) & (visible[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
     offsets = np.concatenate([[0], alive.sum(axis=1).cumsum()]).astype(np.int32)
     values = {
@@ -77,12 +78,15 @@ def _track_table(keys: dict[str, Any], clip: ExtractedClip) -> pa.Table:
 
 def clip_from_tables(row: dict[str, Any], tables: dict[str, pa.Table], size: tuple[int, int]) -> ExtractedClip:
     """`tables` has the clip's rows of each of the other tables."""
-    frames, tracks = np.array(row["frames"]), tables["tracks"]
+    frames = np.array(row["frames"])
+    tracks = tables["tracks"]
     lists = {name: tracks[name].combine_chunks() for name in ("frames", "x", "y", "visible")}
     flat = {name: values.flatten().to_numpy(zero_copy_only=False) for name, values in lists.items()}
     where = lists["frames"].value_parent_indices().to_numpy(), np.searchsorted(frames, flat["frames"])
-    xy, visible = np.zeros((len(tracks), len(frames), 2), np.float32), np.zeros((len(tracks), len(frames)), bool)
-    xy[where], visible[where] = np.column_stack([flat["x"], flat["y"]]), flat["visible"]
+    xy = np.zeros((len(tracks), len(frames), 2), np.float32)
+    xy[where] = np.column_stack([flat["x"], flat["y"]])
+    visible = np.zeros((len(tracks), len(frames)), bool)
+    visible[where] = flat["visible"]
     field = MotionField(
         tracks=Tracks(xy, visible),
         times_s=np.array(row["times_s"]),
@@ -92,12 +96,14 @@ def clip_from_tables(row: dict[str, Any], tables: dict[str, pa.Table], size: tup
     )
     keyframes = [
         Keyframe(
-            position=int(np.searchsorted(frames, each["frame"])),
-            embedding=np.array(each["embedding"], np.float32),
-            tokens=np.frombuffer(each["patch_tokens"], np.int8).reshape(each["patch_rows"], each["patch_columns"], -1),
-            token_scales=np.array(each["patch_scales"], np.float32),
+            position=int(np.searchsorted(frames, feature["frame"])),
+            embedding=np.array(feature["embedding"], np.float32),
+            tokens=np.frombuffer(feature["patch_tokens"], np.int8).reshape(
+                feature["patch_rows"], feature["patch_columns"], -1
+            ),
+            token_scales=np.array(feature["patch_scales"], np.float32),
         )
-        for each in tables["features"].to_pylist()
+        for feature in tables["features"].to_pylist()
     ]
     return ExtractedClip(
         clip_id=row["clip_id"],
@@ -133,9 +139,9 @@ def read_clips(
         inside = pc.and_(pc.greater_equal(part["start_s"], start_s), pc.less(part["start_s"], end_s))
         for batch in part.filter(inside).to_batches(64):
             for row in batch.to_pylist():
-                readers = readers or {
-                    table: _ByClip(table, file_of(table, video), video, row["clip_id"]) for table in CLIP_TABLES[1:]
-                }
+                if not readers:
+                    for table in CLIP_TABLES[1:]:
+                        readers[table] = _ByClip(table, file_of(table, video), video, row["clip_id"])
                 tables = {table: reader.take(row["clip_id"]) for table, reader in readers.items()}
                 yield clip_from_tables(row, tables, (video["width"], video["height"]))
 
@@ -162,6 +168,6 @@ class _ByClip:
 
     def take(self, clip_id: int) -> pa.Table:
         if not len(self._group) or self._group["clip_id"][-1].as_py() < clip_id:
-            later = (each for each in self._groups if len(each) and each["clip_id"][-1].as_py() >= clip_id)
+            later = (group for group in self._groups if len(group) and group["clip_id"][-1].as_py() >= clip_id)
             self._group = next(later, self._group)
         return self._group.filter(pc.equal(self._group["clip_id"], clip_id))

@@ -97,6 +97,10 @@ SCHEMAS = {
         labels=pa.list_(_TEXT),
         label_scores=pa.list_(pa.float64()),
         moves=pa.bool_(),
+        number=_INT,
+        moving_probability=pa.float64(),
+        last_s=_SECONDS,
+        carried_by=_INT,
     ),
     "entities": _schema(
         entity_id=_TEXT,
@@ -120,6 +124,9 @@ SCHEMAS = {
         label=_TEXT,
         caption=_TEXT,
         object_id=_TEXT,
+        detected_as=_TEXT,
+        moving_probability=_REAL,
+        carried_by=_TEXT,
     ),
     "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(
@@ -166,6 +173,9 @@ SCHEMAS = {
         baseline=_REAL,
         camera_motion=_TEXT,
         object_id=_TEXT,
+        moving_probability=_REAL,
+        times_s=pa.list_(_SECONDS),
+        boxes=pa.list_(_REAL),
     ),
     "actions": _schema(
         entity_id=_TEXT,

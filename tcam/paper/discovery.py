@@ -19,11 +19,12 @@ STRATEGIES: dict[str, Callable[[np.ndarray, DiscoverySettings, np.random.Generat
 
 
 def short_list(scores: np.ndarray, bank: Sentences, length: int) -> np.ndarray:
-    """The best rows, best first, without those that paraphrase a better one."""
+    """Returns the best rows, best first, without those that paraphrase a better one."""
     count = min(len(scores), CAPTIONS.sentences_per_place * length)
     rows = np.sort(np.argpartition(-scores, count - 1)[:count])
     rows = rows[np.argsort(-scores[rows], kind="stable")]
-    repeats, kept = bank.paraphrases(rows, bank, rows), [0]
+    repeats = bank.paraphrases(rows, bank, rows)
+    kept = [0]
     for place in range(1, count):
         if len(kept) < length and not repeats[place, kept].any():
             kept.append(place)
@@ -31,6 +32,6 @@ def short_list(scores: np.ndarray, bank: Sentences, length: int) -> np.ndarray:
 
 
 def discover(scores: np.ndarray, bank: Sentences, plan: DiscoverySettings, seed: int) -> np.ndarray:
-    """Rows of the bank, best first."""
+    """Returns the rows of the bank to say, best first."""
     rows = short_list(scores, bank, plan.short_list)
     return rows[STRATEGIES[plan.strategy](scores[rows], plan, np.random.default_rng(seed))]

@@ -27,7 +27,7 @@ TEXT_GAIN, PICTURE_GAIN = 4.0, 0.5
 def clip_arrays(
     clip: ExtractedClip, inputs: ClipInputs, rows: np.ndarray, settings: ModelSettings, encoder: Encoder
 ) -> dict[str, np.ndarray]:
-    """What `AlignedModel.describe` reads of these tracks, in training and in use alike."""
+    """Returns what `AlignedModel.describe` reads of these tracks, in training and in use alike."""
     middles_s = bin_middles_s(clip.field.times_s, settings.time_bins)
     arrays = {"tracks": inputs.tracks[rows], "frames": frame_features(clip.field, clip.keyframes, middles_s)}
     if settings.surroundings:
@@ -61,7 +61,9 @@ class AlignedModel(nn.Module):
 
     def __init__(self, settings: ModelSettings, vocabulary: Sequence[str], embedding_width: int) -> None:
         super().__init__()
-        self.settings, self.vocabulary, self.embedding_width = settings, list(vocabulary), embedding_width
+        self.settings = settings
+        self.vocabulary = list(vocabulary)
+        self.embedding_width = embedding_width
         width = settings.width
         self.register_buffer("kept", kept_channels(settings), persistent=False)
         self.register_buffer("bank_mean", torch.zeros(embedding_width))
@@ -98,16 +100,17 @@ class AlignedModel(nn.Module):
         self.bank_covariance = (embeddings - self.bank_mean).T @ (embeddings - self.bank_mean) / len(embeddings)
 
     def describe(self, batch: dict[str, Tensor]) -> Described:
-        tracks, frames, anchors = batch["tracks"].float(), batch["frames"].float(), self.settings.anchors
+        tracks = batch["tracks"].float()
+        frames = batch["frames"].float()
+        anchors = self.settings.anchors
         valid = seen_share(tracks[:, :anchors]).any(dim=-1)
         embedding = F.normalize(frames.mean(dim=1), dim=-1)  # Eq. 3 as the paper has it
         if self.settings.motion:
             motion_map = batch["motion_map"].float() if self.settings.surroundings else None
             descriptors = self.mfa(tracks, motion_map, self.frame(PICTURE_GAIN * frames))  # Eq. 1
             if self.settings.shortcut:  # the starter's trunk tells what moves, and keeps little of which way
-                descriptors = descriptors + masked_mean(
-                    self.shortcut((tracks * self.kept)[..., VELOCITY]), seen_share(tracks)
-                )
+                velocities = (tracks * self.kept)[..., VELOCITY]
+                descriptors = descriptors + masked_mean(self.shortcut(velocities), seen_share(tracks))
         else:
             places = masked_mean(tracks[..., :2], seen_share(tracks))
             descriptors = self.place(places) + self.frame(PICTURE_GAIN * embedding)[:, None]
@@ -116,10 +119,10 @@ class AlignedModel(nn.Module):
             appearance = batch["patches"].float().take_along_dim(batch["patch_of_track"][..., None], dim=1)
             descriptors = descriptors + self.look(PICTURE_GAIN * appearance)
         if self.settings.motion:
-            shares = self.attend(descriptors[:, :anchors])[..., 0].float().masked_fill(~valid, -torch.inf).softmax(-1)
-            embedding = F.normalize(
-                embedding + self.to_text_space(masked_mean(descriptors[:, :anchors], shares)), dim=-1
-            )
+            attention = self.attend(descriptors[:, :anchors])[..., 0].float()
+            shares = attention.masked_fill(~valid, -torch.inf).softmax(-1)
+            pooled = masked_mean(descriptors[:, :anchors], shares)
+            embedding = F.normalize(embedding + self.to_text_space(pooled), dim=-1)
         return Described(
             tracks=tracks[:, :anchors] * self.kept,
             valid=valid,
@@ -130,14 +133,14 @@ class AlignedModel(nn.Module):
         )
 
     def queries(self, texts: Sequence[str], embeddings: Tensor) -> Tensor:
-        """(len(texts), width). The plain cosine has no use for them."""
+        """Returns (len(texts), width) queries. The plain cosine has no use for them."""
         if self.settings.grounding == "cosine":
             return embeddings.new_zeros(len(embeddings), 0)
         queries = self.read(self._centred(embeddings))
         return queries + self.text([without_places(text) for text in texts]) if self.settings.motion_words else queries
 
     def relevance(self, clips: Described, queries: Tensor, embeddings: Tensor, anchors_only: bool = False) -> Tensor:
-        """Eq. 2: logits (B, Q, N) for (B, Q, width) queries and their (B, Q, E) embeddings."""
+        """Returns the (B, Q, N) logits of Eq. 2 for (B, Q, width) queries and their (B, Q, E) embeddings."""
         anchors = self.settings.anchors
         rows = slice(anchors if anchors_only else None)
         if self.settings.grounding == "cosine":
@@ -156,13 +159,14 @@ class AlignedModel(nn.Module):
         return logits.float() + self.likeness * (alike / (spread + 1e-3)).mT
 
     def shown(self, clips: Described, logits: Tensor, embeddings: Tensor) -> Tensor:
-        """(B, Q, K) logits that each sentence holds in each bin of time."""
+        """Returns (B, Q, K) logits that each sentence holds in each bin of time."""
         anchors = self.settings.anchors
-        relevance, descriptors = logits[..., :anchors].sigmoid(), clips.descriptors[:, :anchors]
+        relevance = logits[..., :anchors].sigmoid()
+        descriptors = clips.descriptors[:, :anchors]
         return self.span(relevance, clips.tracks, descriptors, clips.frames, self._centred(embeddings)).float()
 
     def standing(self, clips: Described, embeddings: Tensor) -> Tensor:
-        """(B, sentences): by how many standard deviations each is nearer than the sentences of training are."""
+        """Returns (B, sentences): by how many standard deviations each is nearer than the training sentences are."""
         spread = ((clips.embedding @ self.bank_covariance) * clips.embedding).sum(dim=-1, keepdim=True)
         usual = clips.embedding @ self.bank_mean
         return (clips.embedding @ embeddings.T - usual[:, None]) / (spread.clamp(min=0).sqrt() + 1e-4)
@@ -180,7 +184,7 @@ def _embolden(*layers: nn.Module) -> None:
 
 
 def _silent(inputs: int, outputs: int) -> nn.Linear:
-    """Starts at zero, so that it does not upset a trunk that is trained already."""
+    """Returns a layer that starts at zero, so that it does not upset a trunk that is trained already."""
     layer = nn.Linear(inputs, outputs, bias=False)
     nn.init.zeros_(layer.weight)
     return layer

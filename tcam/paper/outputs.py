@@ -12,20 +12,20 @@ FLOOR_QUANTILE, PEAK_TRACKS = 0.1, 3
 
 
 def relevant_above(relevance: np.ndarray) -> np.ndarray:
-    """(..., N) to (..., 1): halfway from the background to the peak. A ranking loss sets no level of its own."""
+    """Returns the (..., 1) level halfway from the background to the peak of (..., N). A ranking loss sets none."""
     peak = np.sort(relevance, axis=-1)[..., -PEAK_TRACKS:].mean(axis=-1, keepdims=True)
     return (np.quantile(relevance, FLOOR_QUANTILE, axis=-1, keepdims=True) + peak) / 2
 
 
 def best_span(likelihood: np.ndarray) -> range:
-    """The run of frames that gains most, where a frame gains by being above half of the peak."""
+    """Returns the run of frames that gains most, where a frame gains by being above half of the peak."""
     gains = np.concatenate([[0], np.cumsum(likelihood - likelihood.max() / 2)])
     stop = 1 + int(np.argmax(gains[1:] - np.minimum.accumulate(gains[:-1])))
     return range(int(np.argmin(gains[:stop])), stop)
 
 
 def with_source_frames(clips: Iterable[ExtractedClip], n_frames: int) -> Iterator[tuple[ExtractedClip, range]]:
-    """Each clip of a video with all the frames that it stands for, tracked or not."""
+    """Yields each clip of a video with all the frames that it stands for, tracked or not."""
     waiting = None
     for clip in clips:
         if waiting is not None:
@@ -36,13 +36,13 @@ def with_source_frames(clips: Iterable[ExtractedClip], n_frames: int) -> Iterato
 
 
 def among(frames: Sequence[int], source: range) -> np.ndarray:
-    """Those of the sorted `frames` that lie in `source`."""
+    """Returns those of the sorted `frames` that lie in `source`."""
     first, stop = np.searchsorted(frames, [source.start, source.stop])
     return np.array(frames[first:stop], np.int64)
 
 
 def tracks_at(clip: ExtractedClip, frames: np.ndarray) -> Tracks:
-    """The tracks on source frames. They run straight between tracked frames, and straight on after the last."""
+    """Returns the tracks on source frames. They run straight between tracked frames, and on after the last."""
     tracks = clip.field.tracks
     if len(clip.frames) < 2:
         return Tracks(tracks.xy_px.repeat(len(frames), axis=1), tracks.visible.repeat(len(frames), axis=1))
@@ -53,13 +53,15 @@ def tracks_at(clip: ExtractedClip, frames: np.ndarray) -> Tracks:
 
 
 def region_on(clip: ExtractedClip, rows: np.ndarray, regions: dict[int, Region], frame: int) -> Region | None:
-    """On any source frame: that of the nearest tracked frame, moved on as far as these tracks go in between."""
+    """Returns the region of the nearest tracked frame, moved as far as these tracks go to the source frame."""
     at = int(np.abs(clip.frames - frame).argmin())
     if at not in regions or clip.frames[at] == frame or len(clip.frames) < 2:
         return regions.get(at)
-    step, region = int(np.clip(at - (frame < clip.frames[at]), 0, len(clip.frames) - 2)), regions[at]
+    step = int(np.clip(at - (frame < clip.frames[at]), 0, len(clip.frames) - 2))
+    region = regions[at]
     tracks = clip.field.tracks[rows]
-    if not len(steps_px := np.diff(tracks.xy_px[tracks.stepped[:, step], step : step + 2], axis=1)[:, 0]):
+    steps_px = np.diff(tracks.xy_px[tracks.stepped[:, step], step : step + 2], axis=1)[:, 0]
+    if not len(steps_px):
         return region
     along = (frame - clip.frames[at]) / (clip.frames[step + 1] - clip.frames[step])
     size = region.width, region.height

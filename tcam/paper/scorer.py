@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from tcam.captioning.features import ClipFeatures
 from tcam.grounding.config import TRAINED
 from tcam.grounding.scorer import Asked, EncodedClip, Grounding, Sentences, as_tensor
-from tcam.instances.features import ClipFeatures
 from tcam.models.encoders import Encoder
 from tcam.models.motion.inputs import Kinematics, bin_middles_s
 from tcam.paper.network import AlignedModel, Described, clip_arrays
@@ -21,7 +21,9 @@ PAIRS_AT_ONCE = 2**19  # of sentences and tracks
 
 class TrainedScorer:
     def __init__(self, model: AlignedModel, encoder: Encoder, device: str) -> None:
-        self.model, self.encoder, self.device = model.to(device), encoder, device
+        self.model = model.to(device)
+        self.encoder = encoder
+        self.device = device
 
     @torch.inference_mode()
     def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences:
@@ -42,7 +44,7 @@ class TrainedScorer:
 
     def ground(self, window: Sequence[EncodedClip], asked: Asked) -> Iterator[list[Grounding | None]]:
         for sentences, row in asked:
-            yield [each.ground(sentences, np.array([row]), 0)[0] for each in window]
+            yield [encoded.ground(sentences, np.array([row]), 0)[0] for encoded in window]
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,12 @@ class _WholeClip:
 
     @torch.inference_mode()
     def fit(self, sentences: Sentences) -> np.ndarray:
-        anchors, peaks = self.described.valid.shape[1], []
+        anchors = self.described.valid.shape[1]
+        peaks = []
         for rows in torch.arange(len(sentences.texts)).split(PAIRS_AT_ONCE // anchors):
-            asked = sentences.queries[None, rows], sentences.embeddings[None, rows]
-            logits = self.model.relevance(self.described, *asked, anchors_only=True)[0]
+            queries = sentences.queries[None, rows]
+            embeddings = sentences.embeddings[None, rows]
+            logits = self.model.relevance(self.described, queries, embeddings, anchors_only=True)[0]
             peaks.append(logits.topk(min(PEAK_TRACKS, anchors)).values.sigmoid().mean(dim=1))
         return torch.cat(peaks).cpu().numpy()
 
@@ -72,9 +76,11 @@ class _WholeClip:
 
     @torch.inference_mode()
     def ground(self, sentences: Sentences, rows: np.ndarray, number: int) -> list[Grounding | None]:
-        middles_s, step = bin_middles_s(self.times_s, self.model.settings.time_bins), PAIRS_AT_ONCE // len(self.order)
+        middles_s = bin_middles_s(self.times_s, self.model.settings.time_bins)
+        step = PAIRS_AT_ONCE // len(self.order)
         found: list[Grounding | None] = []
-        for part in (rows[first : first + step] for first in range(0, len(rows), step)):
+        for first in range(0, len(rows), step):
+            part = rows[first : first + step]
             embeddings = sentences.embeddings[part][None]
             logits = self.model.relevance(self.described, sentences.queries[part][None], embeddings)
             shown = self.model.shown(self.described, logits, embeddings)[0].sigmoid().cpu().numpy()

@@ -11,9 +11,9 @@ from tcam.errors import UsageError
 from tcam.index.changes import require_current
 from tcam.index.reader import Index, require_annotated
 from tcam.paper.outputs import best_span
-from tcam.stages.annotate import ground
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
+from tcam.stages.ground import ground
 from tcam.text.sentences import tidy
 from tcam.tracking.masks.refiners import as_tracked
 from tcam.types import Row
@@ -37,14 +37,16 @@ class _Moment:
 
 
 def ground_text(index: Index, video: Row, text: str, advance: Callable[[float], None] = lambda _: None) -> Found | None:
-    """The one span in which it holds best."""
-    if not (text := tidy(text)):
+    """Returns the one span in which the text holds best, or None if it holds nowhere."""
+    text = tidy(text)
+    if not text:
         raise UsageError("Say what to look for, such as 'the dog on the left'.")
     require_annotated(video)
-    parts, moments = Components(AnnotationConfig.of(index), best_device(index.device)), []
+    parts = Components(AnnotationConfig.of(index), best_device(index.device))
+    moments = []
     refine = parts.refiner.for_video(video) if unchanged_source(video) else as_tracked
     sentences = parts.scorer.sentences([text], parts.encoder.encode_texts([text]))
-    for clip, [grounding] in ground(parts, index.clips_of(video), [(sentences, 0)], {}):
+    for clip, [grounding] in ground(parts, index.clips_of(video), [(sentences, 0)]):
         times_s = [*clip.field.times_s.tolist(), clip.end_s]
         advance(times_s[-1] - times_s[0])
         if grounding is None:
@@ -62,10 +64,11 @@ def ground_text(index: Index, video: Row, text: str, advance: Callable[[float], 
         return None
     span = [moments[place] for place in best_span(likelihoods)]
     rows = [moment.region for moment in span if moment.region]
+    span_track_ids = [moment.track_ids for moment in span if moment.track_ids is not None]
     return Found(
         score=float(np.mean([moment.likelihood for moment in span])),
         start_s=rows[0]["time_s"],
         end_s=span[-1].end_s,
-        track_ids=np.unique(np.concatenate([each.track_ids for each in span if each.track_ids is not None])).tolist(),
+        track_ids=np.unique(np.concatenate(span_track_ids)).tolist(),
         regions=rows,
     )

@@ -29,7 +29,8 @@ _FINDINGS = f"""
            category, colour, heading_deg, speed_px_s, displacement_px, area_share, label,
            coalesce(object_id, entity_id) AS object_id, {CAMERA}, camera_motion,
            recorded_at + to_seconds(expressions.start_s) AS start_at,
-           recorded_at + to_seconds(expressions.end_s) AS end_at
+           recorded_at + to_seconds(expressions.end_s) AS end_at,
+           moving_probability, carried_by
     FROM {{expressions}} AS expressions JOIN {{entities}} AS entities USING (video_id, entity_id)
     JOIN videos USING (video_id)
     WHERE status = 'ok'

@@ -15,7 +15,7 @@ from typing import TypeVar
 from tcam.archive.streams import streams_to_extract
 from tcam.config.settings import Settings
 from tcam.errors import TcamError
-from tcam.index.chunks import Chunks
+from tcam.index.chunks import ChunkJob, Chunks
 from tcam.index.publishing import Publisher, Spread
 from tcam.index.staging import StagedVideo
 from tcam.io.storage import in_parallel, remove
@@ -25,7 +25,7 @@ from tcam.runs.reporter import Reporter
 from tcam.runs.statistics import RunStatistics
 from tcam.runs.suspects import Suspects
 from tcam.runs.weights import store_embeddings
-from tcam.stages.annotate import Annotate
+from tcam.stages.annotate import Annotate, chunks_of
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.extract import Probed, Receipt, SegmentJob, assemble, probe
 from tcam.stages.faults import RetryableError, guarded
@@ -208,25 +208,24 @@ class Rounds:
 
     def _annotate(self, videos: list[StagedVideo], config: AnnotationConfig) -> list[StagedVideo]:
         """Returns the videos that are now fully annotated, and those that have failed."""
-        chunked_videos = [
-            Chunks(staged, config.annotation_id, config.movers_id, self.settings.segment_s)
-            for staged in videos
-            if staged.row["status"] == "ok"
-        ]
+        chunked_videos = [chunks_of(staged, config) for staged in videos if staged.row["status"] == "ok"]
+        with self.statistics.timing("track"):
+            if jobs := _jobs_of(Chunks.tracking_jobs, chunked_videos):
+                self._run_chunks("track", "Tracking", jobs, config)
         with self.statistics.timing("annotate"):
-            jobs = []
-            for video_jobs in in_parallel(Chunks.jobs, chunked_videos):
-                jobs.extend(video_jobs)
-            if jobs:
+            if jobs := _jobs_of(Chunks.describing_jobs, chunked_videos):
                 for texts, uri in config.to_embed(sentences_too=config.uses_sentences):
                     store_embeddings(self.executor, config.settings, texts, uri, self.reporter)
-                # The first job ignores the deadline, so that even a short run gets something done.
-                jobs[1:] = [replace(job, deadline=self.deadline) for job in jobs[1:]]
-                total_s = sum(job.seconds for job in jobs)
-                self._follow("annotate", "Annotating", total_s, self.executor.run(Annotate, (config,), jobs))
+                self._run_chunks("annotate", "Annotating", jobs, config)
         failed = [staged for staged in videos if staged.row["status"] == "failed"]
         annotated = [staged for staged in in_parallel(Chunks.outcome, chunked_videos) if staged]
         return annotated + failed
+
+    def _run_chunks(self, stage: str, label: str, jobs: list[ChunkJob], config: AnnotationConfig) -> None:
+        # The first job ignores the deadline, so that even a short run gets something done.
+        jobs[1:] = [replace(job, deadline=self.deadline) for job in jobs[1:]]
+        total_s = sum(job.seconds for job in jobs)
+        self._follow(stage, label, total_s, self.executor.run(Annotate, (config,), jobs))
 
     def _for_each(self, step: Callable[[StagedVideo, Settings], Result], videos: list[StagedVideo]) -> Iterator[Result]:
         """Runs a step that needs no model on every video, and yields the results of those that met no error."""
@@ -250,6 +249,10 @@ class Rounds:
                 self.statistics.note([result])
             else:
                 yield result
+
+
+def _jobs_of(plan: Callable[[Chunks], list[ChunkJob]], videos: list[Chunks]) -> list[ChunkJob]:
+    return [job for video_jobs in in_parallel(plan, videos) for job in video_jobs]
 
 
 def _count_fitting(amounts: Iterable[float], limit: float) -> int:

@@ -30,7 +30,7 @@ class AnnotationConfig:
 
     @classmethod
     def of(cls, index: Index) -> "AnnotationConfig":
-        """The one in force, in an index that has been annotated."""
+        """Returns the configuration in force in an index that has been annotated."""
         return cls(index, AnnotationFiles(**index.require()["labelling"]), index.settings())
 
     @property
@@ -56,7 +56,7 @@ class AnnotationConfig:
 
     @property
     def finds_objects(self) -> bool:
-        """If not, a trained model takes each clip whole, as in the paper."""
+        """Says whether objects are found. If not, a trained model takes each clip whole, as in the paper."""
         return bool(self.files.objects or not self.files.model_encoder)
 
     @property
@@ -65,40 +65,47 @@ class AnnotationConfig:
 
     @property
     def copies(self) -> list[str]:
-        """The names of the models and banks in force."""
+        """Returns the names of the models and banks in force."""
         files = self.files
         names = files.model, files.subjects, files.sentences, files.outlining, files.actions, files.objects
         return sorted({name for name in names if name})
 
     def copy_in(self) -> None:
-        """The names follow from the content, so this needs no lock."""
+        """Copies the new files into the index. Their names follow from their content, so this needs no lock."""
         while self.new_files:
             name, data = self.new_files.popitem()
             if not exists(self._uri(name)):
                 replace_bytes(self._uri(name), data)
 
     def adopt(self, writer: IndexWriter) -> None:
-        """Later runs inherit it."""
+        """Records this configuration in the index, so that later runs inherit it."""
         self.copy_in()
         writer.record(labelling=asdict(self.files))
 
     def to_embed(self, sentences_too: bool) -> Iterator[tuple[list[str], str]]:
-        """Texts whose embeddings are not there yet, and where they go."""
-        for name in {self.files.outlining, self.files.subjects} if self.finds_objects else ():
-            if not exists(uri := self._uri(self._embeddings_name("prompts", name))):
-                yield self.read_lexicon(name).prompts, uri
+        """Yields the texts whose embeddings are not there yet, and where those go."""
+        if self.finds_objects:
+            for name in {self.files.outlining, self.files.subjects}:
+                uri = self._uri(self._embeddings_name("prompts", name))
+                if not exists(uri):
+                    yield self.read_lexicon(name).prompts, uri
         texts = self.action_bank().action_prompts if self.says_actions else []
-        if texts and not exists(uri := self._uri(self._embeddings_name("actions", texts))):
-            yield texts, uri
-        if sentences_too and not exists(uri := self._uri(self.sentences_name)):
-            yield self.texts(), uri
+        if texts:
+            uri = self._uri(self._embeddings_name("actions", texts))
+            if not exists(uri):
+                yield texts, uri
+        if sentences_too:
+            uri = self._uri(self.sentences_name)
+            if not exists(uri):
+                yield self.texts(), uri
 
     def read_model(self, name: str | None = None) -> ModelFile:
         name = name or self.files.model
         return ModelFile.of(self._uri(name), self.index.read_copy(name))
 
     def read_lexicon(self, name: str | None = None) -> Bank:
-        return parse_bank(self.index.read_copy(name := name or self.files.subjects).decode(), name)
+        name = name or self.files.subjects
+        return parse_bank(self.index.read_copy(name).decode(), name)
 
     def read_subjects(self, name: str | None = None) -> tuple[Bank, np.ndarray]:
         embeddings = read_array(self._uri(self._embeddings_name("prompts", name or self.files.subjects)))
@@ -106,14 +113,15 @@ class AnnotationConfig:
         return bank, upgrade.prompt_embeddings(embeddings, bank).astype(np.float32)
 
     def read_actions(self) -> tuple[Bank, np.ndarray, np.ndarray]:
-        """That bank, and the embeddings of its pictures and of its clothes."""
-        texts = (bank := self.action_bank()).action_prompts
+        """Returns the action bank, and the embeddings of its pictures and of its clothes."""
+        bank = self.action_bank()
+        texts = bank.action_prompts
         embeddings = read_array(self._uri(self._embeddings_name("actions", texts))) if texts else np.zeros((0, 0))
         pictures, clothes = np.split(embeddings.astype(np.float32), [len(bank.pictures)])
         return bank, pictures, clothes
 
     def action_bank(self) -> Bank:
-        """With the actions that the model has learnt."""
+        """Returns the bank with the actions that the model has learnt."""
         header = self.read_model(self.files.actions).header if self.files.actions else {}
         return self.read_lexicon().with_actions([Action(**fields) for fields in header.get("bank_actions", [])])
 
@@ -128,7 +136,8 @@ class AnnotationConfig:
         return f"banks/{digest(json.dumps([kind, bank, self.settings.encoder_name]).encode())}.npy"
 
     def texts(self) -> list[str]:
-        if name := self.files.sentences:
+        name = self.files.sentences
+        if name:
             return SentenceBank.parse(self.index.read_copy(name), name).texts
         return SentenceBank.of(self.read_lexicon().sentences(), "The bank").texts
 
@@ -139,7 +148,7 @@ class AnnotationConfig:
 def choose_annotation(
     index: Index, settings: Settings, model: ModelFile | None, bank: Bank | SentenceBank | None, bank_name: str | None
 ) -> AnnotationConfig:
-    """What was asked for, else what the index has, else the starter and the model's own bank."""
+    """Returns what was asked for, else what the index has, else the starter and the model's own bank."""
     stored = index.manifest().get("labelling", {})
     values = dict(stored)
     files: dict[str, bytes] = {}
@@ -156,7 +165,8 @@ def choose_annotation(
     actions = None
     if model and model.is_of_actions:  # it goes beside the model that finds the objects
         require_fit(f"The model {model.name}", model.encoder, settings.encoder_name)
-        actions, model = model, None
+        actions = model
+        model = None
     if model or not values:
         model = model or ModelFile.at(STARTER)
         values |= {"model": copy("models", model.data, "safetensors"), "model_encoder": model.encoder, "objects": None}
@@ -175,7 +185,12 @@ def choose_annotation(
     if isinstance(bank, Bank):
         values |= {"subjects": copy("banks", upgrade.bank_copy(bank), "yaml"), "sentences": None}
     elif bank or (model and not values["bank_was_named"]):
-        texts = bank.texts if bank else model.sentences if model else []
+        if bank:
+            texts = bank.texts
+        elif model:
+            texts = model.sentences
+        else:
+            texts = []
         if bank or "subjects" not in values:
             values["subjects"] = copy("banks", BUILT_IN_BANK.read_bytes(), "yaml")
         values["sentences"] = copy("banks", SentenceBank(texts).dump(), "parquet") if texts else None
@@ -185,6 +200,7 @@ def choose_annotation(
         config = replace(config, files=upgrade.with_action_model(config.files, starter_actions))
     if isinstance(bank, SentenceBank) and bank.embeddings is not None:
         require_fit(f"The bank {bank_name}", bank.encoder, settings.encoder_name)
-        np.save(buffer := BytesIO(), bank.embeddings)
+        buffer = BytesIO()
+        np.save(buffer, bank.embeddings)
         files[config.sentences_name] = buffer.getvalue()
     return config

@@ -7,7 +7,6 @@ import numpy as np
 
 from tcam.config.settings import Settings
 from tcam.models.detectors import Detector
-from tcam.models.detectors.schedule import detect_in_clip
 from tcam.models.encoders import Encoder
 from tcam.models.points import Tracker
 from tcam.models.points.camera import estimate_camera, without_objects
@@ -15,6 +14,7 @@ from tcam.models.points.camera_motion import describe_camera
 from tcam.models.points.landmarks import Landmarks
 from tcam.models.points.seeds import SeedGrid
 from tcam.stages.compacting import merged_tokens, rounded
+from tcam.tracking.searching import search_clip
 from tcam.types import ExtractedClip, Keyframe, MotionField, Tracks
 from tcam.video.preview import encode_preview
 from tcam.video.types import Clip, VideoInfo
@@ -31,8 +31,9 @@ class TrackedClip:
 
 
 def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo, settings: Settings, number: int) -> TrackedClip:
-    """Tracks count from zero, and `shot` is 1 if a cut comes just before the clip."""
-    field, chosen = _motion_field(tracker, clip, video), _keyframe_images(clip, settings)
+    """Returns the tracked clip. Its tracks count from zero, and `shot` is 1 if a cut comes just before the clip."""
+    field = _motion_field(tracker, clip, video)
+    chosen = _keyframe_images(clip, settings)
     extracted = ExtractedClip(
         clip_id=number,
         shot=int(clip.after_cut),
@@ -42,25 +43,30 @@ def track_clip(tracker: Tracker, clip: Clip, video: VideoInfo, settings: Setting
         field=field,
         camera_motion=describe_camera(field),
         keyframes=[],
-        preview=encode_preview([clip.images[each] for each in clip.nearest_images]),
+        preview=encode_preview([clip.images[index] for index in clip.nearest_images]),
     )
     return TrackedClip(extracted, clip.pictured.start + chosen, clip.images[chosen], clip.stills)
 
 
 def detect_objects(detector: Detector, tracked: TrackedClip) -> TrackedClip:
-    detections = detect_in_clip(detector, tracked.clip.field, tracked.stills)
+    detections = search_clip(detector, tracked.clip.field, tracked.stills)
     field = without_objects(tracked.clip.field, detections)
     clip = replace(tracked.clip, detections=detections, field=field, camera_motion=describe_camera(field))
     return replace(tracked, clip=clip, stills={})
 
 
 def encode_keyframes(encoder: Encoder, clips: Sequence[TrackedClip]) -> list[ExtractedClip]:
-    """In one batch."""
-    encoded = zip(*encoder.encode_images([image for each in clips for image in each.images]), strict=True)
-    return [
-        replace(each.clip, keyframes=[_keyframe(each.clip, at, *next(encoded)) for at in each.positions.tolist()])
-        for each in clips
-    ]
+    """Returns the clips with their keyframes, which are all encoded in one batch."""
+    images = [image for tracked in clips for image in tracked.images]
+    encoded = zip(*encoder.encode_images(images), strict=True)
+    finished = []
+    for tracked in clips:
+        keyframes = []
+        for at in tracked.positions.tolist():
+            embedding, tokens = next(encoded)
+            keyframes.append(_keyframe(tracked.clip, at, embedding, tokens))
+        finished.append(replace(tracked.clip, keyframes=keyframes))
+    return finished
 
 
 def _keyframe(clip: ExtractedClip, at: int, embedding: np.ndarray, tokens: np.ndarray) -> Keyframe:
@@ -88,7 +94,7 @@ def _still_grid(width: int, height: int) -> Tracks:
 
 
 def _keyframe_images(clip: Clip, settings: Settings) -> np.ndarray:
-    """Indices of the middles of equal parts of the pictures, each of about `keyframe_s`."""
+    """Returns the indices of the middles of equal parts of the pictures, each of about `keyframe_s`."""
     length_s = [*clip.times_s, clip.end_s][clip.pictured.stop] - clip.times_s[clip.pictured.start]
     slack = 0.1 if settings.detector == "none" else 0.5  # a detector names most objects by itself
     count = max(1, int(np.ceil(length_s / settings.keyframe_s - slack)))

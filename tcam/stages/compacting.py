@@ -10,7 +10,8 @@ STEP_SHARE = 1 / 8  # of a track's usual step, to which its places are rounded,
 GRAINS_PX = 1 / 64, 1 / 4  # within these shares of a tracked pixel. Any coarser, slow movers fall apart
 MOVING_UNITS = 0.02  # of `MotionField.unit_px`, which a track on a mover travels in its life
 OBJECT_S = 1.0  # either side of a keyframe, within which a detection marks the place of an object
-TOKENS, SCENE_TOKENS = 80, 24  # that differ in a keyframe, and of those for the scene between the objects
+TOKENS = 80  # that differ in a keyframe
+SCENE_TOKENS = 24  # of those, for the scene between the objects
 
 
 def rounded(tracks: Tracks, pixel_px: float) -> Tracks:
@@ -26,10 +27,12 @@ def merged_tokens(tokens: np.ndarray, clip: ExtractedClip, at: int) -> np.ndarra
     """Patches that look alike share their mean. Those on objects merge only with each other, and keep more detail."""
     if not clip.detections:
         return tokens
-    busy, merged = _on_objects(clip, at, tokens.shape[:2]), tokens.copy()
+    busy = _on_objects(clip, at, tokens.shape[:2])
+    merged = tokens.copy()
     for_scene = min(SCENE_TOKENS, int(np.count_nonzero(~busy)))
     for chosen, count in ((~busy, for_scene), (busy, TOKENS - for_scene)):
-        if len(own := tokens[chosen]) > count:
+        own = tokens[chosen]
+        if len(own) > count:
             clusters = fcluster(linkage(own, "ward"), count, "maxclust")
             alike = (clusters[:, None] == np.unique(clusters)).astype(tokens.dtype)
             merged[chosen] = alike @ ((alike / alike.sum(axis=0)).T @ own)
@@ -37,16 +40,20 @@ def merged_tokens(tokens: np.ndarray, clip: ExtractedClip, at: int) -> np.ndarra
 
 
 def _on_objects(clip: ExtractedClip, at: int, shape: tuple[int, ...]) -> np.ndarray:
-    """The patches in which the detector has seen something, or something moves."""
-    field, busy = clip.field, np.zeros(shape, bool)
+    """Returns the patches in which the detector has seen something, or something moves."""
+    field = clip.field
+    busy = np.zeros(shape, bool)
 
     def cells(xy: np.ndarray) -> tuple[np.ndarray, ...]:
         return tuple((xy[:, ::-1] / field.size[::-1] * shape).astype(int).clip(0, np.subtract(shape, 1)).T)
 
     way_px = np.linalg.norm(scene_steps_px(field).sum(axis=1), axis=1)
-    busy[cells(field.tracks.xy_px[field.tracks.visible[:, at] & (way_px > MOVING_UNITS * field.unit_px), at])] = True
+    is_moving = field.tracks.visible[:, at] & (way_px > MOVING_UNITS * field.unit_px)
+    busy[cells(field.tracks.xy_px[is_moving, at])] = True
     gaps_s = {other: abs(field.times_s[other] - field.times_s[at]) for other in clip.detections}
-    for other in (other for other, gap_s in gaps_s.items() if gap_s <= max(OBJECT_S, min(gaps_s.values()))):
+    max_gap_s = max(OBJECT_S, min(gaps_s.values()))
+    nearby = [other for other, gap_s in gaps_s.items() if gap_s <= max_gap_s]
+    for other in nearby:
         for box in clip.detections[other].boxes_px:
             (top, bottom), (left, right) = cells(box.reshape(2, 2))
             busy[top : bottom + 1, left : right + 1] = True

@@ -5,18 +5,17 @@ from typing import cast
 
 import numpy as np
 
-from tcam.association.search_embeddings import SearchEmbedder
 from tcam.captioning.actions.evidence import EvidenceGatherer
 from tcam.captioning.actions.recogniser import ActionRecogniser
+from tcam.captioning.appearance import with_appearances
 from tcam.captioning.captioner import Captioner
+from tcam.captioning.classifier import ZeroShotClassifier
 from tcam.captioning.factored import FactoredCaptioner
+from tcam.captioning.features import ClipFeatures
+from tcam.captioning.motion_encoder import MotionEncoder
+from tcam.captioning.search_embeddings import SearchEmbedder
 from tcam.grounding.scorer import Sentences, SentenceScorer
 from tcam.grounding.zero_shot import ZeroShotScorer
-from tcam.instances import InstanceSource
-from tcam.instances.classifier import ZeroShotClassifier
-from tcam.instances.detected.source import DetectionSource
-from tcam.instances.motion import MotionSource
-from tcam.instances.motion_encoder import MotionEncoder
 from tcam.models.encoders import load_encoder
 from tcam.models.motion.bodies import ActionModel
 from tcam.models.motion.network import MotionModel
@@ -28,25 +27,25 @@ from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.model_files import Network, load_model
 from tcam.text.bank import Bank
 from tcam.tracking.masks.refiners import MASK_REFINERS
+from tcam.tracking.segmenter import MotionSegmenter
+from tcam.types import Instance
 
 
 class Components:
     def __init__(self, config: AnnotationConfig, device: str) -> None:
-        self.config, self.settings, self.device = config, config.settings, device
+        self.config = config
+        self.settings = config.settings
+        self.device = device
         self.encoder = load_encoder(self.settings, device)
         self.refiner = MASK_REFINERS[self.settings.masks](self.settings, device)
 
     @cached_property
-    def sources(self) -> list[InstanceSource]:
-        """They use the built-in bank, so that no other changes the objects."""
-        if not self.config.finds_objects:
-            return []
-        return [DetectionSource(MotionSource(self._motion, self._classifier(self.config.files.outlining)))]
+    def segmenter(self) -> MotionSegmenter:
+        return MotionSegmenter(self._motion.model, self.device)
 
-    @property
-    def scorers_sources(self) -> list[InstanceSource]:
-        """A model that has learnt sentences takes a clip whole."""
-        return [] if self.config.files.model_encoder else self.sources
+    def look_at(self, instances: list[Instance], features: ClipFeatures) -> list[Instance]:
+        """Returns the instances with their appearances."""
+        return with_appearances(instances, features, self._classifier) if instances else []
 
     @cached_property
     def captioner(self) -> Captioner:
@@ -67,7 +66,7 @@ class Components:
     def scorer(self) -> SentenceScorer:
         if isinstance(self._model, AlignedModel):
             return TrainedScorer(self._model, self.encoder, self.device)
-        return ZeroShotScorer(self._motion, self._classifier(self.config.files.subjects), self.encoder)
+        return ZeroShotScorer(self._motion, self._classifier, self.encoder)
 
     @cached_property
     def sentences(self) -> Sentences:
@@ -100,5 +99,6 @@ class Components:
         classifier = ZeroShotClassifier(*self.config.read_subjects(), clothes=self._actions[2])
         return FactoredCaptioner(self._motion, classifier, self.recogniser, self.settings)
 
-    def _classifier(self, bank: str) -> ZeroShotClassifier:
-        return ZeroShotClassifier(*self.config.read_subjects(bank))
+    @cached_property
+    def _classifier(self) -> ZeroShotClassifier:
+        return ZeroShotClassifier(*self.config.read_subjects())

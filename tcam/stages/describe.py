@@ -1,110 +1,146 @@
-"""Takes videos through both stages in this process. Each is staged in a temporary folder, and never published."""
+"""Describing, which adds words to finished tracks. It never adds or drops one.
 
-import glob
-import logging
-import tempfile
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from functools import cache, partial
-from typing import Any, cast
+    a chunk's instances ─ captioner ─▶ sightings ─ Findings ─▶ entities, boxes, expressions, regions
 
-import pyarrow as pa
+Any worker can take any chunk. Only `Findings`, which is cheap, sees the whole video.
+"""
 
-from tcam.archive.changes import find_changes
-from tcam.archive.clocks import settle_times
-from tcam.archive.listing import list_archive
-from tcam.archive.streams import streams_to_extract
-from tcam.config.settings import Settings
-from tcam.datasets.bank_sources import read_source
-from tcam.devices import best_device
-from tcam.errors import BadVideoError, UsageError
+import math
+from collections.abc import Iterator
+
+import pyarrow.compute as pc
+
+from tcam.captioning.config import ENTITIES
+from tcam.captioning.entities import Entity, Extension
+from tcam.captioning.features import ClipFeatures
+from tcam.captioning.serialisation import dump_sighting, load_sighting
+from tcam.captioning.sightings import Sighting
+from tcam.captioning.template import CaptionTemplate
 from tcam.index.chunks import Chunks
-from tcam.index.parquet import read_table
-from tcam.index.reader import Index
-from tcam.index.schemas import SCHEMAS
-from tcam.index.staging import StagedVideo, extraction_id
-from tcam.io.storage import existing, remove
-from tcam.models.encoders import load_encoder
-from tcam.models.encoders.cache import save_embeddings
-from tcam.models.motion.header import ModelFile
-from tcam.stages.annotate import Annotate
-from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
-from tcam.stages.extract import Extract, Receipt, assemble, probe
-from tcam.stages.faults import RetryableError
-from tcam.types import Row
-from tcam.video.isolated import DecoderProcess
+from tcam.paper.linking import SentenceLinker
+from tcam.stages.components import Components
+from tcam.stages.rows import (
+    BoxRows,
+    CameraHistory,
+    StillBoxes,
+    action_rows,
+    entity_row,
+    expression_row,
+    region_rows,
+    still_row,
+)
+from tcam.tracking.masks.regions import Refine
+from tcam.tracking.stored import StoredInstances
+from tcam.types import ExtractedClip, Instance, Row
 
-TABLES = ("entities", "expressions", "regions")
+Rows = Iterator[tuple[str, list[Row]]]  # each lot with the name of its table
 
 
-def describe_videos(
-    locations: list[str], settings: Settings, model: str | None, bank: str | None
-) -> dict[str, pa.Table]:
-    """Among several, one that cannot be read gets a warning and a `failed` row."""
-    queue = deque(_listed(locations, settings))
-    is_alone = len(queue) == 1
-    videos: dict[str, Row] = {}
-    parts = []
-    files = ModelFile.at(model) if model else None, read_source(bank) if bank else None
-    with closing(DecoderProcess()) as decoder, tempfile.TemporaryDirectory(prefix="tcam-") as folder:
-        config = choose_annotation(Index(folder), settings, *files, bank)
-        extract, annotator = Extract(settings, best_device(settings.device)), cache(lambda: annotator_for(config))
-        while queue:
-            staged = extract_video(queue.popleft(), config.index, extract, decoder)
-            if staged.row["status"] == "ok":
-                staged = annotate_video(staged, annotator())
-                parts.append({table: read_table(staged.file_of(table, staged.row), SCHEMAS[table]) for table in TABLES})
-                queue.extendleft(reversed(streams_to_extract(staged.row, {})))
-            elif is_alone and not videos:
-                raise BadVideoError(staged.row["error"])
+def stage_sightings(parts: Components, chunks: Chunks, number: int) -> None:
+    refine = parts.refiner.for_video(chunks.staged.row)
+    stored = StoredInstances(chunks.movers_file, *chunks.spans_s[number]) if chunks.has_tracker else None
+    by_clip = []
+    for clip in chunks.clips(number):
+        sightings = describe_clip(parts, clip, stored.of(clip) if stored else [], refine)
+        by_clip.append([dump_sighting(sighting) for sighting in sightings])
+    chunks.add_described(number, by_clip)
+
+
+def describe_clip(parts: Components, clip: ExtractedClip, instances: list[Instance], refine: Refine) -> list[Sighting]:
+    """Every instance gets a sighting, even if the captioner has nothing to say of it."""
+    instances = parts.look_at(instances, ClipFeatures(clip, parts.encoder))
+    said = parts.captioner.caption(clip, instances, refine)
+    numbers = {sighting.track.number for sighting in said if sighting.track}
+    others = [instance for instance in instances if instance.track and instance.track.number not in numbers]
+    return said + [Sighting.of(clip, instance, refine) for instance in others]
+
+
+def stage_findings(parts: Components, chunks: Chunks) -> None:
+    """Writes the video's tables, once every chunk has been described."""
+    tracked = max((pc.max(rows["number"]).as_py() + 1 for rows in chunks.movers() if len(rows)), default=0)
+    findings = Findings(parts, chunks.staged.row, tracked)
+
+    def rows() -> Rows:
+        for clip, staged in chunks.described():
+            yield from findings.add(clip, [load_sighting(values) for values in staged])
+        yield from findings.ended(math.inf)
+
+    chunks.finish(rows())
+
+
+class Findings:
+    """Takes the clips of one video in order, and holds only the objects that have not ended."""
+
+    def __init__(self, parts: Components, video: Row, tracked_objects: int) -> None:
+        self._parts = parts
+        self._video_id = video["video_id"]
+        self._shared = {"video_id": video["video_id"], "uri": video["uri"], "annotation_id": parts.config.annotation_id}
+        self._open: dict[int, Entity] = {}
+        self._linker = SentenceLinker(first_number=tracked_objects)
+        self._template = CaptionTemplate(parts.captioner)
+        self._camera = CameraHistory()
+        self._boxes = BoxRows(video)
+        self._still_boxes = StillBoxes()
+
+    def add(self, clip: ExtractedClip, sightings: list[Sighting]) -> Rows:
+        self._camera.add(clip)
+        self._boxes.add_clip(clip)
+        by_number = {sighting.track.number: sighting for sighting in sightings if sighting.track}
+        by_number |= self._linker.numbered([sighting for sighting in sightings if not sighting.track])
+
+        extensions: list[Extension] = []
+        actions = []
+        boxes = []
+        for number, sighting in sorted(by_number.items()):
+            if number not in self._open:
+                self._open[number] = Entity(self._id_of(number), sighting)
+            entity = self._open[number]
+            if entity.is_still:
+                self._still_boxes.add(entity, sighting)
             else:
-                logging.getLogger(__name__).warning("%s failed: %s", staged.row["uri"], staged.row["error"])
-            videos[staged.video_id] = staged.row
-            remove(staged.home)
-    videos |= {row["video_id"]: row for row in settle_times(videos.values(), settings)}
-    tables = {name: pa.concat_tables([SCHEMAS[name].empty_table(), *(part[name] for part in parts)]) for name in TABLES}
-    return tables | {"videos": pa.Table.from_pylist(list(videos.values()), SCHEMAS["videos"])}
+                boxes += self._boxes.leading_to(entity, sighting)
+            gained = entity.add(sighting, self._parts.search_embedder.embed(clip, sighting))
+            extensions += gained
+            actions += action_rows(self._shared | {"entity_id": entity.entity_id}, sighting, gained)
 
+        movers = [entity for entity in self._open.values() if not entity.is_still]
+        for entity, event in self._parts.captioner.relations(movers, clip.field.times_s[0]):
+            extensions += entity.add_event(event)
+        self._template.remember(movers, clip.end_s)
+        yield "regions", region_rows(self._video_id, extensions)
+        yield "actions", actions
+        yield "boxes", boxes
+        yield from self.ended(clip.end_s)
 
-def _listed(locations: list[str], settings: Settings) -> list[Row]:
-    """Each location is what `tcam index` takes. Two files of one name get ids of their own."""
-    if not locations:
-        raise UsageError("Give at least one video to describe.")
-    uris = [location if glob.has_magic(location) else existing(location, "video") for location in locations]
-    videos = {video.uri: video for uri in uris for video in list_archive(uri, settings).videos}
-    return find_changes(uris[0], list(videos.values()), []).new
+    def ended(self, now_s: float) -> Rows:
+        """An entity is put into words a while after its end, since its colour may have to tell it from a later one."""
+        for number, entity in list(self._open.items()):
+            end_s = entity.track.end_s if entity.track else entity.end_s
+            if now_s - end_s > ENTITIES.company_s:
+                del self._open[number]
+                yield from self._still_rows(entity) if entity.is_still else self._entity_rows(entity)
 
+    def _still_rows(self, entity: Entity) -> Rows:
+        row = self._shared | still_row(entity) | self._still_boxes.take(entity)
+        row |= self._parts.search_embedder.row(entity.search_embedding)
+        if row["label"]:  # what neither moves nor has been detected is no object
+            yield "still_objects", [self._camera.added_to(row)]
 
-def extract_video(row: Row, index: Index, extract: Extract, decoder: DecoderProcess) -> StagedVideo:
-    staged = StagedVideo(index, row, extraction_id(extract.settings), new_clips=True)
-    if not row["status"]:
-        _complete(partial(extract, decoder=decoder), probe(staged, extract.settings, decoder).jobs)
-        staged = assemble(staged, extract.settings) or staged
-    if staged.row["status"] == "ok" and staged.row["error"]:
-        logging.getLogger(__name__).warning("%s is %s", row["uri"], staged.row["error"])
-    if staged.row["warning"]:
-        logging.getLogger(__name__).warning("In %s, %s", row["uri"], staged.row["warning"])
-    return staged
+    def _entity_rows(self, entity: Entity) -> Rows:
+        ids = self._shared | {"entity_id": entity.entity_id, "object_id": entity.entity_id}
+        row = entity_row(entity, self._template.label(entity).name) | {"caption": self._template.narration(entity)}
+        if entity.track and entity.track.carried_by is not None:
+            row["carried_by"] = self._id_of(entity.track.carried_by)
+        if not entity.track and self._parts.config.finds_objects:
+            row["moving_probability"] = 0.0  # the tracker has found nothing there
+        yield "entities", [ids | row]
+        yield "appearances", [ids | self._parts.search_embedder.row(entity.search_embedding)]
+        expressions = []
+        for expression in entity.expressions:
+            row = ids | expression_row(expression) | self._template.words(entity, expression)
+            expressions.append(self._camera.added_to(row))
+        yield "expressions", expressions
+        entity.drop_expressions()
 
-
-def annotator_for(config: AnnotationConfig) -> Annotate:
-    config.copy_in()
-    device = best_device(config.settings.device)
-    for texts, target in config.to_embed(sentences_too=config.uses_sentences):
-        save_embeddings(load_encoder(config.settings, device), texts, target)
-    return Annotate(config, device)
-
-
-def annotate_video(staged: StagedVideo, annotate: Annotate) -> StagedVideo:
-    config = annotate.parts.config
-    chunks = Chunks(staged, config.annotation_id, config.movers_id, config.settings.segment_s)
-    _complete(annotate, chunks.jobs())
-    return cast(StagedVideo, chunks.outcome())
-
-
-def _complete(stage: Callable[[Any], Iterator[Receipt]], jobs: Sequence[Any]) -> None:
-    for receipt in (receipt for job in jobs for receipt in stage(job)):
-        if isinstance(receipt, RetryableError):
-            receipt.add_note(receipt.fault or "")
-            raise receipt
+    def _id_of(self, number: int) -> str:
+        return f"{self._video_id}-{number}"

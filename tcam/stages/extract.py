@@ -56,9 +56,11 @@ Tracked = tuple[SegmentJob, TrackedClip] | RetryableError
 
 def probe(staged: StagedVideo, settings: Settings, decoder: DecoderProcess | None = None) -> Probed:
     assembly = Assembly(staged)
-    if outcome := assembly.outcome():
+    outcome = assembly.outcome()
+    if outcome:
         return Probed(staged, outcome.row["duration_s"] or 0.0)
-    if (video := assembly.probed()) is None:
+    video = assembly.probed()
+    if video is None:
         assembly.note_content(content_id(staged.row["uri"]))
         try:
             video = (decoder or shared_decoder()).probe(staged.row["uri"], settings, staged.row["stream"] or 0)
@@ -66,14 +68,18 @@ def probe(staged: StagedVideo, settings: Settings, decoder: DecoderProcess | Non
         except BadVideoError as error:
             assembly.fail(str(error))
             return Probed(staged)
-    return Probed(staged, video.duration_s, [SegmentJob(staged, each) for each in assembly.to_do(video, settings)])
+    jobs = [SegmentJob(staged, segment) for segment in assembly.to_do(video, settings)]
+    return Probed(staged, video.duration_s, jobs)
 
 
 def decode(job: SegmentJob, settings: Settings, decoder: DecoderProcess | None = None) -> Iterator[Decoded]:
     assembly = Assembly(job.staged)
     if job.is_late or assembly.outcome():  # a file that has hung one decoder gets no other
         return
-    done, clips, frames, damaged_at_s = assembly.clips_done(job.segment.number), 0, 0, None
+    done = assembly.clips_done(job.segment.number)
+    clips = 0
+    frames = 0
+    damaged_at_s = None
     try:
         for item in (decoder or shared_decoder()).clips(job.segment, settings):
             if job.is_late:
@@ -83,7 +89,8 @@ def decode(job: SegmentJob, settings: Settings, decoder: DecoderProcess | None =
                 continue
             if clips not in done:
                 yield job, clips, item
-            clips, frames = clips + 1, item.stop_frame
+            clips += 1
+            frames = item.stop_frame
     except BadVideoError as error:
         assembly.fail(str(error))
     except UnreadableError as error:
@@ -96,7 +103,8 @@ def decode(job: SegmentJob, settings: Settings, decoder: DecoderProcess | None =
 
 class Track:
     def __init__(self, settings: Settings, device: str) -> None:
-        self.tracker, self.settings = TRACKERS[settings.tracker](settings, device), settings
+        self.tracker = TRACKERS[settings.tracker](settings, device)
+        self.settings = settings
 
     def __call__(self, decoded: Decoded) -> Iterator[Tracked]:
         if isinstance(decoded, RetryableError):
@@ -114,8 +122,9 @@ class Detect:
     def __call__(self, tracked: Tracked) -> Iterator[Tracked]:
         if isinstance(tracked, RetryableError) or self.detector is None:
             yield tracked
-        elif not (job := tracked[0]).is_late:
-            detected = guarded(job.staged.row, detect_objects, self.detector, tracked[1])
+        elif not tracked[0].is_late:
+            job, clip = tracked
+            detected = guarded(job.staged.row, detect_objects, self.detector, clip)
             yield detected if isinstance(detected, RetryableError) else (job, detected)
 
 
@@ -126,12 +135,20 @@ class Encode:
         self.encoder = load_encoder(settings, device)
 
     def __call__(self, batch: Sequence[Tracked]) -> Iterator[Receipt]:
-        yield from (each for each in batch if isinstance(each, RetryableError))
-        if not (due := [each for each in batch if not (isinstance(each, RetryableError) or each[0].is_late)]):
+        yield from (item for item in batch if isinstance(item, RetryableError))
+        tracked = [item for item in batch if not isinstance(item, RetryableError)]
+        due = [(job, clip) for job, clip in tracked if not job.is_late]
+        if not due:
             return
-        clips = guarded(due[0][0].staged.row, encode_keyframes, self.encoder, [clip for _, clip in due])
-        if isinstance(clips, RetryableError):  # one by one, the fault falls on the right video
-            yield from [clips] if len(due) == 1 else (receipt for each in due for receipt in self([each]))
+        first_job, _ = due[0]
+        clips = guarded(first_job.staged.row, encode_keyframes, self.encoder, [clip for _, clip in due])
+        if isinstance(clips, RetryableError):
+            if len(due) == 1:
+                yield clips
+            else:
+                # Retry one clip at a time, so that the error is blamed on the right video.
+                for item in due:
+                    yield from self([item])
             return
         for (job, _), clip in zip(due, clips, strict=True):
             error = guarded(job.staged.row, Assembly(job.staged).add_clip, job.segment.number, clip)
@@ -143,19 +160,20 @@ class Extract:
 
     def __init__(self, settings: Settings, device: str) -> None:
         self.settings = settings
-        self.track, self.detect, self.encode = (
-            Track(settings, device),
-            Detect(settings, device),
-            Encode(settings, device),
-        )
+        self.track = Track(settings, device)
+        self.detect = Detect(settings, device)
+        self.encode = Encode(settings, device)
 
     def __call__(self, job: SegmentJob, decoder: DecoderProcess | None = None) -> Iterator[Receipt]:
         for decoded in decode(job, self.settings, decoder):
-            yield from self.encode([each for tracked in self.track(decoded) for each in self.detect(tracked)])
+            batch: list[Tracked] = []
+            for tracked in self.track(decoded):
+                batch.extend(self.detect(tracked))
+            yield from self.encode(batch)
 
 
 def assemble(staged: StagedVideo, settings: Settings) -> StagedVideo | None:
-    """None while a clip is missing."""
+    """Returns the assembled video, or None while a clip is missing."""
     assembled = Assembly(staged).assemble(settings)
     if assembled and assembled.row["status"] == "ok":
         return assembled.knowing(**read_scene(assembled.file_of, assembled.row))

@@ -41,4 +41,6 @@ def guarded(video: Row, work: Callable[..., Result], *arguments: Any) -> Result 
 
 
 def fault_in(video: Row, error: Exception) -> RetryableError:
-    return RetryableError.of(video, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
+    reason = f"{type(error).__name__}: {error}"
+    trace = "".join(traceback.format_exception(error))
+    return RetryableError.of(video, reason, trace)

@@ -16,7 +16,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.archive.clocks import settle_times
-from tcam.association.config import HANDOVER
 from tcam.index.parquet import read_columns, row_groups, write_table
 from tcam.index.publishing import final_videos
 from tcam.index.reader import Index
@@ -24,14 +23,15 @@ from tcam.index.schemas import BOX_COLUMNS, SCHEMAS, schema_of
 from tcam.index.writer import IndexWriter, Step
 from tcam.io.storage import digest, exists
 from tcam.tracking import overlap
-from tcam.tracking.recordings import gap_s, recordings
+from tcam.tracking.recordings import MAX_GAP_S, gap_s, recordings
 from tcam.types import Row
 
 if TYPE_CHECKING:
-    from tcam.association.handover import InView
+    from tcam.tracking.matching import Ends
 
+EDGE_S = 1.5  # an object that shows this near to a file's start or end is in view there
 COLUMNS = {
-    "entities": ["video_id", "object_id", "label", "entity_id", "category"],
+    "entities": ["video_id", "object_id", "entity_id", "detected_as"],
     "still_objects": ["video_id", "object_id", "label", "start_s", "end_s", *BOX_COLUMNS],
 }
 
@@ -65,7 +65,9 @@ def _relinked(reader: "_Reader", videos: Iterable[Row]) -> Iterator[tuple[Row, O
             if not (is_stale or earlier):
                 continue
             stored = reader.objects(video)
-            linked = {table: [row | {"object_id": row.get("entity_id")} for row in stored[table]] for table in stored}
+            linked: Objects = {}
+            for table, rows in stored.items():
+                linked[table] = [row | {"object_id": row.get("entity_id")} for row in rows]
             overlap_s = reader.link(before, earlier or reader.objects(before), video, linked) if before else None
             if is_stale or linked != stored:
                 unstored[video["video_id"]] = linked
@@ -90,7 +92,8 @@ class _Reader:
         return read_columns(uri, schema) if exists(uri) else schema.empty_table()
 
     def _rows(self, table: str, video: Row, **bounds: tuple[float, float]) -> pa.Table:
-        if (uri := self.index.file_of(table, video)) != self.index.shard_file(table, video["shard"]):
+        uri = self.index.file_of(table, video)
+        if uri != self.index.shard_file(table, video["shard"]):
             return self.index.rows_of(table, video, **bounds)
         rows = self._shared(table, uri)
         return rows.filter(pc.equal(rows["video_id"], video["video_id"]))
@@ -107,14 +110,17 @@ class _Reader:
             if row["entity_id"] in pairs:
                 row["object_id"] = object_ids[pairs[row["entity_id"]]]
 
-        follows = before["recorded_at"] < video["recorded_at"] and abs(gap) <= HANDOVER.max_gap_s
+        follows = before["recorded_at"] < video["recorded_at"] and abs(gap) <= MAX_GAP_S
         if follows or overlap_s:
-            from tcam.association.handover import match  # a run with nothing to do should not wait for SciPy
+            from tcam.tracking.handover import hand_over  # a run with nothing to do should not wait for SciPy
 
             ending = self._in_view(before, _without(earlier, set(pairs.values())), at_end=True)
             starting = self._in_view(video, _without(objects, set(pairs)), at_end=False)
-            for old, new in match([seen for _, seen in ending], [seen for _, seen in starting], gap if follows else 0):
-                starting[new][0]["object_id"] = ending[old][0]["object_id"] or starting[new][0]["object_id"]
+            links = hand_over([end for _, end in ending], [start for _, start in starting], gap if follows else 0)
+            for old, new in links:
+                old_row, _ = ending[old]
+                new_row, _ = starting[new]
+                new_row["object_id"] = old_row["object_id"] or new_row["object_id"]
         return overlap_s
 
     def _overlap(self, before: Row, video: Row) -> tuple[float | None, dict[str, str]]:
@@ -128,37 +134,35 @@ class _Reader:
             return overlap_s, overlap.same_entities(ending, starting, overlap_s)
         is_empty = not ((ending.times_s > -claimed_s).any() or (starting.times_s < claimed_s).any())
         # With nothing to go by, the clocks are believed, unless they are too coarse to tell the two starts apart.
-        if is_empty and claimed_s > HANDOVER.max_gap_s and before["recorded_at"] < video["recorded_at"]:
+        if is_empty and claimed_s > MAX_GAP_S and before["recorded_at"] < video["recorded_at"]:
             return round(claimed_s, 3), {}
         return None, {}
 
     def _boxes(self, video: Row, edge_s: float, reach_s: float) -> overlap.Boxes:
-        """Returns those near a start or an end of the video, with their times measured from there."""
+        """Returns the boxes near a start or an end of the video, with their times measured from there."""
         rows = self._rows("boxes", video, time_s=(edge_s - reach_s, edge_s + reach_s))
         rows = rows.filter(np.abs(rows["time_s"].to_numpy() - edge_s) <= reach_s).sort_by("time_s")
         corners_px = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS])
         return overlap.Boxes(rows["entity_id"].to_numpy(), rows["time_s"].to_numpy() - edge_s, corners_px)
 
-    def _in_view(self, video: Row, objects: Objects, at_end: bool) -> list[tuple[Row, "InView"]]:
-        from tcam.association.handover import InView, velocity_of
+    def _in_view(self, video: Row, objects: Objects, at_end: bool) -> list[tuple[Row, "Ends"]]:
+        from tcam.tracking.handover import in_view
 
         edge_s = video["duration_s"] if at_end else 0.0
-        near = self._boxes(video, edge_s, HANDOVER.edge_s + HANDOVER.velocity_s)
+        near = self._boxes(video, edge_s, 2 * EDGE_S)
         if at_end:
             near = near[::-1]
-        owners, offsets_s, boxes_px = near.entity_ids, near.times_s, near.corners_px
         found = []
-        present = set(owners)
-        for row in (each for each in objects["entities"] if each["entity_id"] in present):
-            own = owners == row["entity_id"]
-            place = {"box_px": boxes_px[own][0], "velocity_px_s": velocity_of(offsets_s[own], boxes_px[own])}
-            seen = InView(label=row["label"], category=row["category"], offset_s=offsets_s[own][0], **place)
-            found.append((row, seen))
+        present = set(near.entity_ids)
+        for row in objects["entities"]:
+            if row["entity_id"] in present:
+                own = near[near.entity_ids == row["entity_id"]]
+                found.append((row, in_view(own.times_s, own.corners_px.astype(float), row["detected_as"])))
         for row in objects["still_objects"]:
-            offset_s, box_px = row["end_s" if at_end else "start_s"] - edge_s, np.array([row[n] for n in BOX_COLUMNS])
-            place = {"box_px": box_px, "velocity_px_s": np.zeros(2)}
-            found.append((row, InView(label=row["label"], category=None, offset_s=offset_s, is_still=True, **place)))
-        return [(row, seen) for row, seen in found if abs(seen.offset_s) <= HANDOVER.edge_s]
+            offsets_s = np.array([row["end_s" if at_end else "start_s"] - edge_s])
+            boxes_px = np.array([[row[name] for name in BOX_COLUMNS]])
+            found.append((row, in_view(offsets_s, boxes_px, row["label"], is_still=True)))
+        return [(row, end) for row, end in found if abs(end.times_s[0]) <= EDGE_S]
 
 
 def _without(objects: Objects, entity_ids: set[str]) -> Objects:
@@ -168,19 +172,26 @@ def _without(objects: Objects, entity_ids: set[str]) -> Objects:
 def _store(
     writer: IndexWriter, videos: dict[str, Row], ids: dict[str, dict[str, list[str | None]]], marked: set[int]
 ) -> None:
-    """In one journal, so that no object is left with two ids."""
-    index, steps, by_shard = writer.index, list[Step](), defaultdict(list)
+    """Stores the new ids in one journal, so that no object is left with two ids."""
+    index = writer.index
+    steps: list[Step] = []
+    by_shard = defaultdict(list)
     for video in videos.values():
         by_shard[video["shard"]].append(video)
     for shard in sorted({videos[video_id]["shard"] for video_id in ids}):
-        for table in (each for each in COLUMNS if exists(index.shard_file(each, shard))):
-            coming = {key: iter(ids[key][table]) for video in by_shard[shard] if (key := video["video_id"]) in ids}
-            uri, temporary = index.shard_file(table, shard), f"{writer.scratch}/{uuid4().hex}"
-            write_table(
-                temporary, SCHEMAS[table], (_with_ids(rows, coming) for rows in row_groups(uri, SCHEMAS[table]))
-            )
+        video_ids = [video["video_id"] for video in by_shard[shard] if video["video_id"] in ids]
+        for table in COLUMNS:
+            uri = index.shard_file(table, shard)
+            if not exists(uri):
+                continue
+            coming = {video_id: iter(ids[video_id][table]) for video_id in video_ids}
+            temporary = f"{writer.scratch}/{uuid4().hex}"
+            relinked = (_with_ids(rows, coming) for rows in row_groups(uri, SCHEMAS[table]))
+            write_table(temporary, SCHEMAS[table], relinked)
             steps.append((temporary, uri))
-    marks = [step for shard in sorted(marked) for step in final_videos(index, shard, by_shard[shard], writer.scratch)]
+    marks: list[Step] = []
+    for shard in sorted(marked):
+        marks.extend(final_videos(index, shard, by_shard[shard], writer.scratch))
     writer.commit([steps, marks])
 
 

@@ -1,4 +1,4 @@
-"""Networks to model files, and back."""
+"""Converts networks to model files, and back."""
 
 import json
 from typing import Any
@@ -36,7 +36,7 @@ def load_model(file: ModelFile) -> Network:
     try:
         model = _untrained(file)
         tensors = safetensors.torch.load(file.data)
-        model.load_state_dict({name: each for name, each in tensors.items() if not name.startswith(OPTIMISER)})
+        model.load_state_dict({name: tensor for name, tensor in tensors.items() if not name.startswith(OPTIMISER)})
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise damaged(file.name) from error
     return model.eval()
@@ -45,10 +45,13 @@ def load_model(file: ModelFile) -> Network:
 def _untrained(file: ModelFile) -> Network:
     if file.is_of_actions:
         return ActionModel(file.header["actions"], file.header["features"])
-    shape = ModelSettings(**file.header["settings"]), file.header["vocabulary"]
-    return AlignedModel(*shape, file.header["embedding_width"]) if file.encoder else MotionModel(*shape)
+    settings = ModelSettings(**file.header["settings"])
+    vocabulary = file.header["vocabulary"]
+    if file.encoder:
+        return AlignedModel(settings, vocabulary, file.header["embedding_width"])
+    return MotionModel(settings, vocabulary)
 
 
 def load_optimiser(file: ModelFile) -> dict[str, Tensor]:
     tensors = safetensors.torch.load(file.data)
-    return {name.removeprefix(OPTIMISER): each for name, each in tensors.items() if name.startswith(OPTIMISER)}
+    return {name.removeprefix(OPTIMISER): tensor for name, tensor in tensors.items() if name.startswith(OPTIMISER)}

@@ -2,20 +2,73 @@
 
 import math
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import defaultdict, deque
 from itertools import takewhile
 from operator import itemgetter
 
-from tcam.association.config import ASSOCIATION
-from tcam.association.entities import Entity, Expression, Extension
-from tcam.association.paths import TimedBox
-from tcam.association.search_embeddings import stored_vector
-from tcam.association.tracklets import Tracklet
+import numpy as np
+
 from tcam.boxes import clipped
+from tcam.captioning.classifier import Name
+from tcam.captioning.config import CAPTIONS, ENTITIES
+from tcam.captioning.entities import Entity, Expression, Extension
+from tcam.captioning.search_embeddings import stored_vector
+from tcam.captioning.sightings import Observation, Sighting
 from tcam.index.schemas import BOX_COLUMNS
-from tcam.instances.classifier import Name
+from tcam.tracking.classes import likeliest, likeliest_mover
+from tcam.tracking.config import MATCHING
+from tcam.tracking.paths import interpolated
 from tcam.types import ExtractedClip, Row
+
+
+class BoxRows:
+    """Makes an entity's rows of `boxes`. It fills the frames on which it was hidden between two chunks."""
+
+    def __init__(self, video: Row) -> None:
+        self._video = video
+        self._frames: deque[tuple[int, float]] = deque()  # the recent ones, with their times
+
+    def add_clip(self, clip: ExtractedClip) -> None:
+        while self._frames and self._frames[0][1] < clip.field.times_s[0] - MATCHING.waiting_s:
+            self._frames.popleft()
+        self._frames.extend(zip(clip.frames.tolist(), clip.field.times_s.tolist(), strict=True))
+
+    def leading_to(self, entity: Entity, sighting: Sighting) -> list[Row]:
+        """Returns the rows from the entity's last box to the end of a sighting that it has not taken in yet."""
+        known = entity.recent[-1:] + sighting.observations
+        first = known[0].frame + 1 if entity.recent else known[0].frame
+        since = list(takewhile(lambda timed: timed[0] >= first, reversed(self._frames)))
+        frames, times_s = zip(*(timed for timed in reversed(since) if timed[0] <= known[-1].frame), strict=True)
+        known_s = np.array([observation.time_s for observation in known])
+        boxes_px = interpolated(np.array(times_s), known_s, np.array([observation.box_px for observation in known]))
+        boxes_px = clipped(boxes_px, (self._video["width"], self._video["height"]))
+        ids = {"video_id": self._video["video_id"], "entity_id": entity.entity_id}
+        return [
+            ids | {"frame": frame, "time_s": time_s} | dict(zip(BOX_COLUMNS, box_px, strict=True))
+            for frame, time_s, box_px in zip(frames, times_s, boxes_px.tolist(), strict=True)
+        ]
+
+
+class StillBoxes:
+    """Keeps some of the boxes of each still object, and always its first and its last."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, list[Observation]] = defaultdict(list)
+
+    def add(self, entity: Entity, sighting: Sighting) -> None:
+        kept = self._kept[entity.entity_id]
+        for observation in sighting.observations:
+            if not kept or observation.time_s - kept[-1].time_s >= ENTITIES.still_box_s:
+                kept.append(observation)
+
+    def take(self, entity: Entity) -> Row:
+        kept = self._kept.pop(entity.entity_id)
+        if kept[-1] is not entity.recent[-1]:
+            kept.append(entity.recent[-1])
+        return {
+            "times_s": [observation.time_s for observation in kept],
+            "boxes": np.ravel([observation.box_px for observation in kept]),
+        }
 
 
 class CameraHistory:
@@ -51,8 +104,8 @@ def region_rows(video_id: str, extensions: list[Extension]) -> list[Row]:
     ]
 
 
-def action_rows(ids: Row, tracklet: Tracklet, extensions: list[Extension]) -> list[Row]:
-    """For the expressions that this tracklet has extended."""
+def action_rows(ids: Row, sighting: Sighting, extensions: list[Extension]) -> list[Row]:
+    """For the expressions that this sighting has extended."""
     return [
         ids
         | {"expression_id": expression.expression_id, "start_s": own[0].time_s, "end_s": own[-1].end_s}
@@ -60,32 +113,27 @@ def action_rows(ids: Row, tracklet: Tracklet, extensions: list[Extension]) -> li
         | stored_vector(scores.view)
         | {"baseline": scores.baseline}
         for expression, observations in extensions
-        for scores in tracklet.action_scores
+        for scores in sighting.action_scores
         if (own := [each for each in observations if scores.first <= each.position < scores.stop])
     ]
 
 
-def box_rows(video: Row, entity: Entity, path: Iterable[TimedBox]) -> list[Row]:
-    ids, size = {"video_id": video["video_id"], "entity_id": entity.entity_id}, (video["width"], video["height"])
-    return [
-        ids | {"frame": frame, "time_s": time_s} | dict(zip(BOX_COLUMNS, clipped(box_px, size).tolist(), strict=True))
-        for frame, time_s, box_px in path
-    ]
-
-
 def entity_row(entity: Entity, name: Name) -> Row:
-    (first_x, first_y), (last_x, last_y) = entity.first_observation.centre_px, entity.recent[-1].centre_px
+    first_x, first_y = entity.first_observation.centre_px
+    last_x, last_y = entity.recent[-1].centre_px
     right_px, down_px = entity.displacement_px
     return {
         "subject": name.subject,
         "label": name.label,
         "category": name.category,
-        "colour": entity.histogram.name,
+        "detected_as": likeliest_mover(entity.labels),
+        "moving_probability": entity.track.moving_probability if entity.track else None,
+        "colour": entity.colours.name,
         "subject_score": name.probability,
-        "score": max(expression.score for expression in entity.expressions),
-        "shot": entity.first_shot,
-        "start_s": min(expression.start_s for expression in entity.expressions),
-        "end_s": max(expression.end_s for expression in entity.expressions),
+        "score": max((expression.score for expression in entity.expressions), default=0.0),
+        "shot": entity.shot,
+        "start_s": entity.first_observation.time_s,
+        "end_s": entity.end_s,
         "heading_deg": round(math.degrees(math.atan2(-down_px, right_px)), 1) % 360,
         "speed_px_s": entity.distance_px / entity.seen_s,
         "displacement_px": math.hypot(right_px, down_px),
@@ -99,9 +147,15 @@ def entity_row(entity: Entity, name: Name) -> Row:
 
 def still_row(entity: Entity) -> Row:
     """Its score is that which it would have as an entity at rest."""
-    span = {"start_s": entity.first_observation.time_s, "end_s": entity.end_s}
-    box = dict(zip(BOX_COLUMNS, entity.recent[-1].box_px.tolist(), strict=True))
-    return {"label": entity.label, "score": ASSOCIATION.rest_score_share * entity.last.confidence} | span | box
+    assert entity.track is not None
+    return {
+        "label": likeliest(entity.labels),
+        "score": CAPTIONS.rest_score_share * entity.last.confidence,
+        "moving_probability": entity.track.moving_probability,
+        "start_s": entity.first_observation.time_s,
+        "end_s": entity.end_s,
+        **dict(zip(BOX_COLUMNS, entity.recent[-1].box_px.tolist(), strict=True)),
+    }
 
 
 def expression_row(expression: Expression) -> Row:

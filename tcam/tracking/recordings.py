@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
-from tcam.association.config import HANDOVER
 from tcam.io.storage import composed
 from tcam.types import Row
+
+MAX_GAP_S = 2.0  # between files that follow each other, since their clock times are mostly rounded to a second
 
 # Each video in the order of time, after the one that it goes on from. That is the one before it which ends last.
 Recording = list[tuple[Row | None, Row]]
@@ -27,7 +28,7 @@ def recordings(videos: Iterable[Row]) -> Iterator[Recording]:
         furthest = own[0]
         recording: Recording = [(None, furthest)]
         for video in own[1:]:
-            if gap_s(furthest, video) > HANDOVER.max_gap_s:
+            if gap_s(furthest, video) > MAX_GAP_S:
                 yield recording
                 recording = [(None, video)]
             else:

@@ -10,11 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from tcam.captioning.actions.evidence import Evidence
+from tcam.captioning.classifier import ZeroShotClassifier
+from tcam.captioning.features import ClipFeatures
 from tcam.config.settings import Settings, TrainSettings
 from tcam.datasets.actions import LabelledSpan
-from tcam.instances.classifier import ZeroShotClassifier
-from tcam.instances.features import ClipFeatures
-from tcam.instances.stored import StoredSource
 from tcam.io.storage import digest, read_bytes, replace_bytes
 from tcam.models.motion.bodies import ActionModel
 from tcam.models.motion.header import ModelFile
@@ -23,14 +22,17 @@ from tcam.models.motion.losses import TEMPERATURE, global_loss, spatial_loss, to
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
 from tcam.stages.model_files import load_model
+from tcam.stages.track import track_in_memory
 from tcam.text.bank import Action
+from tcam.tracking.stored import StoredInstances
 from tcam.training.types import Example, epoch_order, in_groups
 from tcam.types import ExtractedClip, Instance, Row
 
 STEPS = 24  # of a clip, in an example
 IMPOSSIBLE_LOGITS = -1e3  # for an action that is not the object's kind's
 # The spreads of a normal prior on what is learnt. It keeps a few clips from overruling all that the starter knows.
-WEIGHT_LOGITS, BIAS_LOGITS = 5.0, 1.5
+WEIGHT_LOGITS = 5.0
+BIAS_LOGITS = 1.5
 
 
 @dataclass(frozen=True)
@@ -47,43 +49,62 @@ class PrepareActions:
     """Finds who acts in each labelled span, and stores the starter's evidence on them."""
 
     def __init__(self, config: AnnotationConfig, actions: dict[str, Action], device: str) -> None:
-        self.config, self.actions, self.texts = config, actions, action_texts(config)
-        self.parts, self.classifier = Components(config, device), ZeroShotClassifier(*config.read_subjects())
+        self.config = config
+        self.actions = actions
+        self.texts = action_texts(config)
+        self.parts = Components(config, device)
+        self.classifier = ZeroShotClassifier(*config.read_subjects())
 
     def __call__(self, job: tuple[Row, list[LabelledSpan]]) -> Iterator[tuple[LabelledSpan, PreparedSpan]]:
-        (video, spans), index = job, self.config.index
+        video, spans = job
+        index = self.config.index
         for clip in index.clips_of(video):
             times_s = clip.field.times_s
-            if not (during := [each for each in spans if each.start_s < clip.end_s and each.end_s > times_s[0]]):
+            during = [span for span in spans if span.start_s < clip.end_s and span.end_s > times_s[0]]
+            if not during:
                 continue
-            source = StoredSource(index.file_of("movers", video), times_s[0], clip.end_s)
-            instances = source.find(clip, ClipFeatures(clip, self.parts.encoder))
+            instances = self.parts.look_at(self._instances(video, clip), ClipFeatures(clip, self.parts.encoder))
             for span in during:
-                if example := self._example(clip, instances, span, spans):
-                    name = digest(repr((span, video["fingerprint"], clip.clip_id, self.config.annotation_id)).encode())
-                    replace_bytes(uri := f"{index.root}/examples/{name}.safetensors", safetensors.numpy.save(example))
-                    yield span, PreparedSpan(uri, example["features"].mean(axis=0))
+                example = self._example(clip, instances, span, spans)
+                if not example:
+                    continue
+                name = digest(repr((span, video["fingerprint"], clip.clip_id, self.config.annotation_id)).encode())
+                uri = f"{index.root}/examples/{name}.safetensors"
+                replace_bytes(uri, safetensors.numpy.save(example))
+                yield span, PreparedSpan(uri, example["features"].mean(axis=0))
+
+    def _instances(self, video: Row, clip: ExtractedClip) -> list[Instance]:
+        if video["movers_id"] != self.config.movers_id:  # an earlier method has tracked it
+            return track_in_memory(self.parts.segmenter, [clip])[0]
+        return StoredInstances(self.config.index.file_of("movers", video), clip.field.times_s[0], clip.end_s).of(clip)
 
     def _example(
         self, clip: ExtractedClip, instances: list[Instance], span: LabelledSpan, spans: list[LabelledSpan]
     ) -> Example | None:
-        """Of the largest object of the action's kind, and of one that moves before one that does not."""
-        recogniser, action = self.parts.recogniser, self.actions[span.label]
-        for instance in sorted(instances, key=lambda each: (not each.moves, -each.area_share * each.confidence)):
+        """Returns an example of the largest object of the action's kind. One that moves comes first."""
+        recogniser = self.parts.recogniser
+        action = self.actions[span.label]
+        for instance in sorted(instances, key=lambda found: (not found.moves, -found.area_share * found.confidence)):
             name = self.classifier.name_any(instance.labels, instance.appearance, instance.area_share)
             actions = recogniser.bank.actions_of(name.subject, name.general, name.category)
-            is_possible = action.text in (each.text for each in actions)
-            evidence = recogniser.gatherer.gather(clip, instance, name.category == "person") if is_possible else None
-            if evidence and evidence.is_cropped and (inside := _during(evidence, span)).any():
-                alike = np.any([_during(evidence, each) for each in spans if each.label == span.label], axis=0)
-                rows = _spread(np.flatnonzero(inside), STEPS)
-                if not alike.all():
-                    rows = np.concatenate([rows[::2], _spread(np.flatnonzero(~alike), STEPS // 2)])
-                logits = np.full((STEPS, len(self.texts)), IMPOSSIBLE_LOGITS, np.float32)
-                columns = [self.texts.index(each.text) for each in actions]
-                logits[:, columns] = recogniser.logits(evidence, actions)[rows]
-                label = np.array([self.texts.index(action.text)])
-                return {"features": evidence.features[rows], "logits": logits, "inside": inside[rows], "label": label}
+            possible_texts = [possible.text for possible in actions]
+            if action.text not in possible_texts:
+                continue
+            evidence = recogniser.gatherer.gather(clip, instance, name.category == "person")
+            if not (evidence and evidence.is_cropped):
+                continue
+            inside = _during(evidence, span)
+            if not inside.any():
+                continue
+            alike = np.any([_during(evidence, other) for other in spans if other.label == span.label], axis=0)
+            rows = _spread(np.flatnonzero(inside), STEPS)
+            if not alike.all():
+                rows = np.concatenate([rows[::2], _spread(np.flatnonzero(~alike), STEPS // 2)])
+            logits = np.full((STEPS, len(self.texts)), IMPOSSIBLE_LOGITS, np.float32)
+            columns = [self.texts.index(text) for text in possible_texts]
+            logits[:, columns] = recogniser.logits(evidence, actions)[rows]
+            label = np.array([self.texts.index(action.text)])
+            return {"features": evidence.features[rows], "logits": logits, "inside": inside[rows], "label": label}
         return None
 
 
@@ -139,22 +160,26 @@ class ActionObjective(nn.Module):
 
     def __init__(self, model: ActionModel, plan: TrainSettings, columns: Tensor, examples: int) -> None:
         super().__init__()
-        self.model, self.plan, self.examples = model, plan, examples
+        self.model = model
+        self.plan = plan
+        self.examples = examples
         self.register_buffer("columns", columns, persistent=False)
 
     def forward(self, batch: dict[str, Tensor], step: int) -> dict[str, Tensor]:
-        learnt, plan, inside = self.model.learnt, self.plan, batch["inside"]
+        learnt = self.model.learnt
+        plan = self.plan
+        inside = batch["inside"]
         assert learnt is not None
         with torch.autocast(inside.device.type, enabled=False):  # actions differ by less than half precision shows
             logits = (batch["logits"] + learnt(batch["features"]) @ self.columns).log_softmax(dim=-1)  # (B, S, actions)
         true = batch["label"] == torch.arange(logits.shape[-1], device=inside.device)
-        of_spans, has_outside = masked_mean(logits, inside), ~inside.all(dim=1)
+        of_spans = masked_mean(logits, inside)
+        has_outside = ~inside.all(dim=1)
         odds = (logits * true[:, None]).sum(dim=-1) - logits.masked_fill(true[:, None], -torch.inf).logsumexp(dim=-1)
         ranked = odds[has_outside], inside[has_outside], torch.ones_like(inside[has_outside])
         terms = {"global": global_loss(TEMPERATURE * of_spans, true), "spatial": spatial_loss(*ranked, plan.alignment)}
         prior = (learnt.weight / WEIGHT_LOGITS).square().sum() + (learnt.bias / BIAS_LOGITS).square().sum()
         loss = total_loss(terms["global"] + prior / 2 / self.examples, terms["spatial"], plan.spatial_weight)
         accuracy = (of_spans.argmax(dim=1) == batch["label"][:, 0]).float().mean()
-        return {"loss": loss, "accuracy": accuracy, "score": accuracy} | {
-            name: each.detach() for name, each in terms.items()
-        }
+        detached = {name: term.detach() for name, term in terms.items()}
+        return {"loss": loss, "accuracy": accuracy, "score": accuracy} | detached

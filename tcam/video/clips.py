@@ -39,14 +39,17 @@ def plan_segments(video: VideoInfo, segment_s: float) -> list[Segment]:
 
 
 def split_time(duration_s: float, length_s: float, frame_interval_s: float) -> list[tuple[float, float]]:
-    """Spans of about this length, or longer where frames are rare. The last has no end."""
+    """Returns spans of about this length, or longer where frames are rare. The last has no end."""
     length_s = max(length_s, 2 * MIN_CLIP_FRAMES * frame_interval_s)
-    return list(pairwise([*(number * length_s for number in range(max(1, round(duration_s / length_s)))), math.inf]))
+    count = max(1, round(duration_s / length_s))
+    starts_s = [number * length_s for number in range(count)]
+    return list(pairwise([*starts_s, math.inf]))
 
 
 def read_frames(segment: Segment, settings: Settings, on_damage: Callable[[float], None]) -> Iterator[Frame]:
-    """From a little before the segment. `on_damage` gets the time of each fault inside it."""
-    video, latest_s = segment.video, -math.inf
+    """Yields frames from a little before the segment. `on_damage` gets the time of each fault inside it."""
+    video = segment.video
+    latest_s = -math.inf
 
     def note_damage() -> None:
         # Ahead of the first whole picture, as after a seek or in a recording of a broadcast, faults are the rule.
@@ -54,15 +57,17 @@ def read_frames(segment: Segment, settings: Settings, on_damage: Callable[[float
             on_damage(latest_s)
 
     look_back_s = max(0.0, segment.start_s - LOOK_BACK_FRAMES * video.frame_interval_s)
-    size, detects = video.shrunk_to(settings.frame_pixels), settings.detector != "none"
+    size = video.shrunk_to(settings.frame_pixels)
+    detects = settings.detector != "none"
     decoded_size = video.shrunk_to(STILL_PIXELS) if detects else size
     for frame in DECODERS[video.decoder](video, decoded_size, look_back_s, note_damage):
-        require_duration(latest_s := frame.time_s)
+        latest_s = frame.time_s
+        require_duration(latest_s)
         yield Frame(frame.time_s, _shrunk(frame.image, size), frame.image) if detects else frame
 
 
 def _shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """By halves first, since OpenCV averages areas quickly only at a whole factor."""
+    """Shrinks by halves first, since OpenCV averages areas quickly only at a whole factor."""
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
@@ -77,9 +82,13 @@ def read_clips(
 
 
 def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[float], None]) -> Iterator[Clip]:
-    """The last one of a shot lasts from half to one and a half times `clip_s`."""
+    """Yields the clips. The last one of a shot lasts from half to one and a half times `clip_s`."""
     sampled: list[tuple[int, Frame]] = []
-    number, last_tick, last_still, after_cut, end_s = 0, -1, -1, False, 0.0
+    number = 0
+    last_tick = -1
+    last_still = -1
+    after_cut = False
+    end_s = 0.0
     for frame, is_cut in mark_cuts(read_frames(segment, settings, on_damage)):
         if frame.time_s < segment.start_s:
             continue
@@ -89,24 +98,30 @@ def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[floa
         if is_cut:
             if sampled:
                 yield _clip(sampled, number, frame.time_s, after_cut)
-            sampled, after_cut = [], True
+            sampled = []
+            after_cut = True
         # The quarter keeps timestamps that were rounded down on the right side of a tick.
         tick = math.floor(frame.time_s * settings.fps + 0.25)
         if tick > last_tick or not sampled:
             still = math.floor((frame.time_s + 0.25 / settings.fps) / settings.detector_s)
-            sampled.append((number, frame if still > last_still or not sampled else replace(frame, still=None)))
-            last_tick, last_still = tick, still
-            if split := _split_point([frame.time_s for _, frame in sampled], settings.clip_s):
+            keeps_still = still > last_still or not sampled
+            sampled.append((number, frame if keeps_still else replace(frame, still=None)))
+            last_tick = tick
+            last_still = still
+            split = _split_point([kept.time_s for _, kept in sampled], settings.clip_s)
+            if split:
                 next_number, next_frame = sampled[split]
                 yield _clip(sampled[:split], next_number, next_frame.time_s, after_cut)
-                sampled, after_cut = sampled[split:], False
-        number, end_s = number + 1, frame.time_s + segment.video.frame_interval_s
+                sampled = sampled[split:]
+                after_cut = False
+        number += 1
+        end_s = frame.time_s + segment.video.frame_interval_s
     if sampled:
         yield _clip(sampled, number, end_s, after_cut)
 
 
 def _split_point(times_s: list[float], clip_s: float) -> int:
-    """How many of these frames make a clip and leave enough for another; 0 while too few have come."""
+    """Returns how many of these frames make a clip and leave enough for another, or 0 while too few have come."""
     if times_s[-1] - times_s[0] < 1.5 * clip_s:
         return 0
     split = max(MIN_CLIP_FRAMES, int(np.searchsorted(times_s, times_s[0] + clip_s - 1e-3)))

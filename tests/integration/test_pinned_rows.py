@@ -1,6 +1,7 @@
 """Today's results, pinned. A change that moves them is a new version of the method: see CONTRIBUTING.md.
 
-The numbers have a little slack, because processors round differently.
+The numbers have a little slack, because processors round differently. For that reason too, the models run in 32
+bits here. `test_findings.py` and `test_scoreboard.py` run the default arithmetic.
 """
 
 import json
@@ -34,7 +35,7 @@ SCENES = {
 }
 SENTENCES = ["a red car driving right", "a blue car driving right", "a car driving left", "a road", "a dog asleep"]
 
-pytestmark = pytest.mark.needs("SigLIP")
+pytestmark = [pytest.mark.needs("SigLIP"), pytest.mark.needs("DETR")]
 
 
 def assert_pinned(name, rows):
@@ -57,7 +58,7 @@ def outline_of(regions):
     return {"frames": len(regions), "box": [round(float(side), 1) for side in box]}
 
 
-def described(video, detector="none", **options):
+def described(video, detector="transformers", **options):
     found = tcam.describe(video, settings={"precision": "float32", "detector": detector}, **options)
     entities = found.entities.set_index("entity_id")
     return [
@@ -91,14 +92,13 @@ def test_a_drawn_clip_with_a_flat_bank(tmp_path):
     assert_pinned("flat bank", described(drawn("overtaking", tmp_path), bank=bank))
 
 
-@pytest.mark.parametrize("name", ["blackswan", "car-turn"])
+@pytest.mark.parametrize("name", ["blackswan", "dog"])
 def test_a_real_clip(real_data, name):
     assert_pinned(name, described(real_data / f"davis/videos/{name}.mp4"))
 
 
-@pytest.mark.needs("DETR")
-def test_a_real_clip_with_the_detector(real_data):
-    assert_pinned("car-turn, detected", described(real_data / "davis/videos/car-turn.mp4", "transformers"))
+def test_a_real_clip_without_the_detector(real_data):
+    assert_pinned("blackswan, undetected", described(real_data / "davis/videos/blackswan.mp4", "none"))
 
 
 @pytest.mark.parametrize("text", ["a blue car driving left", "something rolling"])

@@ -1,15 +1,18 @@
 """Clips of textured rectangles with real flow tracks, and with the detections that a test dictates."""
 
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
 
 from tcam.config.settings import Settings
+from tcam.models.motion.header import ModelFile
 from tcam.models.points import TRACKERS
-from tcam.models.points.boxes import BoxPropagator
 from tcam.models.points.camera import scene_steps_px
 from tcam.stages.clips import track_clip
+from tcam.stages.model_files import load_model
+from tcam.tracking.segmenter import MotionSegmenter
 from tcam.types import Detections
 from tcam.video.types import Clip, VideoInfo
 
@@ -46,15 +49,14 @@ def tracked(images, times_s):
     return track_clip(TRACKERS["flow"](Settings(), "cpu"), clip, video, Settings(), 0).clip
 
 
-def detected(ways, seconds=3.0, fps=12, is_seen=lambda number, time_s: True):
-    """With each object's true box twice a second."""
+def detected(ways, seconds=3.0, fps=12, is_seen=lambda number, time_s: True, labels=None):
+    """Returns a clip with each object's true box four times a second. Unless `labels` is given, all are people."""
     times_s = np.arange(round(seconds * fps) + 1) / fps
+    labels = np.array(labels or ["person"] * len(ways))
     detections = {}
-    for at in range(0, len(times_s), max(1, fps // 2)):
-        seen = np.reshape(
-            [way(times_s[at]) for number, way in enumerate(ways) if is_seen(number, times_s[at])], (-1, 4)
-        )
-        detections[at] = Detections(seen, np.full(len(seen), "person"), np.full(len(seen), 0.99))
+    for at in range(0, len(times_s), max(1, fps // 4)):
+        everything = Detections(np.array([way(times_s[at]) for way in ways], float), labels, np.full(len(ways), 0.99))
+        detections[at] = everything[np.array([bool(is_seen(number, times_s[at])) for number in range(len(ways))])]
     return replace(tracked(pictures(ways, times_s), times_s), detections=detections)
 
 
@@ -62,5 +64,6 @@ def moving_tracks(clip):
     return np.linalg.norm(scene_steps_px(clip.field).sum(axis=1), axis=1) > 2
 
 
-def propagator(clip):
-    return BoxPropagator(clip.field, moving_tracks(clip))
+@cache
+def segmenter():
+    return MotionSegmenter(load_model(ModelFile.at("starter")))

@@ -9,7 +9,7 @@ from tcam import boxes
 from tcam.simulation.people.drawing import SIZE
 from tcam.simulation.people.filming import film_person
 from tcam.tracking.masks.from_boxes import box_masks
-from tcam.types import ExtractedClip, Instance, Keyframe, MotionField, Tracks
+from tcam.types import ExtractedClip, Instance, Keyframe, MotionField, ObjectTrack, Tracks
 from tcam.video.preview import encode_preview
 
 
@@ -39,4 +39,5 @@ def person_clip(movement, seed, way=1):
         preview=encode_preview(filmed.greys[::way, ..., None].repeat(3, axis=3)),
     )
     path = dict(enumerate(filmed.boxes_px[::way]))
-    return clip, Instance.of(clip, np.zeros(0, int), box_masks(clip, path), boxes_px=path, labels={"person": 1.0})
+    track = ObjectTrack(number=0, labels={"person": 1.0}, moving_probability=1.0, end_s=clip.end_s)
+    return clip, Instance.of(clip, np.zeros(0, int), box_masks(clip, path), boxes_px=path, track=track)

@@ -76,10 +76,11 @@ def annotated(staged, annotation_id):
             row |= {"label": name}
             yield from ((table, [row]) for table in FINDING_TABLES)
 
-    if not (chunks := Chunks(staged, annotation_id, "model", 1000)).outcome():
-        for number in chunks.to_do():
-            chunks.add(number, [], [None for _ in chunks.clips(number)])
-        chunks.finish(findings(chunks.added()))
+    chunks = Chunks(staged, annotation_id, "model", 1000, has_tracker=False)
+    if not chunks.outcome():
+        for number in chunks.to_describe():
+            chunks.add_described(number, [None for _ in chunks.clips(number)])
+        chunks.finish(findings(chunks.described()))
     return chunks.outcome()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tcam.archive.changes import find_changes
 from tcam.archive.listing import list_archive
+from tcam.config.settings import Settings
 from tcam.datasets.drawn import FPS, Sprite
 from tcam.index.clips import read_clips
 from tcam.index.parquet import read_table
@@ -16,15 +17,15 @@ from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.models.encoders import load_encoder
 from tcam.models.encoders.cache import embed_texts, save_embeddings
-from tcam.stages.annotate import ground
 from tcam.stages.annotation_config import choose_annotation
 from tcam.stages.components import Components
-from tcam.stages.describe import TABLES, annotate_video, annotator_for, extract_video
 from tcam.stages.extract import Extract, shared_decoder
+from tcam.stages.ground import ground
+from tcam.stages.standalone import TABLES, annotate_video, annotator_for, extract_video
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
-from support.served import encoder_settings
+from support.served import encoder
 
 RED, BLUE, YELLOW = (205, 30, 35), (40, 80, 200), (235, 190, 30)
 
@@ -34,11 +35,12 @@ class Video:
     staged: StagedVideo
 
     @classmethod
-    def of(cls, folder, *shots):
+    def of(cls, folder, *shots, **settings):
         images = [frame.image for shot in shots for frame in shot]
         write_mp4(path := folder / "video.mp4", (Frame(at / FPS, image) for at, image in enumerate(images)), FPS)
         [row] = find_changes(str(path), list_archive(str(path)).videos, []).new
-        return cls(extract_video(row, Index(f"{folder}/index"), Extract(encoder_settings(), "cpu"), shared_decoder()))
+        extract = Extract(Settings(encoder=encoder(), **settings), "cpu")
+        return cls(extract_video(row, Index(f"{folder}/index"), extract, shared_decoder()))
 
     @cached_property
     def clips(self):
@@ -49,7 +51,8 @@ class Video:
         return [clip.camera_motion.words for clip in self.clips]
 
     def config(self, **settings):
-        (config := choose_annotation(self.staged.index, encoder_settings(**settings), None, None, None)).copy_in()
+        config = choose_annotation(self.staged.index, Settings(encoder=encoder(), **settings), None, None, None)
+        config.copy_in()
         for texts, uri in config.to_embed(sentences_too=False):
             save_embeddings(load_encoder(config.settings, "cpu"), texts, uri)
         return config
@@ -65,7 +68,7 @@ class Video:
         """For each text: its groundings, clip by clip."""
         parts = Components(self.config(), "cpu")
         sentences = parts.scorer.sentences(list(texts), embed_texts(parts.encoder, texts))
-        found = list(ground(parts, iter(self.clips), [(sentences, row) for row in range(len(texts))], {}))
+        found = list(ground(parts, iter(self.clips), [(sentences, row) for row in range(len(texts))]))
         return {text: [groundings[row] for _, groundings in found] for row, text in enumerate(texts)}
 
 

@@ -28,17 +28,33 @@ def _box(x, y):
 
 
 def add_file(
-    folder, paths, start_s=0, duration_s=60, source="gate", since=EIGHT, zone="UTC", stills=(), late_s=0, **columns
+    folder,
+    paths,
+    start_s=0,
+    duration_s=60,
+    source="gate",
+    since=EIGHT,
+    zone="UTC",
+    stills=(),
+    late_s=0,
+    entity_columns=None,
+    silent=(),
+    **columns,
 ):
-    """It shows this part of the paths. Its clock time is `late_s` off, and `stills` are places of parked cars."""
+    """It shows this part of the paths. Its clock time is `late_s` off, and `stills` are places of parked cars.
+
+    `entity_columns` has more values by the number of a path, and the paths in `silent` have no expression.
+    """
+    entity_columns = entity_columns or {}
     index, name = Index(str(folder)), f"{source}-{start_s}"
     tables = {table: [] for table in ("entities", "expressions", "boxes", "still_objects")}
     for number, (label, points) in enumerate(paths):
         if len(own := points[(points[:, 0] >= start_s) & (points[:, 0] < start_s + duration_s)] - (start_s, 0, 0)):
             ids = dict.fromkeys(("entity_id", "object_id", "expression_id"), f"{name}-{number}")
             row = ids | {"label": label, "subject": label, "score": 0.9, "start_s": own[0, 0], "end_s": own[-1, 0]}
-            tables["entities"].append(row)
-            tables["expressions"].append(row)
+            tables["entities"].append(row | {"detected_as": label} | entity_columns.get(number, {}))
+            if number not in silent:
+                tables["expressions"].append(row)
             tables["boxes"] += [ids | {"time_s": time_s} | _box(x, y) for time_s, x, y in own.tolist()]
     tables["still_objects"] = [{"label": "car", "start_s": 0, "end_s": duration_s} | _box(*xy) for xy in stills]
     with writing(index) as writer:

@@ -121,7 +121,7 @@ def test_on_ray_s3_goes_away_then_a_node_dies_then_s3_is_overloaded(archive, ind
         wait_for(lambda: staged(index, "segments"))
         outage("cut")
         cluster.kill_worker_node()
-        wait_for(lambda: staged(index, "chunks"))
+        wait_for(lambda: staged(index, "sightings"))
         outage("busy")
         summary = summary_in(ended(submission))
     assert (summary["failures"], summary["postponed"], summary["damaged"]) == ([], [], [])
@@ -133,7 +133,7 @@ def test_locally_a_killed_worker_and_a_killed_driver_cost_only_the_work_in_fligh
     with running([BIN / "tcam", "index", *arguments(archive, index)], stderr=subprocess.PIPE, text=True) as driver:
         wait_for(lambda: staged(index, "segments"))
         newest(driver, "multiprocessing.spawn").kill()
-        wait_for(lambda: staged(index, "chunks"))
+        wait_for(lambda: staged(index, "sightings"))
         workers = driver.children(recursive=True)
         driver.kill()
         assert_all_end(workers)

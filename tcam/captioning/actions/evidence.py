@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 
 from tcam import boxes
 from tcam.captioning.actions.config import EVIDENCE
-from tcam.instances.box_path import BoxPath
+from tcam.captioning.box_path import BoxPath
 from tcam.models.encoders import Encoder
 from tcam.models.motion.bodies import WIDTH, ActionModel
 from tcam.models.points.bodies import BodyTracks, mirror_tracks, track_body
@@ -19,7 +19,7 @@ from tcam.types import ExtractedClip, Instance
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """On each of the T positions of an object's path."""
+    """Holds the evidence on each of the T positions of an object's path."""
 
     path: BoxPath
     sides_per_s: np.ndarray  # (T,)
@@ -31,7 +31,7 @@ class Evidence:
 
     @property
     def features(self) -> np.ndarray:
-        """(T, WIDTH + D), which actions are learnt from. Both parts vary by about one between clips."""
+        """Returns the (T, WIDTH + D) features for learning. Both parts vary by about one between clips."""
         body = np.zeros((len(self.view_rows), WIDTH)) if self.descriptors is None else self.descriptors
         return np.column_stack([body / WIDTH**0.5, 2 * self.views[self.view_rows]]).astype(np.float32)
 
@@ -43,14 +43,14 @@ class EvidenceGatherer:
         self.device = device
 
     def gather(self, clip: ExtractedClip, instance: Instance, is_person: bool) -> Evidence | None:
-        """None where there is nothing to go by, or the object plainly does nothing."""
+        """Returns None where there is nothing to go by, or the object plainly does nothing."""
         path = BoxPath.of(clip, instance)
         if len(path.positions) < 2:
             return None
         scale = np.divide(clip.preview.size, clip.field.size)
         boxes_px = path.boxes_px * np.tile(scale, 2)
         length_px = float(np.median(boxes.sizes(boxes_px).max(axis=1)))
-        has_body = bool(is_person and instance.boxes_px and length_px >= EVIDENCE.min_body_px)
+        has_body = bool(is_person and instance.labels and length_px >= EVIDENCE.min_body_px)
         may_crop = length_px >= (EVIDENCE.crop_person_px if is_person else EVIDENCE.crop_other_px)
         if not (instance.moves or (has_body and may_crop)):
             return None
@@ -65,12 +65,14 @@ class EvidenceGatherer:
         if not instance.moves and (is_glimpse or is_idle):
             return None
         own = None if instance.appearance is None else _unit(instance.appearance)
-        if may_crop := may_crop and not is_glimpse:
+        is_cropped = may_crop and not is_glimpse
+        if is_cropped:
             views, view_rows = self._crops(clip, path, boxes_px, body.get("motions"))
             views = _unit(views + EVIDENCE.keyframe_weight * (0 if own is None else own))
         else:
             setting = _unit(np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0))
-            views, view_rows = (setting if own is None else own)[None], np.zeros(len(boxes_px), int)
+            views = (setting if own is None else own)[None]
+            view_rows = np.zeros(len(boxes_px), int)
         velocities = path.steps_sides / np.diff(path.times_s)[:, None]
         second = max(1, round(1 / np.median(np.diff(path.times_s))))
         speeds = np.linalg.norm(uniform_filter1d(velocities, second, axis=0), axis=1)
@@ -79,13 +81,13 @@ class EvidenceGatherer:
             sides_per_s=np.append(speeds, speeds[-1]),
             views=views,
             view_rows=view_rows,
-            is_cropped=may_crop,
+            is_cropped=is_cropped,
             **body,
         )
 
     @torch.inference_mode()
     def _read(self, tracks: BodyTracks, steps: np.ndarray) -> dict[str, np.ndarray]:
-        sides = (torch.from_numpy(each).to(self.device) for each in (tracks.values, mirror_tracks(tracks.values)))
+        sides = (torch.from_numpy(values).to(self.device) for values in (tracks.values, mirror_tracks(tracks.values)))
         descriptors = torch.stack(list(map(self.model.body.describe, sides))).mean(dim=0)  # no motion has a side
         found = {"descriptors": descriptors, "motions": self.model.body.motions(descriptors).softmax(dim=1)}
         return {name: values.cpu().numpy()[steps] for name, values in found.items()}
@@ -93,10 +95,12 @@ class EvidenceGatherer:
     def _crops(
         self, clip: ExtractedClip, path: BoxPath, boxes_px: np.ndarray, motions: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """One for each `crop_s`, or a single one if the pose is the same in all of those."""
+        """Returns a crop's embedding for each `crop_s` (one if the pose never changes), and each position's row."""
         count = int(np.clip(round(np.ptp(path.times_s) / EVIDENCE.crop_s), 1, len(boxes_px)))
         count = count if _pose_changes(boxes_px, motions, count) else 1
-        rows, size, crops = np.arange(len(boxes_px)) * count // len(boxes_px), np.array(clip.preview.size), []
+        rows = np.arange(len(boxes_px)) * count // len(boxes_px)
+        size = np.array(clip.preview.size)
+        crops = []
         for at in ((np.arange(count) + 0.5) / count * len(boxes_px)).astype(int):
             sides = np.clip(round(EVIDENCE.crop_sides * boxes.sizes(boxes_px[at]).max()), 2, size)
             x, y = np.rint(boxes.centres(boxes_px[at]) - sides / 2).clip(0, size - sides).astype(int)
@@ -105,28 +109,30 @@ class EvidenceGatherer:
 
 
 def _is_idle(motions: np.ndarray) -> bool:
-    """Of a person who stays in place. Parallax, or someone who passes, makes such a body seem to walk."""
-    return all(BODY_MOTIONS[each] in ("still", "walk", "run") for each in motions.argmax(axis=1))
+    """Returns whether a person who stays in place is idle. Parallax or a passer-by can make one seem to walk."""
+    return all(BODY_MOTIONS[motion] in ("still", "walk", "run") for motion in motions.argmax(axis=1))
 
 
 def _pose_changes(boxes_px: np.ndarray, motions: np.ndarray | None, parts: int) -> bool:
-    shapes = [np.median(np.diff(np.log(boxes.sizes(each)))) for each in np.array_split(boxes_px, parts)]
-    likeliest = () if motions is None else {each.mean(axis=0).argmax() for each in np.array_split(motions, parts)}
+    shapes = [np.median(np.diff(np.log(boxes.sizes(part)))) for part in np.array_split(boxes_px, parts)]
+    likeliest = () if motions is None else {part.mean(axis=0).argmax() for part in np.array_split(motions, parts)}
     return bool(np.ptp(shapes) > EVIDENCE.shape_logarithm) or len(likeliest) > 1
 
 
 def _tracks(
     clip: ExtractedClip, path: BoxPath, boxes_px: np.ndarray, scale: np.ndarray
 ) -> tuple[np.ndarray, BodyTracks | None]:
-    """With the positions that they are on. They outlast the boxes, since a detector loses a person who falls."""
-    fps, (slowest, fastest) = 1 / np.median(np.diff(path.times_s)), EVIDENCE.body_fps
+    """Returns positions and the body tracks on them. These outlast the boxes, as detectors lose a person who falls."""
+    fps = 1 / np.median(np.diff(path.times_s))
+    slowest, fastest = EVIDENCE.body_fps
     every = int(np.ceil(fps / fastest))
     lost = min(round(EVIDENCE.outlasting_s * fps), len(clip.frames) - 1 - path.positions[-1])
     kept = np.arange(path.positions[0], path.positions[-1] + 1 + lost, every)
     boxes_px = boxes_px[(kept - kept[0]).clip(0, len(boxes_px) - 1)]
     if fps < slowest or len(kept) <= EVIDENCE.min_steps:
         return kept, None
-    camera, to_preview = np.tile(np.eye(3), (len(kept) - 1, 1, 1)), np.diag([*scale, 1])
+    camera = np.tile(np.eye(3), (len(kept) - 1, 1, 1))
+    to_preview = np.diag([*scale, 1])
     for step in range(every):
         camera = clip.field.camera[kept[:-1] + step] @ camera
     greys = np.array([cv2.cvtColor(clip.preview.images[at], cv2.COLOR_RGB2GRAY) for at in kept])

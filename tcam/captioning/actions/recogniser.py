@@ -9,8 +9,8 @@ from scipy.special import logsumexp, softmax
 
 from tcam.captioning.actions.config import EVIDENCE, RECOGNITION
 from tcam.captioning.actions.evidence import Evidence, EvidenceGatherer
-from tcam.instances.classifier import Name
-from tcam.instances.phases import runs_of
+from tcam.captioning.classifier import Name
+from tcam.captioning.phases import runs_of
 from tcam.text.bank import BODY_MOTIONS, NO_ACTION, Action, Bank
 from tcam.types import ExtractedClip, Instance
 
@@ -24,7 +24,7 @@ class ActionSpan:
 
 @dataclass(frozen=True, kw_only=True)
 class ActionScores:
-    """What search needs of one stretch of an object's time."""
+    """Holds what search needs of one stretch of an object's time."""
 
     first: int  # positions in the clip
     stop: int
@@ -44,20 +44,26 @@ class Recognition:
 class ActionRecogniser:
     def __init__(self, gatherer: EvidenceGatherer, bank: Bank, embeddings: np.ndarray) -> None:
         """`embeddings` has a row for each of `bank.pictures`."""
-        self.gatherer, self.bank = gatherer, bank
+        self.gatherer = gatherer
+        self.bank = bank
         self._embeddings = dict(zip(bank.pictures, embeddings, strict=True))
 
     def recognise(self, clip: ExtractedClip, instance: Instance, name: Name) -> Recognition:
         actions = self.bank.actions_of(name.subject, name.general, name.category)
-        if not (actions and (evidence := self.gatherer.gather(clip, instance, name.category == "person"))):
+        if not actions:
+            return Recognition([], [])
+        evidence = self.gatherer.gather(clip, instance, name.category == "person")
+        if evidence is None:
             return Recognition([], [])
         logits = self.logits(evidence, actions) + self._learnt_logits(evidence, actions)
         step_s = float(np.median(np.diff(evidence.path.times_s)))
         spread = RECOGNITION.smoothing_s / step_s / 2
         chances = gaussian_filter1d(softmax(logits, axis=1), spread, axis=0, mode="nearest")
         winners = best_path(np.log(chances + 1e-9), RECOGNITION.switch_s / step_s)
-        first, shortest = int(evidence.path.positions[0]), min(RECOGNITION.min_action_s / step_s, len(winners))
-        spans, scores = [], []
+        first = int(evidence.path.positions[0])
+        shortest = min(RECOGNITION.min_action_s / step_s, len(winners))
+        spans = []
+        scores = []
         for rows in runs_of(winners):
             action, probability = _likeliest(actions, chances[rows].mean(axis=0), evidence)
             is_said = action.text != NO_ACTION and (instance.moves or not action.is_gait)
@@ -65,7 +71,8 @@ class ActionRecogniser:
             if is_said and lasts and probability > _needed(action, evidence, rows):
                 spans.append(ActionSpan(range(first + rows.start, first + rows.stop), action, probability))
         for rows in runs_of(winners * len(evidence.views) + evidence.view_rows):
-            means, view = chances[rows].mean(axis=0), self._views(evidence)[evidence.view_rows[rows.start]]
+            means = chances[rows].mean(axis=0)
+            view = self._views(evidence)[evidence.view_rows[rows.start]]
             likeliest = {actions[row].text: float(means[row]) for row in np.argsort(-means)[: RECOGNITION.kept_actions]}
             baseline = float(logsumexp(logits[rows], axis=1).mean() - _unknown_logit(evidence))
             span = {"first": first + rows.start, "stop": first + rows.stop}
@@ -74,10 +81,10 @@ class ActionRecogniser:
         return Recognition(spans, scores, crop, evidence.motions is not None)
 
     def logits(self, evidence: Evidence, actions: list[Action]) -> np.ndarray:
-        """(T, actions), without what has been learnt from a user's clips."""
-        pictures = (np.array([self._embeddings[each] for each in action.pictures]) for action in actions)
-        likeness = np.column_stack([(self._views(evidence) @ each.T).max(axis=1) for each in pictures])
-        tracked = [row for row, each in enumerate(actions) if each.common and each.body]
+        """Returns (T, actions) logits, without what has been learnt from a user's clips."""
+        pictures = (np.array([self._embeddings[picture] for picture in action.pictures]) for action in actions)
+        likeness = np.column_stack([(self._views(evidence) @ embeddings.T).max(axis=1) for embeddings in pictures])
+        tracked = [row for row, action in enumerate(actions) if action.common and action.body]
         if tracked and evidence.motions is not None:
             # One picture hardly tells a walk from a run. It does tell either from golf.
             best = likeness[:, tracked].max(axis=1, keepdims=True)
@@ -103,7 +110,7 @@ class ActionRecogniser:
 
 
 def _needs_no_sign(action: Action) -> bool:
-    """A car that moves is driving."""
+    """Returns whether moving is evidence enough for the action: a car that moves is driving."""
     return action.is_gait and not action.looks
 
 
@@ -113,28 +120,29 @@ def _body_logits(evidence: Evidence, action: Action) -> np.ndarray:
         return np.full(len(evidence.view_rows), -2 * RECOGNITION.rare_logits * is_unseen)
     if not action.body:
         return np.full(len(evidence.view_rows), _unknown_logit(evidence) + RECOGNITION.rare_logits)
-    chances = evidence.motions[:, [BODY_MOTIONS.index(each) for each in action.body]].sum(axis=1)
+    chances = evidence.motions[:, [BODY_MOTIONS.index(motion) for motion in action.body]].sum(axis=1)
     return RECOGNITION.body_weight * np.log(chances + RECOGNITION.unlikely_probability)
 
 
 def _unknown_logit(evidence: Evidence) -> float:
-    """What an action gets beside its likeness, if nothing is known of it but its words."""
+    """Returns the logit that an action gets beside its likeness, if nothing is known of it but its words."""
     by_body = 0 if evidence.motions is None else RECOGNITION.body_weight * np.log(RECOGNITION.any_body_probability)
     return float(by_body - RECOGNITION.rare_logits)
 
 
 def _likeliest(actions: list[Action], chances: np.ndarray, evidence: Evidence) -> tuple[Action, float]:
-    """Among those that the evidence could bear out. Without a body, a gait competes only with the other gaits."""
-    is_gait, has_body = np.array([each.is_gait for each in actions]), evidence.motions is not None
+    """Returns the likeliest action that the evidence supports. Without a body, gaits compete only with each other."""
+    is_gait = np.array([action.is_gait for action in actions])
+    has_body = evidence.motions is not None
     if not evidence.is_cropped:
-        chances = chances * (is_gait | [each.common and has_body for each in actions]) + 1e-12
+        chances = chances * (is_gait | [action.common and has_body for action in actions]) + 1e-12
     elif not has_body and is_gait.any() and chances.max(where=~is_gait, initial=0) <= RECOGNITION.say_probability:
         chances = chances * is_gait + 1e-12
     return actions[int(chances.argmax())], float(chances.max() / chances.sum())
 
 
 def _needed(action: Action, evidence: Evidence, rows: range) -> float:
-    """The probability above which it is said."""
+    """Returns the probability above which the action is said."""
     if not (evidence.is_cropped or action.is_gait):
         return RECOGNITION.small_probability
     travels = evidence.sides_per_s[rows].mean() > RECOGNITION.travel_sides_s
@@ -152,8 +160,10 @@ def _needed(action: Action, evidence: Evidence, rows: range) -> float:
 
 
 def best_path(log_probabilities: np.ndarray, switch_cost: float) -> np.ndarray:
-    """Viterbi: the best of the (T, states) at each time, where each change costs the same."""
-    totals, origins, states = log_probabilities[0], [], np.arange(log_probabilities.shape[1])
+    """Returns the Viterbi path through the (T, states), where each change costs the same."""
+    totals = log_probabilities[0]
+    origins = []
+    states = np.arange(log_probabilities.shape[1])
     for row in log_probabilities[1:]:
         origins.append(np.where(totals >= totals.max() - switch_cost, states, totals.argmax()))
         totals = np.maximum(totals, totals.max() - switch_cost) + row

@@ -12,7 +12,7 @@ from tcam.types import Detections, MotionField, Tracks
 
 
 def fit_step(before: np.ndarray, after: np.ndarray, width: int, height: int) -> np.ndarray:
-    """The homography that most of the picture follows, or the identity where too little was tracked."""
+    """Returns the homography that most of the picture follows, or the identity where too little was tracked."""
     side = (width * height) ** 0.5
     cells = (before * (CAMERA.cells**0.5 / side)).astype(np.int64)
     _, voters = np.unique(cells[:, 1] * 65536 + cells[:, 0], return_index=True)
@@ -43,12 +43,14 @@ def estimate_camera(tracks: Tracks, width: int, height: int) -> np.ndarray:
 
 
 def without_objects(field: MotionField, detections: Mapping[int, Detections]) -> MotionField:
-    """With the camera fitted again to the tracks that are on no object. A close bus can outvote the street."""
-    tracks, on_object = field.tracks, np.zeros(len(field.tracks), bool)
+    """Returns the field with its camera refitted to the tracks on no object. A close bus can outvote the street."""
+    tracks = field.tracks
+    on_object = np.zeros(len(tracks), bool)
     for at, found in detections.items():
         sure = found.boxes_px[found.scores > CAMERA.object_score]
         on_object |= tracks.visible[:, at] & boxes.contains(sure[:, None], tracks.xy_px[:, at]).any(axis=0)
-    camera, stepped = field.camera.copy(), tracks.stepped
+    camera = field.camera.copy()
+    stepped = tracks.stepped
     for step in np.flatnonzero((camera != np.eye(3)).any(axis=(1, 2))):  # landmarks have shown that the others stand
         free = stepped[:, step] & ~on_object
         if CAMERA.min_free_share * stepped[:, step].sum() < free.sum() < stepped[:, step].sum():
@@ -57,13 +59,24 @@ def without_objects(field: MotionField, detections: Mapping[int, Detections]) ->
 
 
 def carry(homography: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    """Where points (..., 2) of the still scene go. The leading axes of `homography` broadcast against theirs."""
+    """Returns where points (..., 2) of the still scene go. The leading axes of `homography` broadcast with theirs."""
     x, y = xy[..., 0], xy[..., 1]
     u, v, w = (homography[..., row, 0] * x + homography[..., row, 1] * y + homography[..., row, 2] for row in range(3))
     return np.stack([u, v], axis=-1) / np.maximum(w, 1e-3)[..., None]
 
 
 def scene_steps_px(field: MotionField) -> np.ndarray:
-    """(N, T-1, 2): each step of each track relative to the scene, and zero where it was not seen."""
+    """Returns (N, T-1, 2): each step of each track relative to the scene, and zero where it was not seen."""
     xy = field.tracks.xy_px
     return (xy[:, 1:] - carry(field.camera, xy[:, :-1])) * field.tracks.stepped[..., None]
+
+
+def camera_is_fixed(field: MotionField) -> bool:
+    """Says whether the picture stays where it is, but for the sway of a pole or of a steady hand."""
+    start = np.array([[0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]]) * field.size
+    points = start
+    for step in field.camera:
+        points = carry(step, points)
+        if np.linalg.norm(points - start, axis=1).mean() > CAMERA.sway_units * field.unit_px:
+            return False
+    return True

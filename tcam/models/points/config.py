@@ -28,6 +28,7 @@ class CameraConfig:
     max_warp_share: float = 0.25  # of the picture's longer side, at a corner
     object_score: float = 0.5  # of a detection whose tracks get no vote,
     min_free_share: float = 0.15  # unless less than this of the tracks would be left
+    sway_units: float = 0.09  # that a fixed camera may stray in a clip
     landmark_cell_px: int = 16
     landmark_frames: int = 9
     weather_frames: int = 2  # either side of each of those
@@ -49,25 +50,12 @@ class CameraConfig:
 
 
 @dataclass(frozen=True)
-class BoxConfig:
-    """Carrying a box by the tracks in it."""
-
-    core_share: float = 0.7  # of its width and height. Its corners are mostly background
-    moving_share: float = 0.25  # of its tracks, above which only the moving ones count
-    lasting_share: float = 0.35  # of its tracks, with which it is followed where the detector misses it
-    lost_share: float = 0.25  # of the tracks of the step before
-    few_tracks: int = 2
-    scale_tracks: int = 8  # that it takes to see it grow
-    max_growth: float = 0.15  # in a step
-    fixed_within_units: float = 0.08  # that a fixed camera may sway in a clip
-
-
-@dataclass(frozen=True)
 class TextureConfig:
     """Checking that the picture moves with a track. Pixels are the preview's."""
 
     frames: int = 3  # between two patches that are compared
     apart_px: float = 1.5  # how far the track has to get from the scene in that time
+    stayed_correlation: float = 0.4  # of a patch with its own place later, which shows that only the light has changed
 
 
 @dataclass(frozen=True)
@@ -84,4 +72,7 @@ class BodyConfig:
     limb_cells: int = 4
 
 
-FLOW, CAMERA, BOXES, TEXTURE, BODY = FlowConfig(), CameraConfig(), BoxConfig(), TextureConfig(), BodyConfig()
+FLOW = FlowConfig()
+CAMERA = CameraConfig()
+TEXTURE = TextureConfig()
+BODY = BodyConfig()

@@ -10,38 +10,37 @@ from tcam.types import ExtractedClip
 PATCH = np.mgrid[-4.5:4.5:7j, -4.5:4.5:7j].reshape(2, -1).T.astype(np.float32)
 
 
-def texture_correlations(clip: ExtractedClip, chosen: np.ndarray) -> np.ndarray:
-    """(2, N): of each chosen track's patch with where the scene has gone, and with where the track has. Else NaN."""
-    field, scale = clip.field, np.divide(clip.preview.size, clip.field.size)
-    xy, visible = field.tracks.xy_px, field.tracks.visible & chosen[:, None]
-    textures = [_texture(image) for image in clip.preview.images] if chosen.any() else []
-    age, last = visible.cumsum(axis=1) - 1, visible.shape[1] - 1 - visible[:, ::-1].argmax(axis=1)
-    sums = np.zeros((len(xy), 3))
+def stays_in_place(clip: ExtractedClip, chosen: np.ndarray) -> np.ndarray:
+    """Returns (N,): under which of the chosen tracks the texture goes with the scene, and not with the track."""
+    field = clip.field
+    if not chosen.any():
+        return chosen
+    scale = np.divide(clip.preview.size, field.size)
+    xy = field.tracks.xy_px
+    visible = field.tracks.visible & chosen[:, None]
+    textures = [texture_of(image) for image in clip.preview.images]
+    ages = visible.cumsum(axis=1) - 1
+    lasts = visible.shape[1] - 1 - visible[:, ::-1].argmax(axis=1)
+    if_still = np.zeros(len(xy))
+    if_moved = np.zeros(len(xy))
+    counts = np.zeros(len(xy))
     for start in range(len(textures) - 1):
-        due = np.flatnonzero(visible[:, start] & (age[:, start] % TEXTURE.frames == 0))
+        due = np.flatnonzero(visible[:, start] & (ages[:, start] % TEXTURE.frames == 0))
         standing = xy[due, start]
         for stop in range(start + 1, min(start + TEXTURE.frames + 1, len(textures))):
             standing = carry(field.camera[stop - 1], standing)
-            apart = np.linalg.norm((xy[due, stop] - standing) * scale, axis=1) > TEXTURE.apart_px
-            ends = apart & visible[due, stop] & (np.minimum(last[due], start + TEXTURE.frames) == stop)
-            if len(rows := due[ends]):
+            is_apart = np.linalg.norm((xy[due, stop] - standing) * scale, axis=1) > TEXTURE.apart_px
+            ends = is_apart & visible[due, stop] & (np.minimum(lasts[due], start + TEXTURE.frames) == stop)
+            rows = due[ends]
+            if len(rows):
                 seen = _patches(textures[start], xy[rows, start] * scale)
-                later = (_patches(textures[stop], each * scale) for each in (standing[ends], xy[rows, stop]))
-                sums[rows] += np.column_stack([*((seen * each).sum(axis=1) for each in later), np.ones(len(rows))])
-    return sums[:, :2].T / np.where(sums[:, 2], sums[:, 2], np.nan)
+                if_still[rows] += (seen * _patches(textures[stop], standing[ends] * scale)).sum(axis=1)
+                if_moved[rows] += (seen * _patches(textures[stop], xy[rows, stop] * scale)).sum(axis=1)
+                counts[rows] += 1
+    return if_still > np.maximum(TEXTURE.stayed_correlation * counts, if_moved)
 
 
-def box_correlation(clip: ExtractedClip, first: tuple[int, np.ndarray], second: tuple[int, np.ndarray]) -> float:
-    """Of what two boxes show, each given with its position."""
-    scale, grid = np.divide(clip.preview.size, clip.field.size), (0.8 * PATCH / np.ptp(PATCH) + 0.5)[None]
-    shown = []
-    for at, box in (first, second):
-        xy = ((box[:2] + grid * (box[2:] - box[:2])) * scale).astype(np.float32)
-        shown.append(_unit(cv2.remap(clip.preview.images[at], xy, None, cv2.INTER_LINEAR).mean(axis=2)))
-    return float((shown[0] * shown[1]).sum())
-
-
-def _texture(image: np.ndarray) -> np.ndarray:
+def texture_of(image: np.ndarray) -> np.ndarray:
     """Light multiplies, so its logarithm adds, and it is smooth."""
     levels = cv2.log(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32) + 10)
     return cv2.blur(levels, (2, 2)) - cv2.blur(levels, (6, 6))

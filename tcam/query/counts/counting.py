@@ -69,6 +69,15 @@ _EVENTS = """
            round(axis_s - origin_s, 3) AS time_s, video_id, entity_id, coalesce(object_id, entity_id) AS object_id, view
     FROM found JOIN counted USING (video) JOIN own_entities USING (video_id, entity_id)
 """
+# Riders and passengers are not counted, and nor is what only a sentence of a bank has marked out.
+_IS_COUNTED = "carried_by IS NULL AND coalesce(moving_probability, 1) > 0"
+# An entity whose findings are all below `min_score` is counted too, so a condition gets a row that stands in for them.
+_EXPRESSIONS_VIEW = """
+    CREATE VIEW own_expressions AS
+    FROM stored_expressions UNION ALL BY NAME
+    SELECT video_id, entity_id, uri, subject, score, start_s, end_s, own_entities.annotation_id
+    FROM own_entities JOIN videos USING (video_id) ANTI JOIN stored_expressions USING (video_id, entity_id)
+"""
 # Follows `_EVENTS`, and keeps the events whose entity has a finding that meets the user's condition.
 _EVENT_FILTER = f"""
     SEMI JOIN (
@@ -192,5 +201,7 @@ def _create_views(database: duckdb.DuckDBPyConnection, index: Index, videos: pa.
     for table in ("entities", "expressions"):
         uris = [index.shard_file(table, shard) for shard in shards]
         globs = [glob.escape(uri) for uri in uris if exists(uri)]
-        read_files(database, table, globs).create_view(f"own_{table}")
+        read_files(database, table, globs).create_view(f"stored_{table}")
+    database.execute(f"CREATE VIEW own_entities AS FROM stored_entities WHERE {_IS_COUNTED}")
+    database.execute(_EXPRESSIONS_VIEW)
     create_findings(database, "own_findings", "own_expressions", "own_entities")

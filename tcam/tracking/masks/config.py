@@ -37,18 +37,17 @@ class BoxOutlineConfig:
 class BackgroundConfig:
     """The background model of a fixed camera."""
 
-    fixed_within_px: float = 1.5
-    sway_px: float = 15.0  # that can be undone, as of a camera on a pole or in a steady hand
-    frames: int = 12
-    min_frames: int = 2  # on which a pixel has to be uncovered
-    margin_px: int = 5
-    min_difference_levels: float = 3.0  # a pixel differs if it does so by this much,
+    margin_px: int = 7
+    min_levels: float = 3.0  # a pixel differs if it does so by this much,
     range_share: float = 0.07  # by this share of the scene's range,
     noise_factor: float = 4.0  # and by this multiple of the noise
     shadow_light_share: float = 0.5  # the least that a shadow leaves of the light
     shadow_tint_share: float = 0.08  # how far the channels may differ in that
     matches_logits: float = -4.0
-    shaded_logits: float = -0.5
+    shadow_logits: float = -0.5
+    own_texture_share: float = 0.7
+    flat_texture: float = 0.015
+    guess_share: float = 0.5
     differs_logits: float = 2.0
 
 
@@ -88,16 +87,8 @@ class Sam2Config:
     changed_levels: float = 25.0  # the mean difference from the preview at which the source is another video
 
 
-@dataclass(frozen=True)
-class ColourConfig:
-    """Naming an object's colour."""
-
-    vivid_share: float = 0.3  # of the area. It is low, since windows, wheels and shade are dark whatever the paint
-    plain_share: float = 0.5
-    neutral_share: float = 0.85
-    monochrome_levels: float = 2.0  # the mean difference between a picture's channels
-    frames: int = 8
-
-
-OUTLINE, BACKGROUND, PROPAGATION = OutlineConfig(), BackgroundConfig(), PropagationConfig()
-BOX_OUTLINE, SAM2, COLOUR = BoxOutlineConfig(), Sam2Config(), ColourConfig()
+OUTLINE = OutlineConfig()
+BOX_OUTLINE = BoxOutlineConfig()
+BACKGROUND = BackgroundConfig()
+PROPAGATION = PropagationConfig()
+SAM2 = Sam2Config()

@@ -7,29 +7,22 @@ from tcam.tracking.masks.background import BackgroundModel
 from tcam.tracking.masks.config import BOX_OUTLINE, OUTLINE
 from tcam.tracking.masks.regions import depth_inside, without_specks
 from tcam.tracking.masks.snapping import colour_codes, colour_evidence, decide
-from tcam.types import ExtractedClip, Masks, Window
-
-
-def box_window(clip: ExtractedClip, box_px: np.ndarray, margin_px: int = 0) -> Window:
-    """The pixels of the preview that a box covers: at least one."""
-    size = np.array(clip.preview.size)
-    low, high = np.rint(box_px.reshape(2, 2) * size / clip.field.size).astype(int)
-    low = (low - margin_px).clip(0, size - 1)
-    (x0, y0), (x1, y1) = low.tolist(), (high + margin_px).clip(low + 1, size).tolist()
-    return np.s_[y0:y1, x0:x1]
+from tcam.types import ExtractedClip, Masks
 
 
 def box_masks(clip: ExtractedClip, boxes_px: dict[int, np.ndarray]) -> Masks:
     masks = {at: np.zeros(clip.preview.size[::-1], np.uint8) for at in boxes_px}
     for at, box in boxes_px.items():
-        masks[at][box_window(clip, box)] = 1
+        masks[at][clip.window_of(box)] = 1
     return masks
 
 
 def core_mask(clip: ExtractedClip, box_px: np.ndarray) -> np.ndarray:
-    """The middle of a box, which is on the object whatever its shape."""
-    mask, window = np.zeros(clip.preview.size[::-1], np.uint8), box_window(clip, box_px)
-    mask[window] = (logits := _central(*mask[window].shape)) >= logits.max() / 3
+    """Returns the middle of a box, which is on the object whatever its shape."""
+    mask = np.zeros(clip.preview.size[::-1], np.uint8)
+    window = clip.window_of(box_px)
+    logits = _central(*mask[window].shape)
+    mask[window] = logits >= logits.max() / 3
     return mask
 
 
@@ -40,11 +33,11 @@ def outline_boxes(
     masks = box_masks(clip, boxes_px)
     side_px = np.median([np.count_nonzero(mask) for mask in masks.values()]) ** 0.5
     slack_px = float(np.clip(OUTLINE.slack_sides * side_px / 1.5, *OUTLINE.slack_px))
-    windows = {at: box_window(clip, box, 2 + round(BOX_OUTLINE.margin_sides * side_px)) for at, box in boxes_px.items()}
+    windows = {at: clip.window_of(box, 2 + round(BOX_OUTLINE.margin_sides * side_px)) for at, box in boxes_px.items()}
     priors = []
     for at, window in windows.items():
         shape = np.full(masks[at].shape, -2 * OUTLINE.max_logits, np.float32)
-        box = box_window(clip, boxes_px[at])
+        box = clip.window_of(boxes_px[at])
         shape[box] = _central(*shape[box].shape)
         prior = shape[window]
         if at in tracked and _fills(tracked[at][box]):
@@ -58,16 +51,17 @@ def outline_boxes(
         evidence = colour_evidence(codes, parts)
         parts = [decide(prior + evidence[code]) for prior, code in zip(priors, codes, strict=True)]
     for (at, window), part in zip(windows.items(), parts, strict=True):
-        box = box_window(clip, boxes_px[at])
-        if np.count_nonzero(part := part & masks[at][window]) > BOX_OUTLINE.min_fill_share * masks[at][box].size:
-            masks[at][window] = without_specks(part, OUTLINE.speck_share)
+        box = clip.window_of(boxes_px[at])
+        in_box = part & masks[at][window]
+        if np.count_nonzero(in_box) > BOX_OUTLINE.min_fill_share * masks[at][box].size:
+            masks[at][window] = without_specks(in_box, OUTLINE.speck_share)
         else:
             masks[at] = core_mask(clip, boxes_px[at])
     return masks
 
 
 def _central(height: int, width: int) -> np.ndarray:
-    """The logit that a pixel of a box is on the object, by its place alone."""
+    """Returns the logit that a pixel of a box is on the object, by its place alone."""
     down, right = (((np.arange(count) + 0.5) * 2 / count - 1) ** 2 for count in (height, width))
     return BOX_OUTLINE.centre_logits * (1 - (down[:, None] + right) / BOX_OUTLINE.even_radius**2)
 

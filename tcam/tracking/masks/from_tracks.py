@@ -10,42 +10,40 @@ from tcam.types import ExtractedClip, Masks
 
 
 def outline(clip: ExtractedClip, rows: np.ndarray, positions: np.ndarray) -> Masks:
-    """The masks of these tracks, at those of the positions where they have one."""
+    """Returns the masks of these tracks, at those of the positions where they have one."""
     return snap_to_colours(clip.preview.images, rough_masks(clip, rows, positions))
 
 
 def rough_masks(clip: ExtractedClip, rows: np.ndarray, positions: np.ndarray) -> Masks:
-    tracks, size = clip.field.tracks, np.array(clip.preview.size)
+    tracks = clip.field.tracks
+    size = np.array(clip.preview.size)
     chosen = np.isin(np.arange(len(tracks)), rows)
     spacing_px = (size.prod() / tracks.visible.sum(axis=0).max(initial=1)) ** 0.5
     reach_px = int(np.clip(np.ceil(0.8 * spacing_px), OUTLINE.reach_px, 3 * OUTLINE.reach_px))
     masks = {}
     for position in positions.tolist():
         visible = np.flatnonzero(tracks.visible[:, position])
-        pixels = mask_pixels(clip, tracks.xy_px[visible, position])
-        if chosen[visible].any() and (mask := _nearest_track_mask(pixels, chosen[visible], size, reach_px)).any():
+        pixels = clip.preview_pixels(tracks.xy_px[visible, position])
+        if not chosen[visible].any():
+            continue
+        mask = _nearest_track_mask(pixels, chosen[visible], size, reach_px)
+        if mask.any():
             masks[position] = mask
     return masks
 
 
-def mask_pixels(clip: ExtractedClip, xy_px: np.ndarray) -> np.ndarray:
-    """Points of the picture as columns and rows of a mask."""
-    size = np.array(clip.preview.size)
-    return (xy_px * size / clip.field.size).astype(int).clip(0, size - 1)
-
-
 def values_under(clip: ExtractedClip, rows: np.ndarray, pictures: dict[int, np.ndarray]) -> np.ndarray:
-    """(rows, T): the byte of each mask-sized picture under each track, and 0 where either is missing."""
+    """Returns (rows, T): the byte of each mask-sized picture under each track, and 0 where either is missing."""
     tracks = clip.field.tracks[rows]
     values = np.zeros(tracks.visible.shape, np.uint8)
     for at, picture in pictures.items():
-        x, y = mask_pixels(clip, tracks.xy_px[:, at]).T
+        x, y = clip.preview_pixels(tracks.xy_px[:, at]).T
         values[:, at] = picture[y, x] * tracks.visible[:, at]
     return values
 
 
 def tracks_under(clip: ExtractedClip, masks: Masks) -> np.ndarray:
-    """The rows of the tracks that are inside on most of the masks that they meet."""
+    """Returns the rows of the tracks that are inside on most of the masks that they meet."""
     inside = values_under(clip, np.arange(len(clip.track_ids)), masks).sum(axis=1)
     return np.flatnonzero(2 * inside > clip.field.tracks.visible[:, list(masks)].sum(axis=1))
 

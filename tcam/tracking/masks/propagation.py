@@ -16,37 +16,45 @@ FLOWS_KEPT = 160
 
 class MaskPropagator:
     def __init__(self, images: Sequence[np.ndarray]) -> None:
-        """The frames of one shot, in order."""
-        self._images, self._flow = images, new_flow()
+        """Takes the frames of one shot, in order."""
+        self._images = images
+        self._flow = new_flow()
         self._sources: dict[tuple[int, int], np.ndarray] = {}
 
     def between(self, known: Masks, wanted: Sequence[int]) -> dict[int, np.ndarray]:
-        """Logits for each wanted position, from the known masks on either side of it. The nearer counts more."""
-        sums, weights = dict.fromkeys(wanted, np.float32(0)), dict.fromkeys(wanted, 0.0)
+        """Returns logits for each wanted position, from the known masks on either side. The nearer counts more."""
+        sums = dict.fromkeys(wanted, np.float32(0))
+        weights = dict.fromkeys(wanted, 0.0)
         for start, mask in known.items():
             for way in (1, -1):
-                logits, at = _logits(mask), start + way
+                logits = _logits(mask)
+                at = start + way
                 while min(wanted) <= at <= max(wanted) and at not in known:
                     logits = self._step(logits, at - way, at)
                     if at in sums:
-                        sums[at], weights[at] = sums[at] + logits / abs(at - start), weights[at] + 1 / abs(at - start)
+                        distance = abs(at - start)
+                        sums[at] = sums[at] + logits / distance
+                        weights[at] += 1 / distance
                     at += way
         colours = PROPAGATION.between_weight * self._colours(known)
         return {at: sums[at] / weights[at] + self._by_colour(colours, at) for at in wanted if weights[at]}
 
     def onward(self, known: Masks) -> Masks:
-        """With the frames before, between and after, for as long as the object can be followed."""
-        masks, colours = dict(known), PROPAGATION.onward_weight * self._colours(known)
+        """Returns masks also for the frames before, between and after, for as long as the object can be followed."""
+        masks = dict(known)
+        colours = PROPAGATION.onward_weight * self._colours(known)
         for way in (1, -1):
             for start in known:
-                mask, at = known[start], start + way
+                mask = known[start]
+                at = start + way
                 while 0 <= at < len(self._images) and at not in masks:
                     by_colour = self._by_colour(colours, at)
                     mask = decide(self._step(_logits(mask), at - way, at) + by_colour)
                     shrunk = np.count_nonzero(mask) < PROPAGATION.lost_area_share * np.count_nonzero(known[start])
                     if shrunk or by_colour[mask > 0].mean() < 0:
                         break
-                    masks[at] = mask = without_specks(mask)
+                    mask = without_specks(mask)
+                    masks[at] = mask
                     at += way
         return dict(sorted(masks.items()))
 
@@ -54,15 +62,19 @@ class MaskPropagator:
         """Divides the masks among the seeds, which lie in the one at `start`. Each pixel goes to the nearest."""
         shares: list[Masks] = [{} for _ in seeds]
         for way in (1, -1):
-            depths, at = [depth_inside(seed) for seed in seeds], start
+            depths = [depth_inside(seed) for seed in seeds]
+            at = start
             while min(masks) <= at <= max(masks):
                 if at in masks:
-                    nearest, near = np.argmax(depths, axis=0), np.max(depths, axis=0) > -PROPAGATION.margin_px
+                    nearest = np.argmax(depths, axis=0)
+                    near = np.max(depths, axis=0) > -PROPAGATION.margin_px
                     for number, share in enumerate(shares):
-                        if (mask := masks[at] & near & (nearest == number)).any():
+                        mask = masks[at] & near & (nearest == number)
+                        if mask.any():
                             share[at] = without_specks(mask)
                             depths[number] = depth_inside(share[at])
-                if 0 <= (at := at + way) < len(self._images):
+                at += way
+                if 0 <= at < len(self._images):
                     depths = [self._step(depth, at - way, at, -PROPAGATION.margin_px) for depth in depths]
         return [dict(sorted(share.items())) for share in shares]
 
@@ -83,7 +95,7 @@ class MaskPropagator:
         return cv2.remap(logits, self._sources[source, target], None, cv2.INTER_LINEAR, borderValue=outside)
 
     def _find_sources(self, source: int, target: int) -> np.ndarray:
-        """(height, width, 2): where each pixel of the target was."""
+        """Returns (height, width, 2): where each pixel of the target was."""
         height, width, _ = self._images[target].shape
         greys = (cv2.cvtColor(self._images[at], cv2.COLOR_RGB2GRAY) for at in (target, source))
         padding = (0, max(0, MIN_FLOW_SIDE - height)), (0, max(0, MIN_FLOW_SIDE - width))

@@ -27,7 +27,7 @@ class Region:
         return cls(encode_mask(mask), height, width, (x0, y0, x1, y1), cv2.countNonZero(mask) / mask.size, source)
 
     def columns(self) -> dict[str, float | str]:
-        """As `regions` has them."""
+        """Returns the columns as the table `regions` has them."""
         box = dict(zip(("x0", "y0", "x1", "y1"), self.box_px, strict=True))
         mask: Row = {
             "mask": self.counts,
@@ -50,7 +50,7 @@ def decode_mask(counts: str, height: int, width: int) -> np.ndarray:
 
 
 def corners_of(mask: np.ndarray) -> np.ndarray:
-    """(2, 2): the top left and the bottom right of the mask's box, as x and y."""
+    """Returns (2, 2): the top left and the bottom right of the mask's box, as x and y."""
     x, y, width, height = cv2.boundingRect(mask)
     return np.array([[x, y], [x + width, y + height]])
 
@@ -68,28 +68,18 @@ def overlap(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def depth_inside(mask: np.ndarray) -> np.ndarray:
-    """Each pixel's distance from the outline, negative outside."""
-    inside, outside = (cv2.distanceTransform(each, cv2.DIST_L2, 3).clip(max=1e3) for each in (mask, 1 - mask))
+    """Returns each pixel's distance from the outline, negative outside."""
+    inside = cv2.distanceTransform(mask, cv2.DIST_L2, 3).clip(max=1e3)
+    outside = cv2.distanceTransform(1 - mask, cv2.DIST_L2, 3).clip(max=1e3)
     return inside - outside
 
 
 def without_specks(mask: np.ndarray, share: float = OUTLINE.rough_speck_share) -> np.ndarray:
-    """One stray piece far away would stretch the box."""
+    """Returns the mask without its small pieces. One stray piece far away would stretch the box."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0
     return (areas > share * areas.max()).astype(np.uint8)[labels]
-
-
-def without_traces(masks: Masks, times_s: np.ndarray) -> Masks:
-    """Before a mover comes and after it has gone, stray tracks leave scraps. One that recedes shrinks gradually."""
-    positions, areas = np.array(list(masks), int), np.array([np.count_nonzero(mask) for mask in masks.values()])
-    near = np.abs(times_s[positions, None] - times_s[positions]) <= OUTLINE.trace_s
-    least = OUTLINE.trace_share * (near * areas).max(axis=1, initial=0)
-    up_to, from_on = np.maximum.accumulate(areas), np.maximum.accumulate(areas[::-1])[::-1]
-    first = np.flatnonzero(up_to < least).max(initial=-1) + 1
-    stop = np.flatnonzero(from_on < least).min(initial=len(areas))
-    return {at: masks[at] for at in positions[first:stop].tolist()}
 
 
 def merged(parts: list[Masks]) -> Masks:

@@ -24,7 +24,8 @@ from tcam.video.stills import read_stills
 class Sam2Masks:
     def __init__(self, settings: Settings, device: str) -> None:
         self.model = Sam2Model(settings.mask_weights, settings.mask_input_px, device)
-        self.settings, self.decoder = settings, DecoderProcess()
+        self.settings = settings
+        self.decoder = DecoderProcess()
 
     def fetch(self) -> str:
         return self.model.fetch()
@@ -48,7 +49,8 @@ class _Clip:
         self.clip = clip
         self._refiner = refiner
         self._video = video
-        frames, duration_s = len(clip.frames), clip.end_s - clip.field.times_s[0]
+        frames = len(clip.frames)
+        duration_s = clip.end_s - clip.field.times_s[0]
         count = int(np.clip(round(duration_s / max(refiner.settings.mask_keyframe_s, 1e-3)), 1, frames))
         self._keyframes = ((np.arange(count) + 0.5) / count * frames).astype(int).tolist()
         self._propagator = MaskPropagator(list(clip.preview.images))
@@ -59,29 +61,35 @@ class _Clip:
         boxed = {at: box | masks.get(at, 0) for at, box in boxed.items()}  # with whatever the object carries
         found = {at: self._segment(at, masks[at], boxed.get(at)) for at in self._keyframes if at in masks}
         known = {at: mask for at, mask in found.items() if mask.any()}
-        if known and (wanted := [at for at in masks if at not in known]):
+        wanted = [at for at in masks if at not in known]
+        if known and wanted:
             for at, logits in self._propagator.between(known, wanted).items():
                 tracked = SAM2.tracked_logits * (depth_inside(masks[at]) / SAM2.tracked_slack_px).clip(-1, 1)
-                if (mask := decide(logits + tracked)).any():
+                mask = decide(logits + tracked)
+                if mask.any():
                     known[at] = without_specks(mask, OUTLINE.speck_share)
         size = self.clip.field.size
         return {at: Region.of(known[at], size, "sam2") if at in known else Region.of(masks[at], size) for at in masks}
 
     def _segment(self, at: int, rough: np.ndarray, box: np.ndarray | None) -> np.ndarray:
-        """`box` is the detector's, as a mask."""
+        """Returns the object's mask on a keyframe. `box` is the detector's, as a mask."""
         window, encoded = self._encode(at, rough if box is None else box)
-        mask, rough = np.zeros_like(rough), np.ascontiguousarray(rough[window])
+        mask = np.zeros_like(rough)
+        rough = np.ascontiguousarray(rough[window])
         if box is None:
             mask[window] = assemble(rough, list(self._propose(encoded, rough)))
         else:
-            corners, points = corners_of(np.ascontiguousarray(box[window])), spread_points(rough, SAM2.box_points)
+            corners = corners_of(np.ascontiguousarray(box[window]))
+            points = spread_points(rough, SAM2.box_points)
             logits = self._refiner.model.propose(encoded, rough.shape[::-1], points[None], corners)
             mask[window] = best_in_box(rough, corners, logits)
         return mask
 
     def _propose(self, encoded: list[Tensor], rough: np.ndarray) -> Iterator[np.ndarray]:
-        """For the whole, and for each piece that it may be made of."""
-        points, size, propose = spread_points(rough, SAM2.points), rough.shape[::-1], self._refiner.model.propose
+        """Yields proposals for the whole, and for each piece that it may be made of."""
+        points = spread_points(rough, SAM2.points)
+        size = rough.shape[::-1]
+        propose = self._refiner.model.propose
         yield propose(encoded, size, points[None, : SAM2.box_points], corners_of(rough))
         yield propose(encoded, size, points[None], None)
         yield propose(encoded, size, points[:, None], None)
@@ -105,7 +113,8 @@ class _Clip:
 
     @cached_property
     def _source(self) -> dict[int, np.ndarray]:
-        settings, preview = self._refiner.settings, self.clip.preview
+        settings = self._refiner.settings
+        preview = self.clip.preview
         times_s = self.clip.field.times_s[self._keyframes].tolist()
         arguments = self._video["uri"], settings.folder_fps, self._video["stream"] or 0, times_s
         stills = self._refiner.decoder.stream(settings.decode_timeout_s, read_stills, *arguments)

@@ -20,11 +20,10 @@ from tcam.datasets.drawn import FPS, HEIGHT, WIDTH, Sprite, car, film, football
 from tcam.errors import TcamError
 from tcam.index.reader import Index
 from tcam.index.schemas import ANNOTATION_TABLES, SCHEMAS
-from tcam.instances.motion import MotionSource
 from tcam.models.encoders import ENCODERS
 from tcam.models.encoders.cache import embed_texts
-from tcam.stages.annotate import caption
 from tcam.stages.components import Components
+from tcam.stages.describe import stage_sightings
 from tcam.text.sentence_bank import SentenceBank
 from tcam.tracking.masks.regions import decode_mask
 from tcam.video.types import Frame
@@ -200,7 +199,8 @@ def test_status_tells_of_the_first_run(run):
     assert status["expressions"] == len(run.table("expressions"))
     first, seconds = status["runs"][-1], run.table("videos").duration_s.sum()
     assert (first["outcome"], first["counts"]["extracted"], first["counts"]["annotated"]) == ("finished", 11, 10)
-    assert first["footage_s"] == pytest.approx({"extract": seconds, "annotate": seconds}, abs=0.1)
+    assert [first["footage_s"][stage] for stage in ("extract", "annotate")] == pytest.approx([seconds] * 2, abs=0.1)
+    assert 0 < first["footage_s"]["track"] < seconds  # a video of one chunk is tracked by the job that describes it
     assert 0.5 * first["wall_s"] < sum(first["stage_s"].values()) <= first["wall_s"] + 0.5
 
 
@@ -266,7 +266,7 @@ def test_a_touched_video_is_redone_with_the_same_rows(run, copy, tmp_path):
 
 
 def test_stored_instances_give_the_same_rows_as_fresh_ones(run, copy, monkeypatch):
-    monkeypatch.delattr(MotionSource, "find")
+    monkeypatch.delattr("tcam.stages.track.track_chunk")
     assert tcam_json("annotate", copy, "--set=discovery.count=4")["annotated"] == 10  # which only a flat bank heeds
     assert_same_rows(run.folder / "index", copy, ANNOTATION_TABLES, without=["annotation_id"])
 
@@ -319,9 +319,9 @@ def test_describe_takes_many_videos_and_builds_its_models_once(run, tmp_path, mo
 
 def test_a_fault_in_one_video_postpones_it_and_spares_the_others(run, copy, monkeypatch):
     def failing(parts, chunks, number):
-        return 1 / 0 if "two" in chunks.staged.row["path"] else caption(parts, chunks, number)
+        return 1 / 0 if "two" in chunks.staged.row["path"] else stage_sightings(parts, chunks, number)
 
-    monkeypatch.setattr("tcam.stages.annotate.caption", failing)
+    monkeypatch.setattr("tcam.stages.annotate.stage_sightings", failing)
     assert "0810 two.mp4': ZeroDivisionError" in tcam("annotate", copy, "--set=min_score=0.2", status=1).stderr
     assert tcam_json("status", copy)["to_annotate"] == 1
 

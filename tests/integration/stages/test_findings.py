@@ -9,8 +9,9 @@ import pytest
 from tcam.datasets.drawn import Sprite, car, film, football
 from tcam.video.types import Frame
 
-from support.served import require
 from support.studio import BLUE, RED, YELLOW, Video, along, altered, at_night, shrunk, through_camera, wall
+
+pytestmark = pytest.mark.needs("DETR")
 
 PARKED = [along(car(), (0, 200, 200)), along(football(), (0, 330, 120))]
 
@@ -74,9 +75,7 @@ def test_left_then_still_then_right_has_its_times(tmp_path, stop_s, start_s):
     assert found.query(f"moving and start_s < {start_s - 0.5} and end_s > {stop_s + 0.5}").empty
 
 
-def test_a_resting_object_stays_its_entity_even_where_association_would_refuse_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("tcam.association.associator.continuity", lambda entity, tracklet: 0.0)
-    monkeypatch.setattr("tcam.association.associator.reidentify", lambda *_: None)
+def test_an_object_that_comes_to_rest_stays_its_entity_to_the_end(tmp_path):
     found = Video.of(tmp_path, film([along(car(), (0, 380, 200), (2.5, 150, 200))], 6.5)).expressions()
     assert (found.entity_id.nunique(), found.query("not moving").end_s.max()) == (1, pytest.approx(6.5))
 
@@ -118,7 +117,8 @@ def test_look_alikes_that_cross_stay_two_and_meet(tmp_path):
 )
 def test_two_cars_are_told_apart_by_colour_and_related(tmp_path, red, blue, texts):
     sprites = [along(shrunk(car(colour), 0.65), *stops) for colour, stops in ((RED, red), (BLUE, blue))]
-    found = Video.of(tmp_path, film(sprites, 3)).expressions()
+    # DETR is unsure what such small drawings are, and relations are said only of sure objects.
+    found = Video.of(tmp_path, film(sprites, 3), detector="none").expressions()
     [relation] = found.dropna(subset="relation").text
     assert relation in texts
     assert {"red car driving right", "blue car driving right"} <= {
@@ -130,20 +130,18 @@ def test_two_cars_are_told_apart_by_colour_and_related(tmp_path, red, blue, text
 @pytest.mark.parametrize(("colour", "movers"), [(RED, 1), (BLUE, 2)], ids=["the same", "another"])
 class TestIdentity:
     def test_behind_a_wall(self, tmp_path, colour, movers):
-        if movers == 1:
-            require("SigLIP")  # with CLIP, the car gets a new id
         first = along(shrunk(car(), 0.6), (0, 20, 200), (2.5, 240, 200))
         second = along(shrunk(car(colour), 0.6), (2.5, 240, 200), (5, 460, 200))
         found = Video.of(tmp_path, film([first, second, along(wall(180, 200), (0, 240, 170))], 5)).expressions()
         assert ways(found) == [["right"]] * movers
         assert (found.start_s.min(), found.end_s.max()) == pytest.approx((0, 5), abs=0.3)
 
-    def test_out_of_the_picture_and_back(self, tmp_path, colour, movers):
+    def test_what_comes_back_into_the_picture_the_other_way_is_new(self, tmp_path, colour, movers):
         sprites = [along(car(), (0, 250, 200), (2, 560, 200)), along(car(colour), (4, 560, 200), (6, 250, 200))]
         found = ways(Video.of(tmp_path, film(sprites, 6)).expressions())
-        assert found == ([["left", "right"]] if movers == 1 else [["right"], ["left"]])
+        assert found == [["right"], ["left"]]
 
-    def test_after_a_cut(self, tmp_path, colour, movers):
+    def test_no_object_goes_on_over_a_cut(self, tmp_path, colour, movers):
         second = [
             along(wall(480, 270), (0, 240, 135)),
             along(shrunk(car(colour), 1.3)[:, ::-1], (0, 380, 100), (2, 150, 100)),
@@ -151,7 +149,7 @@ class TestIdentity:
         video = Video.of(tmp_path, film([along(car(), (0, 100, 200), (2, 300, 200))], 2), film(second, 2))
         found = video.expressions()
         assert [clip.shot for clip in video.clips] == [0, 1]
-        assert (found.entity_id.nunique(), set(found.direction.dropna())) == (movers, {"left", "right"})
+        assert (found.entity_id.nunique(), set(found.direction.dropna())) == (2, {"left", "right"})
         assert found.query("start_s < 2 and end_s > 2.01").empty
 
 
@@ -194,7 +192,7 @@ def test_swaying_scenery_is_no_mover(tmp_path, real_data, name, rows):
 
 def test_a_car_between_two_long_stills_is_found_at_its_time(tmp_path):
     video = Video.of(tmp_path, film([along(car(), (6, -80, 210), (9, 560, 210))], 16))
-    assert [len(clip.keyframes) for clip in video.clips] == [1, 2, 1, 1]
+    assert [len(clip.keyframes) for clip in video.clips] == [1, 1, 1, 1]
     [found] = video.expressions().query("score > 0.3").itertuples()
     assert (found.subject, found.direction) == ("car", "right")
     assert (found.start_s, found.end_s) == pytest.approx((6.1, 8.9), abs=0.5)

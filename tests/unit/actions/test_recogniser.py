@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tcam.captioning.actions.evidence import EvidenceGatherer
 from tcam.captioning.actions.recogniser import ActionRecogniser, best_path
-from tcam.instances.box_path import BoxPath
-from tcam.instances.classifier import Name
+from tcam.captioning.box_path import BoxPath
+from tcam.captioning.classifier import Name
 from tcam.models.motion.header import ModelFile
 from tcam.stages.model_files import load_model
 from tcam.text.bank import Action, built_in_bank

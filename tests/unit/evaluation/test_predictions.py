@@ -11,7 +11,7 @@ from tcam.config.settings import Settings
 from tcam.datasets.labels import LabelledVideo, ReferringExpression, Tube
 from tcam.evaluation.video import Evaluate
 from tcam.grounding.scorer import Grounding, Sentences, as_tensor
-from tcam.stages.annotate import WINDOW_CLIPS
+from tcam.stages.ground import WINDOW_CLIPS
 from tcam.tracking.masks.refiners import AsTracked
 from tcam.tracking.masks.regions import encode_mask
 
@@ -52,7 +52,9 @@ def evaluate(folder, expressions, shown, masks=None):
     np.save(file := folder / "embeddings.npy", embeddings := unit_vectors(3, 64))
     video = LabelledVideo(name="v", entry=None, expressions=expressions, masks=masks or {})
     settings = Settings(discovery={"strategy": "threshold"})
-    parts = SimpleNamespace(settings=settings, encoder=None, scorers_sources=[], scorer=scorer, refiner=AsTracked())
+    parts = SimpleNamespace(settings=settings, encoder=None, scorer=scorer, refiner=AsTracked())
+    parts.config = SimpleNamespace(files=SimpleNamespace(model_encoder="synthetic"))
+    parts.look_at = lambda instances, features: instances
     parts.sentences, config = scorer.sentences(texts, embeddings), SimpleNamespace(index=HeldClips(folder, clips))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tcam.evaluation.video.Components", lambda *_: parts)

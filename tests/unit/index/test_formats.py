@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import tcam
+from tcam.captioning.features import ClipFeatures
 from tcam.datasets.bank_sources import read_source
 from tcam.index.reader import Index
-from tcam.instances.features import ClipFeatures
 from tcam.models.encoders.open_clip import OpenClip
 from tcam.models.motion.header import ModelFile
 from tcam.paper.scorer import TrainedScorer

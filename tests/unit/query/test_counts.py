@@ -40,6 +40,18 @@ def test_a_round_trip_is_two_crossings_and_jitter_is_none(tmp_path):
     assert first.items() >= {"area": "middle", "direction": "right", "at": "2026-03-31T10:00:04.000+02:00"}.items()
 
 
+def test_a_rider_is_not_counted_and_nor_is_what_only_a_sentence_has_found(tmp_path):
+    paths = [path((0, 0.1, 0.5), (8, 0.9, 0.5), label=label) for label in ("bicycle", "person", "road")]
+    add_file(tmp_path, paths, entity_columns={1: {"carried_by": "gate-0-0"}, 2: {"moving_probability": 0.0}})
+    assert events_of(tmp_path, lines=MIDDLE).label.tolist() == ["bicycle"]
+
+
+@pytest.mark.parametrize("where", [None, "label = 'car'", "subject = 'car' AND camera = 'gate'"])
+def test_an_object_is_counted_although_all_its_findings_were_too_weak_to_store(tmp_path, where):
+    add_file(tmp_path, [ROUND_TRIP, path((20, 0.1, 0.5), (28, 0.9, 0.5))], silent=[0])
+    assert events_of(tmp_path, lines=MIDDLE, where=where).entity_id.tolist() == ["gate-0-0", "gate-0-0", "gate-0-1"]
+
+
 @pytest.mark.parametrize("line", [[0.2, 0.5, 0.6, 0.5], [0.6, 0.5, 0.2, 0.5], [0.2, 0.55, 0.6, 0.45]])
 def test_a_line_has_ends_and_its_direction_is_the_pictures(tmp_path, line):
     down, round_the_end = path((0, 0.4, 0.1), (4, 0.4, 0.9)), path((0, 0.8, 0.1), (4, 0.8, 0.9))

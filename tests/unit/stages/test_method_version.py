@@ -4,14 +4,18 @@ from importlib import import_module
 
 from tcam.io.storage import digest
 from tcam.stages.annotation_config import METHOD_VERSION
+from tcam.tracking.matching import LINK_WEIGHTS
+from tcam.tracking.movement import WEIGHTS
 
-PACKAGES = ["tracking.masks", "instances", "instances.detected", "association", "captioning.actions", "captioning"]
+PACKAGES = ["tracking", "tracking.masks", "captioning", "captioning.actions", "grounding", "models.points"]
 MODULES = [*(f"tcam.{name}.config" for name in PACKAGES), "tcam.text.scoring"]
-THRESHOLDS = {1: "73e8e6f92fafd8a4", 2: "7e55449a21aebcd8", 3: "7e55449a21aebcd8"}  # by the version of the method
+THRESHOLDS = {3: "f1193464dd288562"}  # by the version of the method
 
 
-def test_a_change_to_the_thresholds_of_annotation_is_a_new_version_of_the_method():
-    found = (value for name in MODULES for value in vars(import_module(name)).values())
-    configs = [asdict(value) for value in found if is_dataclass(value) and not isinstance(value, type)]
-    values = sorted(str(value) for each in configs for value in each.values())
-    assert digest(json.dumps(values).encode()) == THRESHOLDS[METHOD_VERSION]
+def test_a_change_to_the_numbers_of_annotation_is_a_new_version_of_the_method():
+    numbers = {"links": LINK_WEIGHTS, "movement": WEIGHTS}
+    for module in MODULES:
+        for name, value in vars(import_module(module)).items():
+            if is_dataclass(value) and not isinstance(value, type):
+                numbers[name] = asdict(value)
+    assert digest(json.dumps(numbers, sort_keys=True).encode()) == THRESHOLDS[METHOD_VERSION]

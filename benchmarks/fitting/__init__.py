@@ -1,0 +1,1 @@
+"""Fits the two logistic regressions of the tracker. docs/quality.md says how to run it."""

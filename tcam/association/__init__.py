@@ -1,1 +1,0 @@
-"""Joins the tracklets of a video into entities."""
