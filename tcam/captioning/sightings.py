@@ -101,7 +101,7 @@ def _observations(clip: ExtractedClip, instance: Instance, regions: dict[int, Re
             frame=int(clip.frames[at]),
             time_s=float(times_s[at]),
             end_s=ends_s[at],
-            box_px=box_px,
+            box_px=boxes.clipped(box_px, clip.field.size),
             region=regions.get(at),
             track_ids=clip.track_ids[rows[visible[:, at]]],
             in_scene_px_s=velocities_px_s[at],

@@ -8,7 +8,6 @@ from operator import itemgetter
 
 import numpy as np
 
-from tcam.boxes import clipped
 from tcam.captioning.classifier import Name
 from tcam.captioning.config import CAPTIONS, ENTITIES
 from tcam.captioning.entities import Entity, Expression, Extension
@@ -41,7 +40,6 @@ class BoxRows:
         frames, times_s = zip(*(timed for timed in reversed(since) if timed[0] <= known[-1].frame), strict=True)
         known_s = np.array([observation.time_s for observation in known])
         boxes_px = interpolated(np.array(times_s), known_s, np.array([observation.box_px for observation in known]))
-        boxes_px = clipped(boxes_px, (self._video["width"], self._video["height"]))
         ids = {"video_id": self._video["video_id"], "entity_id": entity.entity_id}
         return [
             ids | {"frame": frame, "time_s": time_s} | dict(zip(BOX_COLUMNS, box_px, strict=True))

@@ -29,11 +29,10 @@ def is_part(path: Path, movers: list[Path]) -> bool:
     is_on_one = np.zeros(len(path.boxes_px), bool)
     for _, other, frames, ours, theirs in _beside(path, movers):
         if not moves_by_itself(path.label) and (other.label or other.support > path.support):
-            shares = boxes.share_inside(ours, boxes.scaled(theirs, TRACKING.limb_scale))
-            ratios = boxes.areas(ours) / boxes.areas(theirs)
-            is_held = (shares > TRACKING.held_share) & (ratios < 2)
-            if other.is_detected and not path.is_detected:
-                is_held |= (shares > 0) & (ratios < 1 / 2)
+            # What only motion shows beside a known object is its shadow, or an end that its box has missed.
+            least_share = 0 if other.label and not path.label else TRACKING.held_share
+            is_held = boxes.share_inside(ours, boxes.scaled(theirs, TRACKING.limb_scale)) > least_share
+            is_held &= boxes.areas(ours) < 2 * boxes.areas(other.boxes_px).max()
         elif kind_of(path.label) == kind_of(other.label) and path.score < min(TRACKING.sure_score, other.score):
             is_held = (
                 np.maximum(boxes.share_inside(ours, theirs), boxes.share_inside(theirs, ours)) > TRACKING.part_share

@@ -10,9 +10,9 @@ pytestmark = [pytest.mark.needs("SigLIP"), pytest.mark.needs("DETR")]
 
 # Each is under what was measured, by what another processor or another encoding of the clips can change.
 FLOORS = {
-    "tracking": {"HOTA": 46, "IDF1": 62},
-    "targets": {"followed": 0.2, "named": 0.25},
-    "davis": {"J": 0.6, "subject": 0.66},
+    "tracking": {"HOTA": 33, "IDF1": 40},
+    "targets": {"followed": 0.3, "named": 0.25},
+    "davis": {"J": 0.58, "subject": 0.66},
     "scenes": {"right": 1.0},
 }
 

@@ -39,10 +39,8 @@ def test_the_tutorial_gives_what_it_shows(tmp_path, monkeypatch):
         assert [line for line in shown.splitlines() if line != "…" and without_figures(line) not in lines] == [], lines
     assert set(commands) >= {"index", "count", "search", "export", "report"}
     findings = library.open_index("index").table("findings", where="camera = 'gate'")
-    assert (findings.groupby("label").object_id.nunique().to_dict(), set(findings.camera_motion)) == (
-        {"car": 3, "person": 1},
-        {"still"},
-    )
+    labels = findings.sort_values("start_at").groupby("object_id").label.first()  # a file may show only a car's tail
+    assert (labels.value_counts().to_dict(), set(findings.camera_motion)) == ({"car": 3, "person": 1}, {"still"})
     assert (findings.start_at - findings.recorded_at).dt.total_seconds().tolist() == pytest.approx(
         findings.start_s.tolist(), abs=1e-3
     )

@@ -27,4 +27,4 @@ def test_the_example_indexes_a_video_and_the_index_outlives_the_plug_in(real_dat
     index = tcam.open_index(tmp_path / "index")
     assert index.table("videos").detector.tolist() == [f"mine {weights}"]
     assert "car" in set(index.table("detections").label)
-    assert index.table("entities").label.tolist() == ["car"]
+    assert index.table("entities").query("carried_by.isna()").label.tolist() == ["car"]

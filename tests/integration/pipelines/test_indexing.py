@@ -199,8 +199,7 @@ def test_status_tells_of_the_first_run(run):
     assert status["expressions"] == len(run.table("expressions"))
     first, seconds = status["runs"][-1], run.table("videos").duration_s.sum()
     assert (first["outcome"], first["counts"]["extracted"], first["counts"]["annotated"]) == ("finished", 11, 10)
-    assert [first["footage_s"][stage] for stage in ("extract", "annotate")] == pytest.approx([seconds] * 2, abs=0.1)
-    assert 0 < first["footage_s"]["track"] < seconds  # a video of one chunk is tracked by the job that describes it
+    assert first["footage_s"] == pytest.approx({"extract": seconds, "annotate": seconds}, abs=0.1)
     assert 0.5 * first["wall_s"] < sum(first["stage_s"].values()) <= first["wall_s"] + 0.5
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from tcam.datasets.drawn import Sprite, car, film, football
+from tcam.stages.annotate import chunks_of
+from tcam.stages.standalone import annotate_video, annotator_for
 from tcam.video.types import Frame
 
 from support.studio import BLUE, RED, YELLOW, Video, along, altered, at_night, shrunk, through_camera, wall
@@ -151,6 +153,18 @@ class TestIdentity:
         assert [clip.shot for clip in video.clips] == [0, 1]
         assert (found.entity_id.nunique(), set(found.direction.dropna())) == (2, {"left", "right"})
         assert found.query("start_s < 2 and end_s > 2.01").empty
+
+
+def test_an_object_that_passes_a_post_between_two_chunks_keeps_its_id_and_has_a_box_on_every_frame(tmp_path):
+    sprites = [along(shrunk(car(), 0.6), (0, 50, 200), (8, 430, 200)), along(wall(20, 200), (0, 240, 170))]
+    video = Video.of(tmp_path, film(sprites, 8))
+    config = video.config(segment_s=4)
+    assert len(chunks_of(video.staged, config).tracking_jobs()) == 2
+    done = annotate_video(video.staged, annotator_for(config))
+    boxes = pd.read_parquet(done.file_of("boxes", done.row))
+    assert boxes.frame.tolist() == [frame for clip in video.clips for frame in clip.frames]
+    assert boxes.entity_id.nunique() == 1
+    np.testing.assert_allclose((boxes.x0 + boxes.x1) / 2, 50 + 47.5 * boxes.time_s, atol=40)
 
 
 def test_the_next_car_of_a_kind_is_not_the_last_one_again(tmp_path):

@@ -1,5 +1,6 @@
 import json
 from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from tcam.captioning.entities import Entity
 from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Event, Observation, Sighting
 from tcam.paper.linking import SentenceLinker
+from tcam.stages.rows import BoxRows
 from tcam.text.bank import Caption, Motion
 from tcam.tracking.masks.regions import Region
 from tcam.types import ObjectTrack
@@ -54,6 +56,18 @@ def test_a_motion_that_goes_on_into_the_next_clip_is_one_expression():
 
 def test_a_change_of_motion_is_a_new_expression():
     assert spans(sighting(0, 0), sighting(2, 100, -50, motion="moving left")) == [(0, 2), (2, 4)]
+
+
+def test_the_frames_on_which_an_entity_was_hidden_get_boxes_on_the_straight_line():
+    rows = BoxRows({"video_id": "v"})
+    rows.add_clip(SimpleNamespace(frames=np.arange(50), field=SimpleNamespace(times_s=np.arange(50) / 10)))
+    entity = Entity("v-0", sighting(0, 0))
+    found = []
+    for seen in (sighting(0, 0), sighting(3, 150)):
+        found += rows.leading_to(entity, seen)
+        entity.add(seen, np.ones(2))
+    assert [row["frame"] for row in found] == list(range(50))
+    np.testing.assert_allclose([row["x0"] for row in found], 5 * np.arange(50))
 
 
 def test_what_only_a_sentence_marks_out_is_followed_from_clip_to_clip_but_not_over_a_cut():
