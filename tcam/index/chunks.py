@@ -39,14 +39,14 @@ class Chunks:
         """A video of one chunk has none, since one job does both of its stages."""
         if len(self.spans_s) == 1 or self._is_tracked():
             return []
-        return [ChunkJob(self, number, tracks=True, describes=False) for number in self.to_track() or [None]]
+        return [ChunkJob(self, number, tracks=True, describes=False) for number in _or_none(self.to_track())]
 
     def describing_jobs(self) -> list["ChunkJob"]:
         """A longer video has none until it has been tracked."""
         if self.outcome():
             return []
         if self._is_tracked():
-            return [ChunkJob(self, number, tracks=False, describes=True) for number in self.to_describe() or [None]]
+            return [ChunkJob(self, number, tracks=False, describes=True) for number in _or_none(self.to_describe())]
         return [ChunkJob(self, 0, tracks=True, describes=True)] if len(self.spans_s) == 1 else []
 
     def to_track(self) -> list[int]:
@@ -151,3 +151,8 @@ class ChunkJob:
             return 0.0
         start_s, end_s = self.chunks.spans_s[self.number]
         return min(end_s, self.chunks.staged.row["duration_s"]) - start_s
+
+
+def _or_none(numbers: list[int]) -> list[int | None]:
+    """Where no chunk is missing, one job still has to put them together."""
+    return list(numbers) if numbers else [None]
