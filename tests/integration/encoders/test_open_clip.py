@@ -93,7 +93,8 @@ def test_a_patch_is_read_as_the_model_would_with_all_others_hidden_from_its_clas
 )
 @pytest.mark.needs("CLIP")
 def test_the_published_weights_name_real_movers(real_data, clip, subject, direction):
-    found = tcam.describe(real_data / f"davis/videos/{clip}.mp4", settings={"encoder": "open_clip"}).expressions
+    settings = {"encoder": "open_clip", "detector": "none"}  # or the names would be the detector's
+    found = tcam.describe(real_data / f"davis/videos/{clip}.mp4", settings=settings).expressions
     best = found.dropna(subset="direction").sort_values("score").iloc[-1]
     assert (best.subject, best.direction) == (subject, direction)
 
