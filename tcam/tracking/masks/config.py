@@ -12,8 +12,6 @@ class OutlineConfig:
     smoothing_px: float = 1.2
     rough_speck_share: float = 0.15  # of the largest piece; smaller ones are dropped
     speck_share: float = 0.05
-    trace_share: float = 0.15  # of the largest mask within `trace_s`; smaller ones at either end are dropped
-    trace_s: float = 0.5
     max_logits: float = 3.0  # the most that colour, or depth inside the rough mask, can count
     slack_sides: float = 0.2  # how far off a rough outline is likely to be,
     slack_px: tuple[float, float] = (2.0, 10.0)  # within these bounds
@@ -45,9 +43,9 @@ class BackgroundConfig:
     shadow_tint_share: float = 0.08  # how far the channels may differ in that
     matches_logits: float = -4.0
     shadow_logits: float = -0.5
-    own_texture_share: float = 0.7
-    flat_texture: float = 0.015
-    guess_share: float = 0.5
+    own_texture_share: float = 0.7  # of a window's texture that the empty scene must not explain, if it is an object
+    flat_texture: float = 0.015  # of the logarithm of brightness. Bare asphalt has this much
+    guess_share: float = 0.5  # of the evidence, where the scene is only guessed from its surroundings
     differs_logits: float = 2.0
 
 
