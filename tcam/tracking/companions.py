@@ -1,13 +1,11 @@
 """Sorts out the tracks that are no objects of their own: duplicates, parts, reflections, overlays and riders."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from tcam import boxes
 from tcam.tracking.classes import MOUNTS, PERSON, is_rider_and_mount, kind_of, moves_by_itself
 from tcam.tracking.config import MATCHING, TRACKING
-from tcam.tracking.paths import PATCH_SIZE, Path, extended, likeness, path_of, shared_frames
+from tcam.tracking.paths import PATCH_SIZE, Path, beside, extended, likeness, path_of, shared_frames
 from tcam.tracking.shot import Shot
 
 
@@ -15,7 +13,7 @@ def merged(shot: Shot, paths: list[Path]) -> list[Path]:
     """Merges the paths that agree for as long as both last. The best supported come first."""
     kept: list[Path] = []
     for path in sorted(paths, key=lambda path: -path.support):
-        for number, other, _, ours, theirs in _beside(path, kept):
+        for number, other, _, ours, theirs in beside(path, kept):
             if boxes.iou(ours, theirs).mean() > TRACKING.same_iou and not is_rider_and_mount(path.label, other.label):
                 kept[number] = _union(shot, other, path)
                 break
@@ -27,7 +25,7 @@ def merged(shot: Shot, paths: list[Path]) -> list[Path]:
 def is_part(path: Path, movers: list[Path]) -> bool:
     """Says whether it spends most of its time on these, as a limb, a shadow, a bag or a box around two people does."""
     is_on_one = np.zeros(len(path.boxes_px), bool)
-    for _, other, frames, ours, theirs in _beside(path, movers):
+    for _, other, frames, ours, theirs in beside(path, movers):
         if not moves_by_itself(path.label) and (other.label or other.support > path.support):
             # What only motion shows beside a known object is its shadow, or an end that its box has missed.
             least_share = 0 if other.label and not path.label else TRACKING.held_share
@@ -45,7 +43,7 @@ def is_part(path: Path, movers: list[Path]) -> bool:
 
 def is_reflection(shot: Shot, path: Path, others: list[Path]) -> bool:
     """A reflection stays right under an object, and looks like it upside down."""
-    for _, _, frames, ours, theirs in _beside(path, others):
+    for _, _, frames, ours, theirs in beside(path, others):
         mirrored = np.column_stack([theirs[:, 0], theirs[:, 3], theirs[:, 2], 2 * theirs[:, 3] - theirs[:, 1]])
         mirrored = boxes.clipped(mirrored, shot.size)
         is_under = np.flatnonzero(boxes.share_inside(ours, mirrored) > 0.5)
@@ -80,7 +78,7 @@ def mount_of(path: Path, movers: list[Path]) -> Path | None:
         return None
     best = None
     most_frames = (1 - TRACKING.along_share) * len(path.boxes_px)
-    for _, other, _, ours, theirs in _beside(path, [mover for mover in movers if mover.label in MOUNTS]):
+    for _, other, _, ours, theirs in beside(path, [mover for mover in movers if mover.label in MOUNTS]):
         is_on_it = boxes.share_inside(ours, theirs) > TRACKING.held_share / 2
         is_on_it &= ours[:, 3] < theirs[:, 3] + TRACKING.held_share / 2 * boxes.sizes(theirs)[:, 1]
         places = (boxes.centres(ours) - boxes.centres(theirs)) / boxes.sides(theirs)[:, None]
@@ -101,14 +99,6 @@ def with_rider(mount: Path, rider: Path) -> Path:
     before_px = guessed_px[: frames.start - rider.first]
     boxes_px = np.concatenate([before_px, mount.boxes_px, guessed_px[frames.stop - rider.first :]])
     return Path(mount.chain, mount.first - len(before_px), boxes_px)
-
-
-def _beside(path: Path, others: list[Path]) -> Iterator[tuple[int, Path, range, np.ndarray, np.ndarray]]:
-    """Yields each other path that is there at the same time: its number, itself, those frames, and both boxes."""
-    for number, other in enumerate(others):
-        frames = shared_frames(path.frames, other.frames)
-        if frames and other is not path:
-            yield number, other, frames, path.during(frames), other.during(frames)
 
 
 def _union(shot: Shot, stronger: Path, weaker: Path) -> Path:

@@ -13,7 +13,7 @@ from tcam import boxes
 from tcam.tracking.classes import kind_of
 from tcam.tracking.config import MATCHING, TRACKING
 from tcam.tracking.linking import Chain, Observer, link
-from tcam.tracking.paths import Path, continued, path_of, shared_frames
+from tcam.tracking.paths import Path, beside, continued, path_of
 from tcam.tracking.proposals import Proposal
 from tcam.tracking.shot import Shot
 
@@ -62,10 +62,9 @@ def _length_s(shot: Shot, chain: Chain) -> float:
 def _meets_another(path: Path, paths: list[Path]) -> np.ndarray:
     """Says on which of its frames it overlaps another of its kind."""
     is_met = np.zeros(len(path.boxes_px), bool)
-    for other in paths:
-        frames = shared_frames(path.frames, other.frames)
-        if frames and other is not path and kind_of(other.label) == kind_of(path.label):
-            overlaps = boxes.iou(path.during(frames), other.during(frames))
+    for _, other, frames, ours, theirs in beside(path, paths):
+        if kind_of(other.label) == kind_of(path.label):
+            overlaps = boxes.iou(ours, theirs)
             is_met[frames.start - path.first : frames.stop - path.first] |= overlaps > MATCHING.crossing_iou
     return is_met
 

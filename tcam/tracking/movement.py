@@ -82,17 +82,17 @@ def _features(shot: Shot, frames: range, boxes_px: np.ndarray, points: _Points, 
     parallax_px = max(map(_extent, scenes_px))
     travel_sides = float(np.clip((travel_px - parallax_px) / side_px, 0, MOVEMENT.journey_sides))
     # The network misses what is slow or tiny, so clear travel leaves its verdict open.
-    moving = max(_mean(points.moving, 0.0), min(1.0, travel_sides) ** 2 / 2)
+    moving = max(_mean_or_zero(points.moving), min(1.0, travel_sides) ** 2 / 2)
     return {
         "bias": 1.0,
         "moving": float(logit(0.02 + 0.96 * moving)),
-        "moving_around": _mean(points.moving_around, 0.0),
+        "moving_around": _mean_or_zero(points.moving_around),
         "travel": travel_sides,
     }
 
 
-def _mean(values: np.ndarray, default: float) -> float:
-    return float(np.nanmean(values)) if np.isfinite(values).any() else default
+def _mean_or_zero(values: np.ndarray) -> float:
+    return float(np.nanmean(values)) if np.isfinite(values).any() else 0.0
 
 
 def _extent(steps_px: np.ndarray) -> float:

@@ -44,7 +44,8 @@ def outline_clip(
             continue
         rows = np.flatnonzero((owners == key) & (moving > 0.5))
         rough = rough_masks(clip, rows, np.array(list(present.boxes_px)))
-        instance = Instance.of(clip, rows, outline_boxes(clip, present.boxes_px, rough, background), **_known(present))
+        masks = outline_boxes(clip, present.boxes_px, rough, background)
+        instance = Instance.of(clip, rows, masks, boxes_px=present.boxes_px)
         instance.field.tracks.visible[:] &= points_inside(clip, present.boxes_px)[rows]
         if described and _points_keep_up(instance):
             descriptor, relevance = segmenter.read_object(described, rows)
@@ -69,19 +70,15 @@ def field_of_boxes(field: MotionField, boxes_px: Boxes) -> MotionField:
     return replace(field, tracks=Tracks(xy, visible))
 
 
-def _known(present: Present) -> dict[str, object]:
-    return {"boxes_px": present.boxes_px, "confidence": present.score, "moves": present.moves}
-
-
 def _still_instance(clip: ExtractedClip, present: Present) -> Instance:
     """It is outlined only on the keyframes, where the encoder has seen it."""
     positions = list(present.boxes_px)
     shown = [keyframe.position for keyframe in clip.keyframes if keyframe.position in positions]
     shown_px = {at: present.boxes_px[at] for at in shown or [positions[len(positions) // 2]]}
-    rows = np.flatnonzero(
-        points_inside(clip, shown_px).all(axis=1, where=np.isin(range(len(clip.frames)), list(shown_px)))
-    )
-    return Instance.of(clip, rows, outline_boxes(clip, shown_px, {}), **_known(present))
+    is_inside = points_inside(clip, shown_px)[:, list(shown_px)]
+    rows = np.flatnonzero(is_inside.all(axis=1))
+    masks = outline_boxes(clip, shown_px, {})
+    return Instance.of(clip, rows, masks, boxes_px=present.boxes_px, confidence=present.score, moves=False)
 
 
 def _owners(clip: ExtractedClip, movers: Mapping[int, Boxes]) -> np.ndarray:

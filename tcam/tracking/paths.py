@@ -1,5 +1,6 @@
 """Gives a chain of proposals a box on every frame: between them, without their jitter, and beyond its two ends."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,6 +55,14 @@ class Path:
 
 def shared_frames(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
+
+
+def beside(path: Path, others: list[Path]) -> Iterator[tuple[int, Path, range, np.ndarray, np.ndarray]]:
+    """Yields each other path that is there at the same time: its number, itself, those frames, and both boxes."""
+    for number, other in enumerate(others):
+        frames = shared_frames(path.frames, other.frames)
+        if frames and other is not path:
+            yield number, other, frames, path.during(frames), other.during(frames)
 
 
 def path_of(shot: Shot, chain: Chain) -> Path:

@@ -12,10 +12,6 @@ class Detector(Protocol):
 
     pixels: int  # that it gives a picture, at most
 
-    @property
-    def takes_any_size(self) -> bool:
-        """If so, fewer pixels cost less."""
-
     def fetch(self) -> object:
         """Makes sure that the weights are on this machine, or says how to get them."""
 

@@ -16,8 +16,6 @@ GROUP = "tcam.detectors"
 class PluginDetector:
     """Adapts a function from one RGB picture to `supervision.Detections`. TCAM itself needs no supervision."""
 
-    takes_any_size = False  # the plug-in scales a picture as its model needs
-
     def __init__(self, name: str, weights: str | None, pixels: int, device: str) -> None:
         self.name = name
         self.weights = weights
