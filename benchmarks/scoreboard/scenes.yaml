@@ -32,12 +32,16 @@ long_stop:
   visits: [{zone: [0, 0.5, 1, 0.5, 1, 0.9, 0, 0.9], seconds: [[63, 69]]}]
 motorcycle: {objects: {motorcycle: 1, person: 0}}
 motorway:
-  crossings: [{line: [0.02, 0.55, 0.72, 0.55], of: vehicle, down: 61}]
+  crossings:
+    - {line: [0.02, 0.55, 0.72, 0.55], of: vehicle, down: 61}
+    - {line: [0.3, 0.16, 1, 0.68], of: vehicle, total: 0}  # the barrier between the carriageways
 recorder: {objects: {any: 2}}
 short_17: {objects: {car: 1}}
 sideways: {objects: {person: [1, 9], animal: 0}}
 size_change: {objects: {any: 2}}
 snow_cars: *two_cars
 snow_empty: *nothing_alive
+walker_pauses:
+  visits: [{zone: [0, 0.4, 1, 0.4, 1, 1, 0, 1], seconds: [[4.4, 4.8]]}]
 walkers_cross: {objects: {person: 3}}
 wind_leaves: *nothing_alive

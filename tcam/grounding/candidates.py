@@ -11,8 +11,8 @@ import numpy as np
 from tcam.captioning.colours import Colours
 from tcam.captioning.features import ClipFeatures, PatchFeatures, clearest
 from tcam.grounding.config import GROUNDING
+from tcam.grounding.following import MaskFollower
 from tcam.tracking.classes import likeliest, likeliest_mover
-from tcam.tracking.masks.propagation import MaskPropagator
 from tcam.tracking.masks.regions import corners_of
 from tcam.types import ExtractedClip, Instance, Masks
 
@@ -30,7 +30,7 @@ class Shot:
     def __init__(self, window: Sequence[ClipInstances], shot: int) -> None:
         numbers = [number for number, found in enumerate(window) if found.clip.shot == shot]
         self.frames = [(number, at) for number in numbers for at in range(len(window[number].clip.frames))]
-        self.propagator = MaskPropagator([window[number].clip.preview.images[at] for number, at in self.frames])
+        self.propagator = MaskFollower([window[number].clip.preview.images[at] for number, at in self.frames])
 
     def by_place(self, masks: dict[int, Masks]) -> Masks:
         placed: Masks = {}

@@ -55,4 +55,22 @@ class TrainedConfig:
     logits_per_deviation: int = 2
 
 
-GROUNDING, STILL_OBJECTS, TRAINED = GroundingConfig(), StillConfig(), TrainedConfig()
+@dataclass(frozen=True)
+class FollowingConfig:
+    """Carrying the mask of an object, or of a part of one, to other frames. Pixels are the preview's."""
+
+    colour_weight: float = 0.5  # beside the flow. It is little, since its errors add up
+    margin_px: int = 24
+    lost_area_share: float = 0.25  # of the area that the mask started with
+    neighbours: int = 7  # labelled pixels that vote on another
+    labelled_pixels: int = 600  # for each frame, like the next
+    queried_pixels: int = 1500
+    place_sides: float = 0.25  # this difference and the next two count as much as each other
+    colour_lab_levels: tuple[float, float, float] = (60.0, 20.0, 20.0)
+    time_s: float = 3.0
+
+
+GROUNDING = GroundingConfig()
+STILL_OBJECTS = StillConfig()
+TRAINED = TrainedConfig()
+FOLLOWING = FollowingConfig()

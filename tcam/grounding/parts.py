@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from tcam.tracking.masks.config import OUTLINE, PROPAGATION
+from tcam.grounding.config import FOLLOWING
+from tcam.tracking.masks.config import OUTLINE
 from tcam.tracking.masks.regions import window_around, without_specks
 from tcam.types import ExtractedClip, Masks
 
@@ -14,7 +15,7 @@ def part_of(clip: ExtractedClip, masks: Masks, logits: dict[int, np.ndarray]) ->
     examples = _Examples(clip, masks, logits)
     parts = {}
     for at, mask in masks.items():
-        pixels, stride = _sampled(mask, PROPAGATION.queried_pixels)
+        pixels, stride = _sampled(mask, FOLLOWING.queried_pixels)
         votes = np.zeros(mask.shape, np.float32)
         votes[pixels[:, 1], pixels[:, 0]] = examples.vote(_features(clip, at, mask, pixels))
         window = window_around(mask, 0)
@@ -27,14 +28,14 @@ def part_of(clip: ExtractedClip, masks: Masks, logits: dict[int, np.ndarray]) ->
 
 class _Examples:
     def __init__(self, clip: ExtractedClip, masks: Masks, logits: dict[int, np.ndarray]) -> None:
-        pixels = {at: _sampled(masks[at], PROPAGATION.labelled_pixels)[0] for at in logits}
+        pixels = {at: _sampled(masks[at], FOLLOWING.labelled_pixels)[0] for at in logits}
         features = [_features(clip, at, masks[at], xy) for at, xy in pixels.items()]
         self._tree = KDTree(np.concatenate(features))
         values = np.concatenate([logits[at][xy[:, 1], xy[:, 0]] for at, xy in pixels.items()])
         self._values = values.clip(-OUTLINE.max_logits, OUTLINE.max_logits)
 
     def vote(self, features: np.ndarray) -> np.ndarray:
-        count = min(PROPAGATION.neighbours, len(self._values))
+        count = min(FOLLOWING.neighbours, len(self._values))
         _, nearest = self._tree.query(features, list(range(1, count + 1)), eps=0.5)
         return self._values[nearest].mean(axis=1)
 
@@ -50,6 +51,6 @@ def _features(clip: ExtractedClip, at: int, mask: np.ndarray, pixels: np.ndarray
     moments = cv2.moments(mask)
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     colours = cv2.cvtColor(clip.preview.images[at][pixels[:, 1], pixels[:, 0]][None], cv2.COLOR_RGB2LAB)[0]
-    places = (pixels - centre) / (PROPAGATION.place_sides * moments["m00"] ** 0.5)
-    times = np.full(len(pixels), clip.field.times_s[at] / PROPAGATION.time_s)
-    return np.column_stack([places, colours / PROPAGATION.colour_lab_levels, times])
+    places = (pixels - centre) / (FOLLOWING.place_sides * moments["m00"] ** 0.5)
+    times = np.full(len(pixels), clip.field.times_s[at] / FOLLOWING.time_s)
+    return np.column_stack([places, colours / FOLLOWING.colour_lab_levels, times])

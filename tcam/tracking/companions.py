@@ -28,7 +28,7 @@ def is_part(path: Path, movers: list[Path]) -> bool:
     for _, other, frames, ours, theirs in beside(path, movers):
         if not moves_by_itself(path.label) and (other.label or other.support > path.support):
             # What only motion shows beside a known object is its shadow, or an end that its box has missed.
-            least_share = 0 if other.label and not path.label else TRACKING.held_share
+            least_share = 0 if other.label and not path.label else 0.5
             is_held = boxes.share_inside(ours, boxes.scaled(theirs, TRACKING.limb_scale)) > least_share
             is_held &= boxes.areas(ours) < 2 * boxes.areas(other.boxes_px).max()
         elif kind_of(path.label) == kind_of(other.label) and path.score < min(TRACKING.sure_score, other.score):
@@ -38,7 +38,7 @@ def is_part(path: Path, movers: list[Path]) -> bool:
         else:
             continue
         is_on_one[frames.start - path.first : frames.stop - path.first] |= is_held
-    return bool(is_on_one.mean() > TRACKING.along_share)
+    return bool(is_on_one.mean() > TRACKING.part_share)
 
 
 def is_reflection(shot: Shot, path: Path, others: list[Path]) -> bool:
@@ -47,7 +47,7 @@ def is_reflection(shot: Shot, path: Path, others: list[Path]) -> bool:
         mirrored = np.column_stack([theirs[:, 0], theirs[:, 3], theirs[:, 2], 2 * theirs[:, 3] - theirs[:, 1]])
         mirrored = boxes.clipped(mirrored, shot.size)
         is_under = np.flatnonzero(boxes.share_inside(ours, mirrored) > 0.5)
-        if len(is_under) <= TRACKING.along_share * len(path.boxes_px):
+        if len(is_under) <= TRACKING.part_share * len(path.boxes_px):
             continue
         flipped = []
         upright = []
@@ -77,13 +77,13 @@ def mount_of(path: Path, movers: list[Path]) -> Path | None:
     if path.label != PERSON:
         return None
     best = None
-    most_frames = (1 - TRACKING.along_share) * len(path.boxes_px)
+    most_frames = (1 - TRACKING.part_share) * len(path.boxes_px)
     for _, other, _, ours, theirs in beside(path, [mover for mover in movers if mover.label in MOUNTS]):
-        is_on_it = boxes.share_inside(ours, theirs) > TRACKING.held_share / 2
-        is_on_it &= ours[:, 3] < theirs[:, 3] + TRACKING.held_share / 2 * boxes.sizes(theirs)[:, 1]
+        is_on_it = boxes.share_inside(ours, theirs) > MATCHING.box_error_sides
+        is_on_it &= ours[:, 3] < theirs[:, 3] + MATCHING.box_error_sides * boxes.sizes(theirs)[:, 1]
         places = (boxes.centres(ours) - boxes.centres(theirs)) / boxes.sides(theirs)[:, None]
-        is_on_it &= np.linalg.norm(places - np.median(places, axis=0), axis=1) < TRACKING.held_share
-        if is_on_it.mean() > TRACKING.along_share and is_on_it.sum() > most_frames:
+        is_on_it &= np.linalg.norm(places - np.median(places, axis=0), axis=1) < 0.5
+        if is_on_it.mean() > TRACKING.part_share and is_on_it.sum() > most_frames:
             best = other
             most_frames = is_on_it.sum()
     return best

@@ -11,9 +11,7 @@ class SearchConfig:
     motion_units: float = 0.008  # that a point has to travel in that time, which is above the noise of flow
     spot_units: float = 0.05  # moving points that are nearer than this are one spot; it is about their spacing
     change_levels: int = 8  # of grey, by which the picture has to change under them. Noise stays below this
-    settled_score: float = (
-        0.8  # of a person or a vehicle that needs no second look. Less sure boxes are often far too large
-    )
+    settled_score: float = 0.8  # of a person or vehicle that needs no second look. Less sure boxes are often too large
     clear_side_px: int = 20  # in the detector's input. The box of a smaller object is often off by half of its width
     looks: int = 2  # second looks at a frame, which bound their cost
     tries: int = 4  # with a turn that has helped before, since it helps on only about every second frame
@@ -27,14 +25,11 @@ class TrackingConfig:
 
     min_score: float = 0.1  # less sure detections are mostly wrong, but those just above this fill gaps
     sure_score: float = 0.5  # of a detection that is more likely right than wrong
-    certain_score: float = 0.95  # of one that is believed even inside another of its class, as a child before an adult
     min_support: float = 0.9  # the sum of scores that makes a track: one very sure detection, or several unsure ones
     support_s: float = 10.0  # of point tracks on a mover, summed, that give it half of its confidence
     person_odds: float = 3.0  # turned copies find a person from above on about every fourth frame of a "bird"
     same_iou: float = 0.5  # two boxes that overlap more show one object
-    part_share: float = 0.75  # of a box that lies in another, if it shows a part of that one
-    held_share: float = 0.4  # the same for a thing that is carried, which sticks out
-    along_share: float = 0.7  # of its time that a part, a rider or a reflection is seen with its object
+    part_share: float = 0.7  # of a part's box, and of its time, that lies in its object. The rest is error
     limb_scale: float = 1.2  # of a box, since limbs and spilt flow reach beyond it
     followed_s: float = 0.5  # for which point tracks carry a box before they slide off it
     smoothing_s: float = 0.2  # about the time between two detections, whose jitter this takes out
@@ -56,13 +51,8 @@ class MatchingConfig:
     speed_error_share: float = 0.25  # with this share of the speed, for turns and braking
     guess_sides_s: float = 1.0  # the error of a velocity from one box and its point tracks
     usual_likeness: float = 0.95  # of an object's colours at two times. It stands in where colours are unknown
-    other_kind_logits: float = (
-        1.0  # keeps a rider apart from their mount. Labels have one box for both, so it is not fitted
-    )
-    lead_logits: float = 2.0  # over every rival, for a link to be made before the doubtful ones
     crossing_iou: float = 0.05  # from the first touch, two objects spoil each other's boxes
     crossing_s: float = 2.0  # those that touch for longer go together, and their boxes are all that there is
-    fill_iou: float = 0.3  # of a box from a crossing with the straight line through it, which is only a guess
 
 
 @dataclass(frozen=True)
@@ -73,12 +63,9 @@ class MoverConfig:
     min_points: int = 4  # fewer point tracks show no shape of motion
     half_score_points: int = 16  # that give a proposal half of its full score. A snowflake has about four
     near_units: float = 0.09  # point tracks that are further apart are never joined directly
-    grouping_logits: float = 1.0  # toward joining, because real bodies bend more than simulated ones
     usual_units_s: float = 0.25  # of the simulator's movers. A slower clip is read again as if it were played faster,
-    speed_ups: tuple[float, float] = (
-        1.5,
-        4.0,
-    )  # by a factor within these: less gains nothing, and more magnifies noise
+    min_speed_up: float = 1.5  # but only by this factor or more, since less is not worth a second reading,
+    max_speed_up: float = 4.0  # and by no more than this, which magnifies noise
     replay_support_s: float = 50.0  # of moving point tracks, summed. With less, their speed may be noise
 
 
@@ -87,11 +74,11 @@ class MovementConfig:
     """Deciding what moves."""
 
     journey_sides: float = 2.0  # further travel is no more evidence, since a wrong link can go any distance
+    lead_per_side: float = 0.35  # of the scene's looming that a car ahead escapes, which counts as a side of travel
     prior_logits: float = -1.5  # labelled clips are chosen for their movers, so the fit expects too many
     undetected_logits: float = -1.0  # what only motion has proposed is about as often spilt flow, spray or a shadow
     alive_logits: float = 2.5  # for a sure person or animal, who is seldom quite still
-    fluke_logits: float = 1.5  # that a still object can get in one clip, from the flow of those who pass it
-    going_on_logits: float = 1.5  # for each clip of an object that is known to be a mover
+    fluke_logits: float = 1.5  # by which the evidence of one clip may be off, as when others pass a still object
 
 
 SEARCH = SearchConfig()

@@ -64,8 +64,9 @@ def _meets_another(path: Path, paths: list[Path]) -> np.ndarray:
     is_met = np.zeros(len(path.boxes_px), bool)
     for _, other, frames, ours, theirs in beside(path, paths):
         if kind_of(other.label) == kind_of(path.label):
-            overlaps = boxes.iou(ours, theirs)
-            is_met[frames.start - path.first : frames.stop - path.first] |= overlaps > MATCHING.crossing_iou
+            is_met[frames.start - path.first : frames.stop - path.first] |= (
+                boxes.iou(ours, theirs) > MATCHING.crossing_iou
+            )
     return is_met
 
 
@@ -82,7 +83,7 @@ def _filled(shot: Shot, chains: list[Chain], proposals: list[Proposal]) -> tuple
     for proposal in sorted(proposals, key=lambda proposal: -proposal.score):
         passing = gaps[proposal.frame]
         overlaps = boxes.iou(np.reshape(list(passing.values()), (-1, 4)), proposal.box_px)
-        if overlaps.max(initial=0) > MATCHING.fill_iou:
+        if overlaps.max(initial=0) > TRACKING.same_iou:
             number = list(passing)[overlaps.argmax()]
             filled[number].append(proposal)
             del passing[number]

@@ -1,7 +1,7 @@
 """Links a shot's proposals into chains, over growing gaps.
 
-The first rounds make only the links that have no rival. Those give each piece a velocity and a fuller histogram, with
-which the later rounds settle the crossings and bridge the occlusions.
+The first round links neighbouring frames. That gives each piece a velocity and a fuller histogram, with which the
+later rounds bridge the occlusions.
 """
 
 from collections import Counter
@@ -40,8 +40,7 @@ def link(shot: Shot, chains: list[Chain], observer: Observer | None = None) -> l
     while gaps_s[-1] < longest_s:
         gaps_s.append(min(2 * gaps_s[-1], longest_s))
     for gap_s in gaps_s:
-        for lead in (MATCHING.lead_logits, 0.0):
-            chains = _link_once(shot, chains, ends, gap_s, lead, observer)
+        chains = _link_once(shot, chains, ends, gap_s, observer)
     return chains
 
 
@@ -101,7 +100,7 @@ class _EndsOfChains:
 
 
 def _link_once(
-    shot: Shot, chains: list[Chain], ends: _EndsOfChains, longest_s: float, lead: float, observer: Observer | None
+    shot: Shot, chains: list[Chain], ends: _EndsOfChains, longest_s: float, observer: Observer | None
 ) -> list[Chain]:
     ending, scene_before_px_s = ends.of(chains, 1)
     starting, scene_after_px_s = ends.of(chains, -1)
@@ -122,7 +121,7 @@ def _link_once(
     if observer:
         observer(lasts, firsts, features)
 
-    successors = dict(assign(rows, columns, link_logits(features), lead))
+    successors = dict(assign(rows, columns, link_logits(features)))
     linked = []
     for number in sorted(set(range(len(chains))) - set(successors.values())):
         chain = list(chains[number])

@@ -146,7 +146,6 @@ def link_features(
         "spread": np.log(spreads),
         "size": np.abs(growths).mean(axis=1),
         "colour": np.sqrt(1 - np.where(likeness > 0, likeness, MATCHING.usual_likeness).clip(max=1)),
-        "other_kind": _differ_in_kind(ending, starting).astype(float),
         "score": np.minimum(ending.scores, starting.scores),
     }
 
@@ -156,12 +155,11 @@ def _differ_in_kind(ending: Ends, starting: Ends) -> np.ndarray:
 
 
 def link_logits(features: dict[str, np.ndarray]) -> np.ndarray:
-    fitted = np.sum([weight * features[name] for name, weight in LINK_WEIGHTS.items()], axis=0)
-    return fitted - MATCHING.other_kind_logits * features["other_kind"]
+    return np.sum([weight * features[name] for name, weight in LINK_WEIGHTS.items()], axis=0)
 
 
-def assign(rows: np.ndarray, columns: np.ndarray, logits: np.ndarray, lead: float = 0.0) -> list[tuple[int, int]]:
-    """Chooses the likeliest set of links. With `lead`, a link also has to beat each of its rivals by so many logits."""
+def assign(rows: np.ndarray, columns: np.ndarray, logits: np.ndarray) -> list[tuple[int, int]]:
+    """Chooses the likeliest set of links."""
     is_likely = logits > 0
     rows = rows[is_likely]
     columns = columns[is_likely]
@@ -180,9 +178,7 @@ def assign(rows: np.ndarray, columns: np.ndarray, logits: np.ndarray, lead: floa
         gains = np.zeros((len(own_rows), len(own_columns)))
         gains[row_numbers, column_numbers] = logits[members]
         for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
-            rivals = np.concatenate([np.delete(gains[row], column), np.delete(gains[:, column], row)])
-            is_clear = not lead or not rivals.any() or gains[row, column] > rivals.max() + lead
-            if gains[row, column] > 0 and is_clear:
+            if gains[row, column] > 0:
                 links.append((int(own_rows[row]), int(own_columns[column])))
     return links
 

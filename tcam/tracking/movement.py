@@ -11,8 +11,9 @@ from scipy.special import expit, logit
 
 from tcam import boxes
 from tcam.models.points.camera import camera_is_fixed, carry
-from tcam.tracking.classes import kind_of
+from tcam.tracking.classes import kind_of, moves_by_itself
 from tcam.tracking.config import MATCHING, MOVEMENT, SEARCH, TRACKING
+from tcam.tracking.matching import velocity_of
 from tcam.tracking.paths import Path, shared_frames
 from tcam.tracking.shot import Shot
 
@@ -40,11 +41,13 @@ def movement_features(shot: Shot, paths: Sequence[Path]) -> list[dict[int, dict[
     found = []
     for path, points in zip(paths, _points_of(shot, paths), strict=True):
         by_clip = {}
+        lead_sides = _lead(shot, path) * _belief(shot, path) / MOVEMENT.lead_per_side
         for number, span in enumerate(shot.spans):
             frames = shared_frames(range(path.chain[0].frame, path.chain[-1].frame + 1), span)
             if len(frames) > 1:
                 steps = slice(frames.start - path.first, frames.stop - path.first - 1)
-                by_clip[number] = _features(shot, frames, path.during(frames), points[steps], is_fixed[number])
+                travel_sides = _travel_sides(shot, frames, path.during(frames), points[steps], is_fixed[number])
+                by_clip[number] = _features(points[steps], max(travel_sides, lead_sides))
         found.append(by_clip)
     return found
 
@@ -56,9 +59,7 @@ def movement_logit(shot: Shot, path: Path, features: dict[str, float]) -> float:
         return evidence + MOVEMENT.undetected_logits
     if kind_of(path.label) not in ("person", "animal"):
         return evidence
-    searches = int(np.sum((shot.searched >= path.first) & (shot.searched < path.frames.stop)))
-    belief = min(1.0, path.support / max(1, searches))  # a cone is taken for a person only now and then
-    return evidence + belief * MOVEMENT.alive_logits
+    return evidence + _belief(shot, path) * MOVEMENT.alive_logits
 
 
 def moving_probability(logits: Sequence[float]) -> float:
@@ -68,7 +69,48 @@ def moving_probability(logits: Sequence[float]) -> float:
     return float(expit(max(np.mean(logits), max(logits) - MOVEMENT.fluke_logits)))
 
 
-def _features(shot: Shot, frames: range, boxes_px: np.ndarray, points: _Points, is_fixed: bool) -> dict[str, float]:
+def _features(points: _Points, travel_sides: float) -> dict[str, float]:
+    travel_sides = float(np.clip(travel_sides, 0, MOVEMENT.journey_sides))
+    # The network misses what is slow or tiny, so clear travel leaves its verdict open.
+    moving = max(_mean_or_zero(points.moving), min(1.0, travel_sides) ** 2 / 2)
+    return {
+        "bias": 1.0,
+        "moving": float(logit(0.02 + 0.96 * moving)),
+        "moving_around": _mean_or_zero(points.moving_around),
+        "travel": travel_sides,
+    }
+
+
+def _belief(shot: Shot, path: Path) -> float:
+    """Returns how steadily it is detected. A cone is taken for a person only now and then."""
+    searches = int(np.sum((shot.searched >= path.first) & (shot.searched < path.frames.stop)))
+    return min(1.0, path.support / max(1, searches))
+
+
+def _lead(shot: Shot, path: Path) -> float:
+    """Returns how much of the scene's looming an object has escaped over its whole life, as the logarithm of a scale.
+
+    When the camera drives forward, a still object grows at least as much as the scene behind it. The car ahead does
+    not, although it keeps its place in the picture. The same holds backwards. Shaking and zooming make no difference.
+    """
+    frames = range(path.chain[0].frame, path.chain[-1].frame + 1)
+    if len(frames) < 2 or not moves_by_itself(path.label):
+        return 0.0
+    boxes_px = path.during(frames)
+    corners = boxes_px[:-1].reshape(-1, 2, 2)
+    diagonals = [corners, np.stack([corners[..., 0], corners[:, ::-1, 1]], axis=-1)]
+    camera = shot.camera[frames.start : frames.stop - 1, None]
+    scales = [_lengths(carry(camera, diagonal)) / _lengths(diagonal) for diagonal in diagonals]
+    looming = np.log(scales).mean(axis=0).sum()
+    growth = velocity_of(np.linspace(0, 1, len(frames)), np.log(boxes.sides(boxes_px)))
+    return float(min(abs(looming), np.sign(looming) * (looming - growth)))
+
+
+def _lengths(segments_px: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(segments_px[:, 1] - segments_px[:, 0], axis=1).clip(1e-3)
+
+
+def _travel_sides(shot: Shot, frames: range, boxes_px: np.ndarray, points: _Points, is_fixed: bool) -> float:
     """A moving camera's homography fits one depth of the scene, so travel is measured against the scene nearby."""
     side_px = float(np.median(boxes.sides(boxes_px)))
     scenes_px = [np.zeros_like(points.around_px)]
@@ -80,15 +122,7 @@ def _features(shot: Shot, frames: range, boxes_px: np.ndarray, points: _Points, 
     if not (shot.is_sparse or np.isnan(points.moving).all()):  # otherwise the boxes have to speak alone
         travel_px = min(travel_px, *(_extent(points.own_px - scene_px) for scene_px in scenes_px))
     parallax_px = max(map(_extent, scenes_px))
-    travel_sides = float(np.clip((travel_px - parallax_px) / side_px, 0, MOVEMENT.journey_sides))
-    # The network misses what is slow or tiny, so clear travel leaves its verdict open.
-    moving = max(_mean_or_zero(points.moving), min(1.0, travel_sides) ** 2 / 2)
-    return {
-        "bias": 1.0,
-        "moving": float(logit(0.02 + 0.96 * moving)),
-        "moving_around": _mean_or_zero(points.moving_around),
-        "travel": travel_sides,
-    }
+    return (travel_px - parallax_px) / side_px
 
 
 def _mean_or_zero(values: np.ndarray) -> float:
@@ -148,7 +182,7 @@ def _sorted_points(shot: Shot, boxes_px: np.ndarray, xy: np.ndarray) -> tuple[np
     """Returns for each box which points are its own, which are on the scene around it, and which are at its foot."""
     boxes_px = boxes_px[:, None]
     claims = boxes.centrality(boxes_px, xy) * boxes.contains(boxes_px, xy)
-    is_own = (claims > np.exp(-2)) & (claims >= TRACKING.along_share * claims.max(axis=0))  # inside the box's ellipse
+    is_own = (claims > np.exp(-2)) & (claims >= TRACKING.part_share * claims.max(axis=0))  # inside the box's ellipse
     is_scene = ~boxes.contains(boxes.scaled(boxes_px, TRACKING.limb_scale), xy).any(axis=0)
     reach_px = np.maximum(boxes.sides(boxes_px), SEARCH.spot_units * max(shot.size))[..., None]
     is_around = is_scene & boxes.contains(boxes_px + reach_px * [-1, -1, 1, 1], xy)

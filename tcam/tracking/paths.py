@@ -167,4 +167,4 @@ def _leaving(shot: Shot, frames: np.ndarray, boxes_px: np.ndarray, way: int) -> 
     is_at_edge = boxes.cut_sides(boxes.scaled(boxes_px[-1], TRACKING.limb_scale), shot.size).any()
     if not is_at_edge or not (shares == 0).any():
         return None
-    return coming_px[shares > MATCHING.box_error_sides]
+    return coming_px[shares > 0]

@@ -91,6 +91,6 @@ def _end(shot: Shot, path: Path, inward: int) -> Ends:
 def _presence(shot: Shot, tracked: Tracked, number: int) -> Present:
     """An object that moves in its other clips needs less evidence to move in this one."""
     is_mover = moving_probability(list(tracked.movement_logits.values())) > 0.5
-    logit = tracked.movement_logits.get(number, 0.0) + MOVEMENT.going_on_logits
+    logit = tracked.movement_logits.get(number, 0.0) + MOVEMENT.fluke_logits
     score = tracked.path.score if tracked.path.labels else float(is_mover)
     return Present(boxes_in_clip(tracked.path, shot.spans[number]), score, is_mover and logit > 0)

@@ -83,6 +83,6 @@ def _one_for_each_object(found: Detections) -> tuple[Detections, list[dict[str, 
             if not is_rider_and_mount(label, found.labels[same]):
                 labels[same].setdefault(label, score)
                 continue
-        if score > TRACKING.certain_score or not is_part[row, kept].any():
+        if not is_part[row, kept].any():
             labels[row] = {label: score}
     return found[list(labels)], list(labels.values())

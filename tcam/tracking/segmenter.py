@@ -50,7 +50,7 @@ class MotionSegmenter:
         pairs, near = candidate_pairs(field.tracks[rows], MOVERS.near_units * field.unit_px, np.random.default_rng(0))
         logits = self.model.same_mover(tracks.descriptors, tracks.inputs, self._tensor(rows[pairs])).cpu().numpy()
         # Distant tracks can part two objects but never join them, since cars in one lane move alike.
-        evidence = np.minimum(logits + MOVERS.grouping_logits, np.where(near, np.inf, 0))
+        evidence = np.minimum(logits, np.where(near, np.inf, 0))
         labels = contract(len(rows), pairs, evidence)
         return [rows[labels == label] for label in np.flatnonzero(np.bincount(labels) >= MOVERS.min_points)]
 
@@ -91,5 +91,4 @@ def _speed_up(kinematics: Kinematics, moving: np.ndarray) -> float:
         return 1.0
     speed = float(np.quantile(np.linalg.norm(kinematics.in_scene[steps], axis=1), 0.75))
     speed_up = MOVERS.usual_units_s / max(speed, 1e-6)
-    least, most = MOVERS.speed_ups
-    return min(speed_up, most) if speed_up > least else 1.0
+    return min(speed_up, MOVERS.max_speed_up) if speed_up > MOVERS.min_speed_up else 1.0

@@ -9,13 +9,13 @@ import numpy as np
 
 from tcam.models.points.camera import camera_is_fixed
 from tcam.models.points.texture import texture_of
-from tcam.tracking.masks.config import BACKGROUND
+from tcam.tracking.masks.config import BACKGROUND, OUTLINE
 from tcam.types import Boxes, ExtractedClip, Window
 
 FRAMES = 12  # of which the median is taken
 MIN_FREE_FRAMES = 2
 _COVERED = np.float32(1e5)  # sorts a covered pixel last
-_FLOOR = np.float32(4)  # is added to every level, so that black has a ratio
+_FLOOR = np.float32(4)  # is added to every level, so that black has a ratio. A smaller difference is noise
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class BackgroundModel:
     images: np.ndarray
     gains: np.ndarray  # (T, 3) that undo changes of exposure
     scene: np.ndarray  # (height, width, 3)
-    is_known: np.ndarray  # (height, width): false where something was always in the way
     noise: float
     to_scene: np.ndarray | None  # (T, 3, 3) from each frame to the first, if the camera sways
 
@@ -53,44 +52,40 @@ class BackgroundModel:
         ordered = np.sort(frames + _COVERED * covered[:, :, None], axis=-1)
         scene = np.take_along_axis(ordered, (free_counts // 2)[..., None, None], axis=-1)[..., 0]
 
-        is_known = free_counts >= MIN_FREE_FRAMES
-        scene = _filled_in(scene, is_known)
+        scene = _filled_in(scene, is_known=free_counts >= MIN_FREE_FRAMES)
         spread = np.median(np.abs(frames[::8, ::8] - scene[::8, ::8, :, None]).max(axis=2))
         levels = np.ptp(np.quantile(coarse, [0.02, 0.98]))
-        noise = max(BACKGROUND.min_levels, BACKGROUND.range_share * levels, BACKGROUND.noise_factor * spread)
-        return cls(images, gains, scene, is_known, float(noise), to_scene)
+        noise = max(_FLOOR, BACKGROUND.range_share * levels, BACKGROUND.noise_factor * spread)
+        return cls(images, gains, scene, float(noise), to_scene)
 
     def evidence(self, position: int, window: Window) -> np.ndarray:
         """Returns for each pixel the logit that an object covers it."""
         seen = _evened(self.images[position][window], self.gains[position])
-        scene, is_known = self._seen_from(position, window)
+        scene = self._seen_from(position, window)
         _, difference = _extremes(cv2.absdiff(seen, scene))
-        logits = (BACKGROUND.matches_logits * (1 - difference / self.noise)).clip(max=BACKGROUND.differs_logits)
+        logits = OUTLINE.max_logits * (difference / self.noise - 1).clip(max=1)
         least, most = _extremes(seen / scene)
         is_shadow = (least > BACKGROUND.shadow_light_share) & (most < 1) & (most - least < BACKGROUND.shadow_tint_share)
-        return np.where(is_shadow, np.minimum(logits, BACKGROUND.shadow_logits), logits) * np.maximum(
-            is_known, BACKGROUND.guess_share
-        )
+        return np.where(is_shadow, np.minimum(logits, BACKGROUND.shadow_logits), logits)
 
     def shows_an_object(self, position: int, window: Window) -> bool:
         """Says whether the window has a texture of its own. Light, a shadow or a place that was just left has none."""
         seen = texture_of(_evened(self.images[position][window], self.gains[position]))
-        scene = texture_of(self._seen_from(position, window)[0])
+        scene = texture_of(self._seen_from(position, window))
         scene_share = max(0.0, np.vdot(seen, scene) / (np.vdot(scene, scene) + 1e-6))
         own = seen - scene_share * scene
         return bool(
             own.std() > max(BACKGROUND.own_texture_share * max(seen.std(), scene.std()), BACKGROUND.flat_texture)
         )
 
-    def _seen_from(self, position: int, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    def _seen_from(self, position: int, window: Window) -> np.ndarray:
         if self.to_scene is None:
-            return self.scene[window], self.is_known[window]
+            return self.scene[window]
         rows, columns = window
         homography = self.to_scene[position] @ [[1, 0, columns.start or 0], [0, 1, rows.start or 0], [0, 0, 1]]
-        size = self.is_known[window].shape[::-1]
+        size = self.scene[window].shape[1::-1]
         flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-        scene = cv2.warpPerspective(self.scene, homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return scene, cv2.warpPerspective(self.is_known.view(np.uint8), homography, size, flags=flags)
+        return cv2.warpPerspective(self.scene, homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _cover(clip: ExtractedClip, at: int, movers: Sequence[Boxes], is_moving: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def _nearest_track_mask(points: np.ndarray, inside: np.ndarray, size: np.ndarray
         return cv2.distanceTransform(free, cv2.DIST_L2, 3)
 
     nearest = distance_to(inside) < np.minimum(distance_to(~inside), reach_px)
-    smooth = cv2.GaussianBlur(nearest.astype(np.float32), (0, 0), OUTLINE.rough_smoothing_px) > 0.5
+    smooth = cv2.GaussianBlur(nearest.astype(np.float32), (0, 0), OUTLINE.edge_px) > 0.5
     mask = np.zeros(size[::-1], np.uint8)
     mask[low[1] : high[1], low[0] : high[0]] = without_specks(smooth)
     return mask

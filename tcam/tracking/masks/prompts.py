@@ -38,7 +38,7 @@ def assemble(rough: np.ndarray, proposals: list[np.ndarray]) -> np.ndarray:
         worths = worth + (areas - whole.sum()) * crispness
         scores = hits / (inside.sum() + SAM2.spill_weight * (areas - hits)) * worths / areas.clip(1)
         piece = scores.argmax()
-        if scores[piece] < best + SAM2.min_gain_iou:
+        if scores[piece] <= best:
             break
         whole = unions[piece]
         worth = worths[piece]

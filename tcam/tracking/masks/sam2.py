@@ -14,7 +14,7 @@ from tcam.tracking.masks.config import OUTLINE, SAM2
 from tcam.tracking.masks.from_boxes import box_masks
 from tcam.tracking.masks.prompts import assemble, best_in_box, spread_points
 from tcam.tracking.masks.propagation import MaskPropagator
-from tcam.tracking.masks.regions import Refine, Region, corners_of, depth_inside, window_around, without_specks
+from tcam.tracking.masks.regions import Refine, Region, corners_of, window_around, without_specks
 from tcam.tracking.masks.snapping import decide
 from tcam.types import Boxes, ExtractedClip, Masks, Row, Window
 from tcam.video.isolated import DecoderProcess
@@ -64,10 +64,9 @@ class _Clip:
         wanted = [at for at in masks if at not in known]
         if known and wanted:
             for at, logits in self._propagator.between(known, wanted).items():
-                tracked = SAM2.tracked_logits * (depth_inside(masks[at]) / SAM2.tracked_slack_px).clip(-1, 1)
-                mask = decide(logits + tracked)
+                mask = decide(logits)
                 if mask.any():
-                    known[at] = without_specks(mask, OUTLINE.speck_share)
+                    known[at] = without_specks(mask)
         size = self.clip.field.size
         return {at: Region.of(known[at], size, "sam2") if at in known else Region.of(masks[at], size) for at in masks}
 
@@ -80,7 +79,7 @@ class _Clip:
             mask[window] = assemble(rough, list(self._propose(encoded, rough)))
         else:
             corners = corners_of(np.ascontiguousarray(box[window]))
-            points = spread_points(rough, SAM2.box_points)
+            points = spread_points(rough, SAM2.points)
             logits = self._refiner.model.propose(encoded, rough.shape[::-1], points[None], corners)
             mask[window] = best_in_box(rough, corners, logits)
         return mask
@@ -90,7 +89,7 @@ class _Clip:
         points = spread_points(rough, SAM2.points)
         size = rough.shape[::-1]
         propose = self._refiner.model.propose
-        yield propose(encoded, size, points[None, : SAM2.box_points], corners_of(rough))
+        yield propose(encoded, size, points[None], corners_of(rough))
         yield propose(encoded, size, points[None], None)
         yield propose(encoded, size, points[:, None], None)
 
@@ -98,7 +97,7 @@ class _Clip:
         """A crop gives a small mover more pixels than the whole picture would at four times the cost."""
         side_px = np.ptp(corners_of(mask), axis=0).max()
         needed = window_around(mask, SAM2.margin_px // 2)
-        wanted = window_around(mask, round(SAM2.margin_sides * side_px) + SAM2.margin_px)
+        wanted = window_around(mask, round(OUTLINE.margin_sides * side_px) + SAM2.margin_px)
         for window, encoded in self._encoded[at]:
             sides = zip(window, needed, strict=True)
             holds = all(ours.start <= theirs.start and theirs.stop <= ours.stop for ours, theirs in sides)

@@ -29,12 +29,17 @@ def colour_evidence(codes: list[np.ndarray], masks: list[np.ndarray]) -> np.ndar
     return np.log(shares[:, 1] / shares[:, 0]).clip(-OUTLINE.max_logits, OUTLINE.max_logits).astype(np.float32)
 
 
+def slack_px_of(side_px: float) -> float:
+    """Returns how far off an outline from point tracks is likely to be."""
+    return float(np.clip(OUTLINE.slack_sides * side_px, OUTLINE.edge_px, OUTLINE.max_slack_px))
+
+
 def snap_to_colours(images: np.ndarray, rough: Masks) -> Masks:
     """All frames share one histogram of colours, so a limb that the tracks miss here is known from elsewhere."""
     if not rough:
         return {}
     side_px = np.median([np.count_nonzero(mask) for mask in rough.values()]) ** 0.5
-    slack_px = float(np.clip(OUTLINE.slack_sides * side_px, *OUTLINE.slack_px))
+    slack_px = slack_px_of(side_px)
     windows = {at: window_around(mask, round(OUTLINE.max_logits * slack_px)) for at, mask in rough.items()}
     priors = [
         np.minimum(depth_inside(rough[at][window]) / slack_px, OUTLINE.max_logits) for at, window in windows.items()
@@ -47,8 +52,8 @@ def snap_to_colours(images: np.ndarray, rough: Masks) -> Masks:
 
     snapped = {at: mask.copy() for at, mask in rough.items()}
     for (at, window), part in zip(windows.items(), parts, strict=True):
-        if np.count_nonzero(part) > OUTLINE.min_kept_share * np.count_nonzero(rough[at]):
-            snapped[at][window] = without_specks(part, OUTLINE.speck_share)
+        if np.count_nonzero(part) > OUTLINE.min_fill_share * np.count_nonzero(rough[at]):
+            snapped[at][window] = without_specks(part)
     return snapped
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -136,3 +137,33 @@ def test_instances_come_back_from_their_table(tmp_path):
         np.testing.assert_equal(after.boxes_px, before.boxes_px)
         np.testing.assert_equal(after.masks, before.masks)
         np.testing.assert_equal(after.field.tracks.visible, before.field.tracks.visible)
+
+
+def test_an_object_is_followed_until_it_has_left_the_picture():
+    """A line near the edge is crossed only then."""
+    way = going(130, 60, 70, size=(120, 40))
+    clip = detected([way], labels=["car"], is_seen=lambda number, time_s: way(time_s)[0] < WIDTH - 60)
+    [car] = objects_in(clip)
+    assert list(car.boxes_px.values())[-1][0] > WIDTH - 8
+
+
+@pytest.mark.parametrize(("grows", "moves"), [(False, True), (True, False)])
+def test_before_a_camera_that_drives_the_car_ahead_moves_and_one_that_grows_with_the_scene_is_parked(grows, moves):
+    times_s = np.arange(37) / 12
+    scene = texture(WIDTH, HEIGHT, 0).astype(np.uint8)
+    car = texture(40, 30, 1).astype(np.uint8)
+    box_px = np.array([WIDTH / 2 - 20, HEIGHT / 2 - 15, WIDTH / 2 + 20, HEIGHT / 2 + 15])
+    x0, y0, x1, y1 = box_px.astype(int)
+    scene[y0:y1, x0:x1] = car
+    images = []
+    detections = {}
+    for at, scale in enumerate(np.exp(0.25 * times_s)):
+        image = cv2.warpAffine(scene, cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 0, scale), (WIDTH, HEIGHT))
+        if not grows:
+            image[y0:y1, x0:x1] = car
+        images.append(image)
+        if at % 3 == 0:
+            seen_px = boxes.scaled(box_px, scale if grows else 1)
+            detections[at] = Detections(seen_px[None], np.array(["car"]), np.array([0.95]))
+    found = objects_in(replace(tracked(images, times_s), detections=detections))
+    assert [instance.is_mover for instance in found if instance.labels] == [moves]
