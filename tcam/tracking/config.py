@@ -25,7 +25,6 @@ class TrackingConfig:
 
     min_score: float = 0.1  # less sure detections are mostly wrong, but those just above this fill gaps
     sure_score: float = 0.5  # of a detection that is more likely right than wrong
-    min_support: float = 0.9  # the sum of scores that makes a track: one very sure detection, or several unsure ones
     support_s: float = 10.0  # of point tracks on a mover, summed, that give it half of its confidence
     person_odds: float = 3.0  # turned copies find a person from above on about every fourth frame of a "bird"
     same_iou: float = 0.5  # two boxes that overlap more show one object
@@ -78,6 +77,7 @@ class MovementConfig:
     prior_logits: float = -1.5  # labelled clips are chosen for their movers, so the fit expects too many
     undetected_logits: float = -1.0  # what only motion has proposed is about as often spilt flow, spray or a shadow
     alive_logits: float = 2.5  # for a sure person or animal, who is seldom quite still
+    flicker_logits: float = 2.5  # against a track that is seldom detected. Most such are pieces of a distant crowd
     fluke_logits: float = 1.5  # by which the evidence of one clip may be off, as when others pass a still object
 
 

@@ -57,9 +57,12 @@ def movement_logit(shot: Shot, path: Path, features: dict[str, float]) -> float:
     evidence = MOVEMENT.prior_logits + sum(weight * features[name] for name, weight in WEIGHTS.items())
     if not path.is_detected:  # it has been proposed because it seemed to move
         return evidence + MOVEMENT.undetected_logits
-    if kind_of(path.label) not in ("person", "animal"):
-        return evidence
-    return evidence + _belief(shot, path) * MOVEMENT.alive_logits
+    belief = _belief(shot, path)
+    # Between rare, unsure detections the links are guesses, and so is the travel that they show.
+    evidence += MOVEMENT.flicker_logits * np.log(min(1.0, belief / TRACKING.sure_score))
+    if kind_of(path.label) in ("person", "animal"):
+        evidence += belief * MOVEMENT.alive_logits
+    return float(evidence)
 
 
 def moving_probability(logits: Sequence[float]) -> float:

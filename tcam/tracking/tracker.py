@@ -8,7 +8,7 @@ import numpy as np
 
 from tcam.models.points.texture import stays_in_place
 from tcam.tracking.companions import is_overlay, is_part, is_reflection, merged, mount_of, with_rider
-from tcam.tracking.config import MATCHING, TRACKING
+from tcam.tracking.config import MATCHING
 from tcam.tracking.crossings import link_detections
 from tcam.tracking.linking import Chain, Observer, link
 from tcam.tracking.movement import movement_features, movement_logit, moving_probability
@@ -88,7 +88,8 @@ def _split_at_gaps(shot: Shot, chain: Chain) -> list[Chain]:
 
 
 def _supported(chains: list[Chain]) -> list[Chain]:
-    return [chain for chain in chains if sum(proposal.score for proposal in chain) > TRACKING.min_support]
+    """A track takes more evidence than any one detection can give."""
+    return [chain for chain in chains if sum(proposal.score for proposal in chain) > 1]
 
 
 def _movement(shot: Shot, paths: list[Path]) -> dict[Path, dict[int, float]]:
