@@ -16,6 +16,7 @@ pip:
   - lemminflect>=0.2.3,<0.3
   - matplotlib>=3.9,<4
   - mlflow>=3.18,<4
+  - num2words>=0.5.14,<0.6
   - numpy>=2.2,<3
   - open-clip-torch>=4.3,<5
   - opencv-python-headless>=4.12,<6
@@ -29,6 +30,7 @@ pip:
   - python-dateutil>=2.9,<3
   - pyyaml>=6,<7
   - ray[data,default,train]>=2.61,<2.62
+  - requests>=2.32,<3
   - rich>=14,<16
   - s3fs>=2026.9,<2028
   - safetensors>=0.6,<1

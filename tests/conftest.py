@@ -36,7 +36,8 @@ def pytest_runtest_setup(item):
     from support.served import require  # imports torch, which the process that only hands out tests does not need
 
     for mark in item.iter_markers("needs"):
-        require(*mark.args)
+        for model in mark.args:
+            require(model)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from pipelines.cli.captioning import caption
 from pipelines.cli.counting import count
 from pipelines.cli.exploring import export, ground, render, report, search
 from pipelines.cli.indexing import annotate, check, extract, index, status
@@ -42,7 +43,7 @@ def _options(
 
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Index an archive": [index, extract, annotate, status, check],
+    "Index an archive": [index, extract, annotate, caption, status, check],
     "Explore an index": [count, search, ground, report, render, export],
     "Models and banks": [train, evaluate, ablate, bank],
 }

@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
     from tcam.index.reader import Index
     from tcam.query.selection import Selection
 
-LIKELY = 0.5  # the score above which a hit is more likely there than not
 HITS_PAD_S = 2.0
 
 Video = Annotated[str, typer.Argument(metavar="VIDEO", help="An id, a URI, a path inside the archive or a file name.")]
@@ -70,9 +68,14 @@ def search(
 
 def _print_hits(hits: list[dict[str, Any]]) -> None:
     """Prints the folder that the hits share, and then a table with their paths inside it."""
+    from tcam.query.hits import LIKELY
+
     folder = posixpath.commonprefix([hit["uri"] for hit in hits]).rpartition("/")[0]
     results().print(printable(f"In {folder}/"))
-    findings = [hit | {"path": hit["uri"].removeprefix(f"{folder}/")} for hit in hits]
+    findings = []
+    for hit in hits:
+        text = f"{hit['text']}: {hit['description']}" if hit["description"] else hit["text"]
+        findings.append(hit | {"text": text, "path": hit["uri"].removeprefix(f"{folder}/")})
     print_findings("caption", findings)
     if hits[0]["score"] < LIKELY:
         results().print("No score is over 0.5, so this is probably not in the archive.")
@@ -180,7 +183,9 @@ def report(
 def export(
     index: IndexPath,
     out: Annotated[str, typer.Argument(metavar="OUT", help="A file for csv and coco, and a folder for the others.")],
-    kind: Annotated[Literal["vtt", "coco", "csv", "clips", "mot"], typer.Option("--format", help="What to write.")],
+    kind: Annotated[
+        Literal["vtt", "coco", "csv", "clips", "mot", "video-text"], typer.Option("--format", help="What to write.")
+    ],
     where: Where = None,
     text: Search = None,
     like: Like = None,
@@ -200,7 +205,7 @@ def export(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Write the findings as WebVTT captions, COCO JSON, CSV, cut-out clips or MOTChallenge tracks."""
+    """Write the findings as WebVTT captions, COCO JSON, CSV, cut-out clips, MOTChallenge tracks or video-text pairs."""
     from tcam.export import EXPORTERS
     from tcam.export.cuts import LIST
     from tcam.export.targets import Targets
@@ -217,7 +222,7 @@ def export(
     target = lasting(out)
 
     selection = _selected(opened(index, device), where, text, like, limit)
-    if kind in ("coco", "mot"):
+    if kind in ("coco", "mot", "video-text"):
         selection = _without_stills(selection)
     targets = Targets(selection.index, selection.archive, overwrite)
     targets.require_outside_index(target)
@@ -275,18 +280,14 @@ def _selected(index: "Index", where: str | None, text: str | None, like: str | N
     if text is not None and like is not None:
         raise UsageError("Give either --search or --like.")
 
-    from tcam.query.hits import HITS
-    from tcam.query.search import search as search_text
+    from tcam.query.hits import HITS, LIKELY
+    from tcam.query.search import likely_hits
     from tcam.query.similar import search_like
 
     with waiting("Searching"):
         if like is not None:
             return Selection.of_hits(index, search_like(index, like, limit or HITS, where))
-        hits = search_text(index, text or "", limit or sys.maxsize, where)
-    if not limit:
-        # The hits come best first.
-        likely_count = int((hits["score"].to_numpy() > LIKELY).sum())
-        hits = hits[:likely_count]
-        if not likely_count:
-            console.print(f"No hit scores over {LIKELY}. --limit N takes the N best all the same.")
+        hits = likely_hits(index, text or "", limit, where)
+    if not (limit or hits):
+        console.print(f"No hit scores over {LIKELY}. --limit N takes the N best all the same.")
     return Selection.of_hits(index, hits)

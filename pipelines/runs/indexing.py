@@ -23,6 +23,7 @@ from tcam.index.runs import last_runs
 from tcam.index.staging import discard_staged
 from tcam.index.writer import IndexWriter, writing
 from tcam.io.storage import absolute, require_writable
+from tcam.models.captioners import CaptionerChoice
 from tcam.models.motion.header import ModelFile
 from tcam.runs.plan import Request, RunPlan, plan_run, without_sam2
 from tcam.runs.statistics import RunStatistics
@@ -58,6 +59,8 @@ def run(request: Request) -> dict[str, Any]:
             publisher = _begin(writer, plan, request, statistics)
             if plan.queue or plan.sourceless:
                 _work(publisher, plan, statistics, deadline, request.verbose)
+            if plan.annotation and plan.settings.captioner != "none" and not request.repair:
+                _caption(publisher, plan.settings, statistics, deadline, request.verbose)
             summary = summarise(index, publisher.videos, plan, statistics)
             _require_no_faults(statistics)
         return summary
@@ -130,6 +133,11 @@ def _first_settings(request: Request, model: ModelFile | None, sessions: ExitSta
 def _plan_and_fetch(request: Request, sessions: ExitStack) -> RunPlan:
     """Plans the run, and downloads the models that the plan needs."""
     plan = _plan(request, sessions)
+    if plan.annotation and plan.settings.captioner != "none" and not request.repair:
+        captioner = CaptionerChoice.of(plan.settings).build("cpu")
+        if plan.queue:
+            with TerminalReporter().waiting(f"Fetching {plan.settings.captioner_name}"):
+                captioner.fetch()
     if plan.queue or plan.sourceless:
         needs_tracks = any(staged.new_clips for staged in plan.queue)
         needs_masks = bool(plan.annotation and plan.queue)
@@ -185,3 +193,18 @@ def _work(publisher: Publisher, plan: RunPlan, statistics: RunStatistics, deadli
         is_out_of_time = bool(plan.queue) and time.time() > deadline
         if plan.annotation and not is_out_of_time:
             make_rounds(without_sam2(plan.annotation)).work(plan.sourceless)
+
+
+def _caption(
+    publisher: Publisher, settings: Settings, statistics: RunStatistics, deadline: float, verbose: bool
+) -> None:
+    """Gives every entity that has none a free sentence, for as long as there is time."""
+    from pipelines.runs.captioning import describe_entities  # imports torch
+    from tcam.runs.captions import entities_to_caption
+
+    if time.time() > deadline:
+        return
+    with statistics.timing("caption"):
+        entities = entities_to_caption(publisher.writer.index, list(publisher.videos.values()))
+        run = describe_entities(publisher.writer, CaptionerChoice.of(settings), entities, verbose, deadline)
+    statistics.note(list(run.postponed.values()))

@@ -114,9 +114,20 @@ class EntityConfig:
     still_box_s: float = 1.0  # between the boxes that a still object keeps
 
 
+@dataclass(frozen=True)
+class DescriptionConfig:
+    """Asking a video-language model about an object."""
+
+    frames: int = 2  # each costs as much as the whole answer does
+    crop_scale: float = 1.6  # of the box's length. It shows what the object rides or holds, and few of its neighbours
+    cut_off_share: float = 0.2  # of its size, which a view counts for if the picture's edge cuts the object off
+    told_directions: int = 3
+
+
 CAPTIONS = CaptionConfig()
 RELATIONS = RelationConfig()
 PHASES = PhaseConfig()
 APPEARANCE = AppearanceConfig()
 COLOUR = ColourConfig()
 ENTITIES = EntityConfig()
+DESCRIPTIONS = DescriptionConfig()

@@ -15,9 +15,15 @@ from tcam.io.text import parse_yaml, read_text
 
 Layer = dict[str, Any]
 
-_LIGHT: Layer = {"tracker": "flow", "encoder": "siglip", "detector": "transformers", "masks": "tracks"}
+_LIGHT: Layer = {
+    "tracker": "flow",
+    "encoder": "siglip",
+    "detector": "transformers",
+    "masks": "tracks",
+    "captioner": "none",
+}
 _STACK = _LIGHT | {"tracker": "cotracker3", "encoder": "open_clip", "frame_pixels": 512 * 384}
-_FULL = _STACK | {"keyframe_s": 1.0, "masks": "sam2"}
+_FULL = _STACK | {"keyframe_s": 1.0, "masks": "sam2", "captioner": "transformers"}
 _PAPER = _STACK | {
     # Clips of 16 frames, all of them encoded, with one grid of tracks.
     "fps": 4.0,
@@ -82,10 +88,15 @@ class Overrides:
         for layer in map(flatten, (*inherited, self._preset(), kept or {}, self._config(), self._assigned())):
             if layer.get("encoder", values.get("encoder")) != values.get("encoder"):
                 values.pop("encoder_weights", None)
+            if layer.get("captioner", values.get("captioner")) != values.get("captioner"):
+                values.pop("captioner_weights", None)
             if "train.steps" in layer:
                 values.pop("train.epochs", None)
             values |= layer
-        for key in ("tracker_weights", "encoder_weights", "detector_weights", "mask_weights"):
+        keys = ["tracker_weights", "encoder_weights", "detector_weights", "mask_weights"]
+        if values.get("captioner") != "openai":  # a server's name for its model is no path here
+            keys.append("captioner_weights")
+        for key in keys:
             name = values.get(key)  # made absolute, since a worker may run in another folder
             if isinstance(name, str) and name not in DEFAULT_WEIGHTS.values() and Path(name).expanduser().exists():
                 values[key] = absolute(name)

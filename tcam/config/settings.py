@@ -12,6 +12,7 @@ Alignment = Literal["ranking", "bce", "weighted_bce", "focal"]
 
 TIME_GROUPS = ("date", "hour", "minute", "second")  # of `path_pattern`, in place of `recorded_at`
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
+DEFAULT_CAPTIONER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DEFAULT_WEIGHTS = {"siglip": "google/siglip-base-patch16-224", "open_clip": "openai"}
 
 # The settings that decide the rows. These two sets, and the fields of DiscoverySettings, must never change.
@@ -119,6 +120,10 @@ class Settings(_Section):
     max_expressions: Annotated[int, Field(ge=1, le=10)] = 3
     discovery: DiscoverySettings = DiscoverySettings()
 
+    captioner: str = "none"  # or "transformers", "openai", or the name of a plug-in
+    captioner_weights: str = DEFAULT_CAPTIONER
+    captioner_url: str | None = None
+
     path_pattern: str | None = None
     time_format: str | None = None
     timezone: str = "UTC"
@@ -149,8 +154,8 @@ class Settings(_Section):
 
     @property
     def stored(self) -> dict[str, Any]:
-        """Returns what an index keeps. Later runs may be on another machine, so they choose executor and device."""
-        return self.model_dump(exclude={"executor", "device", "model", "train"})
+        """Returns what an index keeps. Later runs may be another's, so they choose the executor, device and server."""
+        return self.model_dump(exclude={"executor", "device", "captioner_url", "model", "train"})
 
     @property
     def encoder_name(self) -> str:
@@ -171,6 +176,17 @@ class Settings(_Section):
         if self.detector == "transformers":
             return self.detector_weights
         return " ".join(filter(None, [self.detector, self.named_detector_weights]))
+
+    @property
+    def named_captioner_weights(self) -> str | None:
+        return None if self.captioner_weights == DEFAULT_CAPTIONER else self.captioner_weights
+
+    @property
+    def captioner_name(self) -> str:
+        """Returns what the column `described_by` says of a sentence that is written with these settings."""
+        if self.captioner == "transformers":
+            return self.captioner_weights
+        return " ".join(filter(None, [self.captioner, self.named_captioner_weights]))
 
     @model_validator(mode="before")
     @classmethod
@@ -197,6 +213,13 @@ class Settings(_Section):
             if missing:
                 raise ValueError(f"it has the group {parts[-1]}, so it needs the group {missing[0]} too")
         return pattern
+
+    @field_validator("captioner_url")
+    @classmethod
+    def _is_a_server(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url, re.IGNORECASE):
+            raise ValueError("give an address such as http://127.0.0.1:11434/v1, and any key in TCAM_CAPTIONER_KEY")
+        return url
 
     @field_validator("time_format")
     @classmethod

@@ -8,6 +8,7 @@ from tcam.export.cuts import write_cuts
 from tcam.export.mot import write_mot
 from tcam.export.sheet import write_sheet
 from tcam.export.task import Task
+from tcam.export.video_text import write_video_text
 
 # Each returns the files that it has written.
 EXPORTERS: dict[str, Callable[[Task], list[str]]] = {
@@ -16,4 +17,5 @@ EXPORTERS: dict[str, Callable[[Task], list[str]]] = {
     "csv": write_sheet,
     "clips": write_cuts,
     "mot": write_mot,
+    "video-text": write_video_text,
 }

@@ -62,8 +62,8 @@ def _cue(finding: Row, offset_s: float) -> str:
     end_ms = max(start_ms + 1, end_ms)  # a cue has to end after it starts
     facts = [f"{name}: {finding[name]}" for name in ("start_at", "camera_motion") if finding[name]]
     note = f"NOTE {'; '.join(facts)}\n\n" if facts else ""  # players do not show a note
-    one_line = " ".join(finding["text"].split())
-    text = html.escape(one_line, quote=False)
+    lines = [" ".join(finding[name].split()) for name in ("text", "description") if finding[name]]
+    text = html.escape("\n".join(lines), quote=False)
     return f"{note}{_timestamp(start_ms)} --> {_timestamp(end_ms)}\n{text}\n"
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from tcam.archive.lists import LIST_SUFFIXES
 from tcam.errors import UsageError
-from tcam.index.reader import OWN_NAMES, Index
+from tcam.index.reader import OWN_NAMES, Index, visible_files
 from tcam.io.outputs import Outputs
+from tcam.io.record import name_of, read_entries
 from tcam.io.storage import Details, exists, is_folder, is_local
 from tcam.types import Row
 from tcam.video.folder import NUMBERED_PICTURE
@@ -33,6 +34,23 @@ class Targets(Outputs):
         is_inside = any(f"{place}/".startswith(f"{root}/{name}/") for name in OWN_NAMES)
         if place == root or is_inside:
             raise UsageError(f"{uri} belongs to the index. Name a place outside it.")
+
+    def reserve_folder(self, folder: str, uris: list[str], what: str, is_empty: bool) -> None:
+        """Makes sure that a folder will hold only these files. It takes `overwrite` to remove an earlier export's."""
+        others = sorted(set(visible_files(folder, "")) - set(uris))
+        recorded = {entry.name for entry in read_entries(folder)}
+        for uri in others:
+            if posixpath.dirname(uri) != folder or name_of(uri) not in recorded:
+                raise UsageError(f"{folder} has files that are not TCAM's, such as {uri}. Name a new folder.")
+        if others and is_empty:
+            raise UsageError(f"Nothing is selected, so {folder} is left as it was. Check the condition.")
+        if others and not self.overwrite:
+            raise UsageError(
+                f"{folder} has {what} of an earlier export that this one leaves out ({len(others):,}). "
+                "Name a new folder, or pass --overwrite to replace that export."
+            )
+        self.remove(others)
+        self.require_free(uris)
 
     def _require_free(self, uri: str, details: Details | None) -> None:
         self.require_outside_index(uri)

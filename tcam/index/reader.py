@@ -108,7 +108,8 @@ class Index:
         return manifest
 
     def settings(self) -> Settings:
-        return Overrides().over(FORMERLY, self.require()["settings"])
+        # Whoever has made an index must not choose the server that its reader's footage goes to.
+        return Overrides().over(FORMERLY, self.require()["settings"], {"captioner_url": None})
 
     def shards(self, table: str) -> list[int]:
         shards = []

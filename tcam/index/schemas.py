@@ -127,6 +127,8 @@ SCHEMAS = {
         detected_as=_TEXT,
         moving_probability=_REAL,
         carried_by=_TEXT,
+        description=_TEXT,
+        described_by=_TEXT,
     ),
     "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(

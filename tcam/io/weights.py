@@ -1,33 +1,74 @@
 """Finds pretrained weights on this machine, in object storage or on the model hub."""
 
 import posixpath
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from tcam.errors import TcamError
 from tcam.io.credentials import redacted
-from tcam.io.storage import cache_folder, digest, exists, is_folder, is_local, locate, read_bytes, replace_bytes
+from tcam.io.storage import (
+    cache_folder,
+    digest,
+    exists,
+    files_under,
+    is_folder,
+    is_local,
+    locate,
+    read_bytes,
+    replace_bytes,
+)
 
 # So that a publisher's new upload never changes an archive's rows. `NAME@REVISION` chooses another.
 REVISIONS = {
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "timm/vit_base_patch32_clip_224.openai": "a6f597a30f7b82c51704746581f9a4e41421e878",
 }
+MODEL_SUFFIXES = (".json", ".safetensors", ".jinja", ".txt", ".model")
 
 
 def find_weights(location: str, names: Sequence[str], what: str, remedy: str) -> Path:
     """Returns a local folder with these files. `location` is a folder, the URL of one, or a name on the hub."""
-    try:
+    with _explained(what, remedy):
         if exists(location):
             return _from_storage(location, names)
-        return _from_hub(location, names)
+        repository, revision = _repository_and_revision(location)
+        [folder] = {_hub_file(repository, name, revision).parent for name in names}
+        return folder
+
+
+def find_model_folder(location: str, what: str, remedy: str) -> Path:
+    """Does the same for a model whose files are not known beforehand. It takes no code and no pickle."""
+    with _explained(what, remedy):
+        if exists(location):
+            names = [uri.removeprefix(f"{location.rstrip('/')}/") for uri in files_under(location)]
+            return _from_storage(location, sorted({"config.json", *filter(_is_model_file, names)}))
+        repository, revision = _repository_and_revision(location)
+        patterns = [f"*{suffix}" for suffix in MODEL_SUFFIXES]
+        download = partial(
+            snapshot_download, repository, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
+        )
+        with suppress(OSError):
+            return Path(str(download(local_files_only=True)))
+        return Path(str(download()))
+
+
+def _is_model_file(name: str) -> bool:
+    return "/" not in name and name.endswith(MODEL_SUFFIXES)
+
+
+@contextmanager
+def _explained(what: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
     except TcamError:
         raise
     except Exception as error:  # the hub's errors share no base class
@@ -52,13 +93,11 @@ def _from_storage(location: str, names: Sequence[str]) -> Path:
     return Path(location) if is_local(location) else _download(location, names)
 
 
-def _from_hub(repository: str, names: Sequence[str]) -> Path:
-    if repository.startswith(("/", ".", "~")) or "://" in repository:  # the hub would complain of the name's form
+def _repository_and_revision(name: str) -> tuple[str, str]:
+    if name.startswith(("/", ".", "~")) or "://" in name:  # the hub would complain of the name's form
         raise FileNotFoundError("no such file or folder")
-    repository, _, revision = repository.partition("@")
-    revision = revision or REVISIONS.get(repository, "main")
-    [folder] = {_hub_file(repository, name, revision).parent for name in names}
-    return folder
+    repository, _, revision = name.partition("@")
+    return repository, revision or REVISIONS.get(repository, "main")
 
 
 def _is_server_error(error: BaseException) -> bool:

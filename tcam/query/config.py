@@ -29,6 +29,8 @@ class SearchConfig:
     fluke_s: float = 0.25  # an action that is this brief counts half
     span_share: float = 0.5  # a hit spans the time in which an action has this share of its best probability
 
+    described_probability: float = 0.8  # of an object whose free sentence has all the words of the search
+
     confidence_power: float = 0.2  # the exponent of a finding's own score
 
     # Search by example.

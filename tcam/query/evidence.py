@@ -19,6 +19,7 @@ from tcam.text.scoring import LOGIT_SCALE, motion_by_caption, says_verb
 class Query:
     """A search, parsed and embedded."""
 
+    text: str
     conditions: Conditions
     embeddings: dict[str, np.ndarray]  # of `conditions.texts`
     nouns: dict[str, Subject]

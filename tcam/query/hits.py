@@ -14,10 +14,11 @@ from tcam.index.survey import require_sound
 from tcam.query.sql import FINDINGS, select
 
 HITS = 20
+LIKELY = 0.5  # the score above which a hit is more likely there than not
 _STORED = ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id", "camera_motion"]
 # Only a still object has a box and a label here. Those of an entity are in other tables.
 _HIT = pa.schema([*schema_of("expressions", _STORED), *schema_of("still_objects", ["label", *BOX_COLUMNS])])
-SHOWN = [*_STORED, "path", "source", "start_at", "end_at"]
+SHOWN = [*_STORED, "path", "source", "start_at", "end_at", "description"]
 
 
 def allowed_findings(index: Index, limit: int, where: str | None) -> dict[int, pa.Array | None]:
@@ -67,11 +68,22 @@ def ranked(index: Index, parts: Sequence[pa.Table], limit: int) -> pa.Table:
     hits = pa.concat_tables([_HIT.empty_table(), *parts])
     hits = hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
     video_columns = ["path", "source", "recorded_at"]
-    videos = index.video_table(["video_id", *video_columns])
+    videos = index.video_table(["video_id", "shard", *video_columns])
     videos = videos.take(pc.index_in(hits["video_id"], videos["video_id"].combine_chunks()))
     for name in video_columns:
         hits = hits.append_column(name, videos[name])
+    hits = hits.append_column("description", _descriptions(index, hits, videos["shard"]))
     return with_clock_times(hits, index.settings().timezone)
+
+
+def _descriptions(index: Index, hits: pa.Table, shards: pa.ChunkedArray) -> pa.ChunkedArray:
+    schema = schema_of("entities", ["entity_id", "description"])
+    parts = [schema.empty_table()]
+    for shard in shards.filter(hits["entity_id"].is_valid()).unique().to_pylist():
+        rows = read_columns(index.shard_file("entities", shard), schema)
+        parts.append(rows.filter(rows["description"].is_valid()))
+    entities = pa.concat_tables(parts)
+    return entities["description"].take(pc.index_in(hits["entity_id"], entities["entity_id"].combine_chunks()))
 
 
 def with_clock_times(rows: pa.Table, zone: str) -> pa.Table:

@@ -1,5 +1,7 @@
 """Ranks entities and still objects against a sentence. A score is the product of its conditions' probabilities."""
 
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,8 +15,9 @@ from tcam.io.storage import exists, in_parallel
 from tcam.models.encoders import load_encoder
 from tcam.query.conditions import Predicate, conditions_of
 from tcam.query.config import SEARCH
+from tcam.query.descriptions import described_probabilities
 from tcam.query.evidence import Query
-from tcam.query.hits import allowed_findings, as_hits, best_per_entity, ranked, read_findings, top_rows
+from tcam.query.hits import LIKELY, allowed_findings, as_hits, best_per_entity, ranked, read_findings, top_rows
 from tcam.query.stills import allowed_stills, read_stills
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.text.bank import built_in_bank, prompt_for
@@ -49,6 +52,12 @@ def search(index: Index, text: str, limit: int, where: str | None) -> pa.Table:
     return ranked(index, parts, limit)
 
 
+def likely_hits(index: Index, text: str, limit: int | None, where: str | None) -> pa.Table:
+    """Returns so many of the best hits, or without a limit all that are more likely right than not."""
+    hits = search(index, text, limit or sys.maxsize, where)
+    return hits if limit else hits.filter(pc.field("score") > LIKELY)
+
+
 def _build_query(index: Index, text: str) -> Query:
     """Parses a text and embeds its parts. A plain motion, such as "something moving left", loads no encoder."""
     bank = AnnotationConfig.of(index).action_bank()
@@ -57,13 +66,13 @@ def _build_query(index: Index, text: str) -> Query:
     conditions = conditions_of(text, bank, nouns)
     texts = conditions.texts
     if not texts:
-        return Query(conditions, {}, nouns)
+        return Query(text, conditions, {}, nouns)
 
     from tcam.devices import best_device  # imports torch
 
     encoder = load_encoder(index.settings(), best_device(index.device))
     embeddings = encoder.encode_texts([prompt_for(part) for part in texts])
-    return Query(conditions, dict(zip(texts, embeddings, strict=True)), nouns)
+    return Query(text, conditions, dict(zip(texts, embeddings, strict=True)), nouns)
 
 
 def _best_entities(index: Index, shard: int, query: Query, limit: int, allowed: pa.Array | None) -> pa.Table:
@@ -107,6 +116,7 @@ def _best_entities(index: Index, shard: int, query: Query, limit: int, allowed: 
 
     looks = confidences * query.looks_probabilities(findings["subject"], leads)
     scores = probabilities * looks[shown]
+    scores = np.maximum(scores, confidences[shown] * described_probabilities(index, shard, query, findings.take(shown)))
     top = top_rows(scores, limit)
     top_spans_s = np.array(predicate_spans_s)[:, top]  # (predicates, hits, 2)
     return as_hits(

@@ -42,6 +42,7 @@ COLUMNS = (
     "start_at",
     "end_at",
     "camera_motion",
+    "description",
 )
 _STORED = [name for name in COLUMNS if name not in ("start_at", "end_at")]
 

@@ -31,8 +31,13 @@ class Executor(Protocol):
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         """Calls a function that needs no model on every item."""
 
-    def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
-        """Builds the stage once in each worker, and yields all that it gives for the jobs."""
+    def run(
+        self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any], needs_gpu: bool = False
+    ) -> Iterator[Any]:
+        """Builds the stage once in each worker, and yields all that it gives for the jobs.
+
+        With `needs_gpu`, it runs only on the GPUs if there are any, however many cores that leaves idle.
+        """
 
     def extract(self, settings: Settings, jobs: Sequence["SegmentJob"]) -> Iterator["Receipt"]:
         """Runs the steps of `Extract`."""

@@ -52,7 +52,9 @@ class LocalExecutor:
     def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         return map(work, items)
 
-    def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
+    def run(
+        self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any], needs_gpu: bool = False
+    ) -> Iterator[Any]:
         build = partial(stage, *arguments, self.device)
         self._calls += 1
         # Starting a pool would only cost time if just one worker could be busy.

@@ -17,6 +17,8 @@ from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Sighting
 from tcam.captioning.template import CaptionTemplate
 from tcam.index.chunks import Chunks
+from tcam.index.descriptions import EarlierDescriptions
+from tcam.index.staging import StagedVideo
 from tcam.paper.linking import SentenceLinker
 from tcam.stages.components import Components
 from tcam.stages.rows import (
@@ -58,7 +60,7 @@ def describe_clip(parts: Components, clip: ExtractedClip, instances: list[Instan
 def stage_findings(parts: Components, chunks: Chunks) -> None:
     """Writes the video's tables, once every chunk has been described."""
     tracked = max((pc.max(rows["number"]).as_py() + 1 for rows in chunks.movers() if len(rows)), default=0)
-    findings = Findings(parts, chunks.staged.row, tracked)
+    findings = Findings(parts, chunks.staged, tracked)
 
     def rows() -> Rows:
         for clip, staged in chunks.described():
@@ -71,7 +73,8 @@ def stage_findings(parts: Components, chunks: Chunks) -> None:
 class Findings:
     """Takes the clips of one video in order, and holds only the objects that have not ended."""
 
-    def __init__(self, parts: Components, video: Row, tracked_objects: int) -> None:
+    def __init__(self, parts: Components, staged: StagedVideo, tracked_objects: int) -> None:
+        video = staged.row
         self._parts = parts
         self._video_id = video["video_id"]
         self._shared = {"video_id": video["video_id"], "uri": video["uri"], "annotation_id": parts.config.annotation_id}
@@ -81,6 +84,7 @@ class Findings:
         self._camera = CameraHistory()
         self._boxes = BoxRows(video)
         self._still_boxes = StillBoxes()
+        self._descriptions = EarlierDescriptions(staged)
 
     def add(self, clip: ExtractedClip, sightings: list[Sighting]) -> Rows:
         self._camera.add(clip)
@@ -133,7 +137,7 @@ class Findings:
             row["carried_by"] = self._id_of(entity.track.carried_by)
         if not entity.track and self._parts.config.finds_objects:
             row["moving_probability"] = 0.0  # the tracker has found nothing there
-        yield "entities", [ids | row]
+        yield "entities", [ids | row | self._descriptions.columns_for(row)]
         yield "appearances", [ids | self._parts.search_embedder.row(entity.search_embedding)]
         expressions = []
         for expression in entity.expressions:

@@ -19,17 +19,20 @@ from tcam.config.settings import Settings
 from tcam.datasets.bank_sources import read_source
 from tcam.devices import best_device
 from tcam.errors import BadVideoError, UsageError
+from tcam.index.descriptions import with_descriptions
 from tcam.index.parquet import read_table
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo, extraction_id
 from tcam.io.storage import existing, remove
+from tcam.models.captioners import CaptionerChoice
 from tcam.models.encoders import load_encoder
 from tcam.models.encoders.cache import save_embeddings
 from tcam.models.motion.header import ModelFile
 from tcam.stages.annotate import Annotate, chunks_of
 from tcam.stages.annotation_config import AnnotationConfig, choose_annotation
-from tcam.stages.extract import Extract, Receipt, assemble, probe
+from tcam.stages.caption import ENTITY_COLUMNS, Caption, caption_jobs
+from tcam.stages.extract import Extract, assemble, probe
 from tcam.stages.faults import RetryableError
 from tcam.types import Row
 from tcam.video.isolated import DecoderProcess
@@ -48,6 +51,9 @@ def describe_videos(
     model_file = ModelFile.at(model) if model else None
     loaded_bank = read_source(bank) if bank else None
     with closing(DecoderProcess()) as decoder, tempfile.TemporaryDirectory(prefix="tcam-") as folder:
+        caption = None
+        if settings.captioner != "none":
+            caption = Caption(CaptionerChoice.of(settings), best_device(settings.device), decoder)
         config = choose_annotation(Index(folder), settings, model_file, loaded_bank, bank)
         extract = Extract(settings, best_device(settings.device))
         annotator = cache(lambda: annotator_for(config))
@@ -55,7 +61,10 @@ def describe_videos(
             staged = extract_video(queue.popleft(), config.index, extract, decoder)
             if staged.row["status"] == "ok":
                 staged = annotate_video(staged, annotator())
-                parts.append({table: read_table(staged.file_of(table, staged.row), SCHEMAS[table]) for table in TABLES})
+                part = {table: read_table(staged.file_of(table, staged.row), SCHEMAS[table]) for table in TABLES}
+                if caption:
+                    part["entities"] = _captioned(staged, part["entities"], caption)
+                parts.append(part)
                 queue.extendleft(reversed(streams_to_extract(staged.row, {})))
             elif is_alone and not videos:
                 raise BadVideoError(staged.row["error"])
@@ -104,9 +113,18 @@ def annotate_video(staged: StagedVideo, annotate: Annotate) -> StagedVideo:
     return cast(StagedVideo, chunks.outcome())
 
 
-def _complete(stage: Callable[[Any], Iterator[Receipt]], jobs: Sequence[Any]) -> None:
+def _captioned(staged: StagedVideo, entities: pa.Table, caption: Caption) -> pa.Table:
+    jobs = caption_jobs({staged.video_id: staged}, entities.select(ENTITY_COLUMNS).to_pylist())
+    return with_descriptions(entities, _complete(caption, jobs))
+
+
+def _complete(stage: Callable[[Any], Iterator[Any]], jobs: Sequence[Any]) -> list[Any]:
+    """Returns what a stage gives for the jobs, and raises the first error among it."""
+    results = []
     for job in jobs:
-        for receipt in stage(job):
-            if isinstance(receipt, RetryableError):
-                receipt.add_note(receipt.fault or "")
-                raise receipt
+        for result in stage(job):
+            if isinstance(result, RetryableError):
+                result.add_note(result.fault or "")
+                raise result
+            results.append(result)
+    return results

@@ -44,6 +44,21 @@ class Frame:
     still: np.ndarray | None = None  # the same with more pixels, for the detector
 
 
+@dataclass(frozen=True)
+class Cut:
+    """A part of the frame at some time."""
+
+    time_s: float
+    window: tuple[float, ...]  # x0, y0, x1, y1 as shares of the picture, so that it fits a frame of any size
+
+    def of(self, image: np.ndarray) -> np.ndarray:
+        size = np.array(image.shape[1::-1])
+        low, high = np.rint(np.reshape(self.window, (2, 2)) * size).astype(int)
+        x0, y0 = low.clip(0, size - 1)
+        x1, y1 = high.clip((x0 + 1, y0 + 1), size)
+        return image[y0:y1, x0:x1].copy()
+
+
 OnDamage = Callable[[], None]  # called between frames, where something is missing or had to be made up
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 
 from tcam.config.settings import Settings
 from tcam.io.weights import REVISIONS
@@ -32,12 +32,22 @@ def _clip():
     return open_clip.download_pretrained(open_clip.get_pretrained_cfg("ViT-B-32", "openai"))
 
 
+def _smolvlm2():
+    repository = Settings().captioner_weights
+    patterns = {"allow_patterns": ["*.json", "*.safetensors", "*.txt"], "ignore_patterns": "*/*"}
+    download = partial(snapshot_download, repository, revision=REVISIONS[repository], **patterns)
+    with suppress(OSError):
+        return download(local_files_only=True)
+    return download()
+
+
 # None goes through TCAM's own loading, so that a fault there fails the tests and does not skip them.
 DOWNLOADS = {
     "SigLIP": lambda: _snapshot(Settings().encoder_weights, siglip.FILES),
     "SAM 2": lambda: _snapshot(Settings().mask_weights, sam2.FILES),
     "DETR": lambda: _snapshot(Settings().detector_weights, transformers.FILES),
     "CLIP": _clip,
+    "SmolVLM2": _smolvlm2,
 }
 
 

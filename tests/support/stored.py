@@ -12,6 +12,7 @@ from tcam.index.parquet import read_table, write_table
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 
+from formats import archive_of_release_2
 from formats.archive import write_archive
 from support.processes import ROOT
 
@@ -31,8 +32,8 @@ def rewrite_file(uri, table, change):
 
 
 @cache
-def _drawn_archive():
-    write_archive(Path((folder := tempfile.TemporaryDirectory()).name))
+def _drawn_archive(write=write_archive):
+    write(Path((folder := tempfile.TemporaryDirectory()).name))
     return folder
 
 
@@ -47,6 +48,19 @@ def copy_of_index(folder, with_sources=True):
 
         for table in ("videos", "expressions"):
             rewrite(index, table, moved)
+    return index
+
+
+def copy_of_release_2(folder):
+    """A car passes through two files of the camera `gate`, and a person waves before the camera `yard`."""
+    index = Index(str(shutil.copytree(RELEASE_2 / "index", folder / "index")))
+    archive = shutil.copytree(_drawn_archive(archive_of_release_2.write_archive).name, folder / "archive")
+
+    def moved(row):
+        source = archive / row["path"]
+        return [row | {"uri": str(source), "size_bytes": source.stat().st_size, "content_id": None}]
+
+    rewrite(index, "videos", moved)
     return index
 
 

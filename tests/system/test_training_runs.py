@@ -39,7 +39,7 @@ def test_look_alikes_are_told_apart_by_their_motion_and_the_model_labels_an_arch
     assert set(pd.read_parquet(tmp_path / "index/regions").expression_id) == set(found.expression_id)
 
 
-@pytest.mark.needs("SAM 2")
+@pytest.mark.needs("SAM 2", "SmolVLM2")
 @pytest.mark.parametrize("tracker", ["flow", "cotracker3"])
 def test_the_paper_and_full_presets_run_with_this_tracker_and_random_weights(tmp_path, tracker):
     if tracker == "cotracker3":
@@ -73,6 +73,7 @@ def test_the_paper_and_full_presets_run_with_this_tracker_and_random_weights(tmp
     summary = tcam_json("index", video, tmp_path / "full", "--preset=full", "--bank", tmp_path / "bank.yaml", *options)
     assert (summary["ok"], summary["annotated"]) == (1, 1)
     assert len(pd.read_parquet(tmp_path / "full/tracks"))
+    assert set(pd.read_parquet(tmp_path / "full/entities").described_by) == {Settings().captioner_weights}
     message = tcam("index", video, tmp_path / "light", "--preset=light", "--model", run, status=2).stderr
     assert "open_clip ViT-B-32" in message
     assert Settings().encoder_name in message

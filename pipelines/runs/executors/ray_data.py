@@ -53,8 +53,10 @@ class RayExecutor:
             dataset = send(items).map(lambda message: pack(work(unpack(message))))
             yield from self._stream(dataset)
 
-    def run(self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any]) -> Iterator[Any]:
-        pool = self._resources.annotators(len(jobs), needs_gpu=self._settings.masks == "sam2")
+    def run(
+        self, stage: Stage, arguments: tuple[Any, ...], jobs: Sequence[Any], needs_gpu: bool = False
+    ) -> Iterator[Any]:
+        pool = self._resources.annotators(len(jobs), needs_gpu or self._settings.masks == "sam2")
         dataset = send(jobs).flat_map(**_actors(stage, arguments, pool))
         return self._stream(dataset)
 

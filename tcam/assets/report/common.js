@@ -69,7 +69,7 @@ for (const finding of REPORT.findings) {
   const video = (finding.video = REPORT.videos[finding.video]);
   finding.unit = finding.object_id;
   finding.nouns = folded(`${finding.label} ${finding.subject ?? ""} ${finding.category ?? ""}`).split(" ");
-  finding.words = folded(`${finding.text} ${video.path} ${video.camera}`);
+  finding.words = folded(`${finding.text} ${finding.description ?? ""} ${video.path} ${video.camera}`);
   video.findings.push(finding);
 }
 const findingsByEntity = grouped(REPORT.findings, (finding) => finding.entity_id);

@@ -38,6 +38,7 @@ function card([row, ...others]) {
     { className: "card" },
     element("img", { loading: "lazy", alt: "", ...(row.picture && { src: `${REPORT.media}/${row.picture}` }) }),
     element("b", {}, row.text),
+    ...(row.description ? [element("small", {}, row.description)] : []),
     element("small", {}, row.video.camera),
     element("small", {}, moment(row.video, row.start_s)),
     element("small", {}, others.length ? `${what} · ${counted(others.length + 1, "finding")}` : what),

@@ -137,7 +137,7 @@ def _video(media: Media, files: MediaFiles, zone: str) -> Row:
 
 def _finding(finding: Row, video_number: int, files: MediaFiles) -> Row:
     data = {}
-    for key in ("entity_id", "object_id", "text", "subject", "category", "action", "direction"):
+    for key in ("entity_id", "object_id", "text", "subject", "category", "action", "direction", "description"):
         data[key] = finding[key]
     for key in ("score", "start_s", "end_s"):
         data[key] = round(finding[key], 3)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from importlib.metadata import entry_points
 from typing import Any
 
 import numpy as np
 
-from tcam.errors import TcamError, UsageError
+from tcam.errors import TcamError
+from tcam.models.plugins import find_plugin
 from tcam.types import Detections, Images
-
-GROUP = "tcam.detectors"
 
 
 class PluginDetector:
@@ -23,15 +21,7 @@ class PluginDetector:
         self.device = device
 
     def fetch(self) -> Callable[..., Any]:
-        """Returns the plug-in's factory. The name only chooses among installed packages, and is never imported."""
-        installed = entry_points(group=GROUP)
-        if self.name not in installed.names:
-            choices = ", ".join(["none", "transformers", *sorted(installed.names)])
-            raise UsageError(f"There is no detector {self.name!r}. Install its plug-in, or choose from: {choices}.")
-        try:
-            return installed[self.name].load()
-        except (ImportError, AttributeError) as error:
-            raise TcamError(f"The plug-in of the detector {self.name!r} cannot be loaded: {error}") from error
+        return find_plugin("detector", self.name, built_in=["none", "transformers"])
 
     def detect(self, images: Images, pixels: int | None = None) -> list[Detections]:
         return [self._adapted(self._detect_one(image)) for image in images]

@@ -15,6 +15,7 @@ from tcam.io.text import read_json
 from tcam.io.weights import find_weights
 from tcam.models.detectors.backbone import find_resnet, speed_up_resnet
 from tcam.models.detectors.config import DETECTION
+from tcam.models.library import import_transformers
 from tcam.types import Detections, Images
 
 FILES = ["config.json", "model.safetensors", "preprocessor_config.json"]
@@ -95,11 +96,11 @@ class TransformersDetector:
 
     @cached_property
     def _processor(self) -> Any:
-        return _import_transformers().AutoImageProcessor.from_pretrained(self.fetch())
+        return import_transformers().AutoImageProcessor.from_pretrained(self.fetch())
 
     @cached_property
     def _model(self) -> Any:
-        model = _import_transformers().AutoModelForObjectDetection.from_pretrained(self.fetch(), dtype=torch.float32)
+        model = import_transformers().AutoModelForObjectDetection.from_pretrained(self.fetch(), dtype=torch.float32)
         model.to(self.device, memory_format=torch.channels_last)
         speed_up_linears(model, self.device)
         resnet = find_resnet(model)
@@ -120,12 +121,3 @@ def _padded_size(image: np.ndarray, pixel_mask: torch.Tensor | None) -> tuple[fl
     mask = pixel_mask[0]
     padded_rows, padded_columns = mask.shape
     return height * padded_rows / int(mask[:, 0].sum()), width * padded_columns / int(mask[0].sum())
-
-
-def _import_transformers() -> Any:
-    """It takes seconds to import, and is not needed to fetch the weights."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers

@@ -1,0 +1,111 @@
+"""Captioning, which gives finished entities a free sentence.
+
+an entity's boxes ─ cut from the source ─▶ frames ─ video-language model ─▶ answer ─ check ─▶ description
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from math import inf
+from operator import itemgetter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tcam.captioning.descriptions import MeasuredObject
+from tcam.captioning.pixels import VideoPixels
+from tcam.index.descriptions import Description
+from tcam.index.parquet import rows_of_video
+from tcam.index.schemas import BOX_COLUMNS, schema_of
+from tcam.index.staging import StagedVideo
+from tcam.models.captioners import CaptionerChoice, VideoCaptioner
+from tcam.stages.extract import shared_decoder
+from tcam.stages.faults import RetryableError, guarded
+from tcam.types import Row
+from tcam.video.isolated import DecoderProcess
+
+ENTITIES_IN_A_JOB = 4  # they share the decoding, and are what an interruption loses in each worker
+ENTITY_COLUMNS = ["video_id", "entity_id", "category", "start_s", "end_s"]
+EXPRESSION_COLUMNS = ["video_id", "entity_id", "start_s", "direction", "moving"]
+
+
+@dataclass(frozen=True)
+class CaptionJob:
+    staged: StagedVideo
+    entities: list[Row]  # with `ENTITY_COLUMNS`
+    deadline: float = inf
+
+
+def caption_jobs(videos: dict[str, StagedVideo], entities: list[Row], deadline: float = inf) -> list[CaptionJob]:
+    jobs = []
+    for video_id, of_video in groupby(entities, itemgetter("video_id")):
+        own = list(of_video)
+        for first in range(0, len(own), ENTITIES_IN_A_JOB):
+            jobs.append(CaptionJob(videos[video_id], own[first : first + ENTITIES_IN_A_JOB], deadline))
+    return jobs
+
+
+class Caption:
+    def __init__(self, choice: CaptionerChoice, device: str, decoder: DecoderProcess | None = None) -> None:
+        self._choice = choice
+        self._device = device
+        self._decoder = decoder or shared_decoder()
+
+    @cached_property
+    def _captioner(self) -> VideoCaptioner:
+        return self._choice.build(self._device)
+
+    def __call__(self, job: CaptionJob) -> Iterator[Description | RetryableError]:
+        if time.time() > job.deadline:
+            return
+        shown = guarded(job.staged.row, self._look, job)
+        if isinstance(shown, RetryableError):
+            yield shown
+            return
+        for entity, (measured, images) in zip(job.entities, shown, strict=True):
+            answer = guarded(job.staged.row, self._captioner.answer, images, measured.prompt)
+            if isinstance(answer, RetryableError):
+                yield answer
+                continue
+            yield Description(
+                video_id=entity["video_id"],
+                entity_id=entity["entity_id"],
+                text=measured.description(answer),
+                captioner=self._choice.settings.captioner_name,
+            )
+
+    def _look(self, job: CaptionJob) -> list[tuple[MeasuredObject, list[np.ndarray]]]:
+        """Returns what is known of each entity, and its frames."""
+        video = job.staged.row
+        span_s = min(entity["start_s"] for entity in job.entities), max(entity["end_s"] for entity in job.entities)
+        boxes = _read(job.staged, "boxes", None, time_s=span_s)
+        expressions = _read(job.staged, "expressions", EXPRESSION_COLUMNS, start_s=span_s)
+        objects = [_measured(entity, boxes, expressions) for entity in job.entities]
+        cuts = [measured.cuts((video["width"], video["height"])) for measured in objects]
+        pixels = VideoPixels(video, job.staged.file_of, self._choice.settings, self._decoder)
+        images = iter(pixels.cut([cut for own in cuts for cut in own]))
+        return [(measured, [next(images) for _ in own]) for measured, own in zip(objects, cuts, strict=True)]
+
+
+def _read(staged: StagedVideo, table: str, columns: list[str] | None, **bounds: tuple[float, float]) -> pa.Table:
+    schema = schema_of(table, columns)
+    if not dict(staged.row["n_rows"])[table]:
+        return schema.empty_table()
+    parts = rows_of_video(staged.file_of(table, staged.row), schema, staged.video_id, **bounds)
+    return pa.concat_tables([schema.empty_table(), *parts])
+
+
+def _measured(entity: Row, all_boxes: pa.Table, all_expressions: pa.Table) -> MeasuredObject:
+    is_own = pc.field("entity_id") == entity["entity_id"]
+    boxes = all_boxes.filter(is_own).sort_by("time_s")
+    expressions = all_expressions.filter(is_own).sort_by("start_s")
+    return MeasuredObject(
+        category=entity["category"],
+        directions=expressions["direction"].drop_null().to_pylist(),
+        rests=not all(expressions["moving"].to_pylist()),
+        times_s=boxes["time_s"].to_numpy(),
+        boxes_px=np.column_stack([boxes[name] for name in BOX_COLUMNS]).astype(float),
+    )

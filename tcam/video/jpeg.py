@@ -1,0 +1,14 @@
+"""Pictures as JPEG bytes."""
+
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+
+QUALITY = 92
+
+
+def encode_jpeg(image: np.ndarray, quality: int = QUALITY) -> bytes:
+    encoded = BytesIO()
+    Image.fromarray(image).save(encoded, "JPEG", quality=quality)
+    return encoded.getvalue()
