@@ -57,13 +57,18 @@ def with_descriptions(entities: pa.Table, descriptions: Iterable[Description]) -
     return entities
 
 
+def published_entities(staged: StagedVideo) -> list[Row]:
+    """Returns none for a video that has been extracted anew, since it may now show something else."""
+    if staged.new_clips or not staged.row["annotation_id"]:
+        return []
+    return staged.index.rows_of("entities", staged.row).to_pylist()
+
+
 class EarlierDescriptions:
     """The published sentences of a video that is being annotated again. Each stays with the track that it is of."""
 
-    def __init__(self, staged: StagedVideo) -> None:
-        is_published = staged.row["annotation_id"] and not staged.new_clips
-        rows = staged.index.rows_of("entities", staged.row).to_pylist() if is_published else []
-        self._by_track = {_track_of(row): row for row in rows if row["described_by"]}
+    def __init__(self, entities: Iterable[Row]) -> None:
+        self._by_track = {_track_of(row): row for row in entities if row["described_by"]}
 
     def columns_for(self, entity: Row) -> Row:
         earlier = self._by_track.get(_track_of(entity), {})

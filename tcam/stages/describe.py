@@ -6,7 +6,7 @@ Any worker can take any chunk. Only `Findings`, which is cheap, sees the whole v
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow.compute as pc
 
@@ -17,8 +17,7 @@ from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Sighting
 from tcam.captioning.template import CaptionTemplate
 from tcam.index.chunks import Chunks
-from tcam.index.descriptions import EarlierDescriptions
-from tcam.index.staging import StagedVideo
+from tcam.index.descriptions import EarlierDescriptions, published_entities
 from tcam.paper.linking import SentenceLinker
 from tcam.stages.components import Components
 from tcam.stages.rows import (
@@ -60,7 +59,7 @@ def describe_clip(parts: Components, clip: ExtractedClip, instances: list[Instan
 def stage_findings(parts: Components, chunks: Chunks) -> None:
     """Writes the video's tables, once every chunk has been described."""
     tracked = max((pc.max(rows["number"]).as_py() + 1 for rows in chunks.movers() if len(rows)), default=0)
-    findings = Findings(parts, chunks.staged, tracked)
+    findings = Findings(parts, chunks.staged.row, tracked, published_entities(chunks.staged))
 
     def rows() -> Rows:
         for clip, staged in chunks.described():
@@ -73,8 +72,8 @@ def stage_findings(parts: Components, chunks: Chunks) -> None:
 class Findings:
     """Takes the clips of one video in order, and holds only the objects that have not ended."""
 
-    def __init__(self, parts: Components, staged: StagedVideo, tracked_objects: int) -> None:
-        video = staged.row
+    def __init__(self, parts: Components, video: Row, tracked_objects: int, earlier: Sequence[Row] = ()) -> None:
+        """`earlier` has the video's entities from before, whose free sentences are kept."""
         self._parts = parts
         self._video_id = video["video_id"]
         self._shared = {"video_id": video["video_id"], "uri": video["uri"], "annotation_id": parts.config.annotation_id}
@@ -84,7 +83,7 @@ class Findings:
         self._camera = CameraHistory()
         self._boxes = BoxRows(video)
         self._still_boxes = StillBoxes()
-        self._descriptions = EarlierDescriptions(staged)
+        self._descriptions = EarlierDescriptions(earlier)
 
     def add(self, clip: ExtractedClip, sightings: list[Sighting]) -> Rows:
         self._camera.add(clip)

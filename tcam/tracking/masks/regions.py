@@ -74,12 +74,12 @@ def depth_inside(mask: np.ndarray) -> np.ndarray:
     return inside - outside
 
 
-def without_specks(mask: np.ndarray) -> np.ndarray:
+def without_specks(mask: np.ndarray, share: float = OUTLINE.speck_share) -> np.ndarray:
     """Returns the mask without its small pieces. One stray piece far away would stretch the box."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0
-    return (areas > OUTLINE.speck_share * areas.max()).astype(np.uint8)[labels]
+    return (areas > share * areas.max()).astype(np.uint8)[labels]
 
 
 def merged(parts: list[Masks]) -> Masks:
