@@ -8,6 +8,7 @@ import numpy as np
 from tcam import boxes
 from tcam.captioning.config import PHASES
 from tcam.models.points.camera import carry
+from tcam.tracking.config import MATCHING
 from tcam.types import ExtractedClip, Instance, MotionField
 
 
@@ -35,6 +36,14 @@ class BoxPath:
         centres = boxes.centres(self.boxes_px)
         sides_px = boxes.sides(self.boxes_px)
         return (centres[1:] - carry(self.field.camera[self.positions[:-1]], centres[:-1])) / sides_px[1:, None]
+
+    @property
+    def travels(self) -> bool:
+        """Says whether it ends further from its start than a box at rest can drift in that time."""
+        if len(self.positions) < 2:
+            return False
+        drift_sides = MATCHING.box_error_sides + MATCHING.drift_sides_s * np.ptp(self.times_s)
+        return bool(np.linalg.norm(self.steps_sides.sum(axis=0)) > drift_sides)
 
     @property
     def travel_sides(self) -> tuple[float, float]:

@@ -32,7 +32,7 @@ class RelationConfig:
     """Relations between two objects. A side is one of their boxes, and a cosine is that of their headings."""
 
     min_shared_s: float = 1.0
-    event_s: float = 1.0  # either side of a meeting or an overtaking
+    event_s: float = 1.0  # either side of a passing or an overtaking
     look_back_s: float = 3.0  # into the clip before, so that an event on a clip's edge is seen whole
     min_score: float = 0.65  # of both objects
     score_share: float = 0.85  # of the weaker one's
@@ -45,7 +45,9 @@ class RelationConfig:
     beside_sides: float = 2.5
     behind_sides: float = 6.0
     lane_sides: float = 0.7
-    meeting_sides: float = 1.3
+    near_sides: float = 1.3  # between two that pass or meet
+    meeting_s: float = 3.0  # that two have to stand together. A shorter halt is as often to give way
+    standing_sides: float = 0.5  # that each of them may get in that time
     passing_sides: float = 0.3  # how far behind an overtaker starts, and how far ahead it ends
     drift_sides: float = 0.7  # by which two that move together may change their gap
 
@@ -110,6 +112,7 @@ class EntityConfig:
     company_s: float = 30.0  # two entities this near in time are told apart by their colours
     recent_s: float = 8.0  # of observations that are kept, so that an object that stays for hours holds few masks
     bridged_s: float = 1.0  # an expression goes on over a gap of this length
+    waiting_s: float = 5.0  # the shortest stop on an object's way that is a wait
     max_expression_s: float = 60.0  # bounds the list of tracks in a row
     still_box_s: float = 1.0  # between the boxes that a still object keeps
 

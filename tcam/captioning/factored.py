@@ -17,7 +17,7 @@ from tcam.captioning.relations import relations_among
 from tcam.captioning.sightings import Event, Sighting
 from tcam.captioning.stretches import Stretch, with_actions
 from tcam.config.settings import Settings
-from tcam.text.bank import AT_REST, Motion
+from tcam.text.bank import AT_REST, UNDER_WAY, Motion
 from tcam.text.scoring import FACTORED_SCORER
 from tcam.tracking.masks.regions import Refine
 from tcam.types import ExtractedClip, Instance
@@ -53,9 +53,11 @@ class FactoredCaptioner:
         stretches = list(self._stretches(instance, name, BoxPath.of(clip, instance), recognition))
         if any(stretch.is_moving for stretch in stretches):
             events = list(self._events(instance, name, stretches, sighting))
-        else:
+        elif sighting.observations[-1].end_s - sighting.observations[0].time_s >= CAPTIONS.sliver_s:
             score = CAPTIONS.rest_score_share * instance.confidence
             events = [Event(phrase=AT_REST, score=score, observations=sighting.observations, moving=False)]
+        else:
+            events = []  # so brief a glimpse shows neither motion nor rest
         events = [event for event in events if event.score >= self.settings.min_score]
         return replace(sighting, events=events, action_scores=recognition.scores, crop=recognition.crop)
 
@@ -75,6 +77,7 @@ class FactoredCaptioner:
                 score=float(FACTORED_SCORER.score(appearance, stretch.probability, confidence)),
                 observations=observations,
                 moving=stretch.is_moving,
+                is_travel=stretch.is_travel,
             )
 
     def _verb_among(self, motions: tuple[Motion, ...], name: Name) -> str | None:
@@ -94,8 +97,9 @@ class FactoredCaptioner:
         if name.category is None:  # seen from above, whatever goes down the picture seems to fall
             possible &= [not (each.direction and "flight" in each.tells) for each in self._motions]
         phases = list(self._phases(instance, path, possible))
-        if not phases and recognition.spans:
+        if not phases:
             phases = [Stretch(range(path.positions[0], path.positions[-1] + 1), CAPTIONS.rest_probability)]
+        phases = _with_travelling_rests_joined(phases, path)
         yield from with_actions(phases, recognition, path)
         acted = {at for span in recognition.spans if not span.action.is_gait for at in span.positions}
         yield from (each for each in self._changes(instance, phases) if acted.isdisjoint(each.positions))
@@ -130,3 +134,21 @@ class FactoredCaptioner:
 
     def _probabilities(self, instance: Instance, steps: range) -> np.ndarray:
         return self.motion.match([self.motion.embed(instance, steps)], self._phrases)[0]
+
+
+def _with_travelling_rests_joined(phases: list[Stretch], path: BoxPath) -> list[Stretch]:
+    """Point tracks stall on an object that is blurred, hidden or leaving the picture. Its box shows that it goes on."""
+    joined: list[Stretch] = []
+    is_unknown = False
+    for phase in phases:
+        has_stalled = not phase.is_moving and path.during(phase.positions).travels
+        if has_stalled:
+            phase = replace(phase, motions=(UNDER_WAY,))
+        if joined and joined[-1].is_moving and phase.is_moving and (has_stalled or is_unknown):
+            known = joined[-1] if has_stalled else phase
+            joined[-1] = replace(known, positions=range(joined[-1].positions.start, phase.positions.stop))
+            is_unknown = is_unknown and has_stalled
+        else:
+            joined.append(phase)
+            is_unknown = has_stalled
+    return joined

@@ -1,4 +1,4 @@
-"""What objects do with respect to each other: follow, overtake, meet, or move together."""
+"""What objects do with respect to each other: follow, overtake, pass, meet, or move together."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,8 +9,13 @@ import numpy as np
 from tcam.captioning.config import RELATIONS
 from tcam.captioning.entities import Entity
 from tcam.captioning.sightings import Event, Relation
+from tcam.tracking.classes import PERSON, likeliest_mover
 
-FOLLOWING, OVERTAKING, MEETING, TOGETHER = "following", "overtaking", "meeting", "moving together with"
+FOLLOWING = "following"
+OVERTAKING = "overtaking"
+PASSING = "passing"
+MEETING = "meeting"
+TOGETHER = "moving together with"
 
 
 def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Entity, Event]]:
@@ -18,21 +23,23 @@ def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Ent
     scores = {}
     for entity in entities:
         if entity.end_s > from_s and entity.last.events and not _is_carried(entity):
-            scores[entity] = max(event.score for event in entity.last.events)
+            scores[entity] = max(expression.score for expression in entity.expressions)
     sure = [entity for entity, score in scores.items() if score >= RELATIONS.min_score]
     possible = [_Pair.of(subject, other, from_s - RELATIONS.look_back_s) for subject, other in permutations(sure, 2)]
     pairs = [pair for pair in possible if pair is not None]
     taken = set()
     for pair in sorted(pairs, key=lambda pair: pair.distances.min()):
         name, during = pair.relation(from_s)
-        mutual = name in (MEETING, TOGETHER)
-        if name is None or (pair.subject, name) in taken or (mutual and (pair.other, name, pair.subject) in taken):
+        if name is None or (pair.subject, name) in taken:
             continue
-        taken |= {(pair.subject, name), (pair.subject, name, pair.other)}
+        if name in (PASSING, MEETING, TOGETHER) and sure.index(pair.other) < sure.index(pair.subject):
+            continue  # the row goes to the one that has come first, so that it is the same in every clip
+        taken.add((pair.subject, name))
         times_s = set(pair.times_s[during].tolist())
         event = Event(
             phrase=Relation(name, pair.other.entity_id),
             score=RELATIONS.score_share * min(scores[pair.subject], scores[pair.other]),
+            moving=name != MEETING,
             observations=[observation for observation in pair.subject.recent if observation.time_s in times_s],
         )
         yield pair.subject, event
@@ -49,6 +56,7 @@ class _Pair:
     times_s: np.ndarray
     offsets: np.ndarray  # (n, 2) from the subject to the other
     velocities: np.ndarray  # (2, n, 2)
+    places: np.ndarray  # (2, n, 2) in the picture
 
     @classmethod
     def of(cls, subject: Entity, other: Entity, from_s: float) -> "_Pair | None":
@@ -61,20 +69,38 @@ class _Pair:
         sides = np.median([[first.side_px, second.side_px] for first, second in both], axis=0)
         if sides.max() > RELATIONS.max_size_ratio * sides.min():  # one is far behind the other, or a part of it
             return None
-        offsets = np.array([second.centre_px - first.centre_px for first, second in both])
+        places = np.array([[first.centre_px, second.centre_px] for first, second in both]).swapaxes(0, 1) / sides.mean()
         velocities = np.array([[first.in_scene_px_s, second.in_scene_px_s] for first, second in both]).swapaxes(0, 1)
         times_s = np.array([observation.time_s for observation, _ in both])
-        return cls(subject, other, times_s, offsets / sides.mean(), velocities / sides.mean())
+        return cls(subject, other, times_s, places[1] - places[0], velocities / sides.mean(), places)
 
     @property
     def distances(self) -> np.ndarray:
         return np.linalg.norm(self.offsets, axis=1)
 
+    def _standing_together(self) -> np.ndarray:
+        """Returns the frames of every stretch of `meeting_s` in which two people stay where they are, side by side."""
+        standing = np.zeros(len(self.times_s), bool)
+        if not all(likeliest_mover(entity.labels) == PERSON for entity in (self.subject, self.other)):
+            return standing  # vehicles that stand side by side are in a queue
+        is_near = self.distances < RELATIONS.near_sides
+        # Point tracks miss a slow walk in depth, and boxes one that the camera follows.
+        in_scene = (self.velocities * np.gradient(self.times_s)[:, None]).cumsum(axis=1)
+        places = np.concatenate([self.places, in_scene])
+        for first, last in enumerate(np.searchsorted(self.times_s, self.times_s + RELATIONS.meeting_s)):
+            frames = slice(first, last + 1)
+            if last < len(standing) and is_near[frames].all():
+                standing[frames] |= np.ptp(places[:, frames], axis=1).max() < RELATIONS.standing_sides
+        return standing
+
     def relation(self, from_s: float) -> tuple[str | None, np.ndarray]:
         """Returns the relation's name, and on which of the shared frames it holds."""
+        now = self.times_s >= from_s
+        standing = self._standing_together()
+        if (standing & now).any():
+            return MEETING, standing
         ours, theirs = self.velocities.mean(axis=1)
         speeds = np.linalg.norm([ours, theirs], axis=1)
-        now = self.times_s >= from_s
         if speeds.min() * np.ptp(self.times_s) < RELATIONS.min_travel_sides or not now.any():
             return None, now
         agreement = ours @ theirs / speeds.prod()
@@ -85,8 +111,8 @@ class _Pair:
         last = np.median(ahead[-3:])
         if agreement < RELATIONS.other_way_cosine:
             nearest = int(self.distances.argmin())
-            meets = first > 1 + max(ahead[nearest], 0) and self.distances[nearest] < RELATIONS.meeting_sides
-            return MEETING if meets else None, np.abs(self.times_s - self.times_s[nearest]) <= RELATIONS.event_s
+            passes = first > 1 and last < 0 and self.distances[nearest] < RELATIONS.near_sides
+            return PASSING if passes else None, np.abs(self.times_s - self.times_s[nearest]) <= RELATIONS.event_s
         if agreement < RELATIONS.same_way_cosine or np.median(self.distances) < RELATIONS.apart_sides:
             return None, now
         passes = min(first, -last) > RELATIONS.passing_sides

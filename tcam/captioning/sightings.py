@@ -49,6 +49,7 @@ class Event:
     observations: list[Observation]  # in order, never empty
     moving: bool = True
     action: str | None = None
+    is_travel: bool = False  # as `Stretch` has it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

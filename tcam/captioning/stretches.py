@@ -12,6 +12,8 @@ from tcam.captioning.motions import SIDEWAYS
 from tcam.captioning.phases import runs_of
 from tcam.text.bank import Action, Motion
 
+TRAVEL_ASPECTS = frozenset({"across", "vertical", "depth", "speed"})
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -23,6 +25,12 @@ class Stretch:
     @property
     def is_moving(self) -> bool:
         return bool(self.motions or self.action)
+
+    @property
+    def is_travel(self) -> bool:
+        """Says whether it tells only which way the object goes, how fast, and by what gait."""
+        is_plain = all(motion.tells <= TRAVEL_ASPECTS for motion in self.motions)
+        return bool(self.motions) and is_plain and (self.action is None or self.action.is_gait)
 
 
 def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath) -> Iterator[Stretch]:
@@ -51,11 +59,18 @@ def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath)
             motions = phase.motions[:1] if phase and travels else ()
             ways = [motion for motion in motions if motion.direction in SIDEWAYS]
             yield Stretch(run, span.probability, tuple(ways), span.action)
-        elif phase and span_number >= 0 and phase.is_moving:
+        elif phase and span_number >= 0 and _gets_about(phase, path):
             span = spans[span_number]
             yield replace(phase, probability=phase.probability * span.probability, action=span.action)
         elif phase:
             yield phase
+
+
+def _gets_about(phase: Stretch, path: BoxPath) -> bool:
+    """A gait needs travel. Those who stand and gesture would otherwise be "walking on the spot"."""
+    if any(motion.direction for motion in phase.motions):
+        return True
+    return phase.is_moving and path.during(phase.positions).travels
 
 
 def _snapped(position: int, edges: list[int], times_s: np.ndarray) -> int:

@@ -129,6 +129,7 @@ SCHEMAS = {
         carried_by=_TEXT,
         description=_TEXT,
         described_by=_TEXT,
+        speed_sides_s=_REAL,
     ),
     "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(

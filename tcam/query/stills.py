@@ -12,7 +12,7 @@ from tcam.text.bank import AT_REST, built_in_bank
 _AS_FINDINGS = f"""
     SELECT file_row_number, video_id, videos.uri, annotation_id, score, start_s, end_s, camera_motion, object_id,
            label, label AS subject, category, label || ' {AT_REST.text}' AS text, '{AT_REST.text}' AS motion,
-           false AS moving, 0 AS speed_px_s, 0 AS displacement_px,
+           false AS moving, 0 AS speed_px_s, 0 AS speed_sides_s, 0 AS displacement_px,
            (x1 - x0) * (y1 - y0) / width / height AS area_share,
            {VIDEO_COLUMNS}, {CAMERA},
            recorded_at + to_seconds(start_s) AS start_at, recorded_at + to_seconds(end_s) AS end_at

@@ -130,6 +130,7 @@ class Findings:
             yield "still_objects", [self._camera.added_to(row)]
 
     def _entity_rows(self, entity: Entity) -> Rows:
+        entity.mark_waits()
         ids = self._shared | {"entity_id": entity.entity_id, "object_id": entity.entity_id}
         row = entity_row(entity, self._template.label(entity).name) | {"caption": self._template.narration(entity)}
         if entity.track and entity.track.carried_by is not None:

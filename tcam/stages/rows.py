@@ -134,6 +134,7 @@ def entity_row(entity: Entity, name: Name) -> Row:
         "end_s": entity.end_s,
         "heading_deg": round(math.degrees(math.atan2(-down_px, right_px)), 1) % 360,
         "speed_px_s": entity.distance_px / entity.seen_s,
+        "speed_sides_s": entity.distance_sides / entity.seen_s,
         "displacement_px": math.hypot(right_px, down_px),
         "area_share": entity.area_s / entity.seen_s,
         "first_x": first_x,

@@ -44,6 +44,8 @@ class Motion(BaseModel):
 
 
 AT_REST = Motion(text="standing still")
+WAITING = Motion(text="waiting")
+UNDER_WAY = Motion(text="moving")
 
 
 class Action(BaseModel):

@@ -65,7 +65,7 @@ _WORDS_BY_KIND = {
     "swaying": r"back and forth|to and fro",
     "jumping": r"up and down",
     "stopping": r"to a (?:stop|halt)",
-    STILL: r"still|stationary|motionless|not (?:in motion|moving)",
+    STILL: r"still|stationary|motionless|wait(?:s|ing)?|not (?:in motion|moving)",
 }
 _PATTERNS_BY_KIND = {kind: re.compile(rf"\b(?:{words})\b") for kind, words in _WORDS_BY_KIND.items()}
 

@@ -148,6 +148,7 @@ def test_look_alikes_are_two_movers_told_apart_by_motion(run):
     movers = run.table("entities", "two").query("score > 0.3").sort_values("first_x")
     assert np.cos(np.radians(movers.heading_deg)).tolist() == pytest.approx([1, -1], abs=0.05)
     assert movers.speed_px_s.tolist() == pytest.approx([100, 100], rel=0.2)
+    assert movers.speed_sides_s.tolist() == pytest.approx([1.1, 1.1], rel=0.3)
 
 
 def test_a_pan_over_a_parked_car_has_no_mover(run):

@@ -73,13 +73,19 @@ def test_left_then_still_then_right_has_its_times(tmp_path, stop_s, start_s):
         for rows in map(found.query, ("direction == 'left'", "not moving", "direction == 'right'"))
     ]
     np.testing.assert_allclose(spans, [(0, stop_s), (stop_s, start_s), (start_s, end_s)], atol=0.5)
-    assert found.query("not moving").text.tolist() == ["car standing still"]
+    assert found.query("not moving").text.tolist() == ["car waiting" if start_s - stop_s > 5 else "car standing still"]
     assert found.query(f"moving and start_s < {start_s - 0.5} and end_s > {stop_s + 0.5}").empty
 
 
 def test_an_object_that_comes_to_rest_stays_its_entity_to_the_end(tmp_path):
     found = Video.of(tmp_path, film([along(car(), (0, 380, 200), (2.5, 150, 200))], 6.5)).expressions()
     assert (found.entity_id.nunique(), found.query("not moving").end_s.max()) == (1, pytest.approx(6.5))
+
+
+def test_a_car_that_leaves_at_speed_just_after_a_clip_has_begun_is_one_row_and_never_at_rest(tmp_path):
+    found = Video.of(tmp_path, film([along(car(), (0, -500, 200), (8, 1300, 200))], 8)).expressions()
+    assert found.direction.tolist() == ["right"]
+    assert found.start_s.min() < 4 < found.end_s.max()
 
 
 def test_a_turn_back_gives_consecutive_expressions(tmp_path):
@@ -95,13 +101,13 @@ def ways(found):
     return [sorted(set(rows.direction)) for _, rows in sideways.groupby("entity_id", sort=False)]
 
 
-def test_look_alikes_that_cross_stay_two_and_meet(tmp_path):
+def test_look_alikes_that_cross_stay_two_and_pass(tmp_path):
     sprites = [along(car(), (0, 60, 190), (4, 420, 190)), along(car(), (0, 420, 210), (4, 60, 210))]
     found = Video.of(tmp_path, film(sprites, 4)).expressions()
     assert sorted(ways(found)) == [["left"], ["right"]]
-    meeting = found.dropna(subset="relation").iloc[0]
-    assert (meeting.text, meeting.start_s < 2 < meeting.end_s) == ("car meeting another car", True)
-    assert {meeting.entity_id, *meeting.other_entity_ids} == set(found.entity_id)
+    passing = found.dropna(subset="relation").iloc[0]
+    assert (passing.text, passing.start_s < 2 < passing.end_s) == ("car passing another car", True)
+    assert {passing.entity_id, *passing.other_entity_ids} == set(found.entity_id)
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,16 @@ from dataclasses import asdict, replace
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from tcam.captioning.colours import Colours
 from tcam.captioning.entities import Entity
+from tcam.captioning.relations import relations_among
 from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Event, Observation, Sighting
 from tcam.paper.linking import SentenceLinker
 from tcam.stages.rows import BoxRows
-from tcam.text.bank import Caption, Motion
+from tcam.text.bank import AT_REST, Caption, Motion
 from tcam.tracking.masks.regions import Region
 from tcam.types import ObjectTrack
 
@@ -56,6 +58,64 @@ def test_a_motion_that_goes_on_into_the_next_clip_is_one_expression():
 
 def test_a_change_of_motion_is_a_new_expression():
     assert spans(sighting(0, 0), sighting(2, 100, -50, motion="moving left")) == [(0, 2), (2, 4)]
+
+
+def saying(found, text, direction=None, action=None):
+    phrase = Motion(text=text, direction=direction)
+    is_travel = phrase != AT_REST
+    event = replace(found.events[0], phrase=phrase, action=action, is_travel=is_travel, moving=is_travel)
+    return replace(found, events=[event])
+
+
+def told(*sightings):
+    entity = Entity("v-0", sightings[0])
+    for seen in sightings:
+        entity.add(seen, np.ones(2))
+    entity.mark_waits()
+    return [(expression.phrase.text, expression.start_s, expression.end_s) for expression in entity.expressions]
+
+
+def test_one_way_is_one_expression_however_each_clip_words_it():
+    assert told(
+        saying(sighting(0, 0), "moving"),
+        saying(sighting(2, 100), "walking right", "right", "walking"),
+        saying(sighting(4, 200), "moving slowly to the right", "right"),
+        saying(sighting(6, 300), "running right", "right", "running"),
+        saying(sighting(8, 400, -50), "running left", "left", "running"),
+    ) == [("walking right", 0, 6), ("running right", 6, 8), ("running left", 8, 10)]
+
+
+@pytest.mark.parametrize(
+    ("clips", "word"),
+    [("m...m", "waiting"), ("m..m", "standing still"), ("m...", "standing still"), ("...m", "standing still")],
+)
+def test_only_a_long_stop_on_the_way_is_a_wait(clips, word):
+    texts = ["moving" if kind == "m" else "standing still" for kind in clips]
+    sightings = [saying(sighting(2 * number, 0), text) for number, text in enumerate(texts)]
+    assert {text for text, _, _ in told(*sightings)} == {"moving", word}
+
+
+def relations_of(label, *ways):
+    """Each way is where an object starts, and its speed."""
+    track = replace(TRACK, labels={label: 3.0})
+    entities = {}
+    found = set()
+    for start_s in (0, 2, 4):
+        for number, (x, px_s) in enumerate(ways):
+            seen = sighting(start_s, x + px_s * start_s, px_s, track=track)
+            seen = replace(seen, events=[replace(seen.events[0], score=0.9)])
+            entities.setdefault(number, Entity(f"v-{number}", seen)).add(seen, np.ones(2))
+        found |= {
+            (entity.entity_id, event.phrase.name) for entity, event in relations_among([*entities.values()], start_s)
+        }
+    return found
+
+
+def test_people_who_stand_together_meet_and_those_who_go_on_pass():
+    assert relations_of("person", (100, 0), (130, 0)) == {("v-0", "meeting")}
+    assert relations_of("person", (0, 40), (240, -40)) == {("v-0", "passing")}
+    assert relations_of("person", (100, 0), (300, 0)) == set()
+    assert relations_of("car", (100, 0), (130, 0)) == set()
 
 
 def test_the_frames_on_which_an_entity_was_hidden_get_boxes_on_the_straight_line():
