@@ -20,7 +20,7 @@ held_out:
 
 # Short clips from the rest, on which the tests hold a floor.
 quick:
-  tracking: [TUD-Stadtmitte, SLEAP-two-flies]
+  tracking: [CDnet-pedestrians, TUD-Stadtmitte, SLEAP-two-flies]
   targets: [CAVIAR-Split, DTB70-Surfing06, UAV123-bike1, UAVDT-S0310]
   davis: [blackswan, dog, motocross-jump]
   scenes: [cars_1fps, insect, walkers_cross]

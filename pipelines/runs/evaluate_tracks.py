@@ -88,7 +88,7 @@ def _read_tracks(index: Index, sequences: dict[str, MotSequence], where: str) ->
             raise TcamError(f"{uri} could not be read. `tcam status {index.root}` says why.")
         video = videos[uri]
         require_annotated(video)
-        text = mot_text(index, video, findings.get(uri, []))
+        text = mot_text(selection, video, findings.get(uri, []))
         tracked[sequence.name] = (sequence, video["n_frames"], text)
     selection.require_current()
     return tracked

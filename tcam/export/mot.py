@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from tcam.errors import TcamError
 from tcam.export.targets import require_folder
 from tcam.export.task import Task
-from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
+from tcam.query.selection import Selection
 from tcam.types import Row
 
 COLUMNS = ["frame", "id", "left", "top", "width", "height", "score"]
@@ -19,14 +19,17 @@ def write_mot(task: Task) -> list[str]:
     files = task.files(".txt")
     task.targets.require_free(list(files.values()))
     for video, findings in task.by_video():
-        text = mot_text(task.selection.index, video, findings)
+        text = mot_text(task.selection, video, findings)
         task.targets.write(files[video["video_id"]], text.encode())
     return list(files.values())
 
 
-def mot_text(index: Index, video: Row, findings: list[Row]) -> str:
+def mot_text(selection: Selection, video: Row, findings: list[Row]) -> str:
     """Returns the file of one video. Frames, ids and pixels count from 1. An entity has its best finding's score."""
+    index = selection.index
     scores = {}
+    if selection.is_whole:  # an entity of which nothing could be said has a track all the same
+        scores = dict.fromkeys(index.rows_of("entities", video)["entity_id"].to_pylist(), 0.0)
     for finding in sorted(findings, key=lambda finding: finding["score"]):  # the best one is stored last
         scores[finding["entity_id"]] = finding["score"]
 

@@ -55,6 +55,7 @@ class Selection:
     archive: list[Row]  # all of `videos`
     videos: list[Row]  # by path. Without a condition, also the annotated ones in which nothing was found
     findings: pa.Table  # in the order of their videos, and then of time
+    is_whole: bool  # nothing has narrowed it
 
     @classmethod
     def of(cls, index: Index, where: str | None) -> "Selection":
@@ -90,7 +91,7 @@ class Selection:
 
         order = [(name, "ascending") for name in ("path", "video_id", "start_s", "expression_id")]
         findings = with_clock_times(findings.sort_by(order), index.settings().timezone)
-        return cls(index, archive, videos, findings)
+        return cls(index, archive, videos, findings, is_whole)
 
     def require_current(self) -> None:
         """Fails if a run has replaced the rows of a selected video. Call it after the last read, before any output."""

@@ -77,7 +77,6 @@ class MovementConfig:
     prior_logits: float = -1.5  # labelled clips are chosen for their movers, so the fit expects too many
     undetected_logits: float = -1.0  # what only motion has proposed is about as often spilt flow, spray or a shadow
     alive_logits: float = 2.5  # for a sure person or animal, who is seldom quite still
-    flicker_logits: float = 2.5  # against a track that is seldom detected. Most such are pieces of a distant crowd
     fluke_logits: float = 1.5  # by which the evidence of one clip may be off, as when others pass a still object
 
 

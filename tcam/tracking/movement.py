@@ -42,12 +42,14 @@ def movement_features(shot: Shot, paths: Sequence[Path]) -> list[dict[int, dict[
     for path, points in zip(paths, _points_of(shot, paths), strict=True):
         by_clip = {}
         lead_sides = _lead(shot, path) * _belief(shot, path) / MOVEMENT.lead_per_side
+        # Between rare, unsure detections the links are guesses, and so is the travel that they show.
+        trust = min(1.0, _belief(shot, path) / TRACKING.sure_score) ** 2 if path.is_detected else 1.0
         for number, span in enumerate(shot.spans):
             frames = shared_frames(range(path.chain[0].frame, path.chain[-1].frame + 1), span)
             if len(frames) > 1:
                 steps = slice(frames.start - path.first, frames.stop - path.first - 1)
                 travel_sides = _travel_sides(shot, frames, path.during(frames), points[steps], is_fixed[number])
-                by_clip[number] = _features(points[steps], max(travel_sides, lead_sides))
+                by_clip[number] = _features(points[steps], trust * max(travel_sides, lead_sides))
         found.append(by_clip)
     return found
 
@@ -57,12 +59,9 @@ def movement_logit(shot: Shot, path: Path, features: dict[str, float]) -> float:
     evidence = MOVEMENT.prior_logits + sum(weight * features[name] for name, weight in WEIGHTS.items())
     if not path.is_detected:  # it has been proposed because it seemed to move
         return evidence + MOVEMENT.undetected_logits
-    belief = _belief(shot, path)
-    # Between rare, unsure detections the links are guesses, and so is the travel that they show.
-    evidence += MOVEMENT.flicker_logits * np.log(min(1.0, belief / TRACKING.sure_score))
-    if kind_of(path.label) in ("person", "animal"):
-        evidence += belief * MOVEMENT.alive_logits
-    return float(evidence)
+    if kind_of(path.label) not in ("person", "animal"):
+        return evidence
+    return evidence + _belief(shot, path) * MOVEMENT.alive_logits
 
 
 def moving_probability(logits: Sequence[float]) -> float:

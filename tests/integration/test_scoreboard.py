@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.needs("SigLIP"), pytest.mark.needs("DETR")]
 
 # Each is under what was measured, by what another processor or another encoding of the clips can change.
 FLOORS = {
-    "tracking": {"HOTA": 33, "IDF1": 40},
+    "tracking": {"HOTA": 42, "IDF1": 50},
     "targets": {"followed": 0.3, "named": 0.25},
     "davis": {"J": 0.58, "subject": 0.66},
     "scenes": {"right": 1.0},

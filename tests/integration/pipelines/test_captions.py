@@ -12,7 +12,10 @@ import pytest
 
 import tcam as api
 from tcam.archive.content import content_id
+from tcam.datasets.drawn import FPS, film
+from tcam.video.writing import write_mp4
 
+from formats.archive import RIGHTWARD
 from support.commands import tcam, tcam_json
 from support.plugins import install_captioner
 from support.stored import copy_of_index, copy_of_release_2, rewrite
@@ -125,14 +128,14 @@ def test_search_exports_and_the_report_use_the_sentences(index, tmp_path):
 
 
 @pytest.mark.needs("SigLIP", "DETR")
-def test_indexing_describes_new_objects_and_their_sentences_outlast_a_new_annotation(index, plugin, tmp_path):
-    video = tmp_path / "archive/yard/2026-03-31_09-00-00.mp4"
+def test_indexing_describes_new_objects_and_their_sentences_outlast_a_new_annotation(plugin, tmp_path):
+    write_mp4(video := tmp_path / "car.mp4", film([RIGHTWARD], 2), FPS)
     tcam("index", video, tmp_path / "new", "--preset=light", MINE)
     tcam("annotate", tmp_path / "new", "--set=min_score=0.2")
     tcam("annotate", tmp_path / "new", "--force")
     entities = pd.read_parquet(tmp_path / "new/entities")
-    assert (entities.description.tolist(), entities.described_by.tolist(), len(plugin.asked)) == (SAID[2:], ["mine"], 1)
-    assert api.describe(video, settings={"captioner": "mine"}).entities.description.tolist() == SAID[2:]
+    assert (entities.description.tolist(), entities.described_by.tolist(), len(plugin.asked)) == (SAID[:1], ["mine"], 1)
+    assert api.describe(video, settings={"captioner": "mine"}).entities.description.tolist() == SAID[:1]
 
 
 def test_datasets_loads_one_clip_of_each_object_split_by_camera(index, tmp_path, monkeypatch):

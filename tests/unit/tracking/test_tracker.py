@@ -11,7 +11,7 @@ from tcam.index.parquet import write_table
 from tcam.index.schemas import SCHEMAS
 from tcam.models.points.texture import stays_in_place
 from tcam.stages.track import track_in_memory
-from tcam.tracking.movement import movement_logit
+from tcam.tracking.movement import movement_features
 from tcam.tracking.paths import path_of
 from tcam.tracking.proposals import detected_proposals
 from tcam.tracking.stored import StoredInstances, instances_to_table, with_tracks
@@ -173,11 +173,10 @@ def test_before_a_camera_that_drives_the_car_ahead_moves_and_one_that_grows_with
     assert [instance.is_mover for instance in found if instance.labels] == [moves]
 
 
-def test_the_same_travel_makes_a_mover_of_a_steady_track_and_none_of_rare_unsure_detections():
+def test_the_same_way_is_travel_for_a_steady_track_and_hardly_any_for_rare_unsure_detections():
     shot, _ = read_shot([detected([going(20, 20, 60)])], segmenter())
     steady = detected_proposals(shot)
     rare = [replace(proposal, score=0.3) for proposal in steady[::4]]
-    features = {"bias": 1.0, "moving": 0.0, "moving_around": 0.0, "travel": 1.0}
-    assert (
-        movement_logit(shot, path_of(shot, steady), features) > 0 > movement_logit(shot, path_of(shot, rare), features)
-    )
+    [of_steady], [of_rare] = (movement_features(shot, [path_of(shot, chain)]) for chain in (steady, rare))
+    assert of_steady[0]["travel"] > 1.5
+    assert of_rare[0]["travel"] < 0.5
