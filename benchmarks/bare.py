@@ -16,10 +16,12 @@ from threadpoolctl import threadpool_limits
 
 from tcam.archive.listing import list_archive
 from tcam.captioning.actions import evidence
+from tcam.captioning.crops import Cropper
 from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.models.detectors import build_detector
 from tcam.models.encoders import ENCODERS
 from tcam.models.points import TRACKERS
+from tcam.models.video_encoders.xclip import XClip
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.clips import detect_objects, encode_keyframes, track_clip
 from tcam.stages.components import Components
@@ -86,6 +88,7 @@ def seconds_by_stage(videos: Path, config: AnnotationConfig, device: str = "cpu"
     clock.watch(CALLS[1], evidence, "track_body")
     clock.watch(CALLS[2], encoder, "encode_images")
     clock.watch(CALLS[3], parts.encoder, "encode_images", "pool")
+    clock.watch(CALLS[3], XClip, "cosines")
     clock.watch(CALLS[4], MotionSegmenter, "describe", "group")
     clock.watch(CALLS[4], MotionEncoder, "match")
     clock.watch(CALLS[4], evidence.EvidenceGatherer, "_read")
@@ -117,6 +120,7 @@ def _annotate(parts: Components, video: Row, clips: list[ExtractedClip]) -> None
     instances = track_in_memory(parts.segmenter, clips) if parts.config.finds_objects else [[] for _ in clips]
     findings = Findings(parts, video, tracked_objects=sum(map(len, instances)))
     refine = parts.refiner.for_video(video)
+    cropper = Cropper(None, {})  # crops of the preview cost the encoder as much as those of the source
     for clip, own in zip(clips, instances, strict=True):
-        list(findings.add(clip, describe_clip(parts, clip, own, refine)))
+        list(findings.add(clip, describe_clip(parts, clip, cropper.with_pictures(clip, own), refine)))
     list(findings.ended(math.inf))

@@ -186,16 +186,25 @@ class ObjectTrack:
     """What the tracker knows of an object, from its whole life in one video."""
 
     number: int  # in the video. The objects that move come first, in the order in which they appear
-    labels: dict[
-        str, float
-    ]  # the sum of its detections' scores for each class. It is empty if only its motion shows it
+    labels: dict[str, float]  # the sum of its detections' scores for each class. Empty if only its motion shows it
     moving_probability: float
     end_s: float  # the time of its last box
     carried_by: int | None = None  # the number of what it rides on or in
+    view_times_s: list[float] = dataclasses.field(default_factory=list)  # at which it is seen best, the best first
 
     @property
     def is_mover(self) -> bool:
         return self.moving_probability > 0.5
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Crop:
+    """A picture of one object, with some of its surroundings."""
+
+    position: int  # in its clip
+    window_px: tuple[int, ...]  # x0, y0, x1, y1 of the part of the frame that it shows
+    jpeg: bytes
+    from_source: bool  # and not from the preview
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -212,6 +221,8 @@ class Instance:
     relevance: np.ndarray  # of each track to the object, from 0 to 1
     descriptor: np.ndarray | None = None  # (width,) the mean of its tracks' descriptors from Motion Field Attention
     appearance: np.ndarray | None = None  # (D,) from the image-text encoder. Describing adds it
+    crops: list[Crop] = dataclasses.field(default_factory=list)  # and these, at the times of its track's views
+    close_ups: dict[int, np.ndarray] | None = None  # and these, by position, where the preview shows too little of it
 
     @property
     def labels(self) -> dict[str, float]:

@@ -12,7 +12,7 @@ from benchmarks.fitting.links import link_examples
 from benchmarks.fitting.movement import movement_examples
 from benchmarks.fitting.regression import errors, fit, unseen_logits
 from benchmarks.fitting.simulated import simulated_shots
-from benchmarks.scoreboard.clips import SETS
+from benchmarks.scoreboard.clips import SETS_WITH_BOXES
 from tcam.models.motion.header import STARTER, ModelFile
 from tcam.models.motion.network import MotionModel
 from tcam.stages.model_files import load_model
@@ -29,7 +29,7 @@ def main() -> None:
     options = parser.parse_args()
 
     segmenter = MotionSegmenter(cast(MotionModel, load_model(ModelFile.at(STARTER))))
-    real = (real_shots(options.data, options.work, set_name, segmenter) for set_name in SETS)
+    real = (real_shots(options.data, options.work, set_name, segmenter) for set_name in SETS_WITH_BOXES)
     links = []
     movements = []
     for labelled in chain(*real, simulated_shots(SIMULATED_CLIPS, segmenter)):

@@ -11,7 +11,7 @@ from benchmarks.scoreboard.clips import COPIES, PARTS, SETS
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scoreboard", description="Scores labelled footage.")
-    parser.add_argument("data", type=Path, help="the folder with tracking/, targets/, davis/ and scenes/")
+    parser.add_argument("data", type=Path, help="the folder with tracking/, targets/, davis/, scenes/ and actions/")
     parser.add_argument("work", type=Path, help="keeps the copies and their extraction, for later runs to replay")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--copies", nargs="+", choices=COPIES, default=COPIES)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.scoreboard import davis, scenes, targets, tracking
+from benchmarks.scoreboard import actions, davis, scenes, targets, tracking
 from benchmarks.scoreboard.clips import RunCommand, indexed_clips, sources_of
 
-SCORERS = {"tracking": tracking, "targets": targets, "davis": davis, "scenes": scenes}
+SCORERS = {"tracking": tracking, "targets": targets, "davis": davis, "scenes": scenes, "actions": actions}
 
 
 def score_clips(data: Path, work: Path, set_name: str, part: str, copy: str, run: RunCommand | None) -> pd.DataFrame:

@@ -17,7 +17,8 @@ from tcam.video.writing import write_mp4
 HERE = Path(__file__).parent
 SPLIT = yaml.safe_load((HERE / "split.yaml").read_text())
 SCENES = yaml.safe_load((HERE / "scenes.yaml").read_text())
-SETS = ("tracking", "targets", "davis", "scenes")
+SETS_WITH_BOXES = ("tracking", "targets", "davis", "scenes")
+SETS = (*SETS_WITH_BOXES, "actions")
 PARTS = ("development", "held_out", "quick")
 COPIES = ("original", "mirrored", "reencoded")
 COPY_CRF = 21

@@ -14,7 +14,7 @@ from pipelines.runs.recording import recording
 from pipelines.runs.summary import summarise
 from pipelines.terminal import TerminalReporter, console
 from tcam.config.presets import NO_DETECTOR, PRESETS
-from tcam.config.settings import FORMERLY, Settings
+from tcam.config.settings import Settings
 from tcam.errors import TcamError
 from tcam.index.changes import reads_whole
 from tcam.index.publishing import Publisher
@@ -121,7 +121,7 @@ def _first_settings(request: Request, model: ModelFile | None, sessions: ExitSta
         return request.overrides.over(kept=kept)
     if model and model.extraction:
         console.print(f"Settings: those that {model.name} was trained with")
-        defaults = FORMERLY if model.is_the_papers or model.is_of_actions else {}
+        defaults = NO_DETECTOR if model.is_the_papers or model.is_of_actions else {}  # unless it names one
         return request.overrides.over(defaults, model.extraction)
     preset = "light"
     if find_spec("cotracker") and has_gpu(request.overrides.over(), sessions, request.verbose):
@@ -141,7 +141,8 @@ def _plan_and_fetch(request: Request, sessions: ExitStack) -> RunPlan:
     if plan.queue or plan.sourceless:
         needs_tracks = any(staged.new_clips for staged in plan.queue)
         needs_masks = bool(plan.annotation and plan.queue)
-        fetch_models(plan.settings, TerminalReporter(), tracks=needs_tracks, masks=needs_masks)
+        needs_actions = bool(plan.annotation and plan.queue and plan.annotation.says_actions)
+        fetch_models(plan.settings, TerminalReporter(), tracks=needs_tracks, masks=needs_masks, actions=needs_actions)
     return plan
 
 

@@ -39,7 +39,7 @@ subjects:
   vehicle:
     common:
       car: [sports car, race car, police car, taxi, jeep, limousine]
-      van: [ambulance, camper van]
+      van: [minibus, ambulance, camper van]
       truck: [pickup truck, fire engine, tanker truck, garbage truck, tow truck]
       bus: [school bus]
       motorcycle: [motor scooter, dirt bike]
@@ -78,6 +78,7 @@ scenery: [water, waves, water spray, the sky, clouds, smoke, dust, snow, grass, 
           rocks, sand, dirt, asphalt, a pavement, a floor, a wall, a fence, a building, a bollard, a road sign, a shadow, text, a blur]
 
 clothes: [coat, jacket, shirt, t-shirt, sweater, dress, suit, vest]
+carried: [backpack, bag, suitcase, umbrella]
 
 # "moving" is never said. It lists what else the picture may show, so that no action wins for lack of rivals.
 actions:

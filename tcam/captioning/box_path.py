@@ -38,6 +38,13 @@ class BoxPath:
         return (centres[1:] - carry(self.field.camera[self.positions[:-1]], centres[:-1])) / sides_px[1:, None]
 
     @property
+    def sides_per_s(self) -> float:
+        """Returns its speed from its start to its end, as the crow flies."""
+        if len(self.positions) < 2:
+            return 0.0
+        return float(np.linalg.norm(self.steps_sides.sum(axis=0)) / np.ptp(self.times_s))
+
+    @property
     def travels(self) -> bool:
         """Says whether it ends further from its start than a box at rest can drift in that time."""
         if len(self.positions) < 2:

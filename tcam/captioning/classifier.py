@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
+from tcam.captioning.attributes import Attributes
 from tcam.captioning.config import APPEARANCE
 from tcam.captioning.labels import find_noun
 from tcam.text.bank import Bank
 from tcam.text.scoring import LOGIT_SCALE
 from tcam.tracking.classes import likeliest, likeliest_mover
+
+ROAD_VEHICLES = ("car", "van", "truck", "bus")  # a detector confuses these, and COCO has no class for vans
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,15 @@ class Name:
     category: str | None = None
     probability: float = 0.0
     label: str | None = None  # one plain class to count by
-    garment: str | None = None
+    attributes: Attributes | None = None  # for a person or a vehicle, once its crops have been read
 
 
 class ZeroShotClassifier:
-    def __init__(self, bank: Bank, embeddings: np.ndarray, clothes: np.ndarray | None = None) -> None:
-        """`embeddings` has a row for each of `bank.prompts`, and `clothes` for each of `bank.clothes`."""
-        self.bank, self._nouns = bank, bank.nouns
-        self._embeddings, self._clothes = embeddings, clothes
+    def __init__(self, bank: Bank, embeddings: np.ndarray) -> None:
+        """`embeddings` has a row for each of `bank.prompts`."""
+        self.bank = bank
+        self._nouns = bank.nouns
+        self._embeddings = embeddings
         rows = self._rows = {subject.noun: row for row, subject in enumerate(self._nouns)}
         self._subjects = {subject.noun: subject for subject in self._nouns}
         self._family = np.array([rows[subject.general] for subject in self._nouns])
@@ -78,11 +82,23 @@ class ZeroShotClassifier:
             return self.name(appearance)  # the detector's votes are split, as they are for a pigeon
         return self.name_detected(label, labels[label] / sum(labels.values()), appearance, area_share)
 
-    def garment(self, name: Name, crop: np.ndarray | None) -> str | None:
-        if name.category != "person" or crop is None or self._clothes is None or len(self._clothes) < 2:
-            return None
-        chances = softmax(LOGIT_SCALE * self._clothes @ crop / np.linalg.norm(crop))
-        return self.bank.clothes[int(chances.argmax())] if chances.max() > APPEARANCE.garment_probability else None
+    def refined(self, name: Name, crops: np.ndarray) -> Name:
+        """Returns the kind of road vehicle that the embedding of its crops shows, if that is sure."""
+        if name.general not in ROAD_VEHICLES:
+            return name
+        words = self._words(crops) * [subject.category == name.category for subject in self._nouns]
+        words /= words.sum()
+        families = np.bincount(self._family, words)
+        family = int(families.argmax())
+        general = self._nouns[family].noun
+        if general not in ROAD_VEHICLES or families[family] < APPEARANCE.vehicle_probability:
+            return name
+        word = int(np.where(self._family == family, words, 0).argmax())
+        if words[word] > APPEARANCE.vehicle_probability:
+            return Name(self._nouns[word].noun, general, name.category, float(min(words[word], 1)), general)
+        if general == name.general:
+            return name
+        return Name(general, general, name.category, float(min(families[family], 1)), general)
 
     def name_detected(self, label: str, score: float, appearance: np.ndarray | None, area_share: float) -> Name:
         """The detector's label, unless a clear view gives strong evidence for a finer word or for another class.

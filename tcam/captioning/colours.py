@@ -24,7 +24,7 @@ class Colours:
     def of(cls, images: np.ndarray, masks: Masks) -> "Colours":
         named = np.zeros(len(NAMES))
         for at in list(masks)[:: max(1, len(masks) // COLOUR.frames)]:
-            if np.ptp(images[at][::8, ::8], axis=2).mean() <= COLOUR.monochrome_levels:
+            if not has_colour(images[at]):
                 continue
             window = window_around(masks[at], 1)
             core = cv2.erode(masks[at][window], np.ones((3, 3), np.uint8))
@@ -46,6 +46,10 @@ class Colours:
         if shares[vivid] > COLOUR.vivid_share:
             return NAMES[vivid]
         return NAMES[int(shares.argmax())] if shares.max() > COLOUR.plain_share else None
+
+
+def has_colour(image: np.ndarray) -> bool:
+    return bool(np.ptp(image[::8, ::8], axis=2).mean() > COLOUR.monochrome_levels)
 
 
 def _name_numbers(pixels: np.ndarray) -> np.ndarray:

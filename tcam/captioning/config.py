@@ -91,8 +91,40 @@ class AppearanceConfig:
     clear_area_share: float = 0.002  # of a smaller one still, it knows less than the detector
     overruling_probability: float = 0.9  # that another family needs, against a detector
     refuting_probability: float = 0.05  # of the detector's class, below which the encoder has ruled it out
-    garment_probability: float = 0.6
+    vehicle_probability: float = 0.5  # of another kind of road vehicle than the detector says, in its crops
     stuff_probability: float = 0.85
+
+
+@dataclass(frozen=True)
+class CropConfig:
+    """Cutting an object out of the source. A scale is of the longer side of its box."""
+
+    view_scale: float = 1.2
+    view_px: int = 640  # the longest side that is stored. No model here looks at more than 512
+    close_ups: int = 16  # in a clip, which gives the video encoder eight frames for each half
+    close_up_scale: float = 1.3
+    close_up_px: int = 224
+    steady_s: float = 1.0  # over which the window of the close-ups is smoothed
+    enough_px: int = 96  # a body of this length shows what it does
+    finer_ratio: float = 1.5  # of the source's width to the preview's, below which decoding it is not worth the time
+
+
+@dataclass(frozen=True)
+class AttributeConfig:
+    """Reading colours, clothes and what is carried from crops. A share is of a person's box."""
+
+    upper_shares: tuple[float, float] = (0.18, 0.5)  # from the top
+    lower_shares: tuple[float, float] = (0.55, 0.85)
+    inset_share: float = 0.2  # at each side, where the background shows
+    cut_off_share: float = 0.02  # a box that ends this near to the picture's bottom goes on below it,
+    body_aspect: float = 2.5  # to at least so many times its width
+    upright_aspect: float = 1.5  # in a wider box, the legs may be anywhere
+    context_weight: float = 1e-4  # of the patches outside a part
+    logit_scale: float = 100.0
+    least_colour_share: float = 0.05
+    colour_probability: float = 0.65
+    garment_probability: float = 0.65
+    carrying_probability: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -110,7 +142,9 @@ class EntityConfig:
     """Adding up an object's sightings."""
 
     company_s: float = 30.0  # two entities this near in time are told apart by their colours
-    recent_s: float = 8.0  # of observations that are kept, so that an object that stays for hours holds few masks
+    recent_s: float = 3.0  # of observations that are kept from before the last two clips, so that few masks are held
+    same_way_cosine: float = 0.9  # of the headings in two clips that are one way, whatever each was called
+    same_speed_ratio: float = 1.3  # and of their speeds, for one gait
     bridged_s: float = 1.0  # an expression goes on over a gap of this length
     waiting_s: float = 5.0  # the shortest stop on an object's way that is a wait
     max_expression_s: float = 60.0  # bounds the list of tracks in a row
@@ -122,7 +156,6 @@ class DescriptionConfig:
     """Asking a video-language model about an object."""
 
     frames: int = 2  # each costs as much as the whole answer does
-    crop_scale: float = 1.6  # of the box's length. It shows what the object rides or holds, and few of its neighbours
     cut_off_share: float = 0.2  # of its size, which a view counts for if the picture's edge cuts the object off
     told_directions: int = 3
 
@@ -131,6 +164,8 @@ CAPTIONS = CaptionConfig()
 RELATIONS = RelationConfig()
 PHASES = PhaseConfig()
 APPEARANCE = AppearanceConfig()
+CROPS = CropConfig()
+ATTRIBUTES = AttributeConfig()
 COLOUR = ColourConfig()
 ENTITIES = EntityConfig()
 DESCRIPTIONS = DescriptionConfig()

@@ -7,8 +7,8 @@ from itertools import groupby
 import numpy as np
 
 from tcam import boxes
-from tcam.captioning.config import DESCRIPTIONS
-from tcam.captioning.pixels import square_around
+from tcam.captioning.config import CROPS, DESCRIPTIONS
+from tcam.captioning.pixels import cut_at, square_px
 from tcam.text.bank import built_in_bank
 from tcam.text.english import lemmas, words_of
 from tcam.text.padding import first_sentence
@@ -47,14 +47,14 @@ class MeasuredObject:
     boxes_px: np.ndarray  # (times, 4)
 
     def cuts(self, size: tuple[int, int]) -> list[Cut]:
-        """Returns a view from each equal part of its time. Each is of its largest box that the picture shows whole."""
+        """For an entity with no crops. Returns a view of its largest whole box in each equal part of its time."""
         is_cut_off = boxes.cut_sides(self.boxes_px, size).any(axis=(1, 2))
         clarity = boxes.sides(self.boxes_px) * np.where(is_cut_off, DESCRIPTIONS.cut_off_share, 1)
         cuts = []
         for rows in np.array_split(np.arange(len(clarity)), min(DESCRIPTIONS.frames, len(clarity))):
             # Neighbouring parts would otherwise often choose the two frames at which they meet.
             row = rows[(clarity[rows] * np.hanning(len(rows) + 2)[1:-1] ** 0.5).argmax()]
-            cuts.append(square_around(float(self.times_s[row]), self.boxes_px[row], DESCRIPTIONS.crop_scale, size))
+            cuts.append(cut_at(self.times_s[row], square_px(self.boxes_px[row], CROPS.view_scale, size), size))
         return cuts
 
     @property
@@ -62,11 +62,9 @@ class MeasuredObject:
         """It names only the kind of the object, since a model repeats any finer word, right or wrong."""
         kind = self.category if self.category in ("person", "animal", "vehicle") else "object"
         ways = [WAYS[direction] for direction, _ in groupby(self.directions)][: DESCRIPTIONS.told_directions]
-        motion = f"It moves {', then '.join(ways)}." if ways else "It stays in one place."
-        return (
-            f"These video frames follow the {kind} in their centre. {motion} "
-            f"In one short sentence, say what this {kind} looks like and what it is doing."
-        )
+        motion = f"moves {', then '.join(ways)}" if ways else "stays in one place"
+        # Asked for more than a short caption, a small model invents details.
+        return f"Write a very short caption for the {kind} in the centre, which {motion}."
 
     def description(self, answer: str) -> str | None:
         """Returns the model's answer without its padding, or None if it says nothing or contradicts the track."""

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from tcam.captioning.actions.recogniser import ActionRecogniser, Recognition
+from tcam.captioning.attributes import AttributeReader
 from tcam.captioning.box_path import BoxPath
 from tcam.captioning.classifier import Name, ZeroShotClassifier
-from tcam.captioning.config import CAPTIONS
+from tcam.captioning.config import CAPTIONS, PHASES
 from tcam.captioning.entities import Entity
 from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.captioning.motions import motions_to_say, phrase_of
@@ -27,9 +28,18 @@ CHANGES = frozenset({"pace", "shape"})  # the aspects that can describe a change
 
 class FactoredCaptioner:
     def __init__(
-        self, motion: MotionEncoder, classifier: ZeroShotClassifier, actions: ActionRecogniser, settings: Settings
+        self,
+        motion: MotionEncoder,
+        classifier: ZeroShotClassifier,
+        attributes: AttributeReader,
+        actions: ActionRecogniser,
+        settings: Settings,
     ) -> None:
-        self.motion, self.classifier, self.actions, self.settings = motion, classifier, actions, settings
+        self.motion = motion
+        self.classifier = classifier
+        self.attributes = attributes
+        self.actions = actions
+        self.settings = settings
         motions = self._motions = classifier.bank.motions
         self._phrases = motion.embed_phrases([each.text for each in motions])
         self._of_change = np.array([bool(each.tells & CHANGES) and not each.direction for each in motions])
@@ -44,7 +54,12 @@ class FactoredCaptioner:
 
     def name(self, entity: Entity) -> Name:
         name = self.classifier.name_any(entity.labels, entity.appearance, entity.area_s / entity.seen_s)
-        return replace(name, garment=self.classifier.garment(name, entity.crop))
+        if entity.looks and name.category == "person":
+            return replace(name, attributes=self.attributes.of_person(entity.looks))
+        if entity.looks and name.category == "vehicle":
+            name = self.classifier.refined(name, entity.looks.whole)
+            return replace(name, attributes=self.attributes.of_vehicle(entity.looks, entity.colours))
+        return name
 
     def _sighting(self, clip: ExtractedClip, instance: Instance, refine: Refine) -> Sighting:
         name = self.classifier.name_any(instance.labels, instance.appearance, instance.area_share)
@@ -58,8 +73,7 @@ class FactoredCaptioner:
             events = [Event(phrase=AT_REST, score=score, observations=sighting.observations, moving=False)]
         else:
             events = []  # so brief a glimpse shows neither motion nor rest
-        events = [event for event in events if event.score >= self.settings.min_score]
-        return replace(sighting, events=events, action_scores=recognition.scores, crop=recognition.crop)
+        return replace(sighting, events=events, action_scores=recognition.scores)
 
     def _events(self, instance: Instance, name: Name, stretches: list[Stretch], sighting: Sighting) -> Iterator[Event]:
         appearance = max(self._certainty(instance), CAPTIONS.unnamed_probability) ** 0.5
@@ -140,8 +154,10 @@ def _with_travelling_rests_joined(phases: list[Stretch], path: BoxPath) -> list[
     """Point tracks stall on an object that is blurred, hidden or leaving the picture. Its box shows that it goes on."""
     joined: list[Stretch] = []
     is_unknown = False
+    top_sides_s = max(path.during(phase.positions).sides_per_s for phase in phases)
     for phase in phases:
-        has_stalled = not phase.is_moving and path.during(phase.positions).travels
+        own = path.during(phase.positions)
+        has_stalled = not phase.is_moving and own.travels and own.sides_per_s > PHASES.rest_speed_share * top_sides_s
         if has_stalled:
             phase = replace(phase, motions=(UNDER_WAY,))
         if joined and joined[-1].is_moving and phase.is_moving and (has_stalled or is_unknown):

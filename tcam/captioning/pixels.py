@@ -1,6 +1,7 @@
 """Cuts objects out of a video's source, or out of its preview if the source has gone."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -19,12 +20,15 @@ from tcam.video.types import Cut
 CLIP_STARTS = schema_of("clips", ["video_id", "start_s"])
 
 
-def square_around(time_s: float, box_px: np.ndarray, scale: float, size: tuple[int, int]) -> Cut:
+def square_px(box_px: np.ndarray, scale: float, size: tuple[int, int]) -> np.ndarray:
     """Returns a square that is `scale` times as long as the box, moved and narrowed to lie inside the picture."""
     sides_px = np.minimum(scale * boxes.sizes(box_px).max(), size)
     corner_px = (boxes.centres(box_px) - sides_px / 2).clip(0, size - sides_px)
-    window = np.concatenate([corner_px, corner_px + sides_px]) / np.tile(size, 2)
-    return Cut(time_s, tuple(window.tolist()))
+    return np.concatenate([corner_px, corner_px + sides_px])
+
+
+def cut_at(time_s: float, window_px: np.ndarray, size: tuple[int, int], longest_px: int | None = None) -> Cut:
+    return Cut(float(time_s), tuple((window_px / np.tile(size, 2)).tolist()), longest_px)
 
 
 class VideoPixels:
@@ -35,7 +39,10 @@ class VideoPixels:
         self._file_of = file_of
         self._settings = settings
         self._decoder = decoder
-        self.has_source = unchanged_source(video) is not None
+
+    @cached_property
+    def has_source(self) -> bool:
+        return unchanged_source(self._video) is not None
 
     def cut(self, cuts: Sequence[Cut]) -> list[np.ndarray]:
         """Returns a picture for each cut. Their times are those of tracked frames, in any order."""

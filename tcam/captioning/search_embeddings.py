@@ -1,4 +1,4 @@
-"""What search compares a text with: one vector for each entity, of its appearance and its setting."""
+"""What search compares a text with: one vector for each entity, from its crops or else from the keyframes."""
 
 import numpy as np
 
@@ -17,9 +17,9 @@ class SearchEmbedder:
         self._background = prompts[:: 1 + len(prompts) // MAX_BACKGROUND_PROMPTS].astype(np.float32)
 
     def embed(self, clip: ExtractedClip, sighting: Sighting) -> np.ndarray:
+        """Returns the vector of an object that has no crops, such as a still one."""
         setting = np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0)
         own = sighting.appearance
-        setting = setting if sighting.crop is None else sighting.crop  # which leaves the other objects out
         if own is None:
             seen = {keyframe.position for keyframe in clip.keyframes}
             masks = {}

@@ -1,5 +1,6 @@
 """A sighting as plain JSON values, and back. It is staged in the index, where a pickle would be a way in."""
 
+from base64 import b64decode, b64encode
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,11 @@ from pydantic_core import to_jsonable_python
 
 from tcam.captioning.actions.recogniser import ActionScores
 from tcam.captioning.colours import Colours
+from tcam.captioning.looks import Looks
 from tcam.captioning.sightings import Event, Observation, Sighting
 from tcam.text.bank import Caption, Motion
 from tcam.tracking.masks.regions import Region
-from tcam.types import ObjectTrack
+from tcam.types import Crop, ObjectTrack
 
 Json = dict[str, Any]
 
@@ -20,7 +22,8 @@ def dump_sighting(sighting: Sighting) -> Json:
     for event in sighting.events:
         positions = [observation.position for observation in event.observations]
         events.append(vars(event) | {"observations": positions})
-    values = vars(sighting) | {"events": events, "relevance": list(sighting.relevance.items())}
+    crops = [vars(crop) | {"jpeg": b64encode(crop.jpeg).decode()} for crop in sighting.crops]
+    values = vars(sighting) | {"events": events, "relevance": list(sighting.relevance.items()), "crops": crops}
     return to_jsonable_python(values, fallback=lambda value: value.tolist())
 
 
@@ -38,12 +41,18 @@ def load_sighting(values: Json) -> Sighting:
         action_scores=[
             ActionScores(**scores | {"view": np.array(scores["view"])}) for scores in values["action_scores"]
         ],
-        crop=_vector(values["crop"]),
+        crops=[_crop(crop) for crop in values["crops"]],
+        looks=[Looks(**{part: np.array(own, np.float32) for part, own in looks.items()}) for looks in values["looks"]],
     )
 
 
 def _vector(values: list[float] | None) -> np.ndarray | None:
     return None if values is None else np.array(values, np.float32)
+
+
+def _crop(values: Json) -> Crop:
+    parts: Json = {"window_px": tuple(values["window_px"]), "jpeg": b64decode(values["jpeg"])}
+    return Crop(**values | parts)
 
 
 def _event(values: Json, observations: dict[int, Observation]) -> Event:

@@ -7,11 +7,13 @@ import numpy as np
 from tcam import boxes
 from tcam.captioning.actions.recogniser import ActionScores
 from tcam.captioning.colours import Colours
+from tcam.captioning.looks import Looks
+from tcam.models.encoders import Encoder
 from tcam.models.points.camera import scene_steps_px
 from tcam.text.bank import Caption, Motion
 from tcam.tracking.masks.from_boxes import outline_boxes
 from tcam.tracking.masks.regions import Refine, Region
-from tcam.types import ExtractedClip, Instance, MotionField, ObjectTrack
+from tcam.types import Crop, ExtractedClip, Instance, MotionField, ObjectTrack
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,8 @@ class Sighting:
     appearance: np.ndarray | None = None
     events: list[Event] = field(default_factory=list)
     action_scores: list[ActionScores] = field(default_factory=list)
-    crop: np.ndarray | None = None  # the mean embedding of its crops, if it is large enough to have any
+    crops: list[Crop] = field(default_factory=list)
+    looks: list[Looks] = field(default_factory=list)  # of each crop
 
     @classmethod
     def of(cls, clip: ExtractedClip, instance: Instance, refine: Refine) -> "Sighting":
@@ -79,7 +82,17 @@ class Sighting:
             colours=Colours.of(clip.preview.images, instance.masks),
             confidence=instance.confidence,
             appearance=instance.appearance,
+            crops=instance.crops,
         )
+
+    def with_looks(self, clip: ExtractedClip, encoder: Encoder) -> "Sighting":
+        by_position = {observation.position: observation for observation in self.observations}
+        looks = []
+        for crop in self.crops:
+            observation = by_position[crop.position]
+            mask = observation.region.decode() if observation.region else np.ones((1, 1), np.uint8)
+            looks.append(Looks.of(encoder, clip, crop, observation.box_px, mask))
+        return replace(self, looks=looks)
 
 
 def outlined(clip: ExtractedClip, instance: Instance) -> Instance:

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
+from tcam.captioning.attributes import Attributes
 from tcam.captioning.captioner import Captioner
 from tcam.captioning.classifier import Name
 from tcam.captioning.config import CAPTIONS, ENTITIES
-from tcam.captioning.entities import Entity, Expression
+from tcam.captioning.entities import Entity
+from tcam.captioning.expressions import Expression
 from tcam.captioning.sightings import Relation
-from tcam.text.bank import Caption, Motion, with_article
-
-SKIN_LIKE = {"brown", "orange", "pink"}
+from tcam.text.bank import Caption, Motion
+from tcam.text.english import with_article
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,22 @@ class Label:
 
     @property
     def text(self) -> str:
-        if self.colour is None:
-            return self.name.subject
-        subject = self.name.subject
-        garment = self.name.garment
+        text = self.name.subject
         if self.name.category != "person":
-            return f"{self.colour} {subject}"
-        return f"{subject} in {with_article(f'{self.colour} {garment}') if garment else self.colour}"
+            return f"{self.colour} {text}" if self.colour else text
+        attributes = self.name.attributes or Attributes()
+        if self.colour and attributes.garment:
+            text += f" in {with_article(self.colour)} {attributes.garment}"
+        elif self.colour:
+            text += f" in {self.colour}"
+        if attributes.carrying:
+            text += f" with {with_article(attributes.carrying)}"
+        return text
+
+
+def attributes_of(entity: Entity, name: Name) -> Attributes:
+    """Where the encoder has read none, the colour is that of most of its pixels."""
+    return name.attributes or Attributes(colour=entity.colours.name)
 
 
 class CaptionTemplate:
@@ -90,10 +100,11 @@ class CaptionTemplate:
         return self._labels[entity].name if entity in self._labels else self._captioner.name(entity)
 
     def _telling_colour(self, entity: Entity, name: Name) -> str | None:
-        colour = entity.colours.name
-        if colour is None or name.category is None or (name.category == "person" and colour in SKIN_LIKE):
+        attributes = attributes_of(entity, name)
+        colour = attributes.colour
+        if colour is None or name.category is None:
             return None
-        if name.garment:
+        if attributes.garment:
             return colour
         for other in self._known.values():
             gap_s = max(other.first_observation.time_s - entity.end_s, entity.first_observation.time_s - other.end_s)

@@ -20,6 +20,7 @@ _LIGHT: Layer = {
     "encoder": "siglip",
     "detector": "transformers",
     "masks": "tracks",
+    "video_encoder": "xclip",
     "captioner": "none",
 }
 _STACK = _LIGHT | {"tracker": "cotracker3", "encoder": "open_clip", "frame_pixels": 512 * 384}
@@ -31,6 +32,7 @@ _PAPER = _STACK | {
     "reseed_frames": 0,
     "skip_still": False,
     "detector": "none",
+    "video_encoder": "none",
     "discovery": {"strategy": "percentile"},
     "model": {
         "time_bins": 15,
@@ -93,7 +95,7 @@ class Overrides:
             if "train.steps" in layer:
                 values.pop("train.epochs", None)
             values |= layer
-        keys = ["tracker_weights", "encoder_weights", "detector_weights", "mask_weights"]
+        keys = ["tracker_weights", "encoder_weights", "detector_weights", "mask_weights", "video_encoder_weights"]
         if values.get("captioner") != "openai":  # a server's name for its model is no path here
             keys.append("captioner_weights")
         for key in keys:

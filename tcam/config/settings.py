@@ -24,8 +24,8 @@ _FORMAT_1_ANNOTATION |= {"min_score", "max_expressions", "discovery"}
 DETECTOR_SETTINGS = {"detector", "detector_weights", "detector_s", "detector_pixels"}
 # A new one goes here. If its default is not what TCAM did without it, `FORMERLY` has the value that older data gets.
 LATER_EXTRACTION = set(DETECTOR_SETTINGS)
-LATER_ANNOTATION: set[str] = set()
-FORMERLY = {"detector": "none"}
+LATER_ANNOTATION = {"video_encoder", "video_encoder_weights"}
+FORMERLY = {"detector": "none", "video_encoder": "none"}
 
 
 class _Section(BaseModel):
@@ -116,6 +116,8 @@ class Settings(_Section):
     mask_weights: str = "facebook/sam2.1-hiera-tiny"
     mask_keyframe_s: Annotated[float, Field(ge=0, le=10)] = 0.33
     mask_input_px: Annotated[int, Field(ge=256, le=1024, multiple_of=32)] = 512
+    video_encoder: Literal["xclip", "none"] = "xclip"
+    video_encoder_weights: str = "microsoft/xclip-base-patch32"
     min_score: Share = 0.15
     max_expressions: Annotated[int, Field(ge=1, le=10)] = 3
     discovery: DiscoverySettings = DiscoverySettings()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from scipy.ndimage import gaussian_filter1d
 
 from tcam import boxes
-from tcam.captioning.pixels import square_around
+from tcam.captioning.pixels import cut_at, square_px
 from tcam.errors import TcamError
 from tcam.export.clip import SLACK_S
 from tcam.export.source import SourceVideo
@@ -152,6 +152,6 @@ def _frames_following(task: Task, example: Example, source: SourceVideo) -> Iter
     for frame in takewhile(lambda frame: frame.time_s < end_s - SLACK_S, frames):
         [box_px] = interpolated(np.array([frame.time_s]), times_s, steady_px)
         scale = min(WINDOW_SCALE, min(size) / boxes.sizes(box_px).max())  # a wider window would be no square
-        image = square_around(frame.time_s, box_px, scale, size).of(frame.image)
+        image = cut_at(frame.time_s, square_px(box_px, scale, size), size).of(frame.image)
         method = cv2.INTER_AREA if len(image) > SIDE_PX else cv2.INTER_CUBIC
         yield Frame(max(0.0, frame.time_s - start_s), cv2.resize(image, (SIDE_PX, SIDE_PX), interpolation=method))

@@ -28,7 +28,7 @@ ENCODINGS = {
     "vector": "PLAIN",
     "frames": "PLAIN",
 }
-UNCOMPRESSED = {"vector"}  # a search reads all of it, and it would shrink little
+UNCOMPRESSED = {"vector", "jpeg"}  # they would shrink little, and a search reads every vector
 
 # On S3, a read of several requests fails if a run replaces the file meanwhile. This decorator starts it again.
 rereading = retry(retry=retry_if_exception_type(ChangedError), stop=stop_after_attempt(6), reraise=True)

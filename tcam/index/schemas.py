@@ -101,6 +101,7 @@ SCHEMAS = {
         moving_probability=pa.float64(),
         last_s=_SECONDS,
         carried_by=_INT,
+        view_times_s=pa.list_(_SECONDS),
     ),
     "entities": _schema(
         entity_id=_TEXT,
@@ -130,6 +131,9 @@ SCHEMAS = {
         description=_TEXT,
         described_by=_TEXT,
         speed_sides_s=_REAL,
+        upper_colour=_TEXT,
+        lower_colour=_TEXT,
+        carrying=_TEXT,
     ),
     "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
     "expressions": _schema(
@@ -191,13 +195,14 @@ SCHEMAS = {
         scale=_REAL,
         baseline=_REAL,
     ),
+    "crops": _schema(entity_id=_TEXT, frame=_INT, time_s=_SECONDS, **_BOX, jpeg=pa.binary(), from_source=pa.bool_()),
 }
 
 CLIP_TABLES = ("clips", "tracks", "features", "previews", "detections")
-FINDING_TABLES = ("regions", "boxes", "still_objects", "actions", "appearances", "expressions", "entities")
+FINDING_TABLES = ("regions", "boxes", "still_objects", "actions", "crops", "appearances", "expressions", "entities")
 ANNOTATION_TABLES = ("movers", *FINDING_TABLES)
 # These hold nearly all of the bytes. With a file for each video, a change to one rewrites no other's.
-PER_VIDEO_TABLES = ("tracks", "features", "previews", "movers")
+PER_VIDEO_TABLES = ("tracks", "features", "previews", "movers", "crops")
 # These grow with every second, so a long video has its own file of each.
 LONG_VIDEO_TABLES = ("clips", "detections", "regions", "boxes")
 FORMAT_1_TABLES = tuple(SCHEMAS)[:10]  # every index has these. A later table comes with the next run

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tcam.text.actions import content_of, matching_actions
-from tcam.text.bank import Action, Bank, Subject, with_article
+from tcam.text.attributes import COLOURS
+from tcam.text.bank import Action, Bank, Subject
 from tcam.text.english import (
     DETERMINERS,
     GOING,
@@ -20,9 +21,9 @@ from tcam.text.english import (
     lemmas,
     modifying_verb,
     present_participle,
+    with_article,
 )
 from tcam.text.motion import motions_of, plain_directions
-from tcam.text.paraphrase import COLOURS
 from tcam.text.references import reference_in
 from tcam.text.sentences import parts_of
 

@@ -30,7 +30,7 @@ _FINDINGS = f"""
            coalesce(object_id, entity_id) AS object_id, {CAMERA}, camera_motion,
            recorded_at + to_seconds(expressions.start_s) AS start_at,
            recorded_at + to_seconds(expressions.end_s) AS end_at,
-           moving_probability, carried_by, description, speed_sides_s
+           moving_probability, carried_by, description, speed_sides_s, upper_colour, lower_colour, carrying
     FROM {{expressions}} AS expressions JOIN {{entities}} AS entities USING (video_id, entity_id)
     JOIN videos USING (video_id)
     WHERE status = 'ok'

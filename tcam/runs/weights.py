@@ -8,6 +8,7 @@ from tcam.models.detectors import build_detector
 from tcam.models.encoders import ENCODERS
 from tcam.models.encoders.cache import are_known, save_embeddings
 from tcam.models.points import TRACKERS
+from tcam.models.video_encoders import build_video_encoder
 from tcam.runs.executor import Executor
 from tcam.runs.reporter import Reporter
 from tcam.tracking.masks.refiners import MASK_REFINERS
@@ -15,8 +16,8 @@ from tcam.tracking.masks.refiners import MASK_REFINERS
 MANY_SENTENCES = 1000
 
 
-def fetch_models(settings: Settings, reporter: Reporter, tracks: bool, masks: bool) -> None:
-    """Downloads the encoder, the point tracker and the detector if `tracks`, and the mask refiner if `masks`."""
+def fetch_models(settings: Settings, reporter: Reporter, tracks: bool, masks: bool, actions: bool = False) -> None:
+    """Downloads the encoder, and the other models that the run needs for its tracks, its masks and its actions."""
     if tracks:
         with reporter.waiting(f"Fetching {settings.tracker}"):
             TRACKERS[settings.tracker](settings, "cpu").fetch()
@@ -32,6 +33,10 @@ def fetch_models(settings: Settings, reporter: Reporter, tracks: bool, masks: bo
     if masks:
         with reporter.waiting(f"Fetching {settings.masks}"):
             MASK_REFINERS[settings.masks](settings, "cpu").fetch()
+    video_encoder = build_video_encoder(settings, "cpu") if actions else None
+    if video_encoder:
+        with reporter.waiting(f"Fetching {settings.video_encoder_weights}"):
+            video_encoder.fetch()
 
 
 def store_embeddings(

@@ -11,9 +11,10 @@ from tcam.index.staging import StagedVideo
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
 from tcam.stages.describe import stage_findings, stage_sightings
-from tcam.stages.extract import Receipt
+from tcam.stages.extract import Receipt, shared_decoder
 from tcam.stages.faults import guarded
 from tcam.stages.track import stage_objects, stage_pieces
+from tcam.video.isolated import DecoderProcess
 
 
 def chunks_of(staged: StagedVideo, config: AnnotationConfig) -> Chunks:
@@ -21,8 +22,9 @@ def chunks_of(staged: StagedVideo, config: AnnotationConfig) -> Chunks:
 
 
 class Annotate:
-    def __init__(self, config: AnnotationConfig, device: str) -> None:
+    def __init__(self, config: AnnotationConfig, device: str, decoder: DecoderProcess | None = None) -> None:
         self.parts = Components(config, device)
+        self._decoder = decoder or shared_decoder()
 
     def __call__(self, job: ChunkJob) -> Iterator[Receipt]:
         if time.time() <= job.deadline:
@@ -43,6 +45,6 @@ class Annotate:
 
     def _describe(self, chunks: Chunks, number: int | None) -> None:
         if number is not None:
-            stage_sightings(self.parts, chunks, number)
+            stage_sightings(self.parts, chunks, number, self._decoder)
         if not chunks.to_describe():
             stage_findings(self.parts, chunks)

@@ -89,8 +89,8 @@ class AnnotationConfig:
                 uri = self._uri(self._embeddings_name("prompts", name))
                 if not exists(uri):
                     yield self.read_lexicon(name).prompts, uri
-        texts = self.action_bank().action_prompts if self.says_actions else []
-        if texts:
+        if self.says_actions:
+            texts = self.action_bank().action_prompts
             uri = self._uri(self._embeddings_name("actions", texts))
             if not exists(uri):
                 yield texts, uri
@@ -113,12 +113,11 @@ class AnnotationConfig:
         return bank, upgrade.prompt_embeddings(embeddings, bank).astype(np.float32)
 
     def read_actions(self) -> tuple[Bank, np.ndarray, np.ndarray]:
-        """Returns the action bank, and the embeddings of its pictures and of its clothes."""
+        """Returns the action bank, and the embeddings of its actions' pictures and of its attributes' pictures."""
         bank = self.action_bank()
-        texts = bank.action_prompts
-        embeddings = read_array(self._uri(self._embeddings_name("actions", texts))) if texts else np.zeros((0, 0))
-        pictures, clothes = np.split(embeddings.astype(np.float32), [len(bank.pictures)])
-        return bank, pictures, clothes
+        embeddings = read_array(self._uri(self._embeddings_name("actions", bank.action_prompts)))
+        pictures, attributes = np.split(embeddings.astype(np.float32), [len(bank.pictures)])
+        return bank, pictures, attributes
 
     def action_bank(self) -> Bank:
         """Returns the bank with the actions that the model has learnt."""

@@ -1,6 +1,6 @@
 """Captioning, which gives finished entities a free sentence.
 
-an entity's boxes ─ cut from the source ─▶ frames ─ video-language model ─▶ answer ─ check ─▶ description
+an entity's crops ─ video-language model ─▶ answer ─ check ─▶ description
 """
 
 import time
@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tcam.captioning.config import DESCRIPTIONS
 from tcam.captioning.descriptions import MeasuredObject
 from tcam.captioning.pixels import VideoPixels
 from tcam.index.descriptions import Description
@@ -26,6 +27,7 @@ from tcam.stages.extract import shared_decoder
 from tcam.stages.faults import RetryableError, guarded
 from tcam.types import Row
 from tcam.video.isolated import DecoderProcess
+from tcam.video.jpeg import decode_jpeg
 
 ENTITIES_IN_A_JOB = 4  # they share the decoding, and are what an interruption loses in each worker
 ENTITY_COLUMNS = ["video_id", "entity_id", "category", "start_s", "end_s"]
@@ -84,15 +86,27 @@ class Caption:
         boxes = _read(job.staged, "boxes", None, time_s=span_s)
         expressions = _read(job.staged, "expressions", EXPRESSION_COLUMNS, start_s=span_s)
         objects = [_measured(entity, boxes, expressions) for entity in job.entities]
-        cuts = [measured.cuts((video["width"], video["height"])) for measured in objects]
+        crops = _read(job.staged, "crops", None, time_s=span_s)
+        stored = [_largest_crops(entity, crops) for entity in job.entities]
+
+        size = video["width"], video["height"]
+        cuts = [[] if own else measured.cuts(size) for measured, own in zip(objects, stored, strict=True)]
         pixels = VideoPixels(video, job.staged.file_of, self._choice.settings, self._decoder)
-        images = iter(pixels.cut([cut for own in cuts for cut in own]))
-        return [(measured, [next(images) for _ in own]) for measured, own in zip(objects, cuts, strict=True)]
+        images = iter(pixels.cut([cut for own in cuts for cut in own]) if any(cuts) else [])
+        frames = [own or [next(images) for _ in own_cuts] for own, own_cuts in zip(stored, cuts, strict=True)]
+        return list(zip(objects, frames, strict=True))
+
+
+def _largest_crops(entity: Row, all_crops: pa.Table) -> list[np.ndarray]:
+    """Returns them in the order of time."""
+    crops = all_crops.filter(pc.field("entity_id") == entity["entity_id"]).to_pylist()
+    largest = sorted(crops, key=lambda crop: crop["y0"] - crop["y1"])[: DESCRIPTIONS.frames]
+    return [decode_jpeg(crop["jpeg"]) for crop in sorted(largest, key=itemgetter("time_s"))]
 
 
 def _read(staged: StagedVideo, table: str, columns: list[str] | None, **bounds: tuple[float, float]) -> pa.Table:
     schema = schema_of(table, columns)
-    if not dict(staged.row["n_rows"])[table]:
+    if not dict(staged.row["n_rows"]).get(table):
         return schema.empty_table()
     parts = rows_of_video(staged.file_of(table, staged.row), schema, staged.video_id, **bounds)
     return pa.concat_tables([schema.empty_table(), *parts])

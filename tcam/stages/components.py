@@ -8,6 +8,7 @@ import numpy as np
 from tcam.captioning.actions.evidence import EvidenceGatherer
 from tcam.captioning.actions.recogniser import ActionRecogniser
 from tcam.captioning.appearance import with_appearances
+from tcam.captioning.attributes import AttributeReader
 from tcam.captioning.captioner import Captioner
 from tcam.captioning.classifier import ZeroShotClassifier
 from tcam.captioning.factored import FactoredCaptioner
@@ -19,6 +20,7 @@ from tcam.grounding.zero_shot import ZeroShotScorer
 from tcam.models.encoders import load_encoder
 from tcam.models.motion.bodies import ActionModel
 from tcam.models.motion.network import MotionModel
+from tcam.models.video_encoders import build_video_encoder
 from tcam.paper.combined import CombinedCaptioner
 from tcam.paper.flat import FlatCaptioner
 from tcam.paper.network import AlignedModel
@@ -60,7 +62,8 @@ class Components:
         assert name, "choose_annotation gives an action model to every index that says actions"
         model = cast(ActionModel, load_model(self.config.read_model(name)))
         bank, pictures, _ = self._actions
-        return ActionRecogniser(EvidenceGatherer(model, self.encoder, self.device), bank, pictures)
+        gatherer = EvidenceGatherer(model, self.encoder, self.device)
+        return ActionRecogniser(gatherer, bank, pictures, build_video_encoder(self.settings, self.device))
 
     @cached_property
     def scorer(self) -> SentenceScorer:
@@ -96,8 +99,9 @@ class Components:
 
     @cached_property
     def _factored(self) -> FactoredCaptioner:
-        classifier = ZeroShotClassifier(*self.config.read_subjects(), clothes=self._actions[2])
-        return FactoredCaptioner(self._motion, classifier, self.recogniser, self.settings)
+        bank, _, embeddings = self._actions
+        attributes = AttributeReader(bank, embeddings)
+        return FactoredCaptioner(self._motion, self._classifier, attributes, self.recogniser, self.settings)
 
     @cached_property
     def _classifier(self) -> ZeroShotClassifier:

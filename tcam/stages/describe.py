@@ -11,12 +11,16 @@ from collections.abc import Iterator, Sequence
 import pyarrow.compute as pc
 
 from tcam.captioning.config import ENTITIES
-from tcam.captioning.entities import Entity, Extension
+from tcam.captioning.crops import Cropper
+from tcam.captioning.entities import Entity
+from tcam.captioning.expressions import Extension
 from tcam.captioning.features import ClipFeatures
+from tcam.captioning.pixels import VideoPixels
 from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Sighting
 from tcam.captioning.template import CaptionTemplate
 from tcam.index.chunks import Chunks
+from tcam.index.crops import published_crops
 from tcam.index.descriptions import EarlierDescriptions, published_entities
 from tcam.paper.linking import SentenceLinker
 from tcam.stages.components import Components
@@ -25,6 +29,7 @@ from tcam.stages.rows import (
     CameraHistory,
     StillBoxes,
     action_rows,
+    crop_rows,
     entity_row,
     expression_row,
     region_rows,
@@ -33,16 +38,21 @@ from tcam.stages.rows import (
 from tcam.tracking.masks.regions import Refine
 from tcam.tracking.stored import StoredInstances
 from tcam.types import ExtractedClip, Instance, Row
+from tcam.video.isolated import DecoderProcess
 
 Rows = Iterator[tuple[str, list[Row]]]  # each lot with the name of its table
 
 
-def stage_sightings(parts: Components, chunks: Chunks, number: int) -> None:
-    refine = parts.refiner.for_video(chunks.staged.row)
+def stage_sightings(parts: Components, chunks: Chunks, number: int, decoder: DecoderProcess) -> None:
+    staged = chunks.staged
+    refine = parts.refiner.for_video(staged.row)
     stored = StoredInstances(chunks.movers_file, *chunks.spans_s[number]) if chunks.has_tracker else None
+    pixels = VideoPixels(staged.row, staged.file_of, parts.settings, decoder)
+    cropper = Cropper(pixels, published_crops(staged, *chunks.spans_s[number]))
     by_clip = []
     for clip in chunks.clips(number):
-        sightings = describe_clip(parts, clip, stored.of(clip) if stored else [], refine)
+        instances = cropper.with_pictures(clip, stored.of(clip)) if stored else []
+        sightings = describe_clip(parts, clip, instances, refine)
         by_clip.append([dump_sighting(sighting) for sighting in sightings])
     chunks.add_described(number, by_clip)
 
@@ -53,7 +63,8 @@ def describe_clip(parts: Components, clip: ExtractedClip, instances: list[Instan
     said = parts.captioner.caption(clip, instances, refine)
     numbers = {sighting.track.number for sighting in said if sighting.track}
     others = [instance for instance in instances if instance.track and instance.track.number not in numbers]
-    return said + [Sighting.of(clip, instance, refine) for instance in others]
+    sightings = said + [Sighting.of(clip, instance, refine) for instance in others]
+    return [sighting.with_looks(clip, parts.encoder) for sighting in sightings]
 
 
 def stage_findings(parts: Components, chunks: Chunks) -> None:
@@ -91,29 +102,39 @@ class Findings:
         by_number = {sighting.track.number: sighting for sighting in sightings if sighting.track}
         by_number |= self._linker.numbered([sighting for sighting in sightings if not sighting.track])
 
-        extensions: list[Extension] = []
-        actions = []
         boxes = []
+        crops = []
+        final = {entity: entity.release() for number, entity in self._open.items() if number not in by_number}
         for number, sighting in sorted(by_number.items()):
             if number not in self._open:
-                self._open[number] = Entity(self._id_of(number), sighting)
+                self._open[number] = Entity(self._id_of(number), sighting, self._parts.settings.min_score)
             entity = self._open[number]
             if entity.is_still:
                 self._still_boxes.add(entity, sighting)
             else:
                 boxes += self._boxes.leading_to(entity, sighting)
-            gained = entity.add(sighting, self._parts.search_embedder.embed(clip, sighting))
-            extensions += gained
-            actions += action_rows(self._shared | {"entity_id": entity.entity_id}, sighting, gained)
+                crops += crop_rows(self._video_id, entity, sighting)
+            final[entity] = entity.add(sighting, self._parts.search_embedder.embed(clip, sighting))
+        yield from self._extension_rows(final)
 
         movers = [entity for entity in self._open.values() if not entity.is_still]
+        relations = []
         for entity, event in self._parts.captioner.relations(movers, clip.field.times_s[0]):
-            extensions += entity.add_event(event)
+            relations += entity.add_event(event)
         self._template.remember(movers, clip.end_s)
-        yield "regions", region_rows(self._video_id, extensions)
-        yield "actions", actions
+        yield "regions", region_rows(self._video_id, relations)
         yield "boxes", boxes
+        yield "crops", crops
         yield from self.ended(clip.end_s)
+
+    def _extension_rows(self, by_entity: dict[Entity, list[Extension]]) -> Rows:
+        regions = []
+        actions = []
+        for entity, extensions in by_entity.items():
+            regions += region_rows(self._video_id, extensions)
+            actions += action_rows(self._video_id, entity, extensions)
+        yield "regions", regions
+        yield "actions", actions
 
     def ended(self, now_s: float) -> Rows:
         """An entity is put into words a while after its end, since its colour may have to tell it from a later one."""
@@ -130,7 +151,8 @@ class Findings:
             yield "still_objects", [self._camera.added_to(row)]
 
     def _entity_rows(self, entity: Entity) -> Rows:
-        entity.mark_waits()
+        yield from self._extension_rows({entity: entity.release()})
+        entity.settle()
         ids = self._shared | {"entity_id": entity.entity_id, "object_id": entity.entity_id}
         row = entity_row(entity, self._template.label(entity).name) | {"caption": self._template.narration(entity)}
         if entity.track and entity.track.carried_by is not None:
@@ -138,7 +160,8 @@ class Findings:
         if not entity.track and self._parts.config.finds_objects:
             row["moving_probability"] = 0.0  # the tracker has found nothing there
         yield "entities", [ids | row | self._descriptions.columns_for(row)]
-        yield "appearances", [ids | self._parts.search_embedder.row(entity.search_embedding)]
+        embedding = entity.looks.whole if entity.looks else entity.search_embedding
+        yield "appearances", [ids | self._parts.search_embedder.row(embedding)]
         expressions = []
         for expression in entity.expressions:
             row = ids | expression_row(expression) | self._template.words(entity, expression)

@@ -10,9 +10,11 @@ import numpy as np
 
 from tcam.captioning.classifier import Name
 from tcam.captioning.config import CAPTIONS, ENTITIES
-from tcam.captioning.entities import Entity, Expression, Extension
+from tcam.captioning.entities import Entity
+from tcam.captioning.expressions import Expression, Extension
 from tcam.captioning.search_embeddings import stored_vector
 from tcam.captioning.sightings import Observation, Sighting
+from tcam.captioning.template import attributes_of
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.tracking.classes import likeliest, likeliest_mover
 from tcam.tracking.config import MATCHING
@@ -88,45 +90,56 @@ class CameraHistory:
 
 
 def region_rows(video_id: str, extensions: list[Extension]) -> list[Row]:
-    return [
-        {
-            "video_id": video_id,
-            "expression_id": expression.expression_id,
-            "frame": observation.frame,
-            "time_s": observation.time_s,
-            **observation.region.columns(),
-        }
-        for expression, observations in extensions
-        for observation in observations
-        if observation.region
-    ]
+    rows = []
+    for extension in extensions:
+        ids = {"video_id": video_id, "expression_id": extension.expression.expression_id}
+        for observation in extension.observations:
+            if observation.region:
+                place = {"frame": observation.frame, "time_s": observation.time_s}
+                rows.append(ids | place | observation.region.columns())
+    return rows
 
 
-def action_rows(ids: Row, sighting: Sighting, extensions: list[Extension]) -> list[Row]:
-    """For the expressions that this sighting has extended."""
-    return [
-        ids
-        | {"expression_id": expression.expression_id, "start_s": own[0].time_s, "end_s": own[-1].end_s}
-        | {"actions": list(scores.probabilities), "probabilities": list(scores.probabilities.values())}
-        | stored_vector(scores.view)
-        | {"baseline": scores.baseline}
-        for expression, observations in extensions
-        for scores in sighting.action_scores
-        if (own := [each for each in observations if scores.first <= each.position < scores.stop])
-    ]
+def action_rows(video_id: str, entity: Entity, extensions: list[Extension]) -> list[Row]:
+    rows = []
+    for extension in extensions:
+        ids = {"video_id": video_id, "entity_id": entity.entity_id, "expression_id": extension.expression.expression_id}
+        for scores in entity.action_scores:
+            own = [seen for seen in extension.observations if scores.first_s <= seen.time_s <= scores.last_s]
+            if own:
+                row = ids | {"start_s": own[0].time_s, "end_s": own[-1].end_s, "baseline": scores.baseline}
+                row |= {"actions": list(scores.probabilities), "probabilities": list(scores.probabilities.values())}
+                rows.append(row | stored_vector(scores.view))
+    return rows
+
+
+def crop_rows(video_id: str, entity: Entity, sighting: Sighting) -> list[Row]:
+    by_position = {observation.position: observation for observation in sighting.observations}
+    rows = []
+    for crop in sighting.crops:
+        observation = by_position[crop.position]
+        row: Row = {"video_id": video_id, "entity_id": entity.entity_id}
+        row |= {"frame": observation.frame, "time_s": observation.time_s}
+        row |= dict(zip(BOX_COLUMNS, crop.window_px, strict=True))
+        rows.append(row | {"jpeg": crop.jpeg, "from_source": crop.from_source})
+    return rows
 
 
 def entity_row(entity: Entity, name: Name) -> Row:
     first_x, first_y = entity.first_observation.centre_px
     last_x, last_y = entity.recent[-1].centre_px
     right_px, down_px = entity.displacement_px
+    attributes = attributes_of(entity, name)
     return {
         "subject": name.subject,
         "label": name.label,
         "category": name.category,
         "detected_as": likeliest_mover(entity.labels),
         "moving_probability": entity.track.moving_probability if entity.track else None,
-        "colour": entity.colours.name,
+        "colour": attributes.colour,
+        "upper_colour": attributes.upper_colour,
+        "lower_colour": attributes.lower_colour,
+        "carrying": attributes.carrying,
         "subject_score": name.probability,
         "score": max((expression.score for expression in entity.expressions), default=0.0),
         "shot": entity.shot,

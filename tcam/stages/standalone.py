@@ -56,7 +56,7 @@ def describe_videos(
             caption = Caption(CaptionerChoice.of(settings), best_device(settings.device), decoder)
         config = choose_annotation(Index(folder), settings, model_file, loaded_bank, bank)
         extract = Extract(settings, best_device(settings.device))
-        annotator = cache(lambda: annotator_for(config))
+        annotator = cache(lambda: annotator_for(config, decoder))
         while queue:
             staged = extract_video(queue.popleft(), config.index, extract, decoder)
             if staged.row["status"] == "ok":
@@ -98,12 +98,12 @@ def extract_video(row: Row, index: Index, extract: Extract, decoder: DecoderProc
     return staged
 
 
-def annotator_for(config: AnnotationConfig) -> Annotate:
+def annotator_for(config: AnnotationConfig, decoder: DecoderProcess | None = None) -> Annotate:
     config.copy_in()
     device = best_device(config.settings.device)
     for texts, target in config.to_embed(sentences_too=config.uses_sentences):
         save_embeddings(load_encoder(config.settings, device), texts, target)
-    return Annotate(config, device)
+    return Annotate(config, device, decoder)
 
 
 def annotate_video(staged: StagedVideo, annotate: Annotate) -> StagedVideo:

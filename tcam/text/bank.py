@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from tcam.errors import UsageError
 from tcam.io.text import parse_yaml
-from tcam.text.english import GOING, Clause, lemmas, words_of
+from tcam.text.attributes import EMPTY_HANDED, LOWER_COLOURS, PAINTS, UPPER_COLOURS, Choices
+from tcam.text.english import GOING, Clause, lemmas, with_article, words_of
 
 BUILT_IN = "built-in"
 BUILT_IN_BANK = files("tcam") / "assets" / "bank.yaml"
@@ -122,6 +123,7 @@ class Bank(BaseModel):
     subjects: dict[Text, dict[Literal["common", "rare"], dict[Text, list[Text] | None]]]
     scenery: list[Text] = []
     clothes: list[Text] = []
+    carried: list[Text] = []
     actions: list[Action] = []
     motions: Annotated[list[Motion], Field(min_length=1)]
 
@@ -166,11 +168,26 @@ class Bank(BaseModel):
             pictures += action.pictures
         return list(dict.fromkeys(pictures))
 
+    @cached_property
+    def garment_choices(self) -> Choices:
+        return {garment: [f"a person in {with_article(garment)}"] for garment in self.clothes}
+
+    @cached_property
+    def carried_choices(self) -> Choices:
+        return {thing: [f"a person carrying {with_article(thing)}"] for thing in self.carried}
+
+    @cached_property
+    def attribute_pictures(self) -> list[str]:
+        pictures = []
+        for choices in (self.garment_choices, self.carried_choices, EMPTY_HANDED, UPPER_COLOURS, LOWER_COLOURS, PAINTS):
+            for own in choices.values():
+                pictures += own
+        return pictures
+
     @property
     def action_prompts(self) -> list[str]:
-        """The prompts for the pictures of the actions, then those for the clothes."""
-        clothes = [f"a person in {with_article(garment)}" for garment in self.clothes]
-        return [prompt_for(picture) for picture in self.pictures + clothes]
+        """The prompts for the pictures of the actions, then those for the attributes."""
+        return [prompt_for(picture) for picture in self.pictures + self.attribute_pictures]
 
     def with_actions(self, actions: list[Action]) -> "Bank":
         """Returns a bank that also has these actions. One that it already has for all its subjects is not added."""
@@ -230,11 +247,6 @@ def _require_unique(texts: list[str]) -> None:
 
 def prompt_for(thing: str) -> str:
     return f"a photo of {thing}."
-
-
-def with_article(noun: str) -> str:
-    article = "an" if noun[0].lower() in "aeiou" else "a"
-    return f"{article} {noun}"
 
 
 @cache

@@ -203,3 +203,8 @@ def modifying_verb(clause: Clause) -> str | None:
         if verb != word and may_be_noun(after):
             return verb
     return None
+
+
+def with_article(noun: str) -> str:
+    article = "an" if noun[0].lower() in "aeiou" else "a"
+    return f"{article} {noun}"

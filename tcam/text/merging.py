@@ -50,12 +50,14 @@ def merge_subjects(banks: Sequence[Bank]) -> Bank:
     subjects: list[Subject] = []
     scenery: list[str] = []
     clothes: list[str] = []
+    carried: list[str] = []
     actions: dict[str, Action] = {}
     motions: dict[str, Motion] = {}
     for bank in banks:
         subjects += bank.nouns
         scenery += bank.scenery
         clothes += bank.clothes
+        carried += bank.carried
         for action in bank.actions:
             actions[action.model_dump_json()] = action
         for motion in bank.motions:
@@ -64,6 +66,7 @@ def merge_subjects(banks: Sequence[Bank]) -> Bank:
         subjects=_subject_tree(subjects),
         scenery=list(dict.fromkeys(scenery)),
         clothes=list(dict.fromkeys(clothes)),
+        carried=list(dict.fromkeys(carried)),
         actions=list(actions.values()),
         motions=list(motions.values()),
     )

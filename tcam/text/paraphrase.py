@@ -5,12 +5,12 @@ Their embeddings are not enough: to an encoder, a cat that runs left is much lik
 
 from functools import lru_cache
 
+from tcam.text.attributes import COLOURS
 from tcam.text.motion import motions_in
 from tcam.text.sentences import parts_of
 
 ALIKE_ABOVE = 0.5  # the least cosine between the embeddings of two sentences with the same subject
 SYNONYMS_ABOVE = 0.85  # the least cosine if they have different words for the subject
-COLOURS = frozenset(("black", "white", "grey", "brown", "red", "orange", "yellow", "green", "blue", "purple", "pink"))
 
 
 def is_paraphrase(first: str, second: str, cosine: float) -> bool:
@@ -26,4 +26,4 @@ def is_paraphrase(first: str, second: str, cosine: float) -> bool:
 def _subject_and_colours(sentence: str) -> tuple[str, frozenset[str]]:
     subject = parts_of(sentence, ()).subject or ""
     words = sentence.replace("gray", "grey").split()
-    return subject.removesuffix("s"), COLOURS.intersection(words)
+    return subject.removesuffix("s"), frozenset(words).intersection(COLOURS)

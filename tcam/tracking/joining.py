@@ -8,6 +8,7 @@ from tcam.tracking.config import MATCHING
 from tcam.tracking.matching import Ends, match
 from tcam.tracking.movement import moving_probability
 from tcam.tracking.pieces import Piece
+from tcam.tracking.views import View, best_views
 from tcam.types import ObjectTrack
 
 
@@ -21,12 +22,14 @@ class _Life:
     labels: Counter[str] = field(default_factory=Counter)
     movement_logits: list[float] = field(default_factory=list)
     carried_s: Counter["_Life"] = field(default_factory=Counter)  # by each mount
+    views: list[View] = field(default_factory=list)
 
     def add(self, piece: Piece, mount: "_Life | None") -> None:
         self.end_s = float(piece.end.times_s[0])
         self.seen_s += piece.length_s
         self.labels.update(piece.labels)
         self.movement_logits += piece.movement_logits
+        self.views = best_views(self.views + piece.views)
         if mount:
             self.carried_s.update({mount: piece.length_s})
 
@@ -88,6 +91,7 @@ def _numbered(lives: list[_Life]) -> dict[_Life, ObjectTrack]:
             moving_probability=life.probability,
             end_s=life.end_s,
             carried_by=numbers[life.mount] if life.mount else None,
+            view_times_s=[time_s for time_s, _ in life.views],
         )
         for life in lives
     }

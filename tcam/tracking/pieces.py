@@ -17,6 +17,7 @@ from tcam.tracking.paths import Path
 from tcam.tracking.segmenter import MotionSegmenter
 from tcam.tracking.shot import Shot
 from tcam.tracking.tracker import Tracked, read_shot, track_shot
+from tcam.tracking.views import View, views_of
 from tcam.types import ExtractedClip, Instance
 
 
@@ -28,6 +29,7 @@ class Piece:
     labels: dict[str, float]
     movement_logits: list[float]  # one for each clip
     mount: int | None  # the place among the chunk's pieces of what it rides on
+    views: list[View]
 
     @property
     def length_s(self) -> float:
@@ -57,7 +59,8 @@ def track_chunk(
         shot, described = read_shot(list(shot_clips), segmenter)
         first = len(pieces)
         objects = dict(enumerate(track_shot(shot, described, segmenter), first))
-        pieces += [_piece(shot, tracked, first) for tracked in objects.values()]
+        paths = [tracked.path for tracked in objects.values()]
+        pieces += [_piece(shot, tracked, first, paths) for tracked in objects.values()]
         for number, clip in enumerate(shot.clips):
             present = {place: _presence(shot, tracked, number) for place, tracked in objects.items()}
             present = {place: presence for place, presence in present.items() if presence.boxes_px}
@@ -65,7 +68,7 @@ def track_chunk(
     return pieces, instances
 
 
-def _piece(shot: Shot, tracked: Tracked, first: int) -> Piece:
+def _piece(shot: Shot, tracked: Tracked, first: int, paths: list[Path]) -> Piece:
     return Piece(
         shot=shot.clips[0].shot,
         start=_end(shot, tracked.path, 1),
@@ -73,6 +76,7 @@ def _piece(shot: Shot, tracked: Tracked, first: int) -> Piece:
         labels=tracked.path.labels,
         movement_logits=list(tracked.movement_logits.values()),
         mount=None if tracked.mount is None else first + tracked.mount,
+        views=views_of(shot, tracked.path, paths),
     )
 
 

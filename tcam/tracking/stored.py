@@ -47,6 +47,7 @@ def with_tracks(rows: pa.Table, tracks: Sequence[ObjectTrack]) -> pa.Table:
         "moving_probability": [track.moving_probability for track in own],
         "last_s": [track.end_s for track in own],
         "carried_by": [track.carried_by for track in own],
+        "view_times_s": [track.view_times_s for track in own],
     }
     for name, values in columns.items():
         field = rows.schema.field(name)
@@ -81,6 +82,7 @@ def _instance(row: Row, clip: ExtractedClip) -> Instance:
         moving_probability=row["moving_probability"],
         end_s=row["last_s"],
         carried_by=row["carried_by"],
+        view_times_s=row["view_times_s"] or [],
     )
     masks = [decode_mask(counts, *clip.preview.size[::-1]) for counts in row["masks"]]
     return Instance(

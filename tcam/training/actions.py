@@ -11,7 +11,9 @@ from torch import Tensor, nn
 
 from tcam.captioning.actions.evidence import Evidence
 from tcam.captioning.classifier import ZeroShotClassifier
+from tcam.captioning.crops import Cropper
 from tcam.captioning.features import ClipFeatures
+from tcam.captioning.pixels import VideoPixels
 from tcam.config.settings import Settings, TrainSettings
 from tcam.datasets.actions import LabelledSpan
 from tcam.io.storage import digest, read_bytes, replace_bytes
@@ -21,6 +23,7 @@ from tcam.models.motion.layers import masked_mean
 from tcam.models.motion.losses import TEMPERATURE, global_loss, spatial_loss, total_loss
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
+from tcam.stages.extract import shared_decoder
 from tcam.stages.model_files import load_model
 from tcam.stages.track import track_in_memory
 from tcam.text.bank import Action
@@ -58,12 +61,14 @@ class PrepareActions:
     def __call__(self, job: tuple[Row, list[LabelledSpan]]) -> Iterator[tuple[LabelledSpan, PreparedSpan]]:
         video, spans = job
         index = self.config.index
+        cropper = Cropper(VideoPixels(video, index.file_of, self.config.settings, shared_decoder()), {})
         for clip in index.clips_of(video):
             times_s = clip.field.times_s
             during = [span for span in spans if span.start_s < clip.end_s and span.end_s > times_s[0]]
             if not during:
                 continue
-            instances = self.parts.look_at(self._instances(video, clip), ClipFeatures(clip, self.parts.encoder))
+            instances = cropper.with_pictures(clip, self._instances(video, clip))
+            instances = self.parts.look_at(instances, ClipFeatures(clip, self.parts.encoder))
             for span in during:
                 example = self._example(clip, instances, span, spans)
                 if not example:
@@ -102,7 +107,7 @@ class PrepareActions:
                 rows = np.concatenate([rows[::2], _spread(np.flatnonzero(~alike), STEPS // 2)])
             logits = np.full((STEPS, len(self.texts)), IMPOSSIBLE_LOGITS, np.float32)
             columns = [self.texts.index(text) for text in possible_texts]
-            logits[:, columns] = recogniser.logits(evidence, actions)[rows]
+            logits[:, columns] = recogniser.logits(evidence, actions, name)[rows]
             label = np.array([self.texts.index(action.text)])
             return {"features": evidence.features[rows], "logits": logits, "inside": inside[rows], "label": label}
         return None

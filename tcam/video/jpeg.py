@@ -12,3 +12,7 @@ def encode_jpeg(image: np.ndarray, quality: int = QUALITY) -> bytes:
     encoded = BytesIO()
     Image.fromarray(image).save(encoded, "JPEG", quality=quality)
     return encoded.getvalue()
+
+
+def decode_jpeg(data: bytes) -> np.ndarray:
+    return np.array(Image.open(BytesIO(data), formats=["JPEG"]))

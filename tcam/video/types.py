@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+from PIL import Image
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,13 +51,17 @@ class Cut:
 
     time_s: float
     window: tuple[float, ...]  # x0, y0, x1, y1 as shares of the picture, so that it fits a frame of any size
+    longest_px: int | None = None  # a larger part is shrunk to this
 
     def of(self, image: np.ndarray) -> np.ndarray:
         size = np.array(image.shape[1::-1])
         low, high = np.rint(np.reshape(self.window, (2, 2)) * size).astype(int)
         x0, y0 = low.clip(0, size - 1)
         x1, y1 = high.clip((x0 + 1, y0 + 1), size)
-        return image[y0:y1, x0:x1].copy()
+        part = Image.fromarray(image[y0:y1, x0:x1])
+        if self.longest_px:
+            part.thumbnail((self.longest_px, self.longest_px))
+        return np.array(part)
 
 
 OnDamage = Callable[[], None]  # called between frames, where something is missing or had to be made up

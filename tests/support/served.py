@@ -14,6 +14,7 @@ from tcam.io.weights import REVISIONS
 from tcam.models import sam2
 from tcam.models.detectors import transformers
 from tcam.models.encoders import siglip
+from tcam.models.video_encoders import xclip
 
 
 def _snapshot(repository, files):
@@ -46,6 +47,7 @@ DOWNLOADS = {
     "SigLIP": lambda: _snapshot(Settings().encoder_weights, siglip.FILES),
     "SAM 2": lambda: _snapshot(Settings().mask_weights, sam2.FILES),
     "DETR": lambda: _snapshot(Settings().detector_weights, transformers.FILES),
+    "X-CLIP": lambda: _snapshot(Settings().video_encoder_weights, xclip.FILES),
     "CLIP": _clip,
     "SmolVLM2": _smolvlm2,
 }

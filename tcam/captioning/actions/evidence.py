@@ -10,6 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from tcam import boxes
 from tcam.captioning.actions.config import EVIDENCE
 from tcam.captioning.box_path import BoxPath
+from tcam.captioning.crops import following_cuts
 from tcam.models.encoders import Encoder
 from tcam.models.motion.bodies import WIDTH, ActionModel
 from tcam.models.points.bodies import BodyTracks, mirror_tracks, track_body
@@ -25,9 +26,21 @@ class Evidence:
     sides_per_s: np.ndarray  # (T,)
     views: np.ndarray  # (V, D) embeddings of length one
     view_rows: np.ndarray  # (T,) the nearest of them
-    is_cropped: bool
+    close_ups: list[list[np.ndarray]]  # the frames around each view. There are none if the views are not crops
     motions: np.ndarray | None = None  # (T, body motions) probabilities
     descriptors: np.ndarray | None = None  # (T, WIDTH)
+
+    @property
+    def is_cropped(self) -> bool:
+        return bool(self.close_ups)
+
+    @property
+    def clarity(self) -> float:
+        return 1.0 if self.is_cropped else EVIDENCE.uncropped_clarity
+
+    @property
+    def step_s(self) -> float:
+        return float(np.median(np.diff(self.path.times_s)))
 
     @property
     def features(self) -> np.ndarray:
@@ -51,8 +64,8 @@ class EvidenceGatherer:
         boxes_px = path.boxes_px * np.tile(scale, 2)
         length_px = float(np.median(boxes.sizes(boxes_px).max(axis=1)))
         has_body = bool(is_person and instance.labels and length_px >= EVIDENCE.min_body_px)
-        may_crop = length_px >= (EVIDENCE.crop_person_px if is_person else EVIDENCE.crop_other_px)
-        if not (instance.moves or (has_body and may_crop)):
+        is_large = length_px >= (EVIDENCE.crop_person_px if is_person else EVIDENCE.crop_other_px)
+        if not (instance.moves or (has_body and (is_large or instance.close_ups))):
             return None
         kept, tracks = _tracks(clip, path, boxes_px, scale) if has_body else (path.positions, None)
         restless = np.count_nonzero(tracks.unrest > EVIDENCE.restless_sides_s) if tracks else 0
@@ -61,13 +74,14 @@ class EvidenceGatherer:
 
         body = self._read(tracks, np.searchsorted(kept[1:-1], path.positions, "right")) if tracks else {}
         is_glimpse = np.ptp(path.times_s) < min(EVIDENCE.glimpse_s, np.ptp(clip.field.times_s) / 2)
-        is_idle = not instance.moves and length_px < EVIDENCE.crop_other_px and _is_idle(body["motions"])
-        if not instance.moves and (is_glimpse or is_idle):
+        is_plain = bool(body) and _is_plain(body["motions"])
+        if not instance.moves and (is_glimpse or (is_plain and length_px < EVIDENCE.crop_other_px)):
             return None
         own = None if instance.appearance is None else _unit(instance.appearance)
-        is_cropped = may_crop and not is_glimpse
-        if is_cropped:
-            views, view_rows = self._crops(clip, path, boxes_px, body.get("motions"))
+        close_ups: list[list[np.ndarray]] = []
+        if not is_glimpse and (is_large or (instance.close_ups and not is_plain)):
+            close_ups, view_rows = _close_ups(clip, instance, path, body.get("motions"))
+            views, _ = self.encoder.encode_images([frames[len(frames) // 2] for frames in close_ups])
             views = _unit(views + EVIDENCE.keyframe_weight * (0 if own is None else own))
         else:
             setting = _unit(np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0))
@@ -81,7 +95,7 @@ class EvidenceGatherer:
             sides_per_s=np.append(speeds, speeds[-1]),
             views=views,
             view_rows=view_rows,
-            is_cropped=is_cropped,
+            close_ups=close_ups,
             **body,
         )
 
@@ -92,24 +106,23 @@ class EvidenceGatherer:
         found = {"descriptors": descriptors, "motions": self.model.body.motions(descriptors).softmax(dim=1)}
         return {name: values.cpu().numpy()[steps] for name, values in found.items()}
 
-    def _crops(
-        self, clip: ExtractedClip, path: BoxPath, boxes_px: np.ndarray, motions: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Returns a crop's embedding for each `crop_s` (one if the pose never changes), and each position's row."""
-        count = int(np.clip(round(np.ptp(path.times_s) / EVIDENCE.crop_s), 1, len(boxes_px)))
-        count = count if _pose_changes(boxes_px, motions, count) else 1
-        rows = np.arange(len(boxes_px)) * count // len(boxes_px)
-        size = np.array(clip.preview.size)
-        crops = []
-        for at in ((np.arange(count) + 0.5) / count * len(boxes_px)).astype(int):
-            sides = np.clip(round(EVIDENCE.crop_sides * boxes.sizes(boxes_px[at]).max()), 2, size)
-            x, y = np.rint(boxes.centres(boxes_px[at]) - sides / 2).clip(0, size - sides).astype(int)
-            crops.append(clip.preview.images[path.positions[at]][y : y + sides[1], x : x + sides[0]])
-        return self.encoder.encode_images(crops)[0], rows
+
+def _close_ups(
+    clip: ExtractedClip, instance: Instance, path: BoxPath, motions: np.ndarray | None
+) -> tuple[list[list[np.ndarray]], np.ndarray]:
+    """Returns frames for each `crop_s` (for all the time if the pose never changes), and each position's row."""
+    frames = instance.close_ups
+    if frames is None:
+        frames = {at: cut.of(clip.preview.images[at]) for at, cut in following_cuts(clip, instance).items()}
+    count = int(np.clip(round(np.ptp(path.times_s) / EVIDENCE.crop_s), 1, len(frames)))
+    count = count if _pose_changes(path.boxes_px, motions, count) else 1
+    parts = np.array_split(list(frames), count)
+    rows = np.searchsorted([part[0] for part in parts], path.positions, "right") - 1
+    return [[frames[at] for at in part] for part in parts], rows
 
 
-def _is_idle(motions: np.ndarray) -> bool:
-    """Returns whether a person who stays in place is idle. Parallax or a passer-by can make one seem to walk."""
+def _is_plain(motions: np.ndarray) -> bool:
+    """Returns whether a person only stands or gets about. Parallax or a passer-by can make one seem to walk."""
     return all(BODY_MOTIONS[motion] in ("still", "walk", "run") for motion in motions.argmax(axis=1))
 
 

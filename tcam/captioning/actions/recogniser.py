@@ -7,11 +7,13 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp, softmax
 
-from tcam.captioning.actions.config import EVIDENCE, RECOGNITION
+from tcam.captioning.actions import weighing
+from tcam.captioning.actions.config import RECOGNITION
 from tcam.captioning.actions.evidence import Evidence, EvidenceGatherer
 from tcam.captioning.classifier import Name
 from tcam.captioning.phases import runs_of
-from tcam.text.bank import BODY_MOTIONS, NO_ACTION, Action, Bank
+from tcam.models.video_encoders import VideoEncoder
+from tcam.text.bank import NO_ACTION, Action, Bank
 from tcam.types import ExtractedClip, Instance
 
 
@@ -26,8 +28,8 @@ class ActionSpan:
 class ActionScores:
     """Holds what search needs of one stretch of an object's time."""
 
-    first: int  # positions in the clip
-    stop: int
+    first_s: float  # the times of its first and last frames
+    last_s: float
     probabilities: dict[str, float]  # of the likeliest actions, best first
     view: np.ndarray  # (D,) its product with the embedding of any other action is that action's logit,
     baseline: float  # and this is the logit of all the bank's together
@@ -37,16 +39,18 @@ class ActionScores:
 class Recognition:
     spans: list[ActionSpan]  # in order, with gaps where no action is sure
     scores: list[ActionScores]
-    crop: np.ndarray | None = None  # the mean embedding of the object's crops
     has_body: bool = False
 
 
 class ActionRecogniser:
-    def __init__(self, gatherer: EvidenceGatherer, bank: Bank, embeddings: np.ndarray) -> None:
+    def __init__(
+        self, gatherer: EvidenceGatherer, bank: Bank, embeddings: np.ndarray, video_encoder: VideoEncoder | None = None
+    ) -> None:
         """`embeddings` has a row for each of `bank.pictures`."""
         self.gatherer = gatherer
         self.bank = bank
         self._embeddings = dict(zip(bank.pictures, embeddings, strict=True))
+        self._video_encoder = video_encoder
 
     def recognise(self, clip: ExtractedClip, instance: Instance, name: Name) -> Recognition:
         actions = self.bank.actions_of(name.subject, name.general, name.category)
@@ -55,50 +59,60 @@ class ActionRecogniser:
         evidence = self.gatherer.gather(clip, instance, name.category == "person")
         if evidence is None:
             return Recognition([], [])
-        logits = self.logits(evidence, actions) + self._learnt_logits(evidence, actions)
-        step_s = float(np.median(np.diff(evidence.path.times_s)))
-        spread = RECOGNITION.smoothing_s / step_s / 2
+        logits = self.logits(evidence, actions, name) + self._learnt_logits(evidence, actions)
+        spread = RECOGNITION.smoothing_s / evidence.step_s / 2
         chances = gaussian_filter1d(softmax(logits, axis=1), spread, axis=0, mode="nearest")
-        winners = best_path(np.log(chances + 1e-9), RECOGNITION.switch_s / step_s)
+        winners = best_path(np.log(chances + 1e-9), RECOGNITION.switch_s / evidence.step_s)
         first = int(evidence.path.positions[0])
-        shortest = min(RECOGNITION.min_action_s / step_s, len(winners))
+        shortest = min(RECOGNITION.min_action_s / evidence.step_s, len(winners))
         spans = []
-        scores = []
         for rows in runs_of(winners):
             action, probability = _likeliest(actions, chances[rows].mean(axis=0), evidence)
             is_said = action.text != NO_ACTION and (instance.moves or not action.is_gait)
-            lasts = shortest <= len(rows) <= (action.longest_s or np.inf) / step_s
-            if is_said and lasts and probability > _needed(action, evidence, rows):
+            lasts = shortest <= len(rows) <= (action.longest_s or np.inf) / evidence.step_s
+            if is_said and lasts and probability > RECOGNITION.say_probability:
                 spans.append(ActionSpan(range(first + rows.start, first + rows.stop), action, probability))
+        return Recognition(spans, self._scores(evidence, actions, chances, winners), evidence.motions is not None)
+
+    def logits(self, evidence: Evidence, actions: list[Action], name: Name) -> np.ndarray:
+        """Returns (T, actions) logits, without what has been learnt from a user's clips."""
+        terms = self.terms(evidence, actions)
+        logits = weighing.weigh(evidence, actions, terms)
+        if self._video_encoder and _is_worth_watching(evidence, actions, name, logits):
+            logits = weighing.weigh(evidence, actions, terms | self.video_terms(evidence, actions))
+        return logits
+
+    def terms(self, evidence: Evidence, actions: list[Action]) -> weighing.Terms:
+        cosines = {picture: evidence.views @ self._embeddings[picture] for picture in _pictures_of(actions)}
+        return weighing.terms_of(evidence, actions, _closest_pictures(actions, cosines))
+
+    def video_terms(self, evidence: Evidence, actions: list[Action]) -> weighing.Terms:
+        assert self._video_encoder is not None
+        pictures = _pictures_of(actions)
+        by_view = np.array([self._video_encoder.cosines(frames, pictures) for frames in evidence.close_ups])
+        cosines = dict(zip(pictures, by_view.T, strict=True))
+        return weighing.likeness_terms("video", evidence, actions, _closest_pictures(actions, cosines))
+
+    def _scores(
+        self, evidence: Evidence, actions: list[Action], chances: np.ndarray, winners: np.ndarray
+    ) -> list[ActionScores]:
+        """Search can compare a new action only with the views, so its rivals are weighed without the video too."""
+        rivals = logsumexp(weighing.weigh(evidence, actions, self.terms(evidence, actions)), axis=1)
+        views = weighing.WEIGHTS["picture"] * weighing.PER_COSINE * evidence.clarity * evidence.views
+        scores = []
         for rows in runs_of(winners * len(evidence.views) + evidence.view_rows):
             means = chances[rows].mean(axis=0)
-            view = self._views(evidence)[evidence.view_rows[rows.start]]
-            likeliest = {actions[row].text: float(means[row]) for row in np.argsort(-means)[: RECOGNITION.kept_actions]}
-            baseline = float(logsumexp(logits[rows], axis=1).mean() - _unknown_logit(evidence))
-            span = {"first": first + rows.start, "stop": first + rows.stop}
-            scores.append(ActionScores(**span, probabilities=likeliest, view=view, baseline=baseline))
-        crop = evidence.views.mean(axis=0) if evidence.is_cropped else None
-        return Recognition(spans, scores, crop, evidence.motions is not None)
-
-    def logits(self, evidence: Evidence, actions: list[Action]) -> np.ndarray:
-        """Returns (T, actions) logits, without what has been learnt from a user's clips."""
-        pictures = (np.array([self._embeddings[picture] for picture in action.pictures]) for action in actions)
-        likeness = np.column_stack([(self._views(evidence) @ embeddings.T).max(axis=1) for embeddings in pictures])
-        tracked = [row for row, action in enumerate(actions) if action.common and action.body]
-        if tracked and evidence.motions is not None:
-            # One picture hardly tells a walk from a run. It does tell either from golf.
-            best = likeness[:, tracked].max(axis=1, keepdims=True)
-            likeness[:, tracked] = best + RECOGNITION.tracked_picture_share * (likeness[:, tracked] - best)
-        columns = []
-        for action in actions:
-            fits = (evidence.sides_per_s >= action.slowest) & (evidence.sides_per_s <= (action.fastest or np.inf))
-            is_rare = not (action.common or _needs_no_sign(action))
-            prior = -RECOGNITION.wrong_speed_logits * ~fits - RECOGNITION.rare_logits * is_rare
-            columns.append(_body_logits(evidence, action) + prior)
-        return likeness[evidence.view_rows] + np.column_stack(columns)
-
-    def _views(self, evidence: Evidence) -> np.ndarray:
-        return RECOGNITION.picture_logits * (1 if evidence.is_cropped else EVIDENCE.uncropped_clarity) * evidence.views
+            likeliest = np.argsort(-means)[: RECOGNITION.kept_actions]
+            scores.append(
+                ActionScores(
+                    first_s=evidence.path.times_s[rows.start],
+                    last_s=evidence.path.times_s[rows.stop - 1],
+                    probabilities={actions[column].text: float(means[column]) for column in likeliest},
+                    view=views[evidence.view_rows[rows.start]],
+                    baseline=float(rivals[rows].mean() - weighing.unknown_logit(evidence)),
+                )
+            )
+        return scores
 
     @torch.inference_mode()
     def _learnt_logits(self, evidence: Evidence, actions: list[Action]) -> np.ndarray | float:
@@ -109,25 +123,21 @@ class ActionRecogniser:
         return added @ np.equal.outer(model.learnt.names, [action.text for action in actions])
 
 
-def _needs_no_sign(action: Action) -> bool:
-    """Returns whether moving is evidence enough for the action: a car that moves is driving."""
-    return action.is_gait and not action.looks
+def _pictures_of(actions: list[Action]) -> list[str]:
+    return list(dict.fromkeys(picture for action in actions for picture in action.pictures))
 
 
-def _body_logits(evidence: Evidence, action: Action) -> np.ndarray:
-    if evidence.motions is None:  # a picture alone does not show a jump or a fall
-        is_unseen = bool(action.body) and action.common and not action.is_gait
-        return np.full(len(evidence.view_rows), -2 * RECOGNITION.rare_logits * is_unseen)
-    if not action.body:
-        return np.full(len(evidence.view_rows), _unknown_logit(evidence) + RECOGNITION.rare_logits)
-    chances = evidence.motions[:, [BODY_MOTIONS.index(motion) for motion in action.body]].sum(axis=1)
-    return RECOGNITION.body_weight * np.log(chances + RECOGNITION.unlikely_probability)
+def _closest_pictures(actions: list[Action], cosines: dict[str, np.ndarray]) -> np.ndarray:
+    """Takes each picture's cosines with the V views, and returns (V, actions)."""
+    return np.column_stack([np.max([cosines[picture] for picture in action.pictures], axis=0) for action in actions])
 
 
-def _unknown_logit(evidence: Evidence) -> float:
-    """Returns the logit that an action gets beside its likeness, if nothing is known of it but its words."""
-    by_body = 0 if evidence.motions is None else RECOGNITION.body_weight * np.log(RECOGNITION.any_body_probability)
-    return float(by_body - RECOGNITION.rare_logits)
+def _is_worth_watching(evidence: Evidence, actions: list[Action], name: Name, logits: np.ndarray) -> bool:
+    """The video encoder is costly, so it sees only a person or an animal who may be doing more than travel."""
+    if not evidence.is_cropped or name.category not in ("person", "animal"):
+        return False
+    is_plain = [action.text == NO_ACTION or (action.is_gait and action.common) for action in actions]
+    return bool(softmax(logits, axis=1)[:, is_plain].sum(axis=1).mean() < RECOGNITION.plain_probability)
 
 
 def _likeliest(actions: list[Action], chances: np.ndarray, evidence: Evidence) -> tuple[Action, float]:
@@ -139,24 +149,6 @@ def _likeliest(actions: list[Action], chances: np.ndarray, evidence: Evidence) -
     elif not has_body and is_gait.any() and chances.max(where=~is_gait, initial=0) <= RECOGNITION.say_probability:
         chances = chances * is_gait + 1e-12
     return actions[int(chances.argmax())], float(chances.max() / chances.sum())
-
-
-def _needed(action: Action, evidence: Evidence, rows: range) -> float:
-    """Returns the probability above which the action is said."""
-    if not (evidence.is_cropped or action.is_gait):
-        return RECOGNITION.small_probability
-    travels = evidence.sides_per_s[rows].mean() > RECOGNITION.travel_sides_s
-    is_partial = len(rows) < RECOGNITION.whole_share * len(evidence.sides_per_s)
-    is_surprising = evidence.motions is not None and action.body != ["walk"] and (travels or is_partial)
-    is_surprising &= bool(action.body) or not action.is_gait  # the picture alone speaks for riding or skiing
-    if is_surprising:
-        return RECOGNITION.surprising_probability
-    fills_clip = len(rows) >= RECOGNITION.whole_share * len(evidence.path.field.times_s)
-    return (
-        RECOGNITION.whole_clip_probability
-        if fills_clip and evidence.motions is not None
-        else RECOGNITION.say_probability
-    )
 
 
 def best_path(log_probabilities: np.ndarray, switch_cost: float) -> np.ndarray:

@@ -13,6 +13,7 @@ import pytest
 import tcam as api
 from tcam.archive.content import content_id
 from tcam.datasets.drawn import FPS, film
+from tcam.video.jpeg import decode_jpeg
 from tcam.video.writing import write_mp4
 
 from formats.archive import RIGHTWARD
@@ -74,7 +75,7 @@ def test_the_model_sees_the_object_from_the_source_or_else_from_the_preview(inde
     shutil.rmtree(tmp_path / "archive")
     tcam("caption", index.root, MINE, "--where", "label = 'car'", "--limit=1", "--force")
     (sharp, prompt), (small, _) = plugin.asked
-    assert "It moves to the right." in prompt
+    assert "which moves to the right." in prompt
     assert len(sharp[0]) > len(small[0])
     for image in sharp + small:
         assert (image[..., 0].astype(int) - image[..., 1] > 80).mean() > 0.05  # the car is red
@@ -135,6 +136,8 @@ def test_indexing_describes_new_objects_and_their_sentences_outlast_a_new_annota
     tcam("annotate", tmp_path / "new", "--force")
     entities = pd.read_parquet(tmp_path / "new/entities")
     assert (entities.description.tolist(), entities.described_by.tolist(), len(plugin.asked)) == (SAID[:1], ["mine"], 1)
+    crops = pd.read_parquet(tmp_path / "new/crops")
+    assert all(any(np.array_equal(image, decode_jpeg(jpeg)) for jpeg in crops.jpeg) for image in plugin.asked[0][0])
     assert api.describe(video, settings={"captioner": "mine"}).entities.description.tolist() == SAID[:1]
 
 

@@ -34,10 +34,21 @@ class Seeing:
         return np.tile(self.embedding, (len(images), 1)), None
 
 
-def recognised(clip, instance, picture=None, name=PERSON):
+class Watching:
+    def __init__(self, picture):
+        self.picture = picture
+        self.times_asked = 0
+
+    def cosines(self, frames, texts):
+        self.times_asked += 1
+        return 0.12 * np.isin(texts, [self.picture])
+
+
+def recognised(clip, instance, picture=None, name=PERSON, video_encoder=None):
     model = load_model(ModelFile.starter_actions())
     encoder = Seeing(picture)
-    recogniser = ActionRecogniser(EvidenceGatherer(model, encoder, "cpu"), BANK, np.eye(len(BANK.pictures) + 1)[:-1])
+    embeddings = np.eye(len(BANK.pictures) + 1)[:-1]
+    recogniser = ActionRecogniser(EvidenceGatherer(model, encoder, "cpu"), BANK, embeddings, video_encoder)
     return recogniser.recognise(clip, replace(instance, appearance=encoder.embedding), name)
 
 
@@ -67,6 +78,18 @@ def test_the_picture_tells_an_action_that_a_user_has_added_and_without_it_nothin
     assert "knitting" not in said(clip, instance)
 
 
+def test_the_video_tells_an_action_that_no_single_picture_shows():
+    clip, instance = person_clip("other", 0)
+    assert said(clip, instance, video_encoder=Watching("a person knitting")) == ["knitting"]
+
+
+def test_the_video_encoder_is_not_spent_on_a_plain_walker_or_on_a_car():
+    watching = Watching("a person knitting")
+    assert said(*person_clip("walk", 0), "a person walking", video_encoder=watching) == ["walking"]
+    assert said(*person_clip("walk", 0), name=Name("car", "car", "vehicle"), video_encoder=watching) == ["driving"]
+    assert watching.times_asked == 0
+
+
 def test_a_person_who_stands_still_does_nothing():
     people = (person_clip("still", seed) for seed in range(5))
     assert [said(clip, replace(instance, moves=False)) for clip, instance in people] == [[]] * 5
@@ -75,7 +98,8 @@ def test_a_person_who_stands_still_does_nothing():
 def test_the_scores_cover_the_objects_time_once_and_are_probabilities():
     clip, instance = person_clip("bend", 1)
     scores = recognised(clip, instance).scores
-    assert [at for each in scores for at in range(each.first, each.stop)] == list(instance.boxes_px)
+    times_s = clip.field.times_s.tolist()
+    assert [time_s for own in scores for time_s in times_s if own.first_s <= time_s <= own.last_s] == times_s
     for chances in (list(each.probabilities.values()) for each in scores):
         assert chances == sorted(chances, reverse=True)
         assert 0.5 < sum(chances) <= 1.001
@@ -140,13 +164,11 @@ def test_an_object_gets_a_second_crop_only_if_its_pose_changes_and_none_for_a_gl
     assert crops_of(lambda t: [0, 0, 50, 100] if t < 0.8 else None) == 0
 
 
-@pytest.mark.parametrize(("seen_share", "expected"), [(1, ["knitting"]), (0.7, [])])
-def test_a_winner_with_under_half_of_the_probability_is_said_only_of_a_whole_clip(monkeypatch, seen_share, expected):
-    def logits(recogniser, evidence, actions):
-        chances = [{"knitting": 0.45, "sweeping": 0.3, "moving": 0.25}.get(each.text, 1e-9) for each in actions]
-        return np.tile(np.log(chances), (len(evidence.view_rows), 1))
+@pytest.mark.parametrize(("probability", "expected"), [(0.55, ["knitting"]), (0.45, [])])
+def test_a_winner_is_said_only_if_it_is_more_likely_right_than_wrong(monkeypatch, probability, expected):
+    def logits(recogniser, evidence, actions, name):
+        known = {"knitting": probability, "sweeping": 0.3, "moving": 0.7 - probability}
+        return np.tile(np.log([known.get(action.text, 1e-9) for action in actions]), (len(evidence.view_rows), 1))
 
     monkeypatch.setattr(ActionRecogniser, "logits", logits)
-    clip, instance = person_clip("still", 0)
-    seen = dict(list(instance.boxes_px.items())[: round(seen_share * len(clip.frames))])
-    assert said(clip, replace(instance, boxes_px=seen)) == expected
+    assert said(*person_clip("still", 0)) == expected

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcam.captioning.descriptions import MeasuredObject
-from tcam.captioning.pixels import square_around
+from tcam.captioning.pixels import cut_at, square_px
 from tcam.text.padding import MAX_CHARACTERS, first_sentence
 
 
@@ -62,7 +62,7 @@ def test_a_sentence_that_contradicts_the_track_is_dropped(known, answer, is_kept
 
 
 def test_the_model_is_told_the_measured_motion():
-    assert "It moves to the left, then toward the camera." in measured(directions=["left", "left", "toward"]).prompt
+    assert "which moves to the left, then toward the camera." in measured(directions=["left", "left", "toward"]).prompt
 
 
 def test_a_whole_view_is_chosen_before_a_larger_one_that_is_cut_off():
@@ -73,8 +73,8 @@ def test_a_whole_view_is_chosen_before_a_larger_one_that_is_cut_off():
 @given(st.floats(0, 630), st.floats(0, 350), st.floats(0, 640), st.floats(0, 360), st.floats(1, 3))
 def test_a_window_lies_in_the_picture_and_holds_its_box(x, y, width, height, scale):
     box_px = np.array([x, y, min(640, x + width), min(360, y + height)])
-    cut = square_around(0, box_px, scale, (640, 360))
+    cut = cut_at(0, square_px(box_px, scale, (640, 360)), (640, 360))
     window_px = np.multiply(cut.window, (640, 360, 640, 360))
     assert (window_px[:2] <= box_px[:2] + 0.01).all() and (window_px[2:] >= box_px[2:] - 0.01).all()
     assert min(cut.window) >= 0 and max(cut.window) <= 1 + 1e-9
-    assert cut.of(np.zeros((36, 64, 3))).size
+    assert cut.of(np.zeros((36, 64, 3), np.uint8)).size

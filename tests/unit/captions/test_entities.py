@@ -4,9 +4,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tcam.captioning.colours import Colours
 from tcam.captioning.entities import Entity
+from tcam.captioning.looks import Looks
 from tcam.captioning.relations import relations_among
 from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Event, Observation, Sighting
@@ -14,7 +17,7 @@ from tcam.paper.linking import SentenceLinker
 from tcam.stages.rows import BoxRows
 from tcam.text.bank import AT_REST, Caption, Motion
 from tcam.tracking.masks.regions import Region
-from tcam.types import ObjectTrack
+from tcam.types import Crop, ObjectTrack
 
 TRACK = ObjectTrack(number=0, labels={"car": 3.0}, moving_probability=0.9, end_s=4.0)
 
@@ -71,7 +74,7 @@ def told(*sightings):
     entity = Entity("v-0", sightings[0])
     for seen in sightings:
         entity.add(seen, np.ones(2))
-    entity.mark_waits()
+    entity.settle()
     return [(expression.phrase.text, expression.start_s, expression.end_s) for expression in entity.expressions]
 
 
@@ -80,9 +83,56 @@ def test_one_way_is_one_expression_however_each_clip_words_it():
         saying(sighting(0, 0), "moving"),
         saying(sighting(2, 100), "walking right", "right", "walking"),
         saying(sighting(4, 200), "moving slowly to the right", "right"),
-        saying(sighting(6, 300), "running right", "right", "running"),
-        saying(sighting(8, 400, -50), "running left", "left", "running"),
+        saying(sighting(6, 300, 120), "running right", "right", "running"),
+        saying(sighting(8, 540, -120), "running left", "left", "running"),
     ) == [("walking right", 0, 6), ("running right", 6, 8), ("running left", 8, 10)]
+
+
+def scoring(found, score):
+    return replace(found, events=[replace(event, score=score) for event in found.events])
+
+
+@given(st.lists(st.sampled_from([0.1, 0.8]), min_size=1, max_size=5))
+def test_a_way_is_stored_whole_if_any_clip_is_sure_of_it_and_else_not_at_all(scores):
+    sightings = [scoring(sighting(2 * number, 100 * number), score) for number, score in enumerate(scores)]
+    entity = Entity("v-0", sightings[0], min_score=0.15)
+    extensions = [extension for seen in sightings for extension in entity.add(seen, np.ones(2))] + entity.release()
+    entity.settle()
+    is_sure = 0.8 in scores
+    assert [(own.start_s, own.end_s, own.score) for own in entity.expressions] == is_sure * [(0, 2 * len(scores), 0.8)]
+    frames = [observation.frame for extension in extensions for observation in extension.observations]
+    assert frames == is_sure * list(range(20 * len(scores)))
+
+
+def test_a_moment_of_rest_at_the_start_of_a_clip_counts_only_after_a_rest():
+    later = saying(sighting(2, 100), "moving right", "right")
+    [travel] = later.events
+    rest = Event(phrase=AT_REST, score=0.5, observations=later.observations[:3], moving=False)
+    later = replace(later, events=[rest, replace(travel, observations=later.observations[3:])])
+    assert told(saying(sighting(0, 0), "moving right", "right"), later) == [("moving right", 0, 4)]
+    after_a_rest = told(saying(sighting(0, 0, px_s=0), "standing still"), later)
+    assert after_a_rest == [("standing still", 0, 2.3), ("moving right", 2.3, 4)]
+
+
+def with_speeds(found, speeds_px_s):
+    observations = [
+        replace(observation, in_scene_px_s=np.array([speed, 0.0]))
+        for observation, speed in zip(found.observations, speeds_px_s, strict=True)
+    ]
+    return replace(found, observations=observations, events=[replace(found.events[0], observations=observations)])
+
+
+@given(st.integers(14, 26))
+def test_two_expressions_meet_where_the_velocity_changes_and_not_where_a_clip_ends(stop):
+    speeds_px_s = np.where(np.arange(40) < stop, 50, 0)
+    first = saying(with_speeds(sighting(0, 0), speeds_px_s[:20]), "moving right", "right")
+    second = saying(with_speeds(sighting(2, 100), speeds_px_s[20:]), "standing still")
+    entity = Entity("v-0", first)
+    extensions = entity.add(first, np.ones(2)) + entity.add(second, np.ones(2)) + entity.release()
+    moving, resting = entity.expressions
+    assert moving.end_s == pytest.approx(resting.start_s) == pytest.approx(stop / 10)
+    frames = [[observation.frame for observation in extension.observations] for extension in extensions]
+    assert frames == [list(range(stop)), list(range(stop, 40))]
 
 
 @pytest.mark.parametrize(
@@ -141,6 +191,9 @@ def test_a_sighting_comes_back_from_json():
     found = sighting(0, 0)
     sentence = Event(phrase=Caption("a car", "car", None, "", None), score=0.25, observations=found.observations[2:5])
     found = replace(found, appearance=np.arange(3, dtype=np.float32) / 3, events=[*found.events, sentence])
+    found = replace(found, crops=[Crop(position=1, window_px=(0, 1, 2, 3), jpeg=b"\xff\xd8", from_source=True)])
+    part = np.arange(3, dtype=np.float32) / 7
+    found = replace(found, looks=[Looks(whole=part, in_colour=part, upper=-part, lower=0 * part)])
     back = load_sighting(json.loads(json.dumps(dump_sighting(found))))
     np.testing.assert_equal(asdict(back), asdict(found))
     assert back.appearance.dtype == np.float32
