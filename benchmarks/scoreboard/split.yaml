@@ -34,3 +34,4 @@ quick:
   targets: [CAVIAR-Split, DTB70-Surfing06, UAV123-bike1, UAVDT-S0310]
   davis: [blackswan, dog, motocross-jump]
   scenes: [cars_1fps, insect, walkers_cross]
+  actions: [clip-01, clip-06, clip-73, clip-75, clip-82, clip-86, clip-88, clip-120]

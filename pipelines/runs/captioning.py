@@ -21,7 +21,7 @@ from tcam.models.captioners import CaptionerChoice
 from tcam.query.sql import FINDINGS, select
 from tcam.runs.captions import CaptionRun, entities_to_caption
 
-DEFAULT_CORE_S = 11.0  # for one object, with the default model. docs/captions.md has the measurement
+DEFAULT_CORE_S = 9.0  # for one object, with the default model. docs/captions.md has the measurement
 
 
 @dataclass(frozen=True, kw_only=True)

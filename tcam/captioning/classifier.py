@@ -94,7 +94,7 @@ class ZeroShotClassifier:
         if general not in ROAD_VEHICLES or families[family] < APPEARANCE.vehicle_probability:
             return name
         word = int(np.where(self._family == family, words, 0).argmax())
-        if words[word] > APPEARANCE.vehicle_probability:
+        if words[word] > APPEARANCE.specific_probability:
             return Name(self._nouns[word].noun, general, name.category, float(min(words[word], 1)), general)
         if general == name.general:
             return name

@@ -1,16 +1,12 @@
 """An expression is one thing that an entity does, from its true start to its true end, over any number of clips."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tcam.captioning.config import CAPTIONS, ENTITIES
 from tcam.captioning.sightings import Event, Observation, Relation
 from tcam.text.bank import AT_REST, Caption, Motion
-
-if TYPE_CHECKING:
-    from tcam.captioning.entities import Entity
 
 
 @dataclass(kw_only=True, eq=False)
@@ -23,7 +19,6 @@ class Expression:
     score: float = 0.0
     moving: bool = False
     action: str | None = None
-    other: "Entity | None" = None  # of a relation
     relevance: dict[int, float] = field(default_factory=dict)  # by track id
     is_travel: bool = False
     wording_rank: tuple[bool, bool, float] = (False, False, 0.0)  # of the event whose words it has

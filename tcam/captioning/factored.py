@@ -10,7 +10,7 @@ from tcam.captioning.actions.recogniser import ActionRecogniser, Recognition
 from tcam.captioning.attributes import AttributeReader
 from tcam.captioning.box_path import BoxPath
 from tcam.captioning.classifier import Name, ZeroShotClassifier
-from tcam.captioning.config import CAPTIONS, PHASES
+from tcam.captioning.config import CAPTIONS, ENTITIES, PHASES
 from tcam.captioning.entities import Entity
 from tcam.captioning.motion_encoder import MotionEncoder
 from tcam.captioning.motions import motions_to_say, phrase_of
@@ -85,10 +85,11 @@ class FactoredCaptioner:
             phrase = AT_REST
             if stretch.is_moving:
                 phrase = phrase_of(stretch.motions, stretch.action, name.subject, name.general)
+            score = float(FACTORED_SCORER.score(appearance, stretch.probability, confidence))
             yield Event(
                 phrase=phrase,
                 action=stretch.action.text if stretch.action else self._verb_among(stretch.motions, name),
-                score=float(FACTORED_SCORER.score(appearance, stretch.probability, confidence)),
+                score=score * stretch.action_probability,  # which is calibrated already
                 observations=observations,
                 moving=stretch.is_moving,
                 is_travel=stretch.is_travel,
@@ -113,7 +114,7 @@ class FactoredCaptioner:
         phases = list(self._phases(instance, path, possible))
         if not phases:
             phases = [Stretch(range(path.positions[0], path.positions[-1] + 1), CAPTIONS.rest_probability)]
-        phases = _with_travelling_rests_joined(phases, path)
+        phases = _with_travelling_rests_joined(_reaching_the_ends(phases, path), path)
         yield from with_actions(phases, recognition, path)
         acted = {at for span in recognition.spans if not span.action.is_gait for at in span.positions}
         yield from (each for each in self._changes(instance, phases) if acted.isdisjoint(each.positions))
@@ -148,6 +149,19 @@ class FactoredCaptioner:
 
     def _probabilities(self, instance: Instance, steps: range) -> np.ndarray:
         return self.motion.match([self.motion.embed(instance, steps)], self._phrases)[0]
+
+
+def _reaching_the_ends(phases: list[Stretch], path: BoxPath) -> list[Stretch]:
+    """An object that has no point tracks for a moment at a clip's edge, as behind a post, goes on as it does nearby."""
+    times_s = path.field.times_s
+    reaching = list(phases)
+    first = reaching[0].positions
+    if 0 < times_s[first.start] - path.times_s[0] <= ENTITIES.bridged_s:
+        reaching[0] = replace(reaching[0], positions=range(path.positions[0], first.stop))
+    last = reaching[-1].positions
+    if 0 < path.times_s[-1] - times_s[last.stop - 1] <= ENTITIES.bridged_s:
+        reaching[-1] = replace(reaching[-1], positions=range(last.start, path.positions[-1] + 1))
+    return reaching
 
 
 def _with_travelling_rests_joined(phases: list[Stretch], path: BoxPath) -> list[Stretch]:

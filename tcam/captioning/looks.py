@@ -31,7 +31,7 @@ class Looks:
         parts = [_own_pixels(mask, crop, clip.field.size)]
         parts += [_box_pixels(part_px, crop) for part_px in clothes_boxes_px(box_px, clip.field.height)]
         covers = np.array([cv2.resize(part, tokens.shape[1::-1], interpolation=cv2.INTER_AREA) for part in parts])
-        is_seen = covers.any(axis=(1, 2))
+        is_seen = covers.sum(axis=(1, 2)) > 0
         own, upper, lower = encoder.pool(tokens, covers + ATTRIBUTES.context_weight) * is_seen[:, None]
         whole = embedding + own
         is_in_colour = has_colour(clip.preview.images[crop.position])

@@ -18,9 +18,10 @@ TRAVEL_ASPECTS = frozenset({"across", "vertical", "depth", "speed"})
 @dataclass(frozen=True)
 class Stretch:
     positions: range
-    probability: float
+    probability: float  # of its motions
     motions: tuple[Motion, ...] = ()
     action: Action | None = None
+    action_probability: float = 1.0
 
     @property
     def is_moving(self) -> bool:
@@ -58,10 +59,10 @@ def with_actions(phases: list[Stretch], recognition: Recognition, path: BoxPath)
             travels = not recognition.has_body or abs(path.during(run).travel_sides[0]) > CAPTIONS.travel_sides
             motions = phase.motions[:1] if phase and travels else ()
             ways = [motion for motion in motions if motion.direction in SIDEWAYS]
-            yield Stretch(run, span.probability, tuple(ways), span.action)
+            yield Stretch(run, 1.0, tuple(ways), span.action, span.probability)
         elif phase and span_number >= 0 and _gets_about(phase, path):
             span = spans[span_number]
-            yield replace(phase, probability=phase.probability * span.probability, action=span.action)
+            yield replace(phase, action=span.action, action_probability=span.probability)
         elif phase:
             yield phase
 

@@ -43,6 +43,7 @@ class CaptionTemplate:
     def __init__(self, captioner: Captioner) -> None:
         self._captioner = captioner
         self._known: dict[str, Entity] = {}
+        self._others: WeakKeyDictionary[Expression, Entity] = WeakKeyDictionary()  # of the relations
         self._labels: WeakKeyDictionary[Entity, Label] = WeakKeyDictionary()
 
     def remember(self, entities: list[Entity], now_s: float) -> None:
@@ -51,8 +52,8 @@ class CaptionTemplate:
         self._known = recent | {entity.entity_id: entity for entity in entities}
         for entity in entities:
             for expression in entity.expressions:
-                if isinstance(expression.phrase, Relation) and expression.other is None:
-                    expression.other = self._known[expression.phrase.other_id]
+                if isinstance(expression.phrase, Relation) and expression not in self._others:
+                    self._others[expression] = self._known[expression.phrase.other_id]
 
     def label(self, entity: Entity) -> Label:
         """Returns the entity's label, which is fixed when first asked for so that all expressions agree on it."""
@@ -68,8 +69,7 @@ class CaptionTemplate:
             subject = phrase.subject or label.name.subject
             return {"text": phrase.text, "subject": subject, "motion": phrase.motion, "direction": phrase.direction}
         if isinstance(phrase, Relation):
-            assert expression.other is not None
-            motion = f"{phrase.name} {_object(self.label(expression.other), label)}"
+            motion = f"{phrase.name} {_object(self.label(self._others[expression]), label)}"
             details: dict[str, str | None] = {"relation": phrase.name.removesuffix(" with")}
         else:
             motion = phrase.text

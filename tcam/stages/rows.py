@@ -13,7 +13,7 @@ from tcam.captioning.config import CAPTIONS, ENTITIES
 from tcam.captioning.entities import Entity
 from tcam.captioning.expressions import Expression, Extension
 from tcam.captioning.search_embeddings import stored_vector
-from tcam.captioning.sightings import Observation, Sighting
+from tcam.captioning.sightings import Observation, Relation, Sighting
 from tcam.captioning.template import attributes_of
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.tracking.classes import likeliest, likeliest_mover
@@ -107,7 +107,7 @@ def action_rows(video_id: str, entity: Entity, extensions: list[Extension]) -> l
         for scores in entity.action_scores:
             own = [seen for seen in extension.observations if scores.first_s <= seen.time_s <= scores.last_s]
             if own:
-                row = ids | {"start_s": own[0].time_s, "end_s": own[-1].end_s, "baseline": scores.baseline}
+                row: Row = {**ids, "start_s": own[0].time_s, "end_s": own[-1].end_s, "baseline": scores.baseline}
                 row |= {"actions": list(scores.probabilities), "probabilities": list(scores.probabilities.values())}
                 rows.append(row | stored_vector(scores.view))
     return rows
@@ -173,7 +173,7 @@ def still_row(entity: Entity) -> Row:
 def expression_row(expression: Expression) -> Row:
     return {
         "expression_id": expression.expression_id,
-        "other_entity_ids": [expression.other.entity_id] if expression.other else [],
+        "other_entity_ids": [expression.phrase.other_id] if isinstance(expression.phrase, Relation) else [],
         "moving": expression.moving,
         "score": expression.score,
         "start_s": expression.start_s,

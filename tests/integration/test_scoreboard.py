@@ -6,7 +6,7 @@ from benchmarks.scoreboard.board import SCORERS, score_clips
 
 from support.commands import tcam
 
-pytestmark = [pytest.mark.needs("SigLIP"), pytest.mark.needs("DETR")]
+pytestmark = [pytest.mark.needs("SigLIP"), pytest.mark.needs("DETR"), pytest.mark.needs("X-CLIP")]
 
 # Each is under what was measured, by what another processor or another encoding of the clips can change.
 FLOORS = {
@@ -14,6 +14,7 @@ FLOORS = {
     "targets": {"followed": 0.3, "named": 0.25},
     "davis": {"J": 0.58, "subject": 0.66},
     "scenes": {"right": 1.0},
+    "actions": {"right": 0.5, "search_map": 0.8},
 }
 
 

@@ -27,7 +27,7 @@ class RecognitionConfig:
     smoothing_s: float = 0.25
     switch_s: float = 0.25  # a change of action has to be worth a nat for each this long
     min_action_s: float = 0.4
-    say_probability: float = 0.5
+    say_probability: float = 0.55  # above even odds, since a wrong action costs a user more than none
     kept_actions: int = 8  # the likeliest, which the table `actions` holds
 
 

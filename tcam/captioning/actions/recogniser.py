@@ -54,6 +54,8 @@ class ActionRecogniser:
 
     def recognise(self, clip: ExtractedClip, instance: Instance, name: Name) -> Recognition:
         actions = self.bank.actions_of(name.subject, name.general, name.category)
+        if instance.track and instance.track.carried_by is not None:  # pedalling looks like running
+            actions = [action for action in actions if not {"walk", "run"}.intersection(action.body)]
         if not actions:
             return Recognition([], [])
         evidence = self.gatherer.gather(clip, instance, name.category == "person")

@@ -45,8 +45,9 @@ def terms_of(evidence: Evidence, actions: list[Action], pictures: np.ndarray) ->
         return terms
 
     fitting = np.array([[motion in action.body for action in actions] for motion in BODY_MOTIONS])
-    terms["any_body"] = ~fitting.any(axis=0)
-    terms["body"] = np.log(evidence.motions @ fitting + RECOGNITION.unlikely_probability) * fitting.any(axis=0)
+    names_motions = np.array([bool(action.body) for action in actions])
+    terms["any_body"] = ~names_motions
+    terms["body"] = np.log(evidence.motions @ fitting + RECOGNITION.unlikely_probability) * names_motions
     terms["gait"] = np.array([action.is_gait and action.common for action in actions])
     terms["gait_with_travel"] = terms["gait"] * np.minimum(evidence.sides_per_s, 1)[:, None]
     if not evidence.is_cropped:

@@ -52,6 +52,7 @@ def test_forced_annotation_says_what_release_1_said(tmp_path):
     before, after = (
         pd.read_parquet(root / "expressions").set_index("expression_id") for root in (STORED / "index", copy)
     )
+    before["text"] = before.text.str.replace("meeting", "passing")  # as the changelog says of 0.2.0
     columns = ["text", "start_s", "end_s"]  # a later method scores otherwise, and may differ by two frames
     pd.testing.assert_frame_equal(before[columns].sort_index(), after[columns].sort_index(), atol=0.2)
 

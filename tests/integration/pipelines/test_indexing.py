@@ -318,8 +318,8 @@ def test_describe_takes_many_videos_and_builds_its_models_once(run, tmp_path, mo
 
 
 def test_a_fault_in_one_video_postpones_it_and_spares_the_others(run, copy, monkeypatch):
-    def failing(parts, chunks, number):
-        return 1 / 0 if "two" in chunks.staged.row["path"] else stage_sightings(parts, chunks, number)
+    def failing(parts, chunks, *more):
+        return 1 / 0 if "two" in chunks.staged.row["path"] else stage_sightings(parts, chunks, *more)
 
     monkeypatch.setattr("tcam.stages.annotate.stage_sightings", failing)
     assert "0810 two.mp4': ZeroDivisionError" in tcam("annotate", copy, "--set=min_score=0.2", status=1).stderr

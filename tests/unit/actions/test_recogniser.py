@@ -90,6 +90,13 @@ def test_the_video_encoder_is_not_spent_on_a_plain_walker_or_on_a_car():
     assert watching.times_asked == 0
 
 
+def test_a_rider_does_not_walk():
+    clip, instance = person_clip("walk", 0)
+    rider = replace(instance, track=replace(instance.track, carried_by=1))
+    assert said(clip, instance, "a person walking") == ["walking"]
+    assert "walking" not in said(clip, rider, "a person walking")
+
+
 def test_a_person_who_stands_still_does_nothing():
     people = (person_clip("still", seed) for seed in range(5))
     assert [said(clip, replace(instance, moves=False)) for clip, instance in people] == [[]] * 5
@@ -164,8 +171,8 @@ def test_an_object_gets_a_second_crop_only_if_its_pose_changes_and_none_for_a_gl
     assert crops_of(lambda t: [0, 0, 50, 100] if t < 0.8 else None) == 0
 
 
-@pytest.mark.parametrize(("probability", "expected"), [(0.55, ["knitting"]), (0.45, [])])
-def test_a_winner_is_said_only_if_it_is_more_likely_right_than_wrong(monkeypatch, probability, expected):
+@pytest.mark.parametrize(("probability", "expected"), [(0.6, ["knitting"]), (0.5, [])])
+def test_a_winner_is_said_only_if_it_is_clearly_more_likely_right_than_wrong(monkeypatch, probability, expected):
     def logits(recogniser, evidence, actions, name):
         known = {"knitting": probability, "sweeping": 0.3, "moving": 0.7 - probability}
         return np.tile(np.log([known.get(action.text, 1e-9) for action in actions]), (len(evidence.view_rows), 1))

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tcam.captioning.motions import motions_to_say, phrase_of, select_motions
 from tcam.config.settings import DiscoverySettings
 from tcam.grounding.scorer import Sentences, as_tensor
 from tcam.paper.discovery import discover
 from tcam.text.bank import built_in_bank
+from tcam.text.motion import motions_in
 
 from support.labelled import unit_vectors
 
@@ -33,6 +36,16 @@ def sentence(travel_sides, verb=None, **probabilities):
     action = next((each for each in BANK.actions if each.text == verb), None)
     phrase = phrase_of([BANK.motions[row] for row in motions_to_say(BANK.motions, scores, travel_sides, 3)], action)
     return phrase.text, phrase.direction
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 2**32), st.sampled_from([None, "walking", "driving"]))
+def test_the_column_direction_agrees_with_the_caption(seed, verb):
+    rng = np.random.default_rng(seed)
+    chances = {motion.text.replace(" ", "_"): rng.random() ** 4 for motion in BANK.motions}
+    text, direction = sentence(rng.normal(0, 3, 2).tolist(), verb, **chances)
+    said_ways = motions_in(text) & {"left", "right", "up", "down", "toward", "away"}
+    assert direction in said_ways if direction else not said_ways, text
 
 
 def test_a_stretch_gets_one_sentence_with_one_direction():

@@ -114,7 +114,7 @@ def test_a_new_setting_changes_an_id_only_once_it_leaves_its_default(index, monk
 
     extraction, annotation = before = ids(Settings())
     monkeypatch.setattr(settings, "LATER_EXTRACTION", {*settings.LATER_EXTRACTION, "gamma"})
-    monkeypatch.setattr(settings, "LATER_ANNOTATION", {"blur"})
+    monkeypatch.setattr(settings, "LATER_ANNOTATION", {*settings.LATER_ANNOTATION, "blur"})
     assert ids(Later()) == before
     assert [ids(Later(gamma=2))[0] != extraction, ids(Later(gamma=2))[1] == annotation] == [True, True]
     assert [ids(Later(blur=3))[0] == extraction, ids(Later(blur=3))[1] != annotation] == [True, True]

@@ -77,6 +77,6 @@ def test_a_newer_index_is_refused(tmp_path):
 
 @pytest.mark.parametrize("table", SCHEMAS)
 def test_the_manual_lists_every_column(table):
-    section = (ROOT / "docs/tables.md").read_text().split(f"## `{table}`")[1].split("\n## ")[0]
+    section = (ROOT / "docs/tables.md").read_text().split(f"## `{table}`")[1].split("\n#")[0]
     cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
     assert {"video_id", *re.findall(r"`(\w+)`", " ".join(cells))} == set(SCHEMAS[table].names)

@@ -25,11 +25,17 @@ def piece(start_s, x, px_s=50, seconds=2, shot=0, colours=GREY, labels=None, mou
         labels={"person": 8.0} if labels is None else labels,
         movement_logits=logits or [4.0 if px_s else -4.0],
         mount=mount,
+        views=[(start_s, float(x))],
     )
 
 
 def numbers(*chunks):
     return [[track.number for track in tracks] for tracks in join(chunks)]
+
+
+def test_an_object_keeps_its_best_views_of_all_chunks():
+    chunks = [[piece(2 * number, 300 + 100 * number)] for number in range(4)]
+    assert [tracks[0].view_times_s for tracks in join(chunks)] == 4 * [[6, 4, 2]]
 
 
 def test_a_mover_goes_on_into_the_next_chunk_even_if_it_outruns_its_own_box():
