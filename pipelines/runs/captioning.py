@@ -41,6 +41,8 @@ def caption(index: Index, overrides: Overrides, request: CaptionRequest) -> dict
     settings = overrides.over(stored, default)
     if settings.captioner == "none":
         raise UsageError("captioner=none writes no sentences. Choose transformers, openai or a plug-in.")
+    if settings.encoder_name != index.settings().encoder_name:
+        raise UsageError("Sentences are checked with the index's own encoder, so `tcam caption` cannot set another.")
     choice = CaptionerChoice.of(settings)
     if request.dry_run:
         entities = reads_whole(_chosen)(index, request)

@@ -158,6 +158,7 @@ class DescriptionConfig:
     frames: int = 2  # each costs as much as the whole answer does
     cut_off_share: float = 0.2  # of its size, which a view counts for if the picture's edge cuts the object off
     told_directions: int = 3
+    least_lead_logits: float = -2.0  # of a sentence over the noun that fits its object best
 
 
 CAPTIONS = CaptionConfig()

@@ -12,6 +12,8 @@ from tcam.captioning.pixels import cut_at, square_px
 from tcam.text.bank import built_in_bank
 from tcam.text.english import lemmas, words_of
 from tcam.text.padding import first_sentence
+from tcam.text.scoring import LOGIT_SCALE
+from tcam.types import Row
 from tcam.video.types import Cut
 
 WAYS = {
@@ -89,3 +91,9 @@ class MeasuredObject:
         categories = _MORE_PEOPLE | {subject.noun: subject.category for subject in built_in_bank().nouns}
         named = {categories.get(lemmas(word).get("NOUN", word)) for word in words_of(said)} - {None}
         return self.category in ("person", "vehicle") and bool(named) and self.category not in named
+
+
+def fits_appearance(embedding: np.ndarray, appearance: Row) -> bool:
+    """Says whether a sentence fits an entity's row of `appearances` nearly as well as the best plain noun does."""
+    vector = np.frombuffer(appearance["vector"], np.int8) * appearance["scale"]
+    return bool(LOGIT_SCALE * (embedding @ vector - appearance["baseline"]) > DESCRIPTIONS.least_lead_logits)

@@ -9,6 +9,7 @@ import numpy as np
 from tcam.captioning.config import RELATIONS
 from tcam.captioning.entities import Entity
 from tcam.captioning.sightings import Event, Relation
+from tcam.text.bank import Motion
 from tcam.tracking.classes import PERSON, likeliest_mover
 
 FOLLOWING = "following"
@@ -32,6 +33,8 @@ def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Ent
         name, during = pair.relation(from_s)
         if name is None or (pair.subject, name) in taken:
             continue
+        if name == MEETING and _ways(pair.subject) & _ways(pair.other):
+            continue  # two who go the same way in depth keep their places in the picture
         if name in (PASSING, MEETING, TOGETHER) and sure.index(pair.other) < sure.index(pair.subject):
             continue  # the row goes to the one that has come first, so that it is the same in every clip
         taken.add((pair.subject, name))
@@ -43,6 +46,12 @@ def relations_among(entities: list[Entity], from_s: float) -> Iterator[tuple[Ent
             observations=[observation for observation in pair.subject.recent if observation.time_s in times_s],
         )
         yield pair.subject, event
+
+
+def _ways(entity: Entity) -> set[str]:
+    """Returns the direction in which it travels all through the latest clip, if there is one."""
+    directions = {event.phrase.direction for event in entity.last.events if isinstance(event.phrase, Motion)}
+    return {direction for direction in directions if direction} if len(directions) == 1 else set()
 
 
 def _is_carried(entity: Entity) -> bool:

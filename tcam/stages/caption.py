@@ -16,13 +16,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.captioning.config import DESCRIPTIONS
-from tcam.captioning.descriptions import MeasuredObject
+from tcam.captioning.descriptions import MeasuredObject, fits_appearance
 from tcam.captioning.pixels import VideoPixels
+from tcam.config.settings import DEFAULT_CAPTIONER
 from tcam.index.descriptions import Description
 from tcam.index.parquet import rows_of_video
 from tcam.index.schemas import BOX_COLUMNS, schema_of
 from tcam.index.staging import StagedVideo
 from tcam.models.captioners import CaptionerChoice, VideoCaptioner
+from tcam.models.encoders import load_encoder
 from tcam.stages.extract import shared_decoder
 from tcam.stages.faults import RetryableError, guarded
 from tcam.types import Row
@@ -39,6 +41,13 @@ class CaptionJob:
     staged: StagedVideo
     entities: list[Row]  # with `ENTITY_COLUMNS`
     deadline: float = inf
+
+
+@dataclass(frozen=True)
+class Shown:
+    measured: MeasuredObject
+    frames: list[np.ndarray]
+    appearance: Row | None = None  # its row of `appearances`, if that has been made from crops
 
 
 def caption_jobs(videos: dict[str, StagedVideo], entities: list[Row], deadline: float = inf) -> list[CaptionJob]:
@@ -67,34 +76,41 @@ class Caption:
         if isinstance(shown, RetryableError):
             yield shown
             return
-        for entity, (measured, images) in zip(job.entities, shown, strict=True):
-            answer = guarded(job.staged.row, self._captioner.answer, images, measured.prompt)
-            if isinstance(answer, RetryableError):
-                yield answer
-                continue
-            yield Description(
-                video_id=entity["video_id"],
-                entity_id=entity["entity_id"],
-                text=measured.description(answer),
-                captioner=self._choice.settings.captioner_name,
-            )
+        for entity, own in zip(job.entities, shown, strict=True):
+            yield guarded(job.staged.row, self._describe, entity, own)
 
-    def _look(self, job: CaptionJob) -> list[tuple[MeasuredObject, list[np.ndarray]]]:
-        """Returns what is known of each entity, and its frames."""
+    def _describe(self, entity: Row, shown: Shown) -> Description:
+        settings = self._choice.settings
+        text = shown.measured.description(self._captioner.answer(shown.frames, shown.measured.prompt))
+        # The default model makes things up about an unclear object. A larger one may know more than the encoder does.
+        if text and shown.appearance and settings.captioner_name == DEFAULT_CAPTIONER:
+            [embedding] = load_encoder(settings, self._device).encode_texts([text])
+            text = text if fits_appearance(embedding, shown.appearance) else None
+        ids = {"video_id": entity["video_id"], "entity_id": entity["entity_id"]}
+        return Description(**ids, text=text, captioner=settings.captioner_name)
+
+    def _look(self, job: CaptionJob) -> list[Shown]:
         video = job.staged.row
         span_s = min(entity["start_s"] for entity in job.entities), max(entity["end_s"] for entity in job.entities)
         boxes = _read(job.staged, "boxes", None, time_s=span_s)
         expressions = _read(job.staged, "expressions", EXPRESSION_COLUMNS, start_s=span_s)
         objects = [_measured(entity, boxes, expressions) for entity in job.entities]
         crops = _read(job.staged, "crops", None, time_s=span_s)
+        appearances = _read(job.staged, "appearances", None)
         stored = [_largest_crops(entity, crops) for entity in job.entities]
 
         size = video["width"], video["height"]
         cuts = [[] if own else measured.cuts(size) for measured, own in zip(objects, stored, strict=True)]
         pixels = VideoPixels(video, job.staged.file_of, self._choice.settings, self._decoder)
         images = iter(pixels.cut([cut for own in cuts for cut in own]) if any(cuts) else [])
-        frames = [own or [next(images) for _ in own_cuts] for own, own_cuts in zip(stored, cuts, strict=True)]
-        return list(zip(objects, frames, strict=True))
+        shown = []
+        for entity, measured, own_crops, own_cuts in zip(job.entities, objects, stored, cuts, strict=True):
+            if own_crops:
+                [appearance] = appearances.filter(pc.field("entity_id") == entity["entity_id"]).to_pylist()
+                shown.append(Shown(measured, own_crops, appearance))
+            else:
+                shown.append(Shown(measured, [next(images) for _ in own_cuts]))
+        return shown
 
 
 def _largest_crops(entity: Row, all_crops: pa.Table) -> list[np.ndarray]:

@@ -33,6 +33,7 @@ def first_sentence(answer: str) -> str | None:
     elif "," in text:  # the model was cut short, so its last clause may be unfinished
         text = text.rpartition(",")[0]
     text = " ".join("".join(character if character.isprintable() else " " for character in text).split())
+    text = ", ".join(dict.fromkeys(text.split(", ")))  # a small model can get stuck on one clause
     text = _GUESS.sub("", _PLACE.sub("", _OPENING.sub("", text))).strip(' ,;:"”')
     if len(text.split()) < MIN_WORDS or _DANGLING.search(text):
         return None

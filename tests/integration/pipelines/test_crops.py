@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 
 from tcam import open_index
+from tcam.models.captioners.transformers import TransformersCaptioner
 from tcam.video.jpeg import decode_jpeg
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
 
-from support.commands import tcam
+from support.commands import tcam, tcam_json
 
 pytestmark = [pytest.mark.needs("DETR"), pytest.mark.needs("SigLIP"), pytest.mark.needs("X-CLIP")]
 
@@ -67,3 +68,14 @@ def test_annotating_again_needs_no_source_for_the_same_crops_and_looks(folder, t
     for table, columns in {"crops": None, "appearances": None, "entities": LOOKS}.items():
         before, after = (pd.read_parquet(root / table, columns=columns) for root in (folder / "index", index))
         pd.testing.assert_frame_equal(after, before)
+
+
+@pytest.mark.needs("SmolVLM2")
+@pytest.mark.parametrize(
+    ("answer", "kept"), [("A white van is driving down a road.", 1), ("A bicycle is going through a kitchen.", 0)]
+)
+def test_a_sentence_of_the_default_model_has_to_fit_the_crops(folder, tmp_path, monkeypatch, answer, kept):
+    index = shutil.copytree(folder / "index", tmp_path / "index")
+    monkeypatch.setattr(TransformersCaptioner, "answer", lambda *_: answer)
+    summary = tcam_json("caption", index, "--where", "label = 'van'", "--limit=1")
+    assert (summary["described"], summary["dropped"]) == (kept, 1 - kept)

@@ -26,6 +26,7 @@ def measured(category="vehicle", directions=("left",), rests=False, boxes_px=((1
         ("A woman in a coat runs, while a", "A woman in a coat runs."),
         ("**A 2.5 m boat sails.**", "A 2.5 m boat sails."),
         ("The man is likely a runner.", None),
+        ("A boat goes left, then on, then on, then on.", "A boat goes left, then on."),
         ("Car.", None),
         ("", None),
     ],

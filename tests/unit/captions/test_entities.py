@@ -15,7 +15,7 @@ from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Event, Observation, Sighting
 from tcam.paper.linking import SentenceLinker
 from tcam.stages.rows import BoxRows
-from tcam.text.bank import AT_REST, Caption, Motion
+from tcam.text.bank import AT_REST, UNDER_WAY, Caption, Motion
 from tcam.tracking.masks.regions import Region
 from tcam.types import Crop, ObjectTrack
 
@@ -145,7 +145,7 @@ def test_only_a_long_stop_on_the_way_is_a_wait(clips, word):
     assert {text for text, _, _ in told(*sightings)} == {"moving", word}
 
 
-def relations_of(label, *ways):
+def relations_of(label, *ways, phrase=UNDER_WAY):
     """Each way is where an object starts, and its speed."""
     track = replace(TRACK, labels={label: 3.0})
     entities = {}
@@ -153,7 +153,7 @@ def relations_of(label, *ways):
     for start_s in (0, 2, 4):
         for number, (x, px_s) in enumerate(ways):
             seen = sighting(start_s, x + px_s * start_s, px_s, track=track)
-            seen = replace(seen, events=[replace(seen.events[0], score=0.9)])
+            seen = replace(seen, events=[replace(seen.events[0], score=0.9, phrase=phrase)])
             entities.setdefault(number, Entity(f"v-{number}", seen)).add(seen, np.ones(2))
         found |= {
             (entity.entity_id, event.phrase.name) for entity, event in relations_among([*entities.values()], start_s)
@@ -166,6 +166,7 @@ def test_people_who_stand_together_meet_and_those_who_go_on_pass():
     assert relations_of("person", (0, 40), (240, -40)) == {("v-0", "passing")}
     assert relations_of("person", (100, 0), (300, 0)) == set()
     assert relations_of("car", (100, 0), (130, 0)) == set()
+    assert relations_of("person", (100, 0), (130, 0), phrase=Motion(text="walking away", direction="away")) == set()
 
 
 def test_the_frames_on_which_an_entity_was_hidden_get_boxes_on_the_straight_line():
