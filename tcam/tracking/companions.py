@@ -24,7 +24,7 @@ def merged(shot: Shot, paths: list[Path]) -> list[Path]:
 
 def is_part(path: Path, movers: list[Path]) -> bool:
     """Says whether it spends most of its time on these, as a limb, a shadow, a bag or a box around two people does."""
-    is_on_one = np.zeros(len(path.boxes_px), bool)
+    is_on_one = _objects_inside(path, movers) > 1
     for _, other, frames, ours, theirs in beside(path, movers):
         if not moves_by_itself(path.label) and (other.label or other.support > path.support):
             # What only motion shows beside a known object is its shadow, or an end that its box has missed.
@@ -39,6 +39,16 @@ def is_part(path: Path, movers: list[Path]) -> bool:
             continue
         is_on_one[frames.start - path.first : frames.stop - path.first] |= is_held
     return bool(is_on_one.mean() > TRACKING.part_share)
+
+
+def _objects_inside(path: Path, movers: list[Path]) -> np.ndarray:
+    """Counts the better supported movers of its kind in each of its boxes. A detector can be sure of a pair as one."""
+    counts = np.zeros(len(path.boxes_px), int)
+    for _, other, frames, ours, theirs in beside(path, movers):
+        if other.support > path.support and kind_of(path.label) == kind_of(other.label):
+            is_inside = boxes.share_inside(theirs, ours) > TRACKING.part_share
+            counts[frames.start - path.first : frames.stop - path.first] += is_inside
+    return counts
 
 
 def is_reflection(shot: Shot, path: Path, others: list[Path]) -> bool:

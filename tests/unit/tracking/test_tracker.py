@@ -68,6 +68,17 @@ def test_a_box_around_a_part_is_no_second_object():
     assert_followed(replace(clip, detections=both), ways)
 
 
+def test_a_sure_box_around_two_cars_that_pass_is_no_third_one():
+    ways = [going(40, 30, 30, size=(60, 30)), going(130, 64, -30, size=(60, 30))]
+    clip = detected(ways, labels=["car", "car"])
+    detections = dict(clip.detections)
+    for at in (15, 18, 21):
+        pair_px = detections[at].boxes_px
+        around_px = np.concatenate([pair_px[:, :2].min(axis=0), pair_px[:, 2:].max(axis=0)])
+        detections[at] = Detections(around_px[None], np.array(["train"]), np.array([0.99]))
+    assert sum(instance.is_mover for instance in objects_in(replace(clip, detections=detections))) == 2
+
+
 def test_at_one_frame_a_second_objects_are_followed_without_point_tracks():
     ways = [going(10, 30, 55, size=(40, 30)), going(260, 110, -55, size=(40, 30))]
     assert_followed(detected(ways, seconds=4, fps=1), ways)
