@@ -70,6 +70,7 @@ def test_the_paper_and_full_presets_run_with_this_tracker_and_random_weights(tmp
     assert (len(features), len(features.embedding[0]), features.patch_rows[0]) == (4, 512, 7)
 
     (tmp_path / "bank.yaml").write_text("subjects: {vehicle: {common: {car: []}}}\nmotions: [{text: moving}]")
+    options += ["--set=folder_fps=6", "--set=fps=6"]  # enough frames for a mover, which the captioner then describes
     summary = tcam_json("index", video, tmp_path / "full", "--preset=full", "--bank", tmp_path / "bank.yaml", *options)
     assert (summary["ok"], summary["annotated"]) == (1, 1)
     assert len(pd.read_parquet(tmp_path / "full/tracks"))
