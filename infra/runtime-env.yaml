@@ -13,6 +13,7 @@ pip:
   - huggingface-hub>=2,<3
   - jinja2>=3.1,<4
   - joblib>=1.4,<2
+  - lark>=1.2,<2
   - lemminflect>=0.2.3,<0.3
   - matplotlib>=3.9,<4
   - mlflow>=3.18,<4

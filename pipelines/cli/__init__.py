@@ -10,9 +10,10 @@ import typer
 
 from pipelines.cli.captioning import caption
 from pipelines.cli.counting import count
-from pipelines.cli.exploring import export, ground, render, report, search
+from pipelines.cli.exporting import export, render, report
 from pipelines.cli.indexing import annotate, check, extract, index, status
 from pipelines.cli.learning import ablate, bank, evaluate, train
+from pipelines.cli.searching import ground, search
 from pipelines.terminal import console, printable, show_warnings
 from tcam.errors import TcamError, UsageError
 from tcam.io.credentials import redacted

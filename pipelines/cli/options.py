@@ -17,6 +17,7 @@ Location = TypeVar("Location", str, str | None)
 Videos = Annotated[
     str, typer.Argument(metavar="VIDEOS", help="A file, folder, glob, or list in text, CSV, Excel or Parquet.")
 ]
+Video = Annotated[str, typer.Argument(metavar="VIDEO", help="An id, a URI, a path inside the archive or a file name.")]
 IndexPath = Annotated[str, typer.Argument(metavar="INDEX", help="The index folder, local or s3://.")]
 Model = Annotated[str | None, typer.Option(help="A model file, a run folder, or `starter`. The index remembers it.")]
 Bank = Annotated[str | None, typer.Option(help="A bank, a list of sentences, or `built-in`. The index remembers it.")]
