@@ -13,7 +13,6 @@ pip:
   - huggingface-hub>=2,<3
   - jinja2>=3.1,<4
   - joblib>=1.4,<2
-  - lark>=1.2,<2
   - lemminflect>=0.2.3,<0.3
   - matplotlib>=3.9,<4
   - mlflow>=3.18,<4
@@ -28,6 +27,7 @@ pip:
   - pyarrow>=22,<27
   - pycocotools>=2.0.10,<3
   - pydantic>=2.11,<3
+  - pyparsing>=3.2,<4
   - python-dateutil>=2.9,<3
   - pyyaml>=6,<7
   - ray[data,default,train]>=2.61,<2.62

@@ -48,6 +48,12 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
+def print_notes(notes: Iterable[str]) -> None:
+    """Prints on standard error, so that the results stay alone on standard output."""
+    for note in notes:
+        console.print(printable(note))
+
+
 def print_findings(heading: str, findings: Iterable[Mapping[str, Any]]) -> None:
     """Prints a table of findings, with `heading` above their texts."""
     rows = []

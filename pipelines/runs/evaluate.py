@@ -15,7 +15,7 @@ from tcam.models.motion.header import STARTER, ModelFile
 from tcam.runs.executor import Executor
 from tcam.runs.weights import store_embeddings
 from tcam.stages.annotation_config import choose_annotation
-from tcam.text.bank import Bank
+from tcam.text.bank import BUILT_IN, Bank, built_in_bank
 from tcam.text.sentence_bank import SentenceBank
 
 
@@ -47,14 +47,16 @@ def evaluate(request: Request) -> dict[str, Any]:
             raise UsageError(f"{request.export} is not empty, and a submission must hold nothing else.")
         require_writable(request.export)
     split_name = request.split or source.reader.test_split
-    split = Split.read(source, split_name, settings, masks=True)
+    split = Split.read(source, split_name, settings, masks=True, actions=not model.encoder)
     texts = split.sentences()
 
     totals = Totals(len(texts))
     with split.executor(request.verbose) as executor:
         if request.export:
             _require_shared_folder(executor, request.export)
-        pairs = split.extracted(executor)
+        # The starter grounds among stored objects, which the built-in bank has named.
+        objects = None if model.encoder else choose_annotation(split.index, settings, model, built_in_bank(), BUILT_IN)
+        pairs = split.extracted(executor, objects)
         annotation.copy_in()
         has_bank = bank is not None
         for bank_texts, uri in annotation.to_embed(sentences_too=has_bank):

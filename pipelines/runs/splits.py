@@ -23,6 +23,7 @@ from tcam.runs.executor import Executor
 from tcam.runs.rounds import Rounds
 from tcam.runs.statistics import RunStatistics
 from tcam.runs.weights import fetch_models, store_embeddings
+from tcam.stages.annotation_config import AnnotationConfig
 from tcam.types import Row
 
 BUSY_PAUSE_S = 10
@@ -49,7 +50,7 @@ class Split:
         return Index(f"{source.tables}/{digest(json.dumps(settings.extraction).encode())}")
 
     @classmethod
-    def read(cls, source: Source, name: str, settings: Settings, masks: bool = False) -> "Split":
+    def read(cls, source: Source, name: str, settings: Settings, masks: bool = False, actions: bool = False) -> "Split":
         """Reads the split's labels, and checks all that can be checked without an executor."""
         index = cls.index_of(source, settings)
         try:
@@ -62,7 +63,7 @@ class Split:
             raise UsageError(f"The split {name!r} of {source.name} has no sentence.")
         split = cls(index, settings, videos, source.name)
         changes = split._changes(index.videos())
-        fetch_models(settings, TerminalReporter(), tracks=bool(changes.to_extract), masks=masks)
+        fetch_models(settings, TerminalReporter(), tracks=bool(changes.to_extract), masks=masks, actions=actions)
         return split
 
     def executor(self, verbose: bool) -> AbstractContextManager[Executor]:
@@ -81,12 +82,14 @@ class Split:
         store_embeddings(executor, self.settings, texts, uri, TerminalReporter())
         return uri
 
-    def extracted(self, executor: Executor) -> list[tuple[LabelledVideo, Row]]:
-        """Extracts the videos that need it, and returns every video with its row of `videos`."""
+    def extracted(
+        self, executor: Executor, annotation: AnnotationConfig | None = None
+    ) -> list[tuple[LabelledVideo, Row]]:
+        """Extracts the videos that need it, and annotates them if asked to. Returns each with its row of `videos`."""
         indexed = self.index.videos()
         changes = self._changes(indexed)
-        if changes.to_extract or changes.amended:
-            indexed = self._extract_in_turn(executor)
+        if changes.to_extract or changes.amended or self._to_annotate(indexed, annotation):
+            indexed = self._extract_in_turn(executor, annotation)
         executor.require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
 
         rows = {row["uri"]: row for row in indexed}
@@ -103,22 +106,29 @@ class Split:
     def _changes(self, indexed: list[Row]) -> Changes:
         return find_changes(self.name, [video.entry for video in self.videos], indexed, retry_failed=True)
 
-    def _extract_in_turn(self, executor: Executor) -> list[Row]:
+    def _to_annotate(self, indexed: list[Row], annotation: AnnotationConfig | None) -> list[Row]:
+        if annotation is None:
+            return []
+        uris = {video.entry.uri for video in self.videos}
+        own = [row for row in indexed if row["uri"] in uris and row["status"] == "ok"]
+        return [row for row in own if row["annotation_id"] != annotation.annotation_id]
+
+    def _extract_in_turn(self, executor: Executor, annotation: AnnotationConfig | None) -> list[Row]:
         """Extracts as soon as the index is free, since several trainings may start on one data set together."""
         has_waited = False
         while True:
             try:
-                return self._extract(executor)
+                return self._extract(executor, annotation)
             except BusyError:
                 if not has_waited:
                     console.print(f"Waiting for another run that extracts into {self.index.root}.")
                 has_waited = True
                 time.sleep(BUSY_PAUSE_S)
 
-    def _extract(self, executor: Executor) -> list[Row]:
+    def _extract(self, executor: Executor, annotation: AnnotationConfig | None) -> list[Row]:
         statistics = RunStatistics()
         with writing(self.index) as writer:
-            writer.record(settings=self.settings.extraction)
+            writer.record(settings=self.settings.stored)
             writer.update_tables()
             executor.require_shared(f"{self.index.root}/{MANIFEST}", OTHER_TABLES)
             indexed = self.index.videos()
@@ -136,6 +146,11 @@ class Split:
             if queue:
                 executor.require_shared(queue[0].row["uri"], "Put the data set where every node can read it.")
                 Rounds(executor, publisher, self.settings, None, statistics, TerminalReporter()).work(queue)
+            stale = self._to_annotate(list(publisher.videos.values()), annotation)
+            if annotation and stale:
+                annotation.adopt(writer)
+                queue = [StagedVideo(self.index, row, staged_as) for row in stale]
+                Rounds(executor, publisher, self.settings, annotation, statistics, TerminalReporter()).work(queue)
         if statistics.postponed:
             raise refusal("the data set", [str(error) for error in statistics.postponed.values()])
         return list(publisher.videos.values())

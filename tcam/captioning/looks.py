@@ -20,6 +20,7 @@ class Looks:
     """Embeddings (D,) that add up over an object's crops. One is zero while no crop has shown its part in colour."""
 
     whole: np.ndarray
+    own: np.ndarray  # under its mask, and so with little of its setting
     in_colour: np.ndarray  # the whole, without the crops from infrared or other grey footage
     upper: np.ndarray  # where a person's chest would be
     lower: np.ndarray  # and their legs
@@ -35,7 +36,8 @@ class Looks:
         own, upper, lower = encoder.pool(tokens, covers + ATTRIBUTES.context_weight) * is_seen[:, None]
         whole = embedding + own
         is_in_colour = has_colour(clip.preview.images[crop.position])
-        return cls(whole=whole, in_colour=is_in_colour * whole, upper=is_in_colour * upper, lower=is_in_colour * lower)
+        in_colour = {"in_colour": whole, "upper": upper, "lower": lower}
+        return cls(whole=whole, own=own, **{part: is_in_colour * values for part, values in in_colour.items()})
 
     def __add__(self, other: "Looks") -> "Looks":
         return Looks(**{name: values + getattr(other, name) for name, values in vars(self).items()})

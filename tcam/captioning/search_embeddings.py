@@ -17,7 +17,7 @@ class SearchEmbedder:
         self._background = prompts[:: 1 + len(prompts) // MAX_BACKGROUND_PROMPTS].astype(np.float32)
 
     def embed(self, clip: ExtractedClip, sighting: Sighting) -> np.ndarray:
-        """Returns the vector of an object that has no crops, such as a still one."""
+        """Returns the vector of an object that has no crops. One that no keyframe shows gets that of its setting."""
         setting = np.mean([keyframe.embedding for keyframe in clip.keyframes], axis=0)
         own = sighting.appearance
         if own is None:
@@ -27,7 +27,7 @@ class SearchEmbedder:
                 if observation.position in seen and observation.region:
                     masks[observation.position] = observation.region.decode()
             own = ClipFeatures(clip, self._encoder).appearance(masks)
-        return setting if own is None else own / np.linalg.norm(own) + setting
+        return setting if own is None else own / np.linalg.norm(own)
 
     def row(self, embedding: np.ndarray) -> Row:
         """Some pictures are nearer to every text than others are. The baseline takes that out."""

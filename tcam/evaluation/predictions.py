@@ -16,6 +16,7 @@ from tcam.evaluation.metrics.tubes import temporal_iou, tube_iou
 from tcam.grounding.scorer import Grounding
 from tcam.io.storage import write_bytes
 from tcam.paper.outputs import among, best_span, region_on
+from tcam.tracking.masks.from_tracks import tracks_under
 from tcam.tracking.masks.regions import Refine, Region
 from tcam.types import ExtractedClip
 
@@ -33,6 +34,14 @@ class Outlined:
     @classmethod
     def of(cls, clip: ExtractedClip, grounding: Grounding, refine: Refine) -> "Outlined":
         return cls(clip, grounding, refine(clip, grounding.masks_in(clip), grounding.boxes_px))
+
+    @classmethod
+    def during(cls, clip: ExtractedClip, regions: dict[int, Region], start_s: float, end_s: float) -> "Outlined":
+        """Takes a stored object's regions, and the span in which the sentence holds."""
+        masks = {at: region.decode() for at, region in regions.items()}
+        tracks = tracks_under(clip, masks)
+        shown = ((start_s <= clip.field.times_s) & (clip.field.times_s < end_s)).astype(float)
+        return cls(clip, Grounding(tracks=tracks, relevance=np.ones(len(tracks)), shown=shown, masks=masks), regions)
 
     def on(self, frames: np.ndarray) -> dict[int, Region]:
         """Returns the object's region on those of these source frames that have one."""
@@ -136,7 +145,7 @@ class TubePrediction:
         if not found:
             self._likelihood += [0] * len(frames)
             return
-        self._likelihood += (found.shown(frames) * found.grounding.weight).tolist()
+        self._likelihood += found.shown(frames).tolist()
         for frame, region in found.on(frames).items():
             self._boxes[frame] = region.box_px
 

@@ -3,24 +3,32 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from tcam.datasets.labels import LabelledVideo
+from tcam.errors import UsageError
 from tcam.evaluation.metrics.discovery import Discovered
 from tcam.evaluation.predictions import MaskPrediction, Outlined, Prediction, kind_of_prediction
-from tcam.grounding.scorer import EncodedClip, Sentences
+from tcam.grounding.scorer import Sentences
 from tcam.io.storage import read_array
 from tcam.paper.discovery import discover
 from tcam.paper.outputs import among, with_source_frames
+from tcam.query.grounding.choosing import choose
+from tcam.query.grounding.outlines import Outlines
+from tcam.query.matching.context import Context
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.stages.components import Components
 from tcam.stages.ground import encode, ground, windows_of
+from tcam.tracking.masks.regions import Refine
 from tcam.types import ExtractedClip, Row
 
 RANDOM_DRAWS = 10
 ON_THE_OBJECT = 0.3  # a found sentence is on the right object from this J or vIoU upwards
+
+_OutlinedClip = tuple[ExtractedClip, list[Outlined | None]]  # with what each sentence refers to in it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +50,6 @@ class _FirstPass:
     fit: np.ndarray
     bank_scores: np.ndarray
     seconds: float = 0.0
-    first_window: list[EncodedClip] | None = None  # is kept for the second pass
     source_frames: dict[int, range] = field(default_factory=dict)  # by clip
 
 
@@ -123,7 +130,6 @@ class Evaluate:
                 result.similarity += encoded.similarity(self.split) * len(source) / row["n_frames"]
                 result.fit = np.maximum(result.fit, encoded.fit(self.split))
                 result.source_frames[clip.clip_id] = source
-            result.first_window = result.first_window or encoded_clips
         return result
 
     def _second_pass(
@@ -136,9 +142,38 @@ class Evaluate:
     ) -> None:
         """Grounds each query in every clip, and hands the result to its prediction."""
         refine = self.parts.refiner.for_video(row)
-        for clip, groundings in ground(self.parts, self.index.clips_of(row), queries, first_pass.first_window):
-            outlines = (Outlined.of(clip, grounding, refine) if grounding else None for grounding in groundings)
+        if self.parts.config.files.model_encoder:
+            by_clip = self._by_attention(row, queries, refine)
+        else:
+            by_clip = self._from_tables(row, [sentences.texts[number] for sentences, number in queries], refine)
+        for clip, outlines in by_clip:
             _score_clip(video, clip, first_pass.source_frames[clip.clip_id], zip(predictions, outlines, strict=True))
+
+    def _by_attention(self, row: Row, queries: list[tuple[Sentences, int]], refine: Refine) -> Iterator[_OutlinedClip]:
+        for clip, groundings in ground(self.parts, self.index.clips_of(row), queries):
+            yield clip, [Outlined.of(clip, grounding, refine) if grounding else None for grounding in groundings]
+
+    def _from_tables(self, row: Row, texts: list[str], refine: Refine) -> Iterator[_OutlinedClip]:
+        """Grounds as `tcam ground` does, but outlines an object for as long as it is in sight."""
+        choices = []
+        for text in texts:
+            try:
+                choices.append(choose(self._context.asking(text), row))
+            except UsageError:  # a sentence that `tcam ground` would refuse finds nothing
+                choices.append(None)
+        all_outlines = [Outlines(self.index, row, choice, refine) if choice else None for choice in choices]
+        for clip in self.index.clips_of(row):
+            outlined = []
+            for choice, outlines in zip(choices, all_outlines, strict=True):
+                regions = outlines.in_clip(clip) if outlines else {}
+                outlined.append(
+                    Outlined.during(clip, regions, choice.start_s, choice.end_s) if choice and regions else None
+                )
+            yield clip, outlined
+
+    @cached_property
+    def _context(self) -> Context:
+        return Context.of(replace(self.index, device=self.parts.device), "anything", names_cameras=False)
 
     def _by_chance(self, count: int, own: np.ndarray, seed: int) -> list[Discovered]:
         """Returns how well random sentences of the bank match, as a baseline for `count` found ones."""

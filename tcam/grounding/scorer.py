@@ -1,6 +1,6 @@
-"""Scores whole sentences against a clip, and grounds them. A flat bank, `ground` and `evaluate` build on this."""
+"""Scores whole sentences against a clip, and grounds them. A flat bank and a trained model build on this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -61,7 +61,6 @@ class Grounding:
     tracks: np.ndarray  # rows of the clip's tracks
     relevance: np.ndarray  # of each, from 0 to 1
     shown: np.ndarray  # (T,) the probability that the sentence holds on each tracked frame, if it is true at all
-    weight: float = 1.0  # of this clip against the others of its video
     masks: Masks | None = None  # where the scorer has outlined the object itself
     boxes_px: Boxes = field(default_factory=dict)  # where it is one tracked object
     instance: Instance | None = None  # where it is the whole of one
@@ -92,6 +91,3 @@ class SentenceScorer(Protocol):
     def sentences(self, texts: list[str], embeddings: np.ndarray) -> Sentences: ...
 
     def encode(self, features: ClipFeatures, instances: list[Instance]) -> EncodedClip: ...
-
-    def ground(self, window: Sequence[EncodedClip], asked: Asked) -> Iterator[list[Grounding | None]]:
-        """Yields what each sentence refers to in each of these consecutive clips."""

@@ -1,6 +1,6 @@
 """Scores sentences with a model that has seen no labelled video. It judges the motion, and the encoder the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,16 +10,13 @@ from scipy.special import softmax
 from tcam.captioning.classifier import ZeroShotClassifier
 from tcam.captioning.features import ClipFeatures
 from tcam.captioning.motion_encoder import MotionEncoder
-from tcam.grounding.candidates import ClipInstances
 from tcam.grounding.config import STILL_OBJECTS
-from tcam.grounding.grounder import Grounder
-from tcam.grounding.query import Query
-from tcam.grounding.scorer import Asked, EncodedClip, Grounding, Sentences, as_tensor
+from tcam.grounding.scorer import EncodedClip, Grounding, Sentences, as_tensor
 from tcam.models.encoders import Encoder
 from tcam.models.motion.appearance import patch_embeddings, patch_of_track
 from tcam.text.motion import without_places
 from tcam.text.scoring import FLAT_SCORER, LOGIT_SCALE
-from tcam.types import Instance
+from tcam.types import ExtractedClip, Instance
 
 
 class ZeroShotScorer:
@@ -33,13 +30,7 @@ class ZeroShotScorer:
         return Sentences(texts, as_tensor(embeddings, self.motion.device), phrases)
 
     def encode(self, features: ClipFeatures, instances: list[Instance]) -> EncodedClip:
-        return _Objects(self, ClipInstances(features.clip, features, instances))
-
-    def ground(self, window: Sequence[EncodedClip], asked: Asked) -> Iterator[list[Grounding | None]]:
-        grounder = Grounder([encoded.found for encoded in window if isinstance(encoded, _Objects)], self.motion)
-        for sentences, row in asked:
-            embeddings = sentences.embeddings[row].cpu().numpy(), sentences.queries[row]
-            yield grounder.ground(Query(sentences.texts[row], *embeddings, self.classifier, self.encoder))
+        return _Objects(self, features.clip, instances)
 
 
 @dataclass(frozen=True)
@@ -47,19 +38,20 @@ class _Objects:
     """Meets a whole bank, so each object is no more than an appearance and a motion."""
 
     scorer: ZeroShotScorer
-    found: ClipInstances
+    clip: ExtractedClip
+    instances: list[Instance]
 
     @cached_property
     def objects(self) -> list[Instance]:
         """Returns the instances that move, and then the still areas, which have no masks."""
-        moving = (instance for instance in self.found.instances if instance.moves and instance.appearance is not None)
+        moving = (instance for instance in self.instances if instance.moves and instance.appearance is not None)
         return [*moving, *self._still_areas()]
 
     def _still_areas(self) -> Iterator[Instance]:
         from sklearn.cluster import AgglomerativeClustering  # slow to import, and only a flat bank needs it
         from sklearn.feature_extraction.image import grid_to_graph
 
-        clip = self.found.clip
+        clip = self.clip
         areas = STILL_OBJECTS.areas
         keyframe = clip.keyframes[len(clip.keyframes) // 2]
         rows, columns, _ = keyframe.tokens.shape
@@ -69,7 +61,7 @@ class _Objects:
         area_of_patch = AgglomerativeClustering(areas, connectivity=grid_to_graph(rows, columns)).fit_predict(patches)
         area_of_track = area_of_patch[patch_of_track(clip.field, [keyframe])]
         moving = np.zeros(len(area_of_track), bool)
-        for instance in self.found.instances:
+        for instance in self.instances:
             moving[instance.track_rows] |= instance.moves
         for area in range(areas):
             tracks = np.flatnonzero((area_of_track == area) & ~moving)
@@ -79,9 +71,7 @@ class _Objects:
                 yield Instance.of(clip, tracks, {}, confidence=confidence, appearance=appearance)
 
     def similarity(self, sentences: Sentences) -> np.ndarray:
-        whole = self._cosines(
-            np.mean([keyframe.embedding for keyframe in self.found.clip.keyframes], axis=0), sentences
-        )
+        whole = self._cosines(np.mean([keyframe.embedding for keyframe in self.clip.keyframes], axis=0), sentences)
         if not self.objects:
             return whole
         logits, motion, confidence = self._evidence(sentences)
@@ -103,7 +93,7 @@ class _Objects:
 
     def ground(self, sentences: Sentences, rows: np.ndarray, number: int) -> list[Grounding | None]:
         one = self.objects[number]
-        positions = np.arange(len(self.found.clip.frames))
+        positions = np.arange(len(self.clip.frames))
         shown = np.isin(positions, list(one.masks) or positions).astype(float)
         grounding = Grounding(
             tracks=one.track_rows,

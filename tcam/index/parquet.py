@@ -26,9 +26,10 @@ ENCODINGS = {
     "track_ids": "DELTA_BINARY_PACKED",
     "track_rows": "DELTA_BINARY_PACKED",
     "vector": "PLAIN",
+    "own_vector": "PLAIN",
     "frames": "PLAIN",
 }
-UNCOMPRESSED = {"vector", "jpeg"}  # they would shrink little, and a search reads every vector
+UNCOMPRESSED = {"vector", "own_vector", "jpeg"}  # they would shrink little, and a search reads every vector
 
 # On S3, a read of several requests fails if a run replaces the file meanwhile. This decorator starts it again.
 rereading = retry(retry=retry_if_exception_type(ChangedError), stop=stop_after_attempt(6), reraise=True)

@@ -185,6 +185,11 @@ class Index:
     def clips_of(self, video: Row) -> Iterator[ExtractedClip]:
         return read_clips(self.file_of, video)
 
+    def clips_during(self, video: Row, start_s: float, end_s: float) -> Iterator[ExtractedClip]:
+        """Streams only the clips that overlap a span."""
+        starts_s = self.rows_of("clips", video)["start_s"].to_numpy()
+        return read_clips(self.file_of, video, starts_s[starts_s <= start_s].max(initial=0), end_s)
+
     def read_copy(self, name: str) -> bytes:
         """Reads the index's copy of a model or a bank, and checks it against the digest in its name."""
         uri = f"{self.root}/{name}"

@@ -135,7 +135,7 @@ SCHEMAS = {
         lower_colour=_TEXT,
         carrying=_TEXT,
     ),
-    "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL),
+    "appearances": _schema(entity_id=_TEXT, vector=pa.binary(), scale=_REAL, baseline=_REAL, own_vector=pa.binary()),
     "expressions": _schema(
         uri=_TEXT,
         expression_id=_TEXT,
@@ -155,6 +155,7 @@ SCHEMAS = {
         relevance=pa.list_(_REAL),
         annotation_id=_TEXT,
         camera_motion=_TEXT,
+        motion_kinds=pa.list_(_TEXT),
     ),
     "regions": _schema(
         expression_id=_TEXT,
@@ -183,6 +184,7 @@ SCHEMAS = {
         moving_probability=_REAL,
         times_s=pa.list_(_SECONDS),
         boxes=pa.list_(_REAL),
+        colour=_TEXT,
     ),
     "actions": _schema(
         entity_id=_TEXT,

@@ -1,6 +1,5 @@
 """Scores sentences as the paper does, with a model that has learnt from labelled videos."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.special import expit
 
 from tcam.captioning.features import ClipFeatures
 from tcam.grounding.config import TRAINED
-from tcam.grounding.scorer import Asked, EncodedClip, Grounding, Sentences, as_tensor
+from tcam.grounding.scorer import EncodedClip, Grounding, Sentences, as_tensor
 from tcam.models.encoders import Encoder
 from tcam.models.motion.inputs import Kinematics, bin_middles_s
 from tcam.paper.network import AlignedModel, Described, clip_arrays
@@ -41,10 +40,6 @@ class TrainedScorer:
         arrays = clip_arrays(clip, inputs, order, settings, self.encoder)
         batch = {name: torch.from_numpy(values)[None].to(self.device) for name, values in arrays.items()}
         return _WholeClip(self.model, self.model.describe(batch), order, clip.field.times_s)
-
-    def ground(self, window: Sequence[EncodedClip], asked: Asked) -> Iterator[list[Grounding | None]]:
-        for sentences, row in asked:
-            yield [encoded.ground(sentences, np.array([row]), 0)[0] for encoded in window]
 
 
 @dataclass(frozen=True)

@@ -1,66 +1,88 @@
-"""Reads the findings that may be hits, and ranks the hits. Search by text and search by example both use it."""
+"""Chooses the findings that may be hits, and ranks the hits. Search by text and search by example both use it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.errors import UsageError
-from tcam.index.parquet import conform, read_columns
+from tcam.index.parquet import conform
 from tcam.index.reader import Index
-from tcam.index.schemas import BOX_COLUMNS, SCHEMAS, schema_of
+from tcam.index.schemas import BOX_COLUMNS, schema_of
 from tcam.index.survey import require_sound
+from tcam.query.matching.candidates import Candidates, shard_rows
 from tcam.query.sql import FINDINGS, select
+from tcam.query.stills import allowed_stills
 
 HITS = 20
-LIKELY = 0.5  # the score above which a hit is more likely there than not
 _STORED = ["uri", "start_s", "end_s", "text", "score", "video_id", "entity_id", "expression_id", "camera_motion"]
 # Only a still object has a box and a label here. Those of an entity are in other tables.
-_HIT = pa.schema([*schema_of("expressions", _STORED), *schema_of("still_objects", ["label", *BOX_COLUMNS])])
-SHOWN = [*_STORED, "path", "source", "start_at", "end_at", "description"]
+_HIT = pa.schema(
+    [
+        *schema_of("expressions", _STORED),
+        *schema_of("still_objects", ["label", *BOX_COLUMNS]),
+        pa.field("key", pa.string()),
+        pa.field("reason", pa.string()),
+    ]
+)
+SHOWN = [*_STORED, "path", "source", "start_at", "end_at", "description", "reason"]
 
 
-def allowed_findings(index: Index, limit: int, where: str | None) -> dict[int, pa.Array | None]:
-    """Returns, by shard, the ids of the findings that meet the condition. None stands for all of a shard's."""
-    if limit < 1:
-        raise UsageError(f"The limit must be 1 or more, not {limit}.")
-    require_sound(index, ("expressions", "entities", "appearances", "actions", "still_objects"))
-    if not where:
-        return dict.fromkeys(index.shards("expressions"))
-    matching = select(index, FINDINGS, ["shard", "expression_id"], where)
-    shards, id_lists = matching.group_by("shard").aggregate([("expression_id", "list")]).columns
-    return {shard.as_py(): ids.values for shard, ids in zip(shards, id_lists, strict=True)}
+@dataclass(frozen=True)
+class Allowed:
+    """The findings that meet a condition in SQL, by shard. A shard that has none is left out."""
+
+    expression_ids: dict[int, pa.Array]
+    still_rows: dict[int, pa.Array]
+
+    @classmethod
+    def of(cls, index: Index, limit: int, where: str | None) -> "Allowed | None":
+        """Checks a search's arguments and the index. Returns None if there is no condition."""
+        if limit < 1:
+            raise UsageError(f"The limit must be 1 or more, not {limit}.")
+        require_sound(index, ("expressions", "entities", "appearances", "actions", "still_objects"))
+        if not (where and where.strip()):
+            return None
+        matching = select(index, FINDINGS, ["shard", "expression_id"], where)
+        shards, id_lists = matching.group_by("shard").aggregate([("expression_id", "list")]).columns
+        expression_ids = {shard.as_py(): ids.values for shard, ids in zip(shards, id_lists, strict=True)}
+        return cls(expression_ids, allowed_stills(index, where))
+
+    @property
+    def shards(self) -> set[int]:
+        return {*self.expression_ids, *self.still_rows}
+
+    def findings(self, candidates: Candidates, shard: int) -> np.ndarray:
+        expression_ids = self.expression_ids.get(shard, pa.array([], pa.string()))
+        still_rows = self.still_rows.get(shard, pa.array([], pa.int64()))
+        is_allowed_still = pc.is_in(candidates.objects["still_row"], still_rows).to_numpy()[candidates.owners]
+        return pc.is_in(candidates.findings["expression_id"], expression_ids).to_numpy() | is_allowed_still
 
 
-def read_findings(index: Index, shard: int, allowed: pa.Array | None) -> tuple[pa.Table, pa.Table, np.ndarray]:
-    """Returns a shard's allowed findings, its appearances, and for each finding the row of its entity's appearance."""
-    columns = schema_of("expressions", [*_STORED, "subject", "motion"])
-    findings = read_columns(index.shard_file("expressions", shard), columns)
-    if allowed is not None:
-        findings = findings.filter(pc.is_in(findings["expression_id"], allowed))
-    appearances = read_columns(index.shard_file("appearances", shard), SCHEMAS["appearances"])
-    entity_rows = pc.index_in(findings["entity_id"], appearances["entity_id"].combine_chunks())
-    return findings, appearances, entity_rows.to_numpy()
-
-
-def best_per_entity(entities: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Returns the row with the best score for each entity, in the order of the entities' numbers."""
-    order = np.argsort(-scores, kind="stable")
-    _, firsts = np.unique(entities[order], return_index=True)
-    return order[firsts]
+def shards_to_search(index: Index, allowed: Allowed | None) -> list[int]:
+    return sorted(allowed.shards if allowed else {*index.shards("expressions"), *index.shards("still_objects")})
 
 
 def top_rows(scores: np.ndarray, limit: int) -> np.ndarray:
-    """Returns the rows with the highest scores, best first. Equal scores keep their order."""
-    return np.argsort(-scores, kind="stable")[:limit]
+    """Returns the rows with the highest scores above 0, best first. Equal scores keep their order."""
+    order = np.argsort(-scores, kind="stable")[:limit]
+    return order[scores[order] > 0]
 
 
-def as_hits(rows: pa.Table, **replacements: np.ndarray) -> pa.Table:
-    """Returns rows in the schema of hits, with these columns in place of their own."""
-    columns = dict(zip(rows.column_names, rows.columns, strict=True))
-    columns.update(replacements)
-    return conform(pa.table(columns), _HIT)
+def as_hits(candidates: Candidates, rows: np.ndarray, **replacements: np.ndarray | pa.Array) -> pa.Table:
+    """Returns these rows of the findings in the schema of hits, with some columns in place of their own."""
+    findings = candidates.findings.take(pa.array(rows))
+    owners = candidates.owners[rows]
+    objects = candidates.objects.select(["video_id", "label", "entity_id", "still_row", *BOX_COLUMNS])
+    objects = objects.take(pa.array(owners))
+    columns = {name: objects[name] for name in ("video_id", *BOX_COLUMNS)}
+    columns["label"] = pc.if_else(objects["still_row"].is_valid(), objects["label"], None)
+    columns["key"] = Candidates.keys_of(objects)
+    columns["uri"] = candidates.videos["uri"].take(pa.array(candidates.video_rows[owners]))
+    columns |= dict(zip(findings.column_names, findings.columns, strict=True))
+    return conform(pa.table(columns | replacements), _HIT)
 
 
 def ranked(index: Index, parts: Sequence[pa.Table], limit: int) -> pa.Table:
@@ -80,7 +102,7 @@ def _descriptions(index: Index, hits: pa.Table, shards: pa.ChunkedArray) -> pa.C
     schema = schema_of("entities", ["entity_id", "description"])
     parts = [schema.empty_table()]
     for shard in shards.filter(hits["entity_id"].is_valid()).unique().to_pylist():
-        rows = read_columns(index.shard_file("entities", shard), schema)
+        rows = shard_rows(index, "entities", shard, schema.names)
         parts.append(rows.filter(rows["description"].is_valid()))
     entities = pa.concat_tables(parts)
     return entities["description"].take(pc.index_in(hits["entity_id"], entities["entity_id"].combine_chunks()))

@@ -1,179 +1,150 @@
-"""Ranks entities and still objects against a sentence. A score is the product of its conditions' probabilities."""
+"""Ranks the objects of an index against a question, a shard at a time."""
 
 import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tcam.config.presets import Overrides
 from tcam.errors import UsageError
 from tcam.index.changes import reads_whole
-from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
-from tcam.index.schemas import SCHEMAS
-from tcam.io.storage import exists, in_parallel
-from tcam.models.encoders import load_encoder
-from tcam.query.conditions import Predicate, conditions_of
-from tcam.query.config import SEARCH
-from tcam.query.descriptions import described_probabilities
-from tcam.query.evidence import Query
-from tcam.query.hits import LIKELY, allowed_findings, as_hits, best_per_entity, ranked, read_findings, top_rows
-from tcam.query.stills import allowed_stills, read_stills
-from tcam.stages.annotation_config import AnnotationConfig
-from tcam.text.bank import built_in_bank, prompt_for
-from tcam.text.sentence_bank import MAX_CHARACTERS
-from tcam.text.sentences import tidy
+from tcam.io.storage import in_parallel
+from tcam.models.captioners import CaptionerChoice
+from tcam.query.counts.areas import Area
+from tcam.query.hits import Allowed, as_hits, ranked, shards_to_search, top_rows
+from tcam.query.language.conditions import Hours, Lasting, Period, Query, Then, Unusual, Weekdays
+from tcam.query.language.question import checked
+from tcam.query.matching.candidates import is_among, shard_rows
+from tcam.query.matching.config import LIKELY
+from tcam.query.matching.context import Context
+from tcam.query.matching.matcher import Matcher
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`hits` has a row for each of the best objects, with the finding of it that fits best."""
+
+    query: Query
+    hits: pa.Table
+    notes: list[str]  # how the text was read, and what that leaves out
+
+
+def search(
+    index: Index,
+    text: str,
+    limit: int,
+    where: str | None,
+    areas: Sequence[Area] = (),
+    verifier: CaptionerChoice | None = None,
+) -> Answer:
+    """With a `verifier`, that model looks at each hit, and the hits are scored again."""
+    checked(text)
+    context, hits = _first_search(index, text, limit, where, areas)
+    if verifier and hits:
+        from tcam.query.verifying import verdicts_on  # imports torch
+
+        context = replace(context, verdicts=verdicts_on(context, hits, verifier))
+        hits = reads_whole(lambda _: _hits(context, limit, where, hits))(index)
+    return Answer(context.query, hits, context.query.reading() + _about_clocks(context))
+
+
+def verifier_for(index: Index, overrides: Overrides) -> CaptionerChoice:
+    """Returns the index's captioner, or the default one if it has none, unless the overrides name another."""
+    stored = index.settings().stored
+    settings = overrides.over(stored, {"captioner": "transformers"} if stored["captioner"] == "none" else {})
+    if settings.captioner == "none":
+        raise UsageError("captioner=none checks no hits. Choose transformers, openai or a plug-in.")
+    return CaptionerChoice.of(settings)
+
+
+def likely_hits(index: Index, text: str, limit: int | None, where: str | None, areas: Sequence[Area] = ()) -> Answer:
+    """Gives so many of the best hits, or without a limit all that are more likely right than not."""
+    answer = search(index, text, limit or sys.maxsize, where, areas)
+    return answer if limit else replace(answer, hits=answer.hits.filter(pc.field("score") > LIKELY))
 
 
 @reads_whole
-def search(index: Index, text: str, limit: int, where: str | None) -> pa.Table:
-    """Returns a row for each of the best entities, with the finding of it that fits the text best."""
-    # Check the arguments first, so that a mistake shows before the encoder loads.
-    text = tidy(text)
-    if not text:
-        raise UsageError("Say what to search for, such as 'dog running left'.")
-    if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"A search can have up to {MAX_CHARACTERS:,} characters, and this has {len(text):,}.")
-    findings = allowed_findings(index, limit, where)
-    stills = allowed_stills(index, where)
-    if not (findings or stills):
+def _first_search(
+    index: Index, text: str, limit: int, where: str | None, areas: Sequence[Area]
+) -> tuple[Context, pa.Table]:
+    context = Context.of(index, text, areas)
+    return context, _hits(context, limit, where)
+
+
+def _hits(context: Context, limit: int, where: str | None, earlier: pa.Table | None = None) -> pa.Table:
+    """If earlier hits are given, no other object can be a hit."""
+    index = context.index
+    allowed = Allowed.of(index, limit, where)
+    shards = shards_to_search(index, allowed)
+    if earlier is not None:
+        shards = (
+            context.videos.filter(pc.is_in(pc.field("video_id"), earlier["video_id"]))["shard"].unique().to_pylist()
+        )
+    condition = context.query.condition
+    if condition is None or not shards:
         return ranked(index, [], limit)
-    query = _build_query(index, text)
+    context.load()
+    neighbours = _neighbours(context) if context.has(Lasting, Then) else {}
 
-    def search_entities(shard: int) -> pa.Table:
-        return _best_entities(index, shard, query, limit, findings[shard])
+    def search_shard(shard: int) -> pa.Table:
+        is_own = pc.equal(context.videos["shard"], shard).to_numpy()
+        candidates = context.candidates(
+            context.videos.filter(is_own | is_among(context.videos["video_id"], neighbours.get(shard, [])))
+        )
+        is_own_object = pc.equal(candidates.videos["shard"], shard).to_numpy()[candidates.video_rows]
+        among = is_own_object[candidates.owners]
+        if allowed:
+            among = among & allowed.findings(candidates, shard)
+        if earlier is not None:
+            among = among & np.isin(candidates.keys, earlier["key"].to_pylist())[candidates.owners]
 
-    def search_stills(shard: int) -> pa.Table:
-        return _best_stills(read_stills(index, shard, stills[shard]), query, limit)
+        matcher = Matcher(context, candidates, is_own_object)
+        fit = matcher.of_real_objects(condition, among).times(among)
+        rows = matcher.best_findings(fit.probabilities)
+        rows = rows[rows >= 0]
+        rows = rows[top_rows(fit.probabilities[rows], limit)]
+        spans = matcher.whole_spans_of(fit)[rows]
+        columns = {"score": fit.probabilities[rows], "start_s": spans.starts_s, "end_s": spans.ends_s}
+        return as_hits(candidates, rows, **columns)
 
-    parts = in_parallel(search_entities, list(findings))
-    if query.embeddings:
-        parts += in_parallel(search_stills, list(stills))
-    return ranked(index, parts, limit)
-
-
-def likely_hits(index: Index, text: str, limit: int | None, where: str | None) -> pa.Table:
-    """Returns so many of the best hits, or without a limit all that are more likely right than not."""
-    hits = search(index, text, limit or sys.maxsize, where)
-    return hits if limit else hits.filter(pc.field("score") > LIKELY)
-
-
-def _build_query(index: Index, text: str) -> Query:
-    """Parses a text and embeds its parts. A plain motion, such as "something moving left", loads no encoder."""
-    bank = AnnotationConfig.of(index).action_bank()
-    subjects = built_in_bank().nouns + bank.nouns
-    nouns = {subject.noun.lower(): subject for subject in subjects}
-    conditions = conditions_of(text, bank, nouns)
-    texts = conditions.texts
-    if not texts:
-        return Query(text, conditions, {}, nouns)
-
-    from tcam.devices import best_device  # imports torch
-
-    encoder = load_encoder(index.settings(), best_device(index.device))
-    embeddings = encoder.encode_texts([prompt_for(part) for part in texts])
-    return Query(text, conditions, dict(zip(texts, embeddings, strict=True)), nouns)
+    return _with_reasons(context, ranked(index, in_parallel(search_shard, shards), limit))
 
 
-def _best_entities(index: Index, shard: int, query: Query, limit: int, allowed: pa.Array | None) -> pa.Table:
-    """Returns the best hits among the entities of a shard.
-
-    Each predicate may hold in a different finding of an entity. A hit shows the finding for the first predicate, and
-    its span covers those for all of them.
-    """
-    findings, appearances, entities = read_findings(index, shard, allowed)
-    leads = {text: values[entities] for text, values in query.leads(appearances).items()}
-    confidences = findings["score"].to_numpy() ** SEARCH.confidence_power
-    predicates = sorted(query.conditions.predicates, key=lambda predicate: predicate.clause.negated)
-    actions, action_findings = _read_actions(index, shard, predicates, findings)
-
-    # `shown`, `probabilities` and each array of `predicate_spans_s` have one row for each entity.
-    shown = best_per_entity(entities, confidences)
-    probabilities = np.ones(len(shown))
-    predicate_spans_s = []
-    for number, predicate in enumerate(predicates):
-        stored = np.full(len(findings), np.nan)
-        spans_s = _spans_s(findings)
-        if predicate.picture:
-            action_probabilities = query.action_probabilities(predicate, actions)
-            stored = _best_action_per_finding(action_probabilities, action_findings, entities)
-            if not predicate.clause.negated:
-                holds = action_probabilities >= SEARCH.span_share * stored[action_findings]
-                _narrow_spans(spans_s, action_findings[holds], _spans_s(actions)[holds])
-        fits = query.predicate_probabilities(predicate, findings["motion"], leads, stored)
-
-        if number == 0:
-            shown = best_per_entity(entities, fits * confidences)
-            chosen = shown
-        elif predicate.clause.negated:
-            chosen = shown  # what the search denies has to be false of the finding that is shown
-        else:
-            chosen = best_per_entity(entities, fits * confidences)
-        probabilities = probabilities * fits[chosen]
-        predicate_spans_s.append(spans_s[chosen])
-    if not predicates:
-        predicate_spans_s.append(_spans_s(findings)[shown])
-
-    looks = confidences * query.looks_probabilities(findings["subject"], leads)
-    scores = probabilities * looks[shown]
-    scores = np.maximum(scores, confidences[shown] * described_probabilities(index, shard, query, findings.take(shown)))
-    top = top_rows(scores, limit)
-    top_spans_s = np.array(predicate_spans_s)[:, top]  # (predicates, hits, 2)
-    return as_hits(
-        findings.take(shown[top]),
-        score=scores[top],
-        start_s=top_spans_s[:, :, 0].min(axis=0),
-        end_s=top_spans_s[:, :, 1].max(axis=0),
-    )
+def _neighbours(context: Context) -> dict[int, set[str]]:
+    """Returns for each shard the videos in which one of its objects goes on, if that object is in several shards."""
+    shard_of = dict(zip(context.videos["video_id"].to_pylist(), context.videos["shard"].to_pylist(), strict=True))
+    videos_by_object: dict[str, set[str]] = defaultdict(set)
+    for table in ("entities", "still_objects"):
+        for shard in context.index.shards(table):
+            rows = shard_rows(context.index, table, shard, ["video_id", "object_id"]).drop_null()
+            # An object's id starts with that of the video in which it was first seen.
+            homes = pc.replace_substring_regex(rows["object_id"], "-.*", "")
+            later = rows.append_column("home", homes).filter(pc.not_equal(homes, rows["video_id"]))
+            for row in later.to_pylist():
+                videos_by_object[row["object_id"]] |= {row["video_id"], row["home"]} & shard_of.keys()
+    neighbours: dict[int, set[str]] = defaultdict(set)
+    for video_ids in videos_by_object.values():
+        for shard in {shard_of[video_id] for video_id in video_ids}:
+            neighbours[shard] |= video_ids
+    return neighbours
 
 
-def _read_actions(
-    index: Index, shard: int, predicates: list[Predicate], findings: pa.Table
-) -> tuple[pa.Table, np.ndarray]:
-    """Returns the findings' rows of `actions` if a predicate needs them, and for each the row of its finding."""
-    uri = index.shard_file("actions", shard)
-    if any(predicate.picture for predicate in predicates) and exists(uri):
-        actions = read_columns(uri, SCHEMAS["actions"])
-    else:
-        actions = SCHEMAS["actions"].empty_table()
-    finding_rows = pc.index_in(actions["expression_id"], findings["expression_id"].combine_chunks())
-    return actions.filter(finding_rows.is_valid()), finding_rows.drop_null().to_numpy()
+def _with_reasons(context: Context, hits: pa.Table) -> pa.Table:
+    unusual = next((part for part in context.query.conditions() if isinstance(part, Unusual)), None)
+    if unusual is None:
+        return hits
+    rarities = context.rarities.strongest(unusual.aspect)
+    reasons = rarities["reason"].take(pc.index_in(hits["entity_id"], rarities["entity_id"].combine_chunks()))
+    return hits.set_column(hits.schema.get_field_index("reason"), "reason", reasons)
 
 
-def _best_action_per_finding(
-    action_probabilities: np.ndarray, action_findings: np.ndarray, entities: np.ndarray
-) -> np.ndarray:
-    """Returns the highest probability among each finding's rows of `actions`.
-
-    A finding without such rows gets 0 if its entity has some elsewhere, and NaN if the entity has none at all.
-    """
-    has_actions = np.isin(entities, entities[action_findings])
-    best = np.where(has_actions, 0.0, np.nan)
-    np.fmax.at(best, action_findings, action_probabilities)
-    return best
-
-
-def _narrow_spans(spans_s: np.ndarray, action_findings: np.ndarray, action_spans_s: np.ndarray) -> None:
-    """Replaces the span of each finding that has any of these actions by the span that covers them."""
-    starts_s = spans_s[:, 0]
-    ends_s = spans_s[:, 1]
-    starts_s[action_findings] = np.inf
-    ends_s[action_findings] = -np.inf
-    np.minimum.at(starts_s, action_findings, action_spans_s[:, 0])
-    np.maximum.at(ends_s, action_findings, action_spans_s[:, 1])
-
-
-def _spans_s(rows: pa.Table) -> np.ndarray:
-    return np.column_stack([rows["start_s"].to_numpy(), rows["end_s"].to_numpy()])
-
-
-def _best_stills(stills: pa.Table, query: Query, limit: int) -> pa.Table:
-    """Returns the best hits among some still objects."""
-    leads = query.leads(stills)
-    confidences = stills["score"].to_numpy() ** SEARCH.confidence_power
-    scores = query.looks_probabilities(stills["subject"], leads) * confidences
-    no_actions = np.full(len(stills), np.nan)
-    for predicate in query.conditions.predicates:
-        scores = scores * query.predicate_probabilities(predicate, stills["motion"], leads, no_actions)
-    top = top_rows(scores, limit)
-    return as_hits(stills.take(top), score=scores[top])
+def _about_clocks(context: Context) -> list[str]:
+    without_clock = context.videos["recorded_at"].null_count
+    if not (without_clock and context.has(Hours, Period, Weekdays)):
+        return []
+    return [f"Videos with no clock time, which no time or date can match: {without_clock:,}"]

@@ -1,17 +1,15 @@
-"""Presents still objects to a search as findings, with null in the columns that only a moving object has."""
+"""Presents still objects to a condition as findings, with null in the columns that only a moving object has."""
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
-from tcam.index.schemas import SCHEMAS
 from tcam.query.sql import CAMERA, FINDINGS, JOINED, VIDEO_COLUMNS, all_files, confined, explained, read_files
 from tcam.text.bank import AT_REST, built_in_bank
 
 _AS_FINDINGS = f"""
     SELECT file_row_number, video_id, videos.uri, annotation_id, score, start_s, end_s, camera_motion, object_id,
-           label, label AS subject, category, label || ' {AT_REST.text}' AS text, '{AT_REST.text}' AS motion,
+           label, label AS subject, category, colour, ['still'] AS motion_kinds,
+           label || ' {AT_REST.text}' AS text, '{AT_REST.text}' AS motion,
            false AS moving, 0 AS speed_px_s, 0 AS speed_sides_s, 0 AS displacement_px,
            (x1 - x0) * (y1 - y0) / width / height AS area_share,
            {VIDEO_COLUMNS}, {CAMERA},
@@ -21,10 +19,8 @@ _AS_FINDINGS = f"""
 """
 
 
-def allowed_stills(index: Index, where: str | None) -> dict[int, pa.Array | None]:
-    """Returns, by shard, the numbers of the rows that meet the condition. None stands for all of a shard's."""
-    if not (where and where.strip()):
-        return dict.fromkeys(index.shards("still_objects"))
+def allowed_stills(index: Index, where: str) -> dict[int, pa.Array]:
+    """Returns, by shard, the numbers of the rows that meet the condition."""
     category_of = {subject.noun: subject.category for subject in built_in_bank().nouns}
     categories = pa.table({"label": list(category_of), "category": list(category_of.values())})
     with confined(index, JOINED) as (database, _), explained(index, (*JOINED, "still_objects"), where):
@@ -33,18 +29,4 @@ def allowed_stills(index: Index, where: str | None) -> dict[int, pa.Array | None
         database.register("categories", categories)
         matching = database.sql(_AS_FINDINGS).set_alias(FINDINGS).filter(where)
         by_shard = matching.aggregate("shard, list(file_row_number ORDER BY file_row_number)").fetchall()
-    return {shard: pa.array(row_numbers) for shard, row_numbers in by_shard}
-
-
-def read_stills(index: Index, shard: int, allowed: pa.Array | None) -> pa.Table:
-    """Returns a shard's allowed still objects, with the columns of a finding. They have no entity and no expression."""
-    rows = read_columns(index.shard_file("still_objects", shard), SCHEMAS["still_objects"])
-    if allowed is not None:
-        rows = rows.take(allowed)
-    columns = dict(zip(rows.column_names, rows.columns, strict=True))
-    columns["subject"] = rows["label"]
-    columns["text"] = pc.binary_join_element_wise(rows["label"], AT_REST.text, " ")
-    columns["motion"] = pa.repeat(AT_REST.text, len(rows))
-    columns["entity_id"] = pa.nulls(len(rows), pa.string())
-    columns["expression_id"] = pa.nulls(len(rows), pa.string())
-    return pa.table(columns)
+    return {shard: pa.array(row_numbers, pa.int64()) for shard, row_numbers in by_shard}

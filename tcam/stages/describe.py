@@ -16,6 +16,7 @@ from tcam.captioning.entities import Entity
 from tcam.captioning.expressions import Extension
 from tcam.captioning.features import ClipFeatures
 from tcam.captioning.pixels import VideoPixels
+from tcam.captioning.search_embeddings import stored_vector
 from tcam.captioning.serialisation import dump_sighting, load_sighting
 from tcam.captioning.sightings import Sighting
 from tcam.captioning.template import CaptionTemplate
@@ -35,6 +36,7 @@ from tcam.stages.rows import (
     region_rows,
     still_row,
 )
+from tcam.text.motion import motions_in
 from tcam.tracking.masks.regions import Refine
 from tcam.tracking.stored import StoredInstances
 from tcam.types import ExtractedClip, Instance, Row
@@ -161,10 +163,15 @@ class Findings:
             row["moving_probability"] = 0.0  # the tracker has found nothing there
         yield "entities", [ids | row | self._descriptions.columns_for(row)]
         embedding = entity.looks.whole if entity.looks else entity.search_embedding
-        yield "appearances", [ids | self._parts.search_embedder.row(embedding)]
+        own = entity.looks.own if entity.looks and entity.looks.own.any() else embedding
+        yield (
+            "appearances",
+            [ids | self._parts.search_embedder.row(embedding) | {"own_vector": stored_vector(own)["vector"]}],
+        )
         expressions = []
         for expression in entity.expressions:
             row = ids | expression_row(expression) | self._template.words(entity, expression)
+            row["motion_kinds"] = [] if row.get("relation") else sorted(motions_in(row["motion"] or ""))
             expressions.append(self._camera.added_to(row))
         yield "expressions", expressions
         entity.drop_expressions()

@@ -1,8 +1,10 @@
-"""Finds what given sentences refer to in a video's clips, for `tcam ground` and for evaluation."""
+"""Encodes a video's clips for whole sentences, and grounds those with a model that has learnt sentences."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
+
+import numpy as np
 
 from tcam.captioning.features import ClipFeatures
 from tcam.grounding.scorer import Asked, EncodedClip, Grounding
@@ -10,7 +12,7 @@ from tcam.stages.components import Components
 from tcam.stages.track import track_in_memory
 from tcam.types import ExtractedClip, Instance
 
-WINDOW_CLIPS = 12  # are held at once, and an object is followed through them
+WINDOW_CLIPS = 12  # are held and tracked at once
 
 
 Clip = TypeVar("Clip")
@@ -35,10 +37,9 @@ def encode(parts: Components, window: Sequence[ExtractedClip]) -> list[EncodedCl
 
 
 def ground(
-    parts: Components, clips: Iterable[ExtractedClip], asked: Asked, first_window: list[EncodedClip] | None = None
-) -> Iterator[tuple[ExtractedClip, Sequence[Grounding | None]]]:
-    """Yields each clip with what each sentence refers to in it. `first_window` may have been encoded already."""
-    for window in windows_of(clips):
-        by_sentence = parts.scorer.ground(first_window or encode(parts, window), asked)
-        first_window = None
-        yield from zip(window, zip(*by_sentence, strict=True), strict=True)
+    parts: Components, clips: Iterable[ExtractedClip], asked: Asked
+) -> Iterator[tuple[ExtractedClip, list[Grounding | None]]]:
+    """Yields each clip with what each sentence refers to in it."""
+    for clip in clips:
+        [encoded] = encode(parts, [clip])
+        yield clip, [encoded.ground(sentences, np.array([row]), 0)[0] for sentences, row in asked]

@@ -162,6 +162,7 @@ def still_row(entity: Entity) -> Row:
     assert entity.track is not None
     return {
         "label": likeliest(entity.labels),
+        "colour": entity.colours.name,
         "score": CAPTIONS.rest_score_share * entity.last.confidence,
         "moving_probability": entity.track.moving_probability,
         "start_s": entity.first_observation.time_s,

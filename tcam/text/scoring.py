@@ -3,16 +3,12 @@
 They are that the object looks as the text says, that it moves as the text says, and that it is an object at all.
 """
 
-import math
-import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
 
-from tcam.text.english import GOING, Clause, present_participle
-from tcam.text.motion import STILL, motion_clauses, motions_in, motions_of, says_moving
+from tcam.text.motion import says_moving
 
 Values = float | np.ndarray  # these broadcast, so that one call scores many texts against many objects
 
@@ -52,22 +48,6 @@ class TextScorer:
 # Each factor is underconfident, so the product is sharpened and raised. docs/quality.md has the outcome.
 FACTORED_SCORER = TextScorer(gain=1.6, shift_logits=1.0)
 FLAT_SCORER = TextScorer(lenience_logits=1.0, min_motion_probability=0.01, min_rest_probability=0.01)
-GROUNDING_SCORER = TextScorer(min_motion_probability=0.03, min_rest_probability=0.3)
-
-
-@dataclass(frozen=True)
-class CaptionMatchConfig:
-    """The penalties for a stored caption that lacks a motion which the text asks for."""
-
-    contrary_logits: float = -4.0  # the caption says the opposite
-    unsaid_logits: float = -1.5  # the caption does not mention the motion
-    other_manner_logits: float = -0.25  # the caption differs only in speed or posture
-
-
-CAPTION_MATCH = CaptionMatchConfig()
-
-_OPPOSITE = {"left": "right", "right": "left", "toward": "away", "away": "toward", "up": "down", "down": "up"}
-_SPEEDS = {"quickly": "quickly", "fast": "quickly", "slowly": "slowly"}
 
 
 def stance_of(text: str) -> int:
@@ -76,47 +56,3 @@ def stance_of(text: str) -> int:
     if is_moving is None:
         return 0
     return 1 if is_moving else -1
-
-
-def motion_by_caption(clause: Clause, caption: str, has_action: bool = False) -> float:
-    """Returns the probability of a clause's motion, judged by an object's caption when its tracks are not at hand.
-
-    If `has_action` is set, the verb is judged elsewhere, and only the words after it count here.
-    """
-    caption_kinds = motions_in(caption)
-    verb_kinds = motions_of(replace(clause, words=()))
-    wanted_kinds = motions_of(clause)
-    if has_action:
-        wanted_kinds = wanted_kinds - verb_kinds
-
-    logits = 0.0
-    for kind in wanted_kinds - caption_kinds:
-        if kind == STILL:
-            # "Sitting" is only a posture, which a mover can have too. "Parked" and "standing still" rule motion out.
-            rules_out_motion = not verb_kinds or clause.verb == "park" or "still" in clause.words
-            logits += CAPTION_MATCH.contrary_logits if rules_out_motion else CAPTION_MATCH.other_manner_logits
-        elif _OPPOSITE.get(kind) in caption_kinds:
-            logits += CAPTION_MATCH.contrary_logits
-        else:
-            logits += CAPTION_MATCH.unsaid_logits
-
-    wants_motion = STILL not in wanted_kinds and (wanted_kinds or clause.verb in GOING)
-    if wants_motion and caption_kinds == {STILL}:
-        logits += CAPTION_MATCH.contrary_logits
-
-    for word in clause.words:
-        if word in _SPEEDS and _SPEEDS[word] not in caption:
-            logits += CAPTION_MATCH.other_manner_logits
-        if word == "together" and word not in caption:
-            logits += CAPTION_MATCH.unsaid_logits
-    return math.exp(logits)
-
-
-def says_verb(caption: str, clause: Clause, actions: Collection[str]) -> bool:
-    """Tells whether a caption has one of these actions or, if there are none, the clause's verb."""
-    if actions:
-        return any(re.search(rf"\b{re.escape(action)}\b", caption) for action in actions)
-    verb = "follow" if clause.verb == "chase" else clause.verb  # captions say "following" for both
-    if any(caption_clause.verb == verb for caption_clause in motion_clauses(caption)):
-        return True
-    return caption.startswith(present_participle(str(verb)))

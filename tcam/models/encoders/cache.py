@@ -3,7 +3,7 @@
 Those of the built-in bank ship with TCAM for the presets' encoders, so that a first run does not wait for them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -37,6 +37,16 @@ def embed_texts(
     return np.stack([found[key] for key in keys])
 
 
+def known_embeddings(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
+    """Returns embeddings for a question. It takes the shipped ones, and keeps nothing of what a user has asked."""
+    keys = [digest(text.encode()) for text in texts]
+    found = _read_parts(SHIPPED.glob(f"texts-{encoder.revision}.npz"), set(keys))
+    missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
+    if missing:
+        found.update(zip(missing, encoder.encode_texts(list(missing.values())), strict=True))
+    return np.array([found[key] for key in keys], np.float32)
+
+
 def save_embeddings(encoder: Encoder, texts: Sequence[str], uri: str) -> None:
     buffer = BytesIO()
     np.save(buffer, embed_texts(encoder, texts))
@@ -66,10 +76,13 @@ def _save_part(path: Path, keys: list[str], embeddings: np.ndarray) -> None:
 
 
 def _look_up(encoder: Encoder, wanted: set[str]) -> dict[str, np.ndarray]:
-    found: dict[str, np.ndarray] = {}
     cached = sorted(_folder(encoder).glob("*.npz"))
-    shipped = SHIPPED.glob(f"texts-{encoder.revision}.npz")
-    for path in [*cached, *shipped]:
+    return _read_parts([*cached, *SHIPPED.glob(f"texts-{encoder.revision}.npz")], wanted)
+
+
+def _read_parts(paths: Iterable[Path], wanted: set[str]) -> dict[str, np.ndarray]:
+    found: dict[str, np.ndarray] = {}
+    for path in paths:
         with np.load(path) as part:
             keys = part["keys"].astype(str).tolist()
             rows = {key: row for row, key in enumerate(keys) if key in wanted}

@@ -29,3 +29,9 @@ def _as_matrix(chunk: pa.Array, width: int) -> np.ndarray:
     first_byte = int(np.frombuffer(offsets, np.int32)[chunk.offset])
     values = np.frombuffer(data, np.int8, count=len(chunk) * width, offset=first_byte)
     return values.reshape(len(chunk), -1)
+
+
+def unit_vectors(stored: pa.ChunkedArray) -> np.ndarray:
+    """Returns a column of stored vectors as a matrix whose rows have length one. It must have a row."""
+    vectors = _as_matrix(stored.combine_chunks(), width=len(stored[0].as_py())).astype(np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

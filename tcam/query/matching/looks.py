@@ -1,0 +1,188 @@
+"""Judges what objects are and how they look, from their names, their colours and their vectors."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from tcam.captioning.classifier import ROAD_VEHICLES
+from tcam.query.language.conditions import Action, Colour, Condition, Kind, Looks, Place, Size
+from tcam.query.matching.candidates import Candidates, is_among, map_distinct
+from tcam.query.matching.config import LOOKS
+from tcam.query.matching.usual import usual_values
+from tcam.query.matching.vectors import products
+from tcam.query.matching.words import says
+from tcam.text.attributes import COLOURS
+from tcam.text.bank import Subject
+from tcam.text.english import with_article
+from tcam.text.scoring import LOGIT_SCALE
+
+# These colours are easily taken for each other: a silver car is called white, and a brown bear in the sun orange.
+NEAR_COLOURS = [
+    {"white", "grey"},
+    {"black", "grey"},
+    {"black", "blue"},
+    {"brown", "orange"},
+    {"brown", "red"},
+    {"orange", "yellow"},
+    {"red", "orange"},
+    {"red", "pink"},
+    {"pink", "purple"},
+]
+SHADES = {"dark": "black", "light": "white"}  # each with the colour that always has it
+_TOWARD = {"left": (-1, 0), "right": (1, 0), "top": (0, -1), "bottom": (0, 1), "front": (0, 1), "back": (0, -1)}
+_COLOUR_COLUMNS = {"whole": "colour", "upper": "upper_colour", "lower": "lower_colour"}
+
+
+def pictures_for(condition: Condition) -> list[str]:
+    """Returns the texts that the encoder has to embed for one condition. The first shows the condition itself."""
+    if isinstance(condition, Kind):
+        return [] if condition.category and not condition.family else [with_article(condition.noun)]
+    if isinstance(condition, Colour):
+        pictures = _colour_pictures(condition)
+        return [pictures.pop(condition.name), *pictures.values()]
+    if isinstance(condition, Looks):
+        return [condition.picture, *condition.rivals]
+    if isinstance(condition, Action):
+        return [condition.picture, condition.plain]
+    return []
+
+
+def _colour_pictures(colour: Colour) -> dict[str, str]:
+    """For people and cars, these are texts of the built-in bank, whose embeddings are at hand."""
+    pictures = {}
+    for name in SHADES if colour.name in SHADES else COLOURS:
+        if colour.part == "upper":
+            pictures[name] = f"a person in {with_article(name)} top"
+        elif colour.part == "lower":
+            pictures[name] = f"a person wearing {name} trousers"
+        else:
+            pictures[name] = with_article(f"{name} {colour.noun}")
+    return pictures
+
+
+class LooksJudge:
+    """Each method returns a probability for each object."""
+
+    def __init__(
+        self,
+        candidates: Candidates,
+        embeddings: Mapping[str, np.ndarray],
+        subjects: Mapping[str, Subject],
+        is_counted: np.ndarray,
+    ) -> None:
+        """`is_counted` marks the objects from which to learn what is usual at a camera."""
+        self._candidates = candidates
+        self._objects = candidates.objects
+        self._embeddings = embeddings
+        self._subjects = subjects
+        self._is_counted = is_counted
+
+    @cached_property
+    def leads(self) -> dict[str, np.ndarray]:
+        """Each text's logit, less that of the built-in noun that fits the object best."""
+        cosines = products(self._objects, np.array(list(self._embeddings.values())))
+        margins = cosines - self._objects["baseline"].to_numpy()[:, None]
+        return dict(zip(self._embeddings, LOGIT_SCALE * margins.T, strict=True))
+
+    @cached_property
+    def real(self) -> np.ndarray:
+        """The probability that each is an object at all."""
+        scores = self._candidates.numbers("score")
+        if_still = expit(LOOKS.still_logits * (scores - LOOKS.still_even_score))
+        return np.where(self._candidates.is_still, if_still, scores / (scores + LOOKS.half_sure_score))
+
+    def kind(self, kind: Kind) -> np.ndarray:
+        if kind.category and not kind.family:
+            is_named = is_among(self._objects["category"], [kind.category])
+            return self._or_described(expit(np.where(is_named, LOOKS.named_logits, LOOKS.other_logits)), kind.noun)
+        priors = map_distinct(self._objects["subject"], lambda subject: self._prior_logits(kind, subject))
+        priors[is_among(self._objects["label"], [kind.noun])] = LOOKS.named_logits
+        leads = self.leads[with_article(kind.noun)]
+        evidence = np.where(priors == LOOKS.named_logits, LOOKS.named_lead_share * leads, leads)
+        return self._or_described(expit(priors + evidence), kind.noun)
+
+    def _prior_logits(self, kind: Kind, subject: str) -> float:
+        """Returns the logit that an object which TCAM calls `subject` is of this kind, before its picture is seen."""
+        seen = self._subjects.get(subject)
+        if subject == kind.noun or (seen and seen.general == kind.noun):
+            return LOOKS.named_logits
+        if kind.category is None:
+            return LOOKS.unknown_noun_logits
+        if seen is None:
+            return LOOKS.unnamed_logits
+        if seen.general == kind.family:
+            return LOOKS.finer_logits
+        # A detector gives what it has no class for the nearest that it has: a llama is a bird, and a van a truck.
+        are_road_vehicles = seen.general in ROAD_VEHICLES and kind.family in ROAD_VEHICLES
+        is_guess = seen.category in ("animal", "thing") and kind.category != "person"
+        return LOOKS.unnamed_logits if are_road_vehicles or is_guess else LOOKS.other_logits
+
+    def colour(self, colour: Colour) -> np.ndarray:
+        """People's and vehicles' stored colours are sure. Those of other objects come from a count of pixels."""
+        leads = {name: self.leads[picture] for name, picture in _colour_pictures(colour).items()}
+        own = leads.pop(colour.name)
+        by_picture = expit(own - logsumexp(list(leads.values()), axis=0) + LOOKS.colour_logits)
+        stored = self._objects[_COLOUR_COLUMNS[colour.part]]
+        by_column = map_distinct(stored, lambda name: _colour_agreement(colour.name, name))
+        is_sure = is_among(self._objects["category"], ["person", "vehicle"]) & ~self._candidates.is_still
+        if_sure = np.where(by_column == LOOKS.near_colour, (by_column + by_picture) / 2, by_column)
+        if_unsure = np.where(by_column == LOOKS.same_colour, np.sqrt(by_picture), by_picture**1.5)
+        return np.where(np.isnan(by_column), by_picture, np.where(is_sure, if_sure, if_unsure))
+
+    def looks(self, looks: Looks) -> np.ndarray:
+        logits = self.lead_over(looks.picture, looks.rivals)
+        if looks.role == "choice":
+            probabilities = expit(logits + LOOKS.choice_logits)
+        elif looks.role == "usual":
+            probabilities = expit(logits + LOOKS.usual_logits)
+        else:
+            probabilities = expit(self.standing_out(looks.picture, logits) + LOOKS.feature_logits)
+        if looks.carried:
+            probabilities[is_among(self._objects["carrying"], [looks.carried])] = LOOKS.same_colour
+        return self._or_described(probabilities, looks.words)
+
+    def lead_over(self, picture: str, rivals: tuple[str, ...]) -> np.ndarray:
+        return self.leads[picture] - logsumexp([self.leads[rival] for rival in rivals], axis=0)
+
+    def standing_out(self, picture: str, leads: np.ndarray) -> np.ndarray:
+        """More words fit any blurred picture a little better. So a lead counts only beyond what is usual there."""
+        usual, _ = usual_values(self._candidates, leads, self._is_counted)
+        return (leads - LOOKS.camera_share * usual + self.leads[picture]) / 2
+
+    def size(self, size: Size) -> np.ndarray:
+        sizes = np.log(self._candidates.numbers("area_share").clip(1e-6)) / 2
+        default = float(sizes[self._is_counted].mean()) if self._is_counted.any() else 0.0
+        usual, _ = usual_values(self._candidates, sizes, self._is_counted, default)
+        return expit(LOOKS.size_logits * (sizes - usual) * (1 if size.is_large else -1) + LOOKS.choice_logits)
+
+    def place(self, place: Place) -> np.ndarray:
+        """Goes by the middle between an object's first place and its last."""
+        offsets = []
+        for axis, side in (("x", "width"), ("y", "height")):
+            middles_px = (self._candidates.numbers(f"first_{axis}") + self._candidates.numbers(f"last_{axis}")) / 2
+            offsets.append(middles_px / self._candidates.videos[side].to_numpy()[self._candidates.video_rows] - 0.5)
+        if place.side == "middle":
+            return expit(LOOKS.place_logits * (0.25 - np.hypot(*offsets)))
+        return expit(LOOKS.place_logits * (np.column_stack(offsets) @ _TOWARD[place.side]))
+
+    def described(self, words: str) -> np.ndarray:
+        return LOOKS.described_probability * says(self._objects["description"], words)
+
+    def _or_described(self, probabilities: np.ndarray, words: str) -> np.ndarray:
+        """A sentence leaves much unsaid, so it is no evidence against an object."""
+        return np.maximum(probabilities, self.described(words))
+
+
+def _colour_agreement(wanted: str, stored: str) -> float:
+    """Returns NaN where the stored colour does not tell."""
+    if not stored:
+        return np.nan
+    if stored in (wanted, SHADES.get(wanted)):
+        return LOOKS.same_colour
+    if wanted in SHADES:
+        return (
+            LOOKS.near_colour if stored in ("blue", "grey", "brown", "green", "purple", "pink") else LOOKS.other_colour
+        )
+    return LOOKS.near_colour if {wanted, stored} in NEAR_COLOURS else LOOKS.other_colour
