@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from tcam.errors import UsageError
-
 if TYPE_CHECKING:
     from tcam.config.presets import Overrides
     from tcam.index.reader import Index
@@ -49,6 +47,9 @@ Search = Annotated[str | None, typer.Option("--search", metavar="TEXT", help="On
 Like = Annotated[
     str | None, typer.Option(metavar="ENTITY_ID|PICTURE", help="Find what looks like this, in place of a text.")
 ]
+Blur = Annotated[
+    bool, typer.Option("--blur", help="Hide every person and vehicle but the subject. It is slow without a GPU.")
+]
 Hits = Annotated[
     int | None, typer.Option("--limit", min=1, metavar="N", help="Take the N best hits, and not those over 0.5.")
 ]
@@ -88,16 +89,7 @@ def show(result: Any, as_json: bool, print_one: Callable[[Any], None]) -> None:
 
 
 def lasting(location: Location) -> Location:
-    """Returns the absolute form of a place to write to, and refuses one that would not outlast a Ray job.
+    """Does what `lasting_place` does, for an option that may be left out."""
+    from tcam.io.places import lasting_place
 
-    Ray deletes the working directory that it uploaded for a job, and would take the results with it.
-    """
-    from tcam.io.storage import absolute, require_answer
-
-    if location is None:
-        return None
-    uri = absolute(location)
-    require_answer(uri)
-    if "/runtime_resources/working_dir_files/" in uri:
-        raise UsageError(f"{location} is inside the job's temporary folder. Give an absolute path or a URL.")
-    return uri
+    return None if location is None else lasting_place(location)

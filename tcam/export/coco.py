@@ -31,7 +31,7 @@ def write_coco(task: Task) -> list[str]:
     header = _header(task.selection)
     category_ids = {category["name"]: category["id"] for category in header["categories"]}
     labelled = _labelled_images(task, category_ids)
-    if task.with_pictures:
+    if task.options.pictures:
         pictures = Pictures(task, _picture_names(task))
         labelled = pictures.written(labelled)
     _write_json(task, target, header, labelled)
@@ -40,13 +40,13 @@ def write_coco(task: Task) -> list[str]:
 
 def _target(task: Task) -> str:
     """Returns the JSON file to write, after checking that it may be written."""
-    if task.with_pictures:
+    if task.options.pictures:
         require_folder(task.out)
         target = f"{task.out}/coco.json"
     else:
         target = task.file("coco.json")
     task.targets.require_free([target])
-    if not (task.with_pictures or task.targets.overwrite) and _labels_pictures(target):
+    if not (task.options.pictures or task.targets.overwrite) and _labels_pictures(target):
         raise UsageError(
             f"{target} labels the pictures beside it. Add --pictures, name another file, or pass --overwrite."
         )
@@ -149,7 +149,7 @@ def _thinned_frames(task: Task, video: Row, findings: list[Row]) -> Iterator[tup
     for frame, movers in _frames(task.selection.index, video, findings):
         time_s = movers[0]["time_s"]
         if time_s >= due_s:
-            due_s = time_s + task.every_s - 1e-3
+            due_s = time_s + task.options.every_s - 1e-3
             yield frame, movers
 
 

@@ -58,14 +58,15 @@ def _draw_shapes(canvas: np.ndarray, overlay: Overlay) -> None:
     cv2.polylines(canvas, trails, False, overlay.colour, 1, cv2.LINE_AA)
 
 
-def draw_box(image: np.ndarray, box_px: np.ndarray, caption: str, colour: Colour) -> np.ndarray:
-    """Returns the image with a captioned box. The line runs just outside the object, so that it hides none of it."""
+def draw_box(image: np.ndarray, box_px: np.ndarray, caption: str | None, colour: Colour) -> np.ndarray:
+    """Returns the image with a box. The line runs just outside the object, so that it hides none of it."""
     picture = Image.fromarray(image)
     line_px = max(2, min(image.shape[:2]) // 270)
     left, top, right, bottom = box_px + line_px * np.array([-1, -1, 1, 1])
     box = (left, top, right, bottom)
     ImageDraw.Draw(picture).rectangle(box, outline=colour, width=line_px)
-    _draw_caption(picture, caption, colour, box, taken=[])
+    if caption:
+        _draw_caption(picture, caption, colour, box, taken=[])
     return np.asarray(picture)
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from tcam.errors import TcamError
 from tcam.export.source import SourceVideo
 from tcam.export.task import Task
+from tcam.export.tracks import ObjectIds, ids_of
 from tcam.types import Row
 from tcam.video.jpeg import encode_jpeg
 from tcam.video.types import Frame
@@ -23,6 +24,7 @@ class Pictures:
 
     def __init__(self, task: Task, names: list[str]) -> None:
         """Checks that the pictures of these names can be written, and that their sources are there."""
+        self._task = task
         self._targets = task.targets
         self._folder = f"{task.out}/images"
         self._metadata = f"{self._folder}/metadata.jsonl"
@@ -32,18 +34,20 @@ class Pictures:
 
         folder_fps = task.selection.index.settings().folder_fps
         self._sources: dict[str, SourceVideo] = {}
+        self._subject_ids: dict[str, ObjectIds] = {}
         for video, findings in task.selection.by_video():
             if findings:
-                n_pixels = video["width"] * video["height"]
-                self._sources[video["video_id"]] = SourceVideo.of(video, folder_fps, n_pixels)
+                self._sources[video["video_id"]] = SourceVideo.as_shown(video, folder_fps)
+                self._subject_ids[video["video_id"]] = ids_of(findings)
 
     def written(self, labelled: Iterator[Labelled]) -> Iterator[Labelled]:
         """Writes each image, and passes it on with the name of its file."""
         with self._targets.open(self._metadata, last=True) as metadata:
             for video_id, video_images in groupby(labelled, _video_id):
-                frames = enumerate(self._sources[video_id].frames_as_shown())
+                frames = enumerate(self._sources[video_id].frames())
                 for video, image, annotations in video_images:
                     frame = _advance_to(frames, image["frame_id"], video)
+                    frame = self._task.shown(video, frame, self._subject_ids[video_id])
                     name = picture_name(video, image["frame_id"])
                     self._targets.write(f"{self._folder}/{name}", encode_jpeg(frame.image))
                     line = json.dumps(_metadata(name, video, image, annotations))

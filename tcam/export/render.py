@@ -5,16 +5,33 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from tcam.export.marks import MarkedFrame
+from tcam.export.marks import MarkedFrame, stored_marks
 from tcam.export.overlay import Overlay, draw, mover_colour
 from tcam.export.source import SourceVideo
 from tcam.export.targets import Targets
-from tcam.index.reader import require_annotated
+from tcam.index.changes import require_current
+from tcam.index.reader import Index, require_annotated
+from tcam.index.survey import require_sound
+from tcam.io.places import lasting_place
+from tcam.runs.reporter import Reporter
 from tcam.types import Row
 from tcam.video.types import Frame
 from tcam.video.writing import store_mp4
 
 MAX_PIXELS = 1280 * 720
+
+
+def render(index: Index, name: str, out: str, overwrite: bool, reporter: Reporter) -> tuple[str, int]:
+    """Draws all findings on the video of this name. Returns the file that it has written, and its number of frames."""
+    require_sound(index)
+    video = index.find_video(name)
+    target = lasting_place(out)
+    targets = Targets(index, index.videos(), overwrite)
+    source = source_to_render(targets, video, target)
+    with reporter.progress("Rendering", video["n_frames"]) as advance, targets:
+        n_frames = render_video(targets, source, stored_marks(index, video), target, advance)
+        require_current(index, [video])
+    return target, n_frames
 
 
 def source_to_render(targets: Targets, video: Row, target: str) -> SourceVideo:

@@ -2,18 +2,20 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tcam.archive.identity import unchanged_source
-from tcam.errors import TcamError
+from tcam.errors import BadVideoError, TcamError
 from tcam.io.storage import open_binary
 from tcam.types import Row
 from tcam.video.folder import list_frames
 from tcam.video.probe import DECODERS, probe
 from tcam.video.sound import read_sound
 from tcam.video.types import Frame, VideoInfo
+
+SLACK_S = 1e-3
 
 
 class SourceGoneError(TcamError):
@@ -25,16 +27,22 @@ class SourceVideo:
     """The file of an indexed video, and the size at which an export decodes it."""
 
     info: VideoInfo
-    size: tuple[int, int]  # even, as H.264 needs
+    size: tuple[int, int]
 
     @classmethod
     def of(cls, video: Row, folder_fps: float, max_pixels: int) -> "SourceVideo":
-        """Returns the source of a row of `videos`, with a size of about `max_pixels` at most."""
+        """Returns the source of a row of `videos`, with about `max_pixels` at most and even sides, as H.264 needs."""
         if not unchanged_source(video):
             raise SourceGoneError(f"{video['uri']} is gone, or has changed since it was indexed.")
         info = probe(video["uri"], folder_fps, video["stream"] or 0)
         width, height = info.shrunk_to(max_pixels)
         return cls(info, (width + width % 2, height + height % 2))
+
+    @classmethod
+    def as_shown(cls, video: Row, folder_fps: float) -> "SourceVideo":
+        """Returns the source of a row of `videos`, at the picture's own size."""
+        source = cls.of(video, folder_fps, video["width"] * video["height"])
+        return replace(source, size=(source.info.width, source.info.height))
 
     @property
     def fps(self) -> float:
@@ -45,10 +53,19 @@ class SourceVideo:
         decode = DECODERS[self.info.decoder]
         return decode(self.info, self.size, min(start_s, self.info.seekable_s))
 
-    def frames_as_shown(self) -> Iterator[Frame]:
-        """Returns all frames, at the picture's own size."""
-        decode = DECODERS[self.info.decoder]
-        return decode(self.info, (self.info.width, self.info.height), 0.0)
+    def frames_between(self, start_s: float, end_s: float) -> Iterator[Frame]:
+        """Yields the frames that are on screen during a span, so the first may have begun before it."""
+        frames = self.frames(start_s)
+        shown = next(frames, None)
+        if shown is None:
+            raise BadVideoError(f"No frame of {self.info.uri} can be decoded at {start_s:.2f} s.")
+        for frame in frames:
+            if frame.time_s > start_s + SLACK_S:
+                if frame.time_s >= end_s - SLACK_S:
+                    break
+                yield shown
+            shown = frame
+        yield shown
 
     def sound(self, start_s: float, end_s: float) -> Iterator[np.ndarray]:
         """Returns the sound of a span, in parts. A folder of frames has none."""
@@ -68,3 +85,23 @@ class SourceVideo:
                 while part := file.read(2**23):
                     hasher.update(part)
         return hasher.hexdigest()
+
+
+class Sources:
+    """The sources of one export. Each is probed and hashed only once, however many clips are cut from it."""
+
+    def __init__(self, folder_fps: float, max_pixels: int) -> None:
+        self._folder_fps = folder_fps
+        self._max_pixels = max_pixels
+        self._sources: dict[str, SourceVideo] = {}
+        self._hashes: dict[str, str] = {}
+
+    def of(self, video: Row) -> SourceVideo:
+        if video["video_id"] not in self._sources:
+            self._sources[video["video_id"]] = SourceVideo.of(video, self._folder_fps, self._max_pixels)
+        return self._sources[video["video_id"]]
+
+    def sha256(self, video: Row) -> str:
+        if video["video_id"] not in self._hashes:
+            self._hashes[video["video_id"]] = self.of(video).sha256()
+        return self._hashes[video["video_id"]]

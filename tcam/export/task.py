@@ -3,10 +3,26 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from tcam.export.blur import Blur
 from tcam.export.targets import Targets, stems
+from tcam.export.tracks import ObjectIds
 from tcam.io.storage import is_folder
 from tcam.query.selection import Selection
 from tcam.types import Row
+from tcam.video.types import Frame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of the formats, named as the flags of `tcam export` are."""
+
+    pad_s: float | None = None  # for clips, as are the next three
+    box: bool = False
+    caption: bool = True
+    time: bool = False
+    pictures: bool = False  # for COCO, as is the next
+    every_s: float = 0.0
+    blur: bool = False  # for all that shows footage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,12 +32,13 @@ class Task:
     selection: Selection
     out: str
     targets: Targets
+    options: Options
+    blur: Blur | None
     advance: Callable[[float], None]  # reports progress, in videos
-    pad_s: float = 0.0  # for clips
-    draws_box: bool = False
-    draws_time: bool = False
-    with_pictures: bool = False  # for COCO
-    every_s: float = 0.0
+
+    def shown(self, video: Row, frame: Frame, subject_ids: ObjectIds) -> Frame:
+        """Returns a frame of a video as this export may show it."""
+        return self.blur.apply(video, frame, subject_ids) if self.blur else frame
 
     def file(self, default_name: str) -> str:
         """Returns the file to write: `out` itself, or the file of this name inside it if `out` is a folder."""

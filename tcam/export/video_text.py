@@ -15,10 +15,10 @@ from scipy.ndimage import gaussian_filter1d
 from tcam import boxes
 from tcam.captioning.pixels import cut_at, square_px
 from tcam.errors import TcamError
-from tcam.export.clip import SLACK_S
-from tcam.export.source import SourceVideo
+from tcam.export.source import SLACK_S, SourceVideo
 from tcam.export.targets import require_folder
 from tcam.export.task import Task
+from tcam.export.tracks import ids_of
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import composed, digest
 from tcam.tracking.paths import interpolated
@@ -147,11 +147,13 @@ def _frames_following(task: Task, example: Example, source: SourceVideo) -> Iter
     boxes_px = np.column_stack([rows[name] for name in BOX_COLUMNS]).astype(float)
     steady_px = gaussian_filter1d(boxes_px, STEADYING_S / 2 * len(times_s) / example.length_s, axis=0, mode="nearest")
     size = video["width"], video["height"]
+    subject_ids = ids_of(example.findings)
 
     frames = dropwhile(lambda frame: frame.time_s < start_s - SLACK_S, source.frames(start_s))
     for frame in takewhile(lambda frame: frame.time_s < end_s - SLACK_S, frames):
         [box_px] = interpolated(np.array([frame.time_s]), times_s, steady_px)
         scale = min(WINDOW_SCALE, min(size) / boxes.sizes(box_px).max())  # a wider window would be no square
-        image = cut_at(frame.time_s, square_px(box_px, scale, size), size).of(frame.image)
+        whole = task.shown(video, frame, subject_ids).image
+        image = cut_at(frame.time_s, square_px(box_px, scale, size), size).of(whole)
         method = cv2.INTER_AREA if len(image) > SIDE_PX else cv2.INTER_CUBIC
         yield Frame(max(0.0, frame.time_s - start_s), cv2.resize(image, (SIDE_PX, SIDE_PX), interpolation=method))

@@ -1,18 +1,19 @@
 """Makes the frames of a report's copy of a video. The copy has all of the video, or excerpts one after another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 
 from tcam.errors import BadVideoError
-from tcam.export.source import SourceVideo
+from tcam.export.source import SLACK_S, SourceVideo
 from tcam.index.reader import Index
 from tcam.types import Row
 from tcam.video.types import Frame
 
 PAD_S = 2.0  # of footage before and after a finding
-SLACK_S = 1e-3
+
+Retouch = Callable[[Frame], Frame]  # changes a frame of the source, which still has its own time
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,16 @@ def excerpts_around(findings: list[Row], duration_s: float) -> list[Excerpt]:
     return excerpts
 
 
-def source_film(source: SourceVideo, excerpts: Sequence[Excerpt]) -> Iterator[Frame]:
+def source_film(source: SourceVideo, excerpts: Sequence[Excerpt], retouch: Retouch) -> Iterator[Frame]:
     """Yields the frames of the copy from the source. Where it can, it jumps over what lies between the excerpts."""
     if not source.info.seekable_s:
-        yield from spliced(source.frames(), excerpts)
+        yield from spliced(source.frames(), excerpts, retouch)
         return
     for excerpt in excerpts:
-        yield from spliced(source.frames(excerpt.start_s), [excerpt])
+        yield from spliced(source.frames(excerpt.start_s), [excerpt], retouch)
 
 
-def preview_film(index: Index, video: Row, excerpts: Sequence[Excerpt]) -> Iterator[Frame]:
+def preview_film(index: Index, video: Row, excerpts: Sequence[Excerpt], retouch: Retouch) -> Iterator[Frame]:
     """Yields the frames of the copy from the small pictures that the index keeps."""
 
     def previews() -> Iterator[Frame]:
@@ -64,10 +65,12 @@ def preview_film(index: Index, video: Row, excerpts: Sequence[Excerpt]) -> Itera
             for time_s, image in zip(clip.field.times_s.tolist(), clip.preview.images, strict=True):
                 yield Frame(time_s, cv2.resize(image, size))
 
-    return spliced(previews(), excerpts)
+    return spliced(previews(), excerpts, retouch)
 
 
-def spliced(frames: Iterator[Frame], excerpts: Sequence[Excerpt]) -> Iterator[Frame]:
+def spliced(
+    frames: Iterator[Frame], excerpts: Sequence[Excerpt], retouch: Retouch = lambda frame: frame
+) -> Iterator[Frame]:
     """Yields the frames that show during the excerpts, with their times in the copy."""
     shown = next(frames, None)
     if shown is None:
@@ -78,8 +81,8 @@ def spliced(frames: Iterator[Frame], excerpts: Sequence[Excerpt]) -> Iterator[Fr
         while upcoming and upcoming.time_s <= excerpt.start_s + SLACK_S:
             shown = upcoming
             upcoming = next(frames, None)
-        yield Frame(excerpt.film_s, shown.image)
+        yield Frame(excerpt.film_s, retouch(shown).image)
         while upcoming and upcoming.time_s < excerpt.end_s - SLACK_S:
             shown = upcoming
-            yield Frame(excerpt.film_s + shown.time_s - excerpt.start_s, shown.image)
+            yield Frame(excerpt.film_s + shown.time_s - excerpt.start_s, retouch(shown).image)
             upcoming = next(frames, None)

@@ -1,7 +1,7 @@
 """Writes one video's files in a report: a copy that browsers play, its marks by the minute, and its thumbnails."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
 
@@ -9,11 +9,13 @@ import cv2
 import numpy as np
 
 from tcam.errors import BadVideoError
+from tcam.export.blur import Blur
 from tcam.export.marks import MarkedFrame, stored_marks
 from tcam.export.report.drawing import as_jpeg, svg_shapes, thumbnail
 from tcam.export.report.film import Excerpt, preview_film, source_film
 from tcam.export.report.folder import MediaFolder
 from tcam.export.source import SourceGoneError, SourceVideo
+from tcam.export.tracks import ObjectIds
 from tcam.index.reader import Index, awaits_source
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import digest
@@ -41,42 +43,55 @@ class Media:
     video: Row
     findings: list[Row]  # each with its `number` in the report, and that of its `mover` in the video
     excerpts: list[Excerpt]  # all of the footage that the report may hold
+    blur: Blur | None
+    subject_ids: ObjectIds  # the objects that it leaves visible
 
     @property
     def film_name(self) -> str:
-        """The name of the copy that is made from the source. It changes with the source and with the excerpts."""
-        return digest(f"{self.video['video_id']} {self.video['fingerprint']} {self.excerpts}".encode())
+        """The name of the copy that is made from the source. It changes with all that decides what the copy shows."""
+        facts = f"{self.video['video_id']} {self.video['fingerprint']} {self.excerpts}"
+        if self.blur:
+            spans = [(finding["entity_id"], finding["start_s"], finding["end_s"]) for finding in self.findings]
+            facts += f" blurred {self.video['annotation_id']} {sorted(self.subject_ids)} {spans}"
+        return digest(facts.encode())
 
     @property
     def footage_s(self) -> float:
         return sum(excerpt.duration_s for excerpt in self.excerpts)
 
-    def write(self, folder: MediaFolder, folder_fps: float) -> MediaFiles:
-        """Writes the video's files, and returns their names."""
+    def write(self, folder: MediaFolder, folder_fps: float, advance: Callable[[float], None]) -> MediaFiles:
+        """Writes the video's files, and returns their names. `advance` counts the seconds of copy that are made."""
         if awaits_source(self.video):  # the page then says that it is missing
             return MediaFiles(self.film_name, {}, {})
-        film = self._write_film(folder, folder_fps)
+        film = self._write_film(folder, folder_fps, advance)
         marks, thumbnails = self._write_marks(folder)
         thumbnails.update(self._write_stills(folder))
         return MediaFiles(film, marks, thumbnails)
 
-    def _write_film(self, folder: MediaFolder, folder_fps: float) -> str:
+    def _shown(self, frame: Frame) -> Frame:
+        """Every picture of the report passes through here."""
+        return self.blur.apply(self.video, frame, self.subject_ids) if self.blur else frame
+
+    def _preview(self, clip: ExtractedClip, position: int) -> np.ndarray:
+        return self._shown(Frame(float(clip.field.times_s[position]), clip.preview.images[position])).image
+
+    def _write_film(self, folder: MediaFolder, folder_fps: float, advance: Callable[[float], None]) -> str:
         """Writes the copy and returns its name. One from an earlier report is kept, unless a better one can be made."""
         if _keep_film(folder, self.film_name):
             return self.film_name
         try:
             source = SourceVideo.of(self.video, folder_fps, MAX_PIXELS)
-            _store_film(folder, self.film_name, source_film(source, self.excerpts), source.fps)
+            _store_film(folder, self.film_name, source_film(source, self.excerpts, self._shown), source.fps, advance)
         except (SourceGoneError, BadVideoError):
-            return self._write_preview_film(folder)
+            return self._write_preview_film(folder, advance)
         return self.film_name
 
-    def _write_preview_film(self, folder: MediaFolder) -> str:
+    def _write_preview_film(self, folder: MediaFolder, advance: Callable[[float], None]) -> str:
         """Writes a copy from the small pictures that the index keeps, and returns its name."""
         name = f"{self.film_name}-preview"
         if not _keep_film(folder, name):
             fps = self.video["n_frames"] / self.video["duration_s"]
-            _store_film(folder, name, preview_film(self.index, self.video, self.excerpts), fps)
+            _store_film(folder, name, preview_film(self.index, self.video, self.excerpts, self._shown), fps, advance)
         return name
 
     def _write_marks(self, folder: MediaFolder) -> tuple[dict[int, str], dict[int, str]]:
@@ -91,7 +106,7 @@ class Media:
             frame_data = []
             for frame in frames:
                 frame_data.append(_frame_data(frame, findings))
-                _add_thumbnails(folder, frame, findings, thumbnails)
+                self._add_thumbnails(folder, frame, findings, thumbnails)
             script = f"receiveMarks({as_json(frame_data)});\n"
             parts[part] = folder.add(script.encode(), ".js")
         return parts, thumbnails
@@ -112,8 +127,33 @@ class Media:
         for clip in self.index.clips_of(self.video):
             for still in stills:
                 if clip.field.times_s[0] <= still["start_s"] < clip.end_s:
-                    thumbnails[still["number"]] = folder.add(_still_thumbnail(clip, still), ".jpg")
+                    thumbnails[still["number"]] = folder.add(self._still_thumbnail(clip, still), ".jpg")
         return thumbnails
+
+    def _add_thumbnails(
+        self, folder: MediaFolder, frame: MarkedFrame, findings: dict[str, Row], thumbnails: dict[int, str]
+    ) -> None:
+        """Writes a thumbnail for each finding that reaches its middle on this frame, and adds it to `thumbnails`."""
+        _, frame_end_s = frame.span_s
+        for mark in frame.marks:
+            for row in mark.findings:
+                finding = findings[row["expression_id"]]
+                is_past_middle = 2 * frame_end_s > finding["start_s"] + finding["end_s"]
+                if is_past_middle and finding["number"] not in thumbnails:
+                    image = self._preview(frame.clip, frame.position)
+                    picture = thumbnail(image, mark.mask, finding["mover"])
+                    thumbnails[finding["number"]] = folder.add(picture, ".jpg")
+
+    def _still_thumbnail(self, clip: ExtractedClip, still: Row) -> bytes:
+        """Returns a thumbnail of a still object's box, on the tracked frame that is nearest to its start."""
+        position = int(np.abs(clip.field.times_s - still["start_s"]).argmin())
+        image = self._preview(clip, position)
+        box_scale = np.tile(np.divide(clip.preview.size, clip.field.size), 2)
+        box = box_scale * [still[name] for name in BOX_COLUMNS]
+        x0, y0, x1, y1 = box.astype(int).tolist()
+        mask = np.zeros(image.shape[:2], np.uint8)
+        cv2.rectangle(mask, (x0, y0), (x1, y1), 1, cv2.FILLED)
+        return thumbnail(image, mask, still["mover"])
 
 
 def _keep_film(folder: MediaFolder, name: str) -> bool:
@@ -121,10 +161,20 @@ def _keep_film(folder: MediaFolder, name: str) -> bool:
     return folder.keep(f"{name}.mp4", f"{name}.jpg")
 
 
-def _store_film(folder: MediaFolder, name: str, frames: Iterator[Frame], fps: float) -> None:
+def _store_film(
+    folder: MediaFolder, name: str, frames: Iterator[Frame], fps: float, advance: Callable[[float], None]
+) -> None:
     """Writes a copy, and its first frame as the poster on which areas are drawn."""
     first = next(frames)
-    folder.write_film(f"{name}.mp4", chain([first], frames), fps)
+
+    def counted() -> Iterator[Frame]:
+        done_s = 0.0
+        for frame in chain([first], frames):
+            yield frame
+            advance(frame.time_s - done_s)
+            done_s = frame.time_s
+
+    folder.write_film(f"{name}.mp4", counted(), fps)
     folder.write(f"{name}.jpg", as_jpeg(first.image))
 
 
@@ -145,30 +195,3 @@ def _frame_data(frame: MarkedFrame, findings: dict[str, Row]) -> Row:
         marks.append({"findings": numbers, **svg_shapes(mark, frame)})
     start_s, end_s = frame.span_s
     return {"start": round(start_s, 3), "end": round(end_s, 3), "marks": marks}
-
-
-def _add_thumbnails(
-    folder: MediaFolder, frame: MarkedFrame, findings: dict[str, Row], thumbnails: dict[int, str]
-) -> None:
-    """Writes a thumbnail for each finding that reaches its middle on this frame, and adds its name to `thumbnails`."""
-    _, frame_end_s = frame.span_s
-    for mark in frame.marks:
-        for row in mark.findings:
-            finding = findings[row["expression_id"]]
-            is_past_middle = 2 * frame_end_s > finding["start_s"] + finding["end_s"]
-            if is_past_middle and finding["number"] not in thumbnails:
-                image = frame.clip.preview.images[frame.position]
-                picture = thumbnail(image, mark.mask, finding["mover"])
-                thumbnails[finding["number"]] = folder.add(picture, ".jpg")
-
-
-def _still_thumbnail(clip: ExtractedClip, still: Row) -> bytes:
-    """Returns a thumbnail of a still object's box, on the tracked frame that is nearest to its start."""
-    position = np.abs(clip.field.times_s - still["start_s"]).argmin()
-    image = clip.preview.images[position]
-    box_scale = np.tile(np.divide(clip.preview.size, clip.field.size), 2)
-    box = box_scale * [still[name] for name in BOX_COLUMNS]
-    x0, y0, x1, y1 = box.astype(int).tolist()
-    mask = np.zeros(image.shape[:2], np.uint8)
-    cv2.rectangle(mask, (x0, y0), (x1, y1), 1, cv2.FILLED)
-    return thumbnail(image, mask, still["mover"])

@@ -10,14 +10,20 @@ from importlib.resources import files
 import jinja2
 
 from tcam.errors import UsageError
+from tcam.export.blur import Blur
+from tcam.export.choosing import Narrowing
 from tcam.export.report.data import areas_of, events_of, failures_within, numbered, page_data
 from tcam.export.report.film import PAD_S, Excerpt, excerpts_around
 from tcam.export.report.folder import MEDIA, MediaFolder
 from tcam.export.report.media import Media, MediaFiles, as_json
 from tcam.export.targets import Targets, require_folder
+from tcam.export.tracks import ids_of
+from tcam.index.reader import Index
+from tcam.io.places import lasting_place
 from tcam.io.storage import exists
 from tcam.query.counts.areas import Area
 from tcam.query.selection import Selection
+from tcam.runs.reporter import Reporter
 
 MAX_FINDINGS = 100_000
 MAX_HOURS = 100
@@ -39,32 +45,42 @@ EARLIER_DATA = "tcam-report.js"  # where a report by an earlier release keeps it
 
 
 @dataclass(frozen=True)
-class Narrowing:
-    """The condition, search text or example that chose a report's findings. It is false if there is none."""
+class WrittenReport:
+    page: str  # the file to open
+    n_videos: int
+    n_findings: int
 
-    where: str | None = None
-    text: str | None = None
-    like: str | None = None
 
-    def __bool__(self) -> bool:
-        return bool(self.where) or self.text is not None or self.like is not None
+def write_report(
+    index: Index, out: str, narrowing: Narrowing, areas: list[Area], blur: bool, overwrite: bool, reporter: Reporter
+) -> WrittenReport:
+    """Writes a report on the chosen findings into a folder. `tcam report` and `Index.report` both come here."""
+    out = lasting_place(out)
+    selection = narrowing.select(index, reporter)
+    report = Report(selection, narrowing, areas, Blur.of(index, reporter) if blur else None)
+    with reporter.progress("Writing the report", report.footage_s) as advance:
+        page = report.write(out, overwrite, advance)
+    return WrittenReport(page, len(selection.videos), len(selection.findings))
 
 
 class Report:
     """A report on some findings. If it is narrowed, it holds only the footage around them, and not whole videos."""
 
-    def __init__(self, selection: Selection, narrowing: Narrowing, areas: list[Area]) -> None:
+    def __init__(self, selection: Selection, narrowing: Narrowing, areas: list[Area], blur: Blur | None) -> None:
         self._selection = selection
         self._narrowing = narrowing
         self._areas = areas
+        self._blur = blur
         _require_within(len(selection.findings), MAX_FINDINGS, "findings")
         self._media = []
         for video, findings in numbered(selection):
             if narrowing:
                 excerpts = excerpts_around(findings, video["duration_s"])
+                subject_ids = ids_of(findings)
             else:
                 excerpts = [Excerpt(0.0, video["duration_s"])]
-            self._media.append(Media(selection.index, video, findings, excerpts))
+                subject_ids = frozenset()  # no one has been singled out, so everyone is a bystander
+            self._media.append(Media(selection.index, video, findings, excerpts, blur, subject_ids))
         self.footage_s = sum(media.footage_s for media in self._media)
         _require_within(self.footage_s / 3600, MAX_HOURS, "hours")
 
@@ -111,10 +127,12 @@ class Report:
 
     def _write_media(self, folder: MediaFolder, advance: Callable[[float], None]) -> list[tuple[Media, MediaFiles]]:
         folder_fps = self._selection.index.settings().folder_fps
+        if self._blur:  # the detector uses all cores itself, and Ctrl-C must not wait for a thread's video
+            return [(media, media.write(folder, folder_fps, advance)) for media in self._media]
         written = []
         threads = ThreadPoolExecutor(os.cpu_count())
         try:
-            results = threads.map(lambda media: media.write(folder, folder_fps), self._media)
+            results = threads.map(lambda media: media.write(folder, folder_fps, lambda _: None), self._media)
             for media, media_files in zip(self._media, results, strict=True):
                 written.append((media, media_files))
                 advance(media.footage_s)
@@ -139,6 +157,7 @@ class Report:
             name=posixpath.basename(selection.index.root),
             asked=asked,
             is_narrowed=bool(narrowing),
+            is_blurred=bool(self._blur),
             pad_s=PAD_S,
             scripts=[data_script, *SCRIPTS],
             videos=len(self._media),

@@ -1,0 +1,127 @@
+"""Blurs the bystanders of frames beyond recognition."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from tcam import boxes
+from tcam.config.settings import DEFAULT_DETECTOR, Settings
+from tcam.export.bystanders import Bystanders, Cover
+from tcam.export.tracks import ObjectIds, StoredTracks, require_boxes
+from tcam.index.reader import Index
+from tcam.io.text import read_json
+from tcam.models.detectors import Detector, build_detector
+from tcam.runs.reporter import Reporter
+from tcam.tracking.classes import PERSON
+from tcam.types import Detections, Row
+from tcam.video.types import Frame
+
+CELLS = 5  # colours that are left along a box's longer side. A face or a plate that fills it needs several times more
+VIDEOS_KEPT = 4
+
+
+class Blur:
+    """Blurs frames of an index's videos. It keeps its detections, since the clips of two objects often share frames."""
+
+    def __init__(self, index: Index, detectors: Sequence[Detector]) -> None:
+        self._index = index
+        self._detectors = detectors
+        self._videos: dict[str, tuple[Bystanders, dict[object, Detections]]] = {}
+
+    @classmethod
+    def of(cls, index: Index, reporter: Reporter) -> "Blur":
+        """Fetches the detectors, so that a missing one shows before any work."""
+        from tcam.devices import best_device  # imports torch
+
+        device = best_device(index.device)
+        with reporter.waiting("Fetching the detector"):
+            detectors = _detectors(index.settings(), device)
+        if device == "cpu":
+            reporter.message("Blurring runs the detector on every frame. Without a GPU, allow a second for each.")
+        return cls(index, detectors)
+
+    def apply(self, video: Row, frame: Frame, subject_ids: ObjectIds) -> Frame:
+        """Returns a frame with everyone but these objects blurred. It is the whole picture, at any size."""
+        cover = self.cover(video, frame, subject_ids)
+        return Frame(frame.time_s, blurred(frame.image, cover, (video["width"], video["height"])))
+
+    def cover(self, video: Row, frame: Frame, subject_ids: ObjectIds) -> Cover:
+        if subject_ids:
+            require_boxes(video)
+        bystanders, detections = self._state_of(video)
+        key = frame.time_s, frame.image.shape
+        if key not in detections:
+            detections[key] = self._detect(video, frame.image)
+        return bystanders.cover(frame.time_s, detections[key], subject_ids)
+
+    def _state_of(self, video: Row) -> tuple[Bystanders, dict[object, Detections]]:
+        video_id = video["video_id"]
+        if video_id not in self._videos:
+            if len(self._videos) == VIDEOS_KEPT:
+                del self._videos[next(iter(self._videos))]
+            self._videos[video_id] = Bystanders(StoredTracks(self._index, video)), {}
+        return self._videos[video_id]
+
+    def _detect(self, video: Row, image: np.ndarray) -> Detections:
+        """Returns what the detectors find in a picture, in the video's pixels."""
+        found = Detections.joined([detector.detect([image])[0] for detector in self._detectors])
+        scale = np.divide((video["width"], video["height"]), image.shape[1::-1])
+        return replace(found, boxes_px=found.boxes_px * np.tile(scale, 2))
+
+
+def blurred(image: np.ndarray, cover: Cover, size: tuple[int, int]) -> np.ndarray:
+    """Returns a copy of a picture with its cover, whose boxes are for a picture of this `size`."""
+    image_size = image.shape[1], image.shape[0]
+    scale = np.tile(np.divide(image_size, size), 2)
+
+    def windows(boxes_px: np.ndarray) -> list[tuple[slice, slice]]:
+        inside = boxes.clipped(boxes_px * scale, image_size)
+        inside = inside[(inside[:, 2:] > inside[:, :2]).all(axis=1)]
+        corners = np.hstack([np.floor(inside[:, :2]), np.ceil(inside[:, 2:])]).astype(int)
+        return [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in corners]
+
+    canvas = image.copy()
+    is_visible = np.ones(image.shape[:2], bool)
+    # The largest box has the coarsest cells, so it comes first, and spares the work on the many that lie inside it.
+    for window in windows(cover.hidden_px[np.argsort(-boxes.areas(cover.hidden_px))]):
+        if is_visible[window].any():
+            canvas[window] = _smeared(canvas[window])
+            is_visible[window] = False
+    for window in windows(cover.subjects_px):
+        is_visible[window] = True
+    for window in windows(cover.overlapping_px):
+        is_visible[window] = False
+    np.copyto(canvas, image, where=is_visible[..., None])
+    return canvas
+
+
+def _smeared(part: np.ndarray) -> np.ndarray:
+    """Keeps only the mean colours of a few cells. Unlike a Gaussian blur, that cannot be undone."""
+    height, width = part.shape[:2]
+    cell_px = max(width, height) / CELLS
+    cells = cv2.resize(
+        part, (max(1, round(width / cell_px)), max(1, round(height / cell_px))), interpolation=cv2.INTER_AREA
+    )
+    return cv2.resize(cells, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+@lru_cache(maxsize=1)
+def _detectors(settings: Settings, device: str) -> list[Detector]:
+    """Returns the index's detector, and the default one unless the first is known to find people and cars."""
+    detectors = []
+    if settings.detector != "none":
+        own = build_detector(settings, device)
+        weights = own.fetch()
+        detectors.append(own)
+        if settings.detector == "transformers":
+            labels = read_json(f"{weights}/config.json").get("id2label", {}).values()
+            if {PERSON, "car"} <= {label.lower() for label in labels}:
+                return detectors
+    default = build_detector(
+        settings.model_copy(update={"detector": "transformers", "detector_weights": DEFAULT_DETECTOR}), device
+    )
+    default.fetch()
+    return [*detectors, default]

@@ -1,0 +1,51 @@
+"""Chooses the findings of an export or a report: by a condition, by a search or by an example."""
+
+from dataclasses import dataclass
+
+from tcam.errors import UsageError
+from tcam.index.reader import Index
+from tcam.index.survey import require_sound
+from tcam.query.hits import HITS, LIKELY
+from tcam.query.selection import Selection
+from tcam.runs.reporter import Reporter
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """What --where, --search, --like and --limit say. It is false if they leave all findings."""
+
+    where: str | None = None
+    text: str | None = None
+    like: str | None = None
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.text is not None and self.like is not None:
+            raise UsageError("Give either --search or --like.")
+        if self.limit is not None and not self.has_hits:
+            raise UsageError("--limit is for the hits of --search or --like.")
+        if self.limit is not None and self.limit < 1:
+            raise UsageError(f"The limit must be 1 or more, not {self.limit}.")
+
+    def __bool__(self) -> bool:
+        return bool(self.where and self.where.strip()) or self.has_hits
+
+    @property
+    def has_hits(self) -> bool:
+        return self.text is not None or self.like is not None
+
+    def select(self, index: Index, reporter: Reporter) -> Selection:
+        require_sound(index)
+        if not self.has_hits:
+            return Selection.of(index, self.where)
+
+        from tcam.query.search import likely_hits  # an export without a search should not wait for these
+        from tcam.query.similar import search_like
+
+        with reporter.waiting("Searching"):
+            if self.like is not None:
+                return Selection.of_hits(index, search_like(index, self.like, self.limit or HITS, self.where))
+            hits = likely_hits(index, self.text or "", self.limit, self.where)
+        if not (self.limit or hits):
+            reporter.message(f"No hit scores over {LIKELY}. --limit N takes the N best all the same.")
+        return Selection.of_hits(index, hits)
