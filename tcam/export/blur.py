@@ -9,14 +9,14 @@ import numpy as np
 
 from tcam import boxes
 from tcam.config.settings import DEFAULT_DETECTOR, Settings
-from tcam.export.bystanders import Bystanders, Cover
+from tcam.export.bystanders import Bystanders, Cover, Subject
 from tcam.export.tracks import ObjectIds, StoredTracks, require_boxes
 from tcam.index.reader import Index
 from tcam.io.text import read_json
 from tcam.models.detectors import Detector, build_detector
 from tcam.runs.reporter import Reporter
 from tcam.tracking.classes import PERSON
-from tcam.types import Detections, Row
+from tcam.types import Detections, Row, Window
 from tcam.video.types import Frame
 
 CELLS = 5  # colours that are left along a box's longer side. A face or a plate that fills it needs several times more
@@ -74,28 +74,36 @@ class Blur:
 
 def blurred(image: np.ndarray, cover: Cover, size: tuple[int, int]) -> np.ndarray:
     """Returns a copy of a picture with its cover, whose boxes are for a picture of this `size`."""
-    image_size = image.shape[1], image.shape[0]
-    scale = np.tile(np.divide(image_size, size), 2)
-
-    def windows(boxes_px: np.ndarray) -> list[tuple[slice, slice]]:
-        inside = boxes.clipped(boxes_px * scale, image_size)
-        inside = inside[(inside[:, 2:] > inside[:, :2]).all(axis=1)]
-        corners = np.hstack([np.floor(inside[:, :2]), np.ceil(inside[:, 2:])]).astype(int)
-        return [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in corners]
-
     canvas = image.copy()
     is_visible = np.ones(image.shape[:2], bool)
     # The largest box has the coarsest cells, so it comes first, and spares the work on the many that lie inside it.
-    for window in windows(cover.hidden_px[np.argsort(-boxes.areas(cover.hidden_px))]):
+    for window in _windows(cover.hidden_px[np.argsort(-boxes.areas(cover.hidden_px))], size, image):
         if is_visible[window].any():
             canvas[window] = _smeared(canvas[window])
             is_visible[window] = False
-    for window in windows(cover.subjects_px):
-        is_visible[window] = True
-    for window in windows(cover.overlapping_px):
-        is_visible[window] = False
-    np.copyto(canvas, image, where=is_visible[..., None])
+    for subject in cover.subjects:
+        np.copyto(canvas, image, where=_visible_part(subject, size, image)[..., None])
     return canvas
+
+
+def _visible_part(subject: Subject, size: tuple[int, int], image: np.ndarray) -> np.ndarray:
+    is_visible = np.zeros(image.shape[:2], bool)
+    for own in _windows(subject.box_px[None], size, image):
+        is_visible[own] = True
+        for window in _windows(subject.behind_px, size, image):
+            is_visible[window] = False
+        is_visible[own] |= cv2.resize(subject.shape, is_visible[own].shape[::-1]) > 0
+        for window in _windows(subject.covering_px, size, image):
+            is_visible[window] = False
+    return is_visible
+
+
+def _windows(boxes_px: np.ndarray, size: tuple[int, int], image: np.ndarray) -> list[Window]:
+    """Returns the pixels of an image that each box touches. A box that lies outside it has no window."""
+    inside = boxes.clipped(boxes_px, size) * np.tile(np.divide(image.shape[1::-1], size), 2)
+    inside = inside[(inside[:, 2:] > inside[:, :2]).all(axis=1)]
+    corners = np.hstack([np.floor(inside[:, :2]), np.ceil(inside[:, 2:])]).astype(int)
+    return [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in corners]
 
 
 def _smeared(part: np.ndarray) -> np.ndarray:

@@ -19,18 +19,27 @@ TRACK_LASTS_S = 1.0  # before its first box and after its last, where an object 
 NEARBY_S = 0.25  # for which a stored detection counts, either way. The detector searches about this often
 SMALL_S = 4.0  # the same for one that is small and on no mover's track, since those are found only now and then
 SMALL = 0.05  # of the picture's area
-MARGIN = 0.15  # of a box's width and height, on each side, for the limbs and the hair that boxes cut off
+MARGIN = 0.25  # of a box's width and height, on each side, for the limbs and the hair that boxes cut off
 MIN_MARGIN = 0.02  # of the picture's longer side. Small boxes are far off, and so are the neighbours that were missed
 WHOLE_PICTURE = 0.9  # of its area
 
 
 @dataclass(frozen=True)
+class Subject:
+    """An object whose box stays visible, but for the parts in which a bystander is sure to be seen."""
+
+    box_px: np.ndarray
+    shape: np.ndarray  # its mask inside the box, at any resolution
+    covering_px: np.ndarray  # these boxes are hidden even on its shape,
+    behind_px: np.ndarray  # and these only beside it
+
+
+@dataclass(frozen=True)
 class Cover:
-    """What to hide on one frame. Each array has boxes in the video's pixels, and lies on top of the one before."""
+    """What to hide on one frame, in the video's pixels."""
 
     hidden_px: np.ndarray
-    subjects_px: np.ndarray  # these stay visible,
-    overlapping_px: np.ndarray  # except where these lie on them
+    subjects: list[Subject]
 
 
 @dataclass(frozen=True)
@@ -76,9 +85,22 @@ class Bystanders:
 
         hidden_px = self._without_the_scene(Detections.joined(seen)).boxes_px
         margins_px = np.maximum(MARGIN * boxes.sizes(hidden_px), self._min_margin_px)
-        subjects_px = self._stored.boxes_of(subject_ids, time_s)
-        overlapping_px = _overlapping(self._without_the_scene(present), subjects_px)
-        return Cover(hidden_px + np.hstack([-margins_px, margins_px]), subjects_px, overlapping_px)
+        subjects = self._subjects(time_s, subject_ids, self._without_the_scene(present))
+        return Cover(hidden_px + np.hstack([-margins_px, margins_px]), subjects)
+
+    def _subjects(self, time_s: float, subject_ids: ObjectIds, present: Detections) -> list[Subject]:
+        """A person covers a subject even from behind, since no mask is exact enough to be trusted with a face."""
+        sure = present[present.scores > TRACKING.sure_score]
+        is_person = sure.labels == PERSON
+        is_vehicle = np.isin(sure.labels, list(VEHICLES))
+        subjects = []
+        for track in self._stored.tracks_near(time_s):
+            box_px = track.box_at(time_s) if track.ids & subject_ids else None
+            if box_px is not None:
+                is_in_front = sure.boxes_px[:, 3] > box_px[3]  # what is nearer stands lower in the picture
+                covering_px = sure.boxes_px[is_person | (is_vehicle & is_in_front)]
+                subjects.append(Subject(box_px, self._stored.shape_of(track, time_s), covering_px, sure.boxes_px))
+        return subjects
 
     def _without_the_scene(self, found: Detections) -> Detections:
         """Leaves out an unsure vehicle that fills the picture, which is what a detector makes of a room or a road."""
@@ -120,19 +142,3 @@ def _tracked(tracks: list[Track], time_s: float, subject_ids: ObjectIds) -> Dete
             labels.append(track.label or "")
             scores.append(float(track.moves and track.times_s[0] <= time_s <= track.times_s[-1]))
     return Detections(np.reshape(boxes_px, (-1, 4)), np.array(labels, str), np.array(scores))
-
-
-def _overlapping(present: Detections, subjects_px: np.ndarray) -> np.ndarray:
-    """Returns the parts of the subjects' boxes that are hidden all the same.
-
-    Those show a sure person, whose face may be seen even behind a subject, or a sure vehicle in front of it.
-    """
-    sure = present[present.scores > TRACKING.sure_score]
-    is_person = sure.labels == PERSON
-    is_vehicle = np.isin(sure.labels, list(VEHICLES))
-    parts_px = [np.zeros((0, 4))]
-    for subject_px in subjects_px:
-        is_in_front = sure.boxes_px[:, 3] > subject_px[3]  # what is nearer stands lower in the picture
-        chosen_px = sure.boxes_px[is_person | (is_vehicle & is_in_front)]
-        parts_px.append(chosen_px.clip(np.tile(subject_px[:2], 2), np.tile(subject_px[2:], 2)))
-    return np.concatenate(parts_px)

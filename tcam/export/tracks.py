@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
+from tcam.captioning.pixels import cut_at
 from tcam.errors import TcamError
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import digest
+from tcam.tracking.masks.regions import decode_mask
 from tcam.tracking.paths import interpolated
 from tcam.types import Detections, Row
 
@@ -28,9 +30,13 @@ class Track:
 
     ids: ObjectIds  # its own, and that of its object
     label: str | None  # the detector's class
-    moves: bool
+    entity_id: str | None  # a still object has none
     times_s: np.ndarray
     boxes_px: np.ndarray  # (times, 4)
+
+    @property
+    def moves(self) -> bool:
+        return self.entity_id is not None
 
     @cached_property
     def _step_s(self) -> float:
@@ -67,7 +73,7 @@ def require_boxes(video: Row) -> None:
 
 
 class StoredTracks:
-    """A video's tracks and detections. It holds one window of them, so ask for times in order."""
+    """A video's tracks, masks and detections. It holds one window of them, so ask for times in order."""
 
     def __init__(self, index: Index, video: Row) -> None:
         self.video = video
@@ -75,6 +81,7 @@ class StoredTracks:
         self._window: int | None = None
         self._tracks: list[Track] = []
         self._detections: dict[float, Detections] = {}
+        self._regions: dict[str, pd.DataFrame] = {}  # by the entity's id
 
     def tracks_near(self, time_s: float) -> list[Track]:
         """Returns the tracks that may be in view at this time."""
@@ -91,6 +98,17 @@ class StoredTracks:
         boxes_px = [track.box_at(time_s) for track in self.tracks_near(time_s) if track.ids & ids]
         return np.reshape([box_px for box_px in boxes_px if box_px is not None], (-1, 4))
 
+    def shape_of(self, track: Track, time_s: float) -> np.ndarray:
+        """Returns a track's nearest mask, cut to its box of that time. Without a mask, it fills the box."""
+        self._read_window(time_s)
+        regions = self._regions.get(track.entity_id or "")
+        if regions is None:
+            return np.ones((1, 1), np.uint8)
+        region = regions.iloc[(regions["time_s"] - time_s).abs().argmin()]
+        [box_px] = interpolated(np.array([region["time_s"]]), track.times_s, track.boxes_px)
+        mask = decode_mask(region["mask"], int(region["mask_height"]), int(region["mask_width"]))
+        return cut_at(time_s, box_px, (self.video["width"], self.video["height"])).of(mask)
+
     def _read_window(self, time_s: float) -> None:
         window = int(time_s // WINDOW_S)
         if window == self._window:
@@ -99,31 +117,40 @@ class StoredTracks:
         end_s = (window + 1) * WINDOW_S + REACH_S
 
         self._tracks = []
-        for entity_id, rows in self._rows("boxes", start_s, end_s).to_pandas().groupby("entity_id"):
+        for entity_id, rows in self._rows("boxes", start_s, end_s).groupby("entity_id"):
             entity = self._entities.get(entity_id, {})
             ids = frozenset({entity_id, entity.get("object_id") or entity_id})
             label = entity.get("detected_as") or entity.get("label")
             boxes_px = rows[list(BOX_COLUMNS)].to_numpy(float)
-            self._tracks.append(Track(ids, label, True, rows["time_s"].to_numpy(), boxes_px))
+            self._tracks.append(Track(ids, label, entity_id, rows["time_s"].to_numpy(), boxes_px))
         for still in self._stills:
             if still["start_s"] <= end_s and start_s <= still["end_s"]:
                 self._tracks.append(_still_track(still, max(start_s, still["start_s"]), min(end_s, still["end_s"])))
 
         self._detections = {}
-        for at_s, rows in self._rows("detections", start_s, end_s).to_pandas().groupby("time_s"):
+        for at_s, rows in self._rows("detections", start_s, end_s).groupby("time_s"):
             boxes_px = rows[list(BOX_COLUMNS)].to_numpy(float)
             self._detections[at_s] = Detections(boxes_px, rows["label"].to_numpy(str), rows["score"].to_numpy())
+
+        regions = self._rows("regions", start_s, end_s)
+        self._regions = dict(list(regions.groupby(regions["expression_id"].map(self._entity_ids))))
         self._window = window
 
-    def _rows(self, table: str, start_s: float, end_s: float) -> pa.Table:
+    def _rows(self, table: str, start_s: float, end_s: float) -> pd.DataFrame:
         rows = self._index.rows_of(table, self.video, time_s=(start_s, end_s))
         times_s = rows["time_s"].to_numpy()
-        return rows.filter((start_s <= times_s) & (times_s <= end_s)).sort_by("time_s")
+        return rows.filter((start_s <= times_s) & (times_s <= end_s)).sort_by("time_s").to_pandas()
 
     @cached_property
     def _entities(self) -> dict[str, Row]:
         rows = self._index.rows_of("entities", self.video).select(["entity_id", "object_id", "detected_as", "label"])
         return {row["entity_id"]: row for row in rows.to_pylist()}
+
+    @cached_property
+    def _entity_ids(self) -> dict[str, str]:
+        """By the id of each expression."""
+        rows = self._index.rows_of("expressions", self.video)
+        return dict(zip(rows["expression_id"].to_pylist(), rows["entity_id"].to_pylist(), strict=True))
 
     @cached_property
     def _stills(self) -> list[Row]:
@@ -137,4 +164,4 @@ def _still_track(still: Row, start_s: float, end_s: float) -> Track:
     times_s = np.append(np.arange(start_s, end_s, STILL_STEP_S), end_s)
     own_id = object_id_of(still)
     ids = frozenset({own_id, still["object_id"] or own_id})
-    return Track(ids, still["label"], False, times_s, interpolated(times_s, known_s, known_px))
+    return Track(ids, still["label"], None, times_s, interpolated(times_s, known_s, known_px))
