@@ -7,7 +7,7 @@ override VIDEOS := $(value VIDEOS)
 override INDEX := $(value INDEX)
 export VIDEOS INDEX
 
-.PHONY: demo starter embeddings test-unit test test-system lint
+.PHONY: demo starter embeddings reference test-unit test test-system lint
 
 demo: .venv/installed
 ifeq ($(VIDEOS),)
@@ -29,6 +29,9 @@ starter: .venv/installed
 
 embeddings: .venv/installed
 	$(BIN)/python -m tcam.stages.shipped_texts
+
+reference: .venv/installed
+	$(BIN)/python -m tcam.api.reference > docs/reference.md
 
 test-unit: .venv/installed-dev
 	$(PYTEST) --dist worksteal tests/unit

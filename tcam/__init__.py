@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from tcam.errors import TcamError
 
 if TYPE_CHECKING:
-    from tcam.api import Findings, Index, Match, describe, open_index
+    from tcam.api import Findings, Index, Match, ObjectFrame, build_index, describe, open_index
 
-__all__ = ["Findings", "Index", "Match", "TcamError", "describe", "open_index"]
+__all__ = ["Findings", "Index", "Match", "ObjectFrame", "TcamError", "build_index", "describe", "open_index"]
 
 # Left alone, PyTorch gives some products on a GPU to Triton, which needs a C compiler. It reads this as it is imported.
 os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")

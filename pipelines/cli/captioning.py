@@ -13,13 +13,12 @@ from pipelines.cli.options import (
     Search,
     Verbose,
     Where,
-    lasting,
-    opened,
     overrides_of,
     show,
 )
 from pipelines.terminal import printable
-from tcam.errors import TcamError
+from tcam.runs.caption_request import CaptionRequest
+from tcam.runs.outcomes import require_none_postponed
 
 
 def caption(
@@ -40,19 +39,13 @@ def caption(
 ) -> None:
     """Have a video-language model write a sentence about each object."""
     from pipelines.runs import captioning
+    from tcam.index.reader import Index
 
     overrides = overrides_of(None, config, assignments)
-    request = captioning.CaptionRequest(
-        where=where, search=text, limit=limit, force=force, dry_run=dry_run, verbose=verbose
-    )
-    summary = captioning.caption(opened(lasting(index)), overrides, request)
+    request = CaptionRequest(where=where, search=text, limit=limit, force=force, dry_run=dry_run, verbose=verbose)
+    summary = captioning.caption(Index.at(index), overrides, request)
     show(summary, as_json, _print_summary)
-    if summary.get("postponed"):
-        first = summary["postponed"][0]
-        raise TcamError(
-            f"Videos whose objects wait for the next run: {len(summary['postponed']):,}. "
-            f"The first was {first['uri']!r}: {first['reason']} (--verbose shows more)"
-        )
+    require_none_postponed(summary)
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

@@ -27,7 +27,7 @@ from pipelines.cli.options import (
     overrides_of,
     show,
 )
-from tcam.errors import TcamError, UsageError
+from tcam.runs.outcomes import require_any_indexed
 
 
 def index(
@@ -97,16 +97,12 @@ def _update_index(index: str, strict: bool, as_json: bool, **options: Any) -> No
     from pipelines.runs.summary import print_plan, print_summary
     from tcam.runs.plan import Request
 
-    hours = options["max_hours"]
-    if hours is not None and not hours > 0:  # NaN is refused too
-        raise UsageError(f"--max-hours must be above 0, not {hours:g}.")
     overrides = overrides_of(options.pop("preset"), options.pop("config"), options.pop("assignments"))
     summary = run(Request(index=lasting(index), overrides=overrides, **options))
     show(summary, as_json, print_plan if options["dry_run"] else print_summary)
     if options["dry_run"]:
         return
-    if not (summary["ok"] or summary["left"]):
-        raise TcamError("No video could be indexed.")
+    require_any_indexed(summary)
     if strict and (summary["failed"] or summary["postponed"]):
         raise typer.Exit(1)
 

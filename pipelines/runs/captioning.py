@@ -1,7 +1,6 @@
 """What `tcam caption` does, and the same as the last step of indexing."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -15,27 +14,24 @@ from tcam.config.settings import DEFAULT_CAPTIONER, Settings
 from tcam.errors import TcamError, UsageError
 from tcam.index.changes import reads_whole
 from tcam.index.reader import MANIFEST, Index
+from tcam.index.survey import require_sound
 from tcam.index.writer import IndexWriter, writing
+from tcam.io.places import lasting_place
 from tcam.io.storage import require_writable
 from tcam.models.captioners import CaptionerChoice
 from tcam.query.sql import FINDINGS, select
+from tcam.runs.caption_request import CaptionRequest
 from tcam.runs.captions import CaptionRun, entities_to_caption
 
 DEFAULT_CORE_S = 9.0  # for one object, with the default model. docs/captions.md has the measurement
 
 
-@dataclass(frozen=True, kw_only=True)
-class CaptionRequest:
-    where: str | None = None
-    search: str | None = None
-    limit: int | None = None
-    force: bool = False
-    dry_run: bool = False
-    verbose: bool = False
-
-
 def caption(index: Index, overrides: Overrides, request: CaptionRequest) -> dict[str, Any]:
     """Describes the chosen entities, and returns a summary. The index does not keep the settings."""
+    if request.limit is not None and request.limit < 1:
+        raise UsageError(f"The limit must be 1 or more, not {request.limit}.")
+    lasting_place(index.root)
+    require_sound(index)
     stored = index.settings().stored
     default = {"captioner": "transformers"} if stored["captioner"] == "none" else {}
     settings = overrides.over(stored, default)

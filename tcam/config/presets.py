@@ -1,6 +1,6 @@
 """The presets, and how the layers of settings lie on each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -147,10 +147,10 @@ def _validated(values: Layer) -> Settings:
         raise UsageError(f"Bad setting {key}={first['input']!r}: {first['msg']}.") from error
 
 
-def flatten(values: Layer, prefix: str = "") -> Layer:
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Layer:
     flat: Layer = {}
     for key, value in values.items():
-        if isinstance(value, dict):
+        if isinstance(value, Mapping):
             flat |= flatten(value, f"{prefix}{key}.")
         else:
             flat[f"{prefix}{key}"] = value

@@ -39,8 +39,6 @@ class Blur:
         device = best_device(index.device)
         with reporter.waiting("Fetching the detector"):
             detectors = _detectors(index.settings(), device)
-        if device == "cpu":
-            reporter.message("Blurring runs the detector on every frame. Without a GPU, allow a second for each.")
         return cls(index, detectors)
 
     def apply(self, video: Row, frame: Frame, subject_ids: ObjectIds) -> Frame:

@@ -6,7 +6,9 @@ from tcam.errors import UsageError
 from tcam.index.reader import Index
 from tcam.index.survey import require_sound
 from tcam.query.hits import HITS, LIKELY
+from tcam.query.search import likely_hits
 from tcam.query.selection import Selection
+from tcam.query.similar import search_like
 from tcam.runs.reporter import Reporter
 
 
@@ -38,9 +40,6 @@ class Narrowing:
         require_sound(index)
         if not self.has_hits:
             return Selection.of(index, self.where)
-
-        from tcam.query.search import likely_hits  # an export without a search should not wait for these
-        from tcam.query.similar import search_like
 
         with reporter.waiting("Searching"):
             if self.like is not None:

@@ -79,13 +79,8 @@ def _check(kind: str, options: Options) -> None:
         raise UsageError("--no-caption is only for --box, which draws the caption.")
     if options.blur and not (kind in ("clips", "video-text") or options.pictures):
         raise UsageError("--blur is only for what shows footage: --format clips, video-text, or coco with --pictures.")
-    if options.pad_s is not None:
-        require_pad(options.pad_s)
-
-
-def require_pad(pad_s: float) -> None:
-    if not 0 <= pad_s <= MAX_PAD_S:  # NaN is refused too
-        raise UsageError(f"--pad must be from 0 to {MAX_PAD_S:,} seconds, not {pad_s:g}.")
+    if options.pad_s is not None and not 0 <= options.pad_s <= MAX_PAD_S:  # NaN is refused too
+        raise UsageError(f"--pad must be from 0 to {MAX_PAD_S:,} seconds, not {options.pad_s:g}.")
 
 
 def _without_stills(selection: Selection, reporter: Reporter) -> Selection:

@@ -1,45 +1,23 @@
 """Reads the frames of one object from its source files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
 
 import duckdb
 import numpy as np
 
 from tcam import boxes
-from tcam.captioning.pixels import cut_at
 from tcam.errors import UsageError
 from tcam.export.blur import Blur
 from tcam.export.choosing import Narrowing
 from tcam.export.clip_plan import Clip, plan_clips
 from tcam.export.source import SLACK_S, SourceVideo
 from tcam.export.tracks import StoredTracks, require_boxes
+from tcam.export.types import ObjectFrame
 from tcam.index.reader import Index
 from tcam.io.times import local_time
 from tcam.query.sql import FINDINGS, select
 from tcam.runs.reporter import Reporter
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ObjectFrame:
-    """One frame in which an object is seen.
-
-    Attributes:
-        image: The whole picture, or the object's box of it, as RGB bytes of the shape (height, width, 3).
-        box: The object's `x0`, `y0`, `x1` and `y1`, in the pixels of the whole picture.
-        video_id: The id of the video that the frame is from.
-        path: That video's path inside the archive.
-        time_s: The frame's time in that video.
-        at: Its clock time in the index's time zone, or None if that is unknown.
-    """
-
-    image: np.ndarray
-    box: tuple[float, ...]
-    video_id: str
-    path: str
-    time_s: float
-    at: datetime | None
+from tcam.video.types import Cut
 
 
 def object_frames(index: Index, name: str, every_s: float, crop: bool, blur: bool) -> Iterator[ObjectFrame]:
@@ -81,7 +59,7 @@ def _read(
             box_px = boxes.clipped(boxes_px[0], source.size)
             image = blur.apply(video, frame, clip.ids).image if blur else frame.image
             if crop:
-                image = cut_at(frame.time_s, box_px, source.size).of(image)
+                image = Cut(frame.time_s, tuple(box_px / np.tile(source.size, 2))).of(image)
             yield ObjectFrame(
                 image=image,
                 box=tuple(box_px.tolist()),

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tcam.captioning.pixels import cut_at
 from tcam.errors import TcamError
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
@@ -15,6 +14,7 @@ from tcam.io.storage import digest
 from tcam.tracking.masks.regions import decode_mask
 from tcam.tracking.paths import interpolated
 from tcam.types import Detections, Row
+from tcam.video.types import Cut
 
 WINDOW_S = 60.0  # the rows of this much footage are read at a time
 REACH_S = 5.0  # and this much on either side, for the boxes and detections that last into it
@@ -107,7 +107,7 @@ class StoredTracks:
         region = regions.iloc[(regions["time_s"] - time_s).abs().argmin()]
         [box_px] = interpolated(np.array([region["time_s"]]), track.times_s, track.boxes_px)
         mask = decode_mask(region["mask"], int(region["mask_height"]), int(region["mask_width"]))
-        return cut_at(time_s, box_px, (self.video["width"], self.video["height"])).of(mask)
+        return Cut(time_s, tuple(box_px / np.tile([self.video["width"], self.video["height"]], 2))).of(mask)
 
     def _read_window(self, time_s: float) -> None:
         window = int(time_s // WINDOW_S)

@@ -1,0 +1,402 @@
+"""An index, as the Python API shows it."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import fspath
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+
+from tcam.api.arguments import Location, optional_path, overrides_of, seconds_of
+from tcam.api.runs import caption_objects, update_index
+from tcam.config.presets import Overrides
+from tcam.export.choosing import Narrowing
+from tcam.export.types import ObjectFrame
+from tcam.index import reader
+from tcam.index.survey import require_sound
+from tcam.query.counts.areas import gather_areas
+from tcam.query.counts.counting import count
+from tcam.query.hits import HITS, SHOWN
+from tcam.query.search import search
+from tcam.query.similar import search_like
+from tcam.query.sql import connect, select
+from tcam.runs.caption_request import CaptionRequest
+from tcam.runs.reporter import Reporter
+
+Points = Sequence[float] | Sequence[Sequence[float]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """What a sentence refers to in a video.
+
+    Attributes:
+        score: How well the sentence fits, from 0 to 1.
+        start_s: When it starts to hold, in seconds of the video.
+        end_s: When it stops holding.
+        track_ids: The point tracks that lie on the object.
+        regions: A box and a mask for each tracked frame of the span.
+    """
+
+    score: float
+    start_s: float
+    end_s: float
+    track_ids: list[int]
+    regions: pd.DataFrame
+
+
+class _Warnings(Reporter):
+    """Logs what a command would tell its user, such as that some hits are left out."""
+
+    def message(self, text: str) -> None:
+        logging.getLogger(__name__).warning("%s", text)
+
+
+def open_index(location: Location, *, device: str = "auto") -> "Index":
+    """Opens an existing index.
+
+    Args:
+        location: The index's folder, local or on S3.
+        device: Where the index's calls run their models: `auto`, `cpu` or `cuda`.
+
+    Returns:
+        The index.
+
+    Example:
+        index = tcam.open_index("index")
+    """
+    return Index(location, device=device)
+
+
+class Index:
+    """An index, from `open_index` or `build_index`. Each call sees what has been published by then."""
+
+    def __init__(self, location: Location, *, device: str = "auto") -> None:
+        self._stored = reader.Index.at(fspath(location), device)
+
+    def __repr__(self) -> str:
+        return f"tcam.open_index({self._stored.root!r})"
+
+    def table(self, name: str, *, columns: Sequence[str] | None = None, where: str | None = None) -> pd.DataFrame:
+        """Reads a table, or the view `findings`.
+
+        Args:
+            name: The name of a table, or `findings`.
+            columns: The columns to read, if not all.
+            where: A condition in DuckDB's SQL, which can read the index's tables and no other file.
+
+        Returns:
+            The rows, with their times in UTC.
+
+        Example:
+            cars = index.table("findings", columns=["path", "text"], where="subject = 'car'")
+        """
+        return select(self._stored, name, columns, where).to_pandas()
+
+    def connect(self) -> duckdb.DuckDBPyConnection:
+        """Opens a connection for your own queries, which may also read and write other files.
+
+        Returns:
+            A DuckDB connection that has a view of each table, and the view `findings`. Its times are in UTC.
+
+        Example:
+            index.connect().sql("SELECT subject, count(*) FROM entities GROUP BY ALL").show()
+        """
+        return connect(self._stored)
+
+    def search(self, text: str, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
+        """Finds the moments that fit a text, as `tcam search` does.
+
+        Args:
+            text: What to look for, in any English words.
+            limit: How many hits to return at most.
+            where: A condition on `findings`.
+
+        Returns:
+            A row for each hit, best first, with its video, span, caption, score and ids.
+
+        Example:
+            hits = index.search("a red car driving right", limit=5)
+        """
+        hits = search(self._stored, text, limit, where)
+        return hits.select(SHOWN).to_pandas()
+
+    def search_like(self, example: Location, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
+        """Finds the objects that look most like an example, as `tcam search --like` does.
+
+        Args:
+            example: The id of an entity of this index, or a picture file.
+            limit: How many hits to return at most.
+            where: A condition on `findings`.
+
+        Returns:
+            A row for each hit, best first, with the columns that `search` gives.
+
+        Example:
+            others = index.search_like(index.table("entities").entity_id[0], limit=5)
+        """
+        hits = search_like(self._stored, fspath(example), limit, where)
+        return hits.select(SHOWN).to_pandas()
+
+    def count(
+        self,
+        *,
+        lines: Mapping[str, Points] | None = None,
+        zones: Mapping[str, Points] | None = None,
+        areas: Location | None = None,
+        every: str | None = None,
+        where: str | None = None,
+        events: bool = False,
+    ) -> pd.DataFrame:
+        """Counts the crossings of lines and the visits to zones, as `tcam count` does.
+
+        Args:
+            lines: The points of each line, by its name. They are shares of the picture, from its top left corner.
+            zones: The corners of each zone, likewise.
+            areas: A file with each camera's lines and zones.
+            every: The length of the intervals of clock time to add up by, such as `15m`.
+            where: A condition on `findings`.
+            events: Whether to list each crossing and visit, in place of the totals.
+
+        Returns:
+            A row for each camera, area, label, direction and interval, or else for each event.
+
+        Example:
+            counts = index.count(lines={"gate": [0.5, 0, 0.5, 1]}, every="15m")
+        """
+        area_files = [] if areas is None else [fspath(areas)]
+        all_areas = gather_areas(lines or {}, zones or {}, area_files)
+        return count(self._stored, all_areas, every, where, events)
+
+    def ground(self, video: Location, text: str) -> Match | None:
+        """Finds what a sentence refers to in one video, as `tcam ground` does.
+
+        Args:
+            video: An id, a URI, a path inside the archive or a file name.
+            text: The sentence.
+
+        Returns:
+            The match, or None if nothing fits.
+
+        Example:
+            match = index.ground("street.mp4", "the car on the left")
+        """
+        from tcam.query.ground import ground_text  # imports torch
+
+        require_sound(self._stored)
+        video_row = self._stored.find_video(fspath(video))
+        found = ground_text(self._stored, video_row, text)
+        if not found:
+            return None
+        return Match(
+            score=found.score,
+            start_s=found.start_s,
+            end_s=found.end_s,
+            track_ids=found.track_ids,
+            regions=pa.Table.from_pylist(found.regions).to_pandas(),
+        )
+
+    def frames(
+        self, object_id: str, *, every: str | float | None = None, crop: bool = False, blur: bool = False
+    ) -> Iterator[ObjectFrame]:
+        """Reads the frames in which an object is seen, from its source files and across the breaks between them.
+
+        Args:
+            object_id: An `object_id`, or the `entity_id` of any part of the object.
+            every: Takes a frame only this often: seconds, or a text such as `1s`.
+            crop: Whether to cut each picture down to the object's box.
+            blur: Whether to hide every other person and vehicle.
+
+        Returns:
+            The frames in order. Each is decoded when it is asked for.
+
+        Example:
+            object_id = index.table("findings").object_id[0]
+            crops = [frame.image for frame in index.frames(object_id, every="1s", crop=True)]
+        """
+        from tcam.export.frames import object_frames  # imports the decoders, as all that writes footage does
+
+        return object_frames(self._stored, object_id, seconds_of(every), crop, blur)
+
+    def export(
+        self,
+        out: Location,
+        format: str,
+        *,
+        where: str | None = None,
+        search: str | None = None,
+        like: Location | None = None,
+        limit: int | None = None,
+        pad: float | None = None,
+        box: bool = False,
+        caption: bool = True,
+        time: bool = False,
+        pictures: bool = False,
+        every: str | float | None = None,
+        blur: bool = False,
+        overwrite: bool = False,
+    ) -> list[str]:
+        """Writes findings for other tools, as `tcam export` does. It writes all of its files or none.
+
+        Args:
+            out: A file for `csv` and `coco`, and a folder for the other formats. It may be on S3.
+            format: `csv`, `clips`, `coco`, `vtt`, `mot` or `video-text`.
+            where: Takes only the findings that meet this condition.
+            search: Takes only the likely hits for this text.
+            like: Takes only what looks like this entity or picture file.
+            limit: Takes so many of the best hits of `search` or `like`, whatever their scores.
+            pad: For clips, the seconds to add before and after. Hits get 2 by default, and other findings none.
+            box: For clips, whether to draw the object's box.
+            caption: For clips, whether that box has the object's caption.
+            time: For clips, whether to show the time below the picture.
+            pictures: For `coco`, whether to write the frames too. `out` is then a folder.
+            every: For `coco`, takes a frame only this often: seconds, or a text such as `1s`.
+            blur: Whether to hide every person and vehicle but the subject, in clips and pictures.
+            overwrite: Whether to replace files that were edited or are not TCAM's. No source is ever replaced.
+
+        Returns:
+            The paths of the files. For clips those are the videos, and `clips.csv` lies in `out`.
+
+        Example:
+            clips = index.export("evidence", "clips", where="label = 'car'", box=True, caption=False)
+        """
+        from tcam.export.formats import export
+        from tcam.export.task import Options
+
+        narrowing = Narrowing(where, search, optional_path(like), limit)
+        options = Options(
+            pad_s=pad, box=box, caption=caption, time=time, pictures=pictures, every_s=seconds_of(every), blur=blur
+        )
+        return export(self._stored, fspath(out), format, narrowing, options, overwrite, _Warnings()).files
+
+    def report(
+        self,
+        out: Location,
+        *,
+        where: str | None = None,
+        search: str | None = None,
+        like: Location | None = None,
+        limit: int | None = None,
+        areas: Location | None = None,
+        blur: bool = False,
+        overwrite: bool = False,
+    ) -> str:
+        """Writes a site to browse the findings in, as `tcam report` does.
+
+        Args:
+            out: The site's folder.
+            where: Takes only the findings that meet this condition.
+            search: Takes only the likely hits for this text.
+            like: Takes only what looks like this entity or picture file.
+            limit: Takes so many of the best hits of `search` or `like`, whatever their scores.
+            areas: A file with the lines and zones whose counts to show.
+            blur: Whether to hide every person and vehicle but the chosen objects. If none is chosen, all are hidden.
+            overwrite: Whether to replace files that were edited or are not TCAM's.
+
+        Returns:
+            The path of the page to open.
+
+        Example:
+            page = index.report("report", where="label = 'car'")
+        """
+        from tcam.export.report.site import write_report
+
+        narrowing = Narrowing(where, search, optional_path(like), limit)
+        all_areas = gather_areas({}, {}, [] if areas is None else [fspath(areas)])
+        return write_report(self._stored, fspath(out), narrowing, all_areas, blur, overwrite, _Warnings()).page
+
+    def render(self, video: Location, out: Location, *, overwrite: bool = False) -> str:
+        """Draws the trails, masks and captions of a video's movers on it, as `tcam render` does.
+
+        Args:
+            video: An id, a URI, a path inside the archive or a file name.
+            out: The MP4 file to write.
+            overwrite: Whether to replace a file that was edited or is not TCAM's.
+
+        Returns:
+            The path of the file.
+
+        Example:
+            index.render("street.mp4", "drawn.mp4")
+        """
+        from tcam.export.render import render
+
+        target, _ = render(self._stored, fspath(video), fspath(out), overwrite, _Warnings())
+        return target
+
+    def caption(
+        self,
+        *,
+        where: str | None = None,
+        search: str | None = None,
+        limit: int | None = None,
+        force: bool = False,
+        config: Location | None = None,
+        settings: Mapping[str, object] | None = None,
+        verbose: bool = False,
+    ) -> int:
+        """Has a video-language model write a sentence about each object, as `tcam caption` does.
+
+        The sentences go into the column `description` of `entities`. The work is done in other processes.
+
+        Args:
+            where: Takes only the objects with a finding that meets this condition.
+            search: Takes only the likely hits for this text.
+            limit: Takes only so many of the best hits, or else of the surest objects.
+            force: Whether to ask again about the objects that have been described.
+            config: A YAML file of settings.
+            settings: Settings by name, such as `captioner` and `captioner_url`. The index does not keep them.
+            verbose: Whether to show the workers' logs.
+
+        Returns:
+            How many sentences it has written.
+
+        Example:
+            index.caption(where="label = 'person'", limit=10)
+        """
+        request = CaptionRequest(where=where, search=search, limit=limit, force=force, verbose=verbose)
+        return caption_objects(self._stored, self._overrides(config, settings), request)
+
+    def annotate(
+        self,
+        *,
+        model: Location | None = None,
+        bank: Location | None = None,
+        config: Location | None = None,
+        settings: Mapping[str, object] | None = None,
+        force: bool = False,
+        verbose: bool = False,
+    ) -> None:
+        """Finds and captions what moves from the extracted tables, as `tcam annotate` does.
+
+        It redoes the videos that a new model, bank or setting concerns. The work is done in other processes.
+
+        Args:
+            model: A model file, a run's folder or `starter`. The index remembers it.
+            bank: A bank, a list of sentences or `built-in`. The index remembers it.
+            config: A YAML file of settings.
+            settings: Settings by name, which may be nested.
+            force: Whether to redo every video.
+            verbose: Whether to show the workers' logs.
+
+        Example:
+            index.annotate(settings={"min_score": 0.3})
+        """
+        update_index(
+            strict=False,
+            index=self._stored.root,
+            overrides=self._overrides(config, settings),
+            model=optional_path(model),
+            bank=optional_path(bank),
+            force=force,
+            verbose=verbose,
+        )
+
+    def _overrides(self, config: Location | None, settings: Mapping[str, object] | None) -> Overrides:
+        """Returns the settings of a run. It takes the device that the index was opened for, unless they name one."""
+        overrides = overrides_of(None, config, settings)
+        if overrides.over().device != "auto":
+            return overrides
+        return replace(overrides, assignments=[*overrides.assignments, f"device={self._stored.device}"])
