@@ -23,11 +23,12 @@ from tcam.errors import TcamError, UsageError
 from tcam.io.credentials import redacted
 
 GROUP = "tcam.runs"
+SERVE = "from tcam.api.child import serve; serve()"
 
 
 def run_in_child(name: str, *arguments: object) -> Any:
     """Returns what the run of this name returns. Its warnings are logged here, and its progress goes to stderr."""
-    command = [sys.executable, "-P", "-m", __name__]  # with -P, no module in the working folder hides one of ours
+    command = [sys.executable, "-P", "-c", SERVE]  # with -P, no module in the working folder hides one of ours
     child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert child.stdin is not None and child.stdout is not None
     try:
@@ -56,7 +57,8 @@ class _Answers:
             self._pipe.flush()
 
 
-def _serve() -> None:
+def serve() -> None:
+    """Answers one request. It is the main function of the child."""
     requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
     answers = _Answers(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever is printed must not get among the answers
@@ -100,7 +102,3 @@ def _interrupt_once(*_: object) -> None:
     """Ctrl-C comes from the terminal and again from the parent, and the second must not cut the clean-up short."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     raise KeyboardInterrupt
-
-
-if __name__ == "__main__":  # the local executor's workers import this module
-    _serve()

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from tcam.export.source import SLACK_S
+from tcam.tracking.overlap import ROUNDING_S
 from tcam.tracking.recordings import MAX_GAP_S, gap_s, recordings
 from tcam.types import Row
 
@@ -96,14 +97,16 @@ def timelines_of(videos: list[Row]) -> dict[str, Timeline]:
 def _shared_s(before: Row, video: Row) -> float | None:
     """Returns how many seconds a file repeats of the one before, or None if it does not go on from that."""
     if video["overlap_s"]:
-        return video["overlap_s"]
+        frame_s = video["duration_s"] / video["n_frames"]
+        return frame_s * round(video["overlap_s"] / frame_s)  # or one frame would be shown twice
     if video["recorded_at"] <= before["recorded_at"]:
         return None
-    if abs(gap_s(before, video)) <= MAX_GAP_S:
-        return 0.0
+    gap = gap_s(before, video)
     # No overlap is measured between pictures of two sizes, so the clocks of a named camera are believed.
     has_other_size = (before["width"], before["height"]) != (video["width"], video["height"])
-    return -gap_s(before, video) if has_other_size and video["source"] else None
+    if has_other_size and video["source"] and gap < -ROUNDING_S:
+        return -gap
+    return 0.0 if abs(gap) <= MAX_GAP_S else None
 
 
 def _distance_s(time_s: float, seen: Mapping[str, Span], video: Row) -> float:

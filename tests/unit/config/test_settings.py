@@ -1,5 +1,6 @@
 import pytest
 
+from tcam.api.arguments import overrides_of
 from tcam.config.presets import LABELLED_TRAINING, Overrides, flatten
 from tcam.config.settings import Settings
 from tcam.errors import UsageError
@@ -60,3 +61,13 @@ def test_the_manual_gives_every_setting_with_its_default():
     for name, default in flatten(Settings().model_dump()).items():
         shown = "none" if default is None else f"`{str(default).lower() if isinstance(default, bool) else default}`"
         assert f"| `{name}` | {shown} |" in page
+
+
+def test_pythons_settings_may_be_nested_or_dotted_and_lie_over_its_file(tmp_path):
+    (tmp_path / "c.yaml").write_text("discovery: {count: 5, short_list: 7}\ntime_format: '%Y%m%d'")
+    given = {"discovery": {"count": 2}, "discovery.threshold": 0.25, "time_format": None, "mask_weights": tmp_path}
+    settings = overrides_of("paper", tmp_path / "c.yaml", given).over()
+    assert settings.discovery.model_dump().items() >= {"strategy": "percentile", "short_list": 7, "count": 2}.items()
+    assert (settings.discovery.threshold, settings.time_format, settings.mask_weights) == (0.25, None, str(tmp_path))
+    with pytest.raises(UsageError, match=r"no setting 'discovery\.cuont'\. Did you mean 'discovery\.count'"):
+        overrides_of(None, None, {"discovery": {"cuont": 2}})

@@ -97,15 +97,18 @@ def test_a_cue_comes_with_its_pictures_even_if_the_sound_starts_before_them(tmp_
 
 def test_the_box_is_around_the_object_and_the_time_hides_nothing(index, tmp_path):
     pictures = []
-    for more in ([], ["--box", "--time"]):
+    for more in ([], ["--box", "--time"], ["--box", "--no-caption"]):
         [file] = tcam_json("export", index.root, tmp_path / "out", *ASKED, *more)["files"]
         with av.open(file) as container:
             pictures.append([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)][3 * FPS])
-    plain, drawn = pictures
+    plain, drawn, bare = pictures
     rows, columns = np.nonzero(np.abs(plain.astype(int) - drawn[:270]).max(axis=2) > 70)
     x, y = LATE_BALL.centre_px(3)
     assert ((columns.min() + columns.max()) / 2, rows.max()) == pytest.approx((x, y + 36), abs=10)
     assert drawn[270:].max() > 200
+    bare_rows, _ = np.nonzero(np.abs(plain.astype(int) - bare).max(axis=2) > 70)
+    assert (bare_rows.min(), bare_rows.max()) == pytest.approx((y - 36, y + 36), abs=10)
+    assert rows.min() < bare_rows.min() - 10  # where the caption is
 
 
 def test_an_index_without_boxes_says_how_to_get_them(tmp_path):

@@ -118,13 +118,13 @@ def test_a_full_disk_leaves_the_earlier_export_whole_and_the_error_names_a_file_
     assert contents(out) == before
 
 
-def test_findings_that_share_a_clip_keep_their_rows_through_separate_exports(index, tmp_path):
+def test_two_objects_of_one_span_keep_their_own_clips_and_rows_through_separate_exports(index, tmp_path):
     rewrite(index, "expressions", lambda row: [row | {"start_s": 1.0, "end_s": 1.5}])
     for direction in ("left", "right", "right"):
         run(index, "clips", f"--where=source = 'gate' AND direction = '{direction}'")
     rows = pd.read_csv(tmp_path / "out/clips.csv")
     assert list(rows["text"].str.split().str[-1]) == ["left", "right"]
-    assert rows["clip"].nunique() == 1
+    assert rows["clip"].nunique() == 2
 
 
 def test_two_videos_of_one_stem_keep_their_own_captions_through_separate_exports(index, tmp_path):
