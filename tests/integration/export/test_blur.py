@@ -126,8 +126,9 @@ def test_a_video_text_pair_hides_what_is_beside_its_object(index, tmp_path):
     edges = []
     for blur in (False, True):
         file, _ = api.open_index(index.root).export(tmp_path / "out", "video-text", where=CAR, blur=blur)
-        above, below = np.split(pictures_of(file)[0].mean(axis=2), [180])
-        edges.append([np.abs(part[4:] - part[:-4]).max() > 40 for part in (above[90:170, 90:240], below)])
+        grey = pictures_of(file)[0].mean(axis=2)
+        parked, passing = grey[150:220, 60:200], grey[250:]
+        edges.append([np.abs(part[4:] - part[:-4]).max() > 40 for part in (parked, passing)])
     assert edges == [[True, True], [False, True]]
 
 
