@@ -54,6 +54,7 @@ def measure(index: Index, blur: Blur, name: str, labels: pd.DataFrame, n_frames:
     source = SourceVideo.as_shown(video, index.settings().folder_fps)
     sampled = set(((np.arange(n_frames) + 0.5) * video["n_frames"] / n_frames).astype(int))
     stored = StoredTracks(index, video)
+    labels = labels[labels.id >= 0]  # a row with no id is an area that was left unlabelled, and no one's box
     rows = []
     for number, frame in enumerate(source.frames()):
         if number not in sampled:

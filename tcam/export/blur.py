@@ -20,7 +20,7 @@ from tcam.types import Detections, Row, Window
 from tcam.video.types import Frame
 
 CELLS = 5  # colours that are left along a box's longer side. A face or a plate that fills it needs several times more
-VIDEOS_KEPT = 4
+FRAMES_KEPT = 10_000  # whose detections are remembered
 
 
 class Blur:
@@ -29,7 +29,8 @@ class Blur:
     def __init__(self, index: Index, detectors: Sequence[Detector]) -> None:
         self._index = index
         self._detectors = detectors
-        self._videos: dict[str, tuple[Bystanders, dict[object, Detections]]] = {}
+        self._detections: dict[object, Detections] = {}
+        self._bystanders: dict[str, Bystanders] = {}  # of the latest video only
 
     @classmethod
     def of(cls, index: Index, reporter: Reporter) -> "Blur":
@@ -49,19 +50,15 @@ class Blur:
     def cover(self, video: Row, frame: Frame, subject_ids: ObjectIds) -> Cover:
         if subject_ids:
             require_boxes(video)
-        bystanders, detections = self._state_of(video)
-        key = frame.time_s, frame.image.shape
-        if key not in detections:
-            detections[key] = self._detect(video, frame.image)
-        return bystanders.cover(frame.time_s, detections[key], subject_ids)
-
-    def _state_of(self, video: Row) -> tuple[Bystanders, dict[object, Detections]]:
         video_id = video["video_id"]
-        if video_id not in self._videos:
-            if len(self._videos) == VIDEOS_KEPT:
-                del self._videos[next(iter(self._videos))]
-            self._videos[video_id] = Bystanders(StoredTracks(self._index, video)), {}
-        return self._videos[video_id]
+        if video_id not in self._bystanders:
+            self._bystanders = {video_id: Bystanders(StoredTracks(self._index, video))}
+        key = video_id, frame.time_s, frame.image.shape
+        if key not in self._detections:
+            if len(self._detections) == FRAMES_KEPT:
+                del self._detections[next(iter(self._detections))]
+            self._detections[key] = self._detect(video, frame.image)
+        return self._bystanders[video_id].cover(frame.time_s, self._detections[key], subject_ids)
 
     def _detect(self, video: Row, image: np.ndarray) -> Detections:
         """Returns what the detectors find in a picture, in the video's pixels."""

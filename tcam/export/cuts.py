@@ -6,7 +6,6 @@ import posixpath
 import re
 from dataclasses import replace
 from io import StringIO
-from itertools import chain
 
 from tcam.errors import UsageError
 from tcam.export.clip import ClipWriter
@@ -145,15 +144,15 @@ def _earlier_rows(out: str) -> list[Row]:
 def _remove_other_kind(task: Task, earlier_rows: list[Row], folders: set[str], targets: set[str]) -> list[str]:
     """Makes sure that the folder will not hold both blurred and unblurred clips, and returns those that have to go."""
     listed = {f"{task.out}/{row['clip']}": row["blurred"] for row in earlier_rows}
-    folders = folders | {posixpath.dirname(uri) for uri in listed if ".." not in uri.split("/")}
+    earlier = {uri for uri in listed if CLIP_NAME.fullmatch(uri) and ".." not in uri.split("/")}
+    if task.options.blur:  # the list may have been deleted, and a clip that is not listed counts as unblurred
+        earlier.update(*in_parallel(_recorded_clips, list(folders)))
     blurred = {composed(uri) for uri, is_blurred in listed.items() if is_blurred}
     rewritten = {composed(uri) for uri in targets}
     others = []
-    # The list may have been deleted, so the record tells which clips there are. One that is not listed is unblurred.
-    if task.options.blur or blurred:
-        for uri in sorted(chain.from_iterable(in_parallel(_recorded_clips, list(folders)))):
-            if composed(uri) not in rewritten and (composed(uri) in blurred) != task.options.blur:
-                others.append(uri)
+    for uri in sorted(earlier):
+        if composed(uri) not in rewritten and (composed(uri) in blurred) != task.options.blur:
+            others.append(uri)
     if others and not task.targets.overwrite:
         kind = "are not blurred" if task.options.blur else "are blurred"
         raise UsageError(

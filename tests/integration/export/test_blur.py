@@ -94,14 +94,15 @@ def test_a_clip_hides_a_parked_car_on_each_frame_and_replaces_the_unblurred_one(
     assert pd.read_csv(tmp_path / "out/clips.csv").blurred.all()
 
 
-@pytest.mark.parametrize("has_list", [True, False])
-def test_a_folder_never_holds_blurred_and_unblurred_clips(index, tmp_path, has_list):
+@pytest.mark.parametrize("lost", ["clips.csv", "*/.tcam-written/*"])  # release 2 kept no record
+def test_a_folder_never_holds_blurred_and_unblurred_clips(index, tmp_path, lost):
     out = tmp_path / "out"
     command = "export", index.root, out, "--format=clips"
     tcam(*command)
     (out / "yard/mine_0.00-1.00.mp4").write_text("mine")
-    if not has_list:
-        (out / "clips.csv").unlink()
+    for file in out.glob(lost):
+        file.unlink()
+    next(out.glob("gate/*08-00-00*.mp4")).unlink()
     before = contents(out)
     assert "that are not blurred (2)" in tcam(*command, "--where", CAR, "--blur", status=2).stderr
     assert contents(out) == before
@@ -110,6 +111,15 @@ def test_a_folder_never_holds_blurred_and_unblurred_clips(index, tmp_path, has_l
     [listed] = set(pd.read_csv(out / "clips.csv")["clip"])
     assert set(out.rglob("*.mp4")) == {out / listed, out / "yard/mine_0.00-1.00.mp4"}
     assert "that are blurred (1)" in tcam(*command, "--where=label = 'person'", status=2).stderr
+
+
+@pytest.mark.needs("SigLIP")
+def test_a_still_object_can_be_the_subject(tmp_path):
+    opened = api.open_index(copy_of_release_2(tmp_path).root)
+    where = f"{CAR} AND entity_id IS NULL"
+    [file] = opened.export(tmp_path / "out", "clips", search="a car", where=where, limit=1, pad=0, blur=True)
+    for number, image in enumerate(pictures_of(file)):
+        assert (is_sharp(image, PARKED_CAR), is_sharp(image, PASSING_CAR, number / FPS)) == (True, False)
 
 
 def test_training_pictures_show_only_what_is_labelled(index, tmp_path):

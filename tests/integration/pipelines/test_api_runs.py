@@ -10,7 +10,7 @@ import pytest
 import tcam
 from tcam.datasets.drawn import FPS, film
 from tcam.index.lock import holders
-from tcam.index.runs import last_runs
+from tcam.index.reader import Index
 from tcam.video.writing import write_mp4
 
 from formats.archive import RIGHTWARD
@@ -47,7 +47,7 @@ def stored(tmp_path, monkeypatch):
 
 
 @pytest.mark.needs("DETR")
-def test_a_list_of_files_is_indexed_once_and_a_failure_is_a_warning(tmp_path, monkeypatch, warnings):
+def test_a_list_of_files_is_indexed_once_and_a_failure_is_a_warning(tmp_path, monkeypatch, warnings, capfd):
     monkeypatch.setattr("tcam.api.building.cache_folder", lambda: tmp_path / "cache")
     write_mp4(tmp_path / "car.mp4", film([RIGHTWARD], 1), FPS)
     (tmp_path / "empty.mp4").touch()
@@ -62,8 +62,8 @@ def test_a_list_of_files_is_indexed_once_and_a_failure_is_a_warning(tmp_path, mo
 
     index.annotate(settings={"min_score": 1})
     assert (len(index.table("entities")), len(index.table("findings"))) == (1, 0)
-    assert index._stored.settings().discovery.count == 2
-    assert sum(run["extracted"] for run in last_runs(index._stored, 4)) == 1
+    assert Index.at(str(tmp_path / "index")).settings().discovery.count == 2
+    assert capfd.readouterr().err.count("Extracting\n") == 1
 
 
 @pytest.mark.parametrize(
