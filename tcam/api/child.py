@@ -16,7 +16,6 @@ import threading
 import traceback
 from contextlib import suppress
 from importlib.metadata import entry_points
-from logging.handlers import QueueHandler
 from typing import IO, Any
 
 from tcam.errors import TcamError, UsageError
@@ -35,7 +34,7 @@ def run_in_child(name: str, *arguments: object) -> Any:
         pickle.dump((name, arguments), child.stdin)
         child.stdin.flush()
         while isinstance(answer := pickle.load(child.stdout), logging.LogRecord):
-            logging.getLogger(answer.name).handle(answer)
+            logging.getLogger(answer.name).log(answer.levelno, "%s", answer.msg)
     except (EOFError, BrokenPipeError):
         raise TcamError(f"The run has died with status {child.wait()}. The same call carries on from there.") from None
     finally:
@@ -45,13 +44,17 @@ def run_in_child(name: str, *arguments: object) -> Any:
     return answer
 
 
-class _Answers:
-    """The pipe to the parent, as a queue that any thread can log to."""
+class _Answers(logging.Handler):
+    """The pipe to the parent, which takes the run's warnings and then its result."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
+        super().__init__()
         self._pipe = pipe
 
-    def put_nowait(self, answer: object) -> None:
+    def emit(self, record: logging.LogRecord) -> None:
+        self.send(logging.makeLogRecord({"name": record.name, "levelno": record.levelno, "msg": record.getMessage()}))
+
+    def send(self, answer: object) -> None:
         with suppress(BrokenPipeError):  # the parent has died
             self._pipe.write(pickle.dumps(answer))
             self._pipe.flush()
@@ -63,7 +66,7 @@ def serve() -> None:
     answers = _Answers(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever is printed must not get among the answers
     logger = logging.getLogger("tcam")
-    logger.addHandler(QueueHandler(answers))
+    logger.addHandler(answers)
     logger.propagate = False
 
     signal.signal(signal.SIGINT, _interrupt_once)
@@ -74,7 +77,7 @@ def serve() -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     except KeyboardInterrupt:
         answer = KeyboardInterrupt()
-    answers.put_nowait(answer)
+    answers.send(answer)
 
 
 def _answer(name: str, arguments: tuple[object, ...]) -> object:

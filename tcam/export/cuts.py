@@ -4,6 +4,7 @@ import csv
 import logging
 import posixpath
 import re
+from collections import defaultdict
 from dataclasses import replace
 from io import StringIO
 
@@ -103,10 +104,13 @@ def _file_of(clip: Clip, stems: dict[str, str]) -> str:
 
 def _rows_of(clip: Clip, sources: Sources) -> list[Row]:
     """Returns a row for each finding with its part of the clip, and one for each part that has no finding."""
+    findings_by_part = defaultdict(list)
+    for finding in clip.findings:
+        findings_by_part[_nearest_part(clip.parts, finding)].append(finding)
+
     rows = []
-    unlisted = clip.findings
     offset_s = 0.0
-    for part in clip.parts:
+    for number, part in enumerate(clip.parts):
         origin = {
             "uri": part.video["uri"],
             "source": part.video["source"],
@@ -115,16 +119,19 @@ def _rows_of(clip: Clip, sources: Sources) -> list[Row]:
             "clip_end_s": part.end_s,
             "offset_s": offset_s,
         }
-        shown = [finding for finding in unlisted if _shows(part, finding)]
-        unlisted = [finding for finding in unlisted if not _shows(part, finding)]
-        rows += [finding | origin for finding in shown or [{"object_id": clip.findings[0]["object_id"]}]]
+        findings = findings_by_part[number] or [{"object_id": clip.findings[0]["object_id"]}]
+        rows += [finding | origin for finding in findings]
         offset_s += part.duration_s
-    return rows + unlisted  # the clip shows their seconds from another file
+    return rows + findings_by_part[None]
 
 
-def _shows(part: Part, finding: Row) -> bool:
-    is_in_file = finding["video_id"] == part.video["video_id"]
-    return is_in_file and finding["start_s"] < part.end_s and part.start_s <= finding["end_s"]
+def _nearest_part(parts: list[Part], finding: Row) -> int | None:
+    """Returns the number of a finding's part, or None if overlapping files show all that is needed of its file."""
+    gaps_s = {}
+    for number, part in enumerate(parts):
+        if part.video["video_id"] == finding["video_id"]:
+            gaps_s[number] = max(part.start_s - finding["end_s"], finding["start_s"] - part.end_s)
+    return min(gaps_s, key=gaps_s.__getitem__, default=None)
 
 
 def _earlier_rows(out: str) -> list[Row]:

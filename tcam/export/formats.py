@@ -67,7 +67,7 @@ def export(
 def _check(kind: str, options: Options) -> None:
     if kind not in EXPORTERS:
         raise UsageError(f"There is no format {kind!r}. Choose from: {', '.join(EXPORTERS)}.")
-    flags_by_format = {
+    flags_by_format: dict[str, dict[str, object]] = {
         "clips": {"--pad": options.pad_s, "--box": options.box, "--time": options.time},
         "coco": {"--pictures": options.pictures, "--every": options.every_s},
     }

@@ -21,6 +21,7 @@ from support.stored import copy_of_release_2
 pytestmark = pytest.mark.needs("SigLIP")
 
 CAPTIONER = """
+import logging
 import os
 import time
 from pathlib import Path
@@ -33,6 +34,8 @@ def load(weights, device):
             time.sleep(900)
         if weights == "deadly":
             os._exit(9)
+        logging.getLogger("tcam.mine").warning("It is %d%% sure.", 50)
+        print("Noise")
         return "A man juggling pineapples."
 
     return answer
@@ -84,13 +87,14 @@ def test_a_mistake_is_named_and_leaves_no_index(tmp_path, monkeypatch, videos, o
     assert not (tmp_path / "index").exists()
 
 
-def test_a_thread_can_caption_and_a_run_that_dies_costs_only_an_error(stored):
+def test_a_thread_can_caption_and_a_run_that_dies_costs_only_an_error(stored, warnings):
     index = tcam.open_index(stored.root)
     with pytest.raises(tcam.TcamError, match="died with status 9"):
         index.caption(where=PERSON, settings={"captioner": "mine", "captioner_weights": "deadly"})
     with ThreadPoolExecutor() as threads:
         assert threads.submit(index.caption, where=PERSON, settings={"captioner": "mine"}).result() == 1
     assert list(index.table("entities").description.dropna()) == ["A man juggling pineapples."]
+    assert "It is 50% sure." in warnings.getvalue()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
