@@ -105,9 +105,8 @@ def _smeared(part: np.ndarray) -> np.ndarray:
     """Keeps only the mean colours of a few cells. Unlike a Gaussian blur, that cannot be undone."""
     height, width = part.shape[:2]
     cell_px = max(width, height) / CELLS
-    cells = cv2.resize(
-        part, (max(1, round(width / cell_px)), max(1, round(height / cell_px))), interpolation=cv2.INTER_AREA
-    )
+    n_cells = [max(1, round(side_px / cell_px)) for side_px in (width, height)]
+    cells = cv2.resize(part, n_cells, interpolation=cv2.INTER_AREA)
     return cv2.resize(cells, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
@@ -123,8 +122,7 @@ def _detectors(settings: Settings, device: str) -> list[Detector]:
             labels = read_json(f"{weights}/config.json").get("id2label", {}).values()
             if {PERSON, "car"} <= {label.lower() for label in labels}:
                 return detectors
-    default = build_detector(
-        settings.model_copy(update={"detector": "transformers", "detector_weights": DEFAULT_DETECTOR}), device
-    )
+    with_default = settings.model_copy(update={"detector": "transformers", "detector_weights": DEFAULT_DETECTOR})
+    default = build_detector(with_default, device)
     default.fetch()
     return [*detectors, default]

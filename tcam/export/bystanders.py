@@ -136,9 +136,9 @@ def _tracked(tracks: list[Track], time_s: float, subject_ids: ObjectIds) -> Dete
     for track in tracks:
         if track.ids & subject_ids or not (track.moves or track.label in CLASSES):
             continue
-        box_px = track.box_at(time_s, TRACK_LASTS_S)
+        box_px = track.box_near(time_s, TRACK_LASTS_S)
         if box_px is not None:
             boxes_px.append(box_px)
             labels.append(track.label or "")
-            scores.append(float(track.moves and track.times_s[0] <= time_s <= track.times_s[-1]))
+            scores.append(float(track.moves and track.box_at(time_s) is not None))
     return Detections(np.reshape(boxes_px, (-1, 4)), np.array(labels, str), np.array(scores))

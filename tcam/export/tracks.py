@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tcam.errors import TcamError
+from tcam.export.source import SLACK_S
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import digest
@@ -18,7 +19,7 @@ from tcam.video.types import Cut
 
 WINDOW_S = 60.0  # the rows of this much footage are read at a time
 REACH_S = 5.0  # and this much on either side, for the boxes and detections that last into it
-BOX_LASTS_S = 0.3
+BOX_LASTS_S = 0.3  # into a gap in a track
 STILL_STEP_S = 0.5
 
 ObjectIds = frozenset[str]
@@ -33,6 +34,7 @@ class Track:
     entity_id: str | None  # a still object has none
     times_s: np.ndarray
     boxes_px: np.ndarray  # (times, 4)
+    end_s: float  # when its last frame ends
 
     @property
     def moves(self) -> bool:
@@ -42,8 +44,14 @@ class Track:
     def _step_s(self) -> float:
         return float(np.median(np.diff(self.times_s))) if len(self.times_s) > 1 else 0.0
 
-    def box_at(self, time_s: float, lasts_s: float = BOX_LASTS_S) -> np.ndarray | None:
-        """Returns the interpolated box, or None. A box lasts this long, or until the next one is due."""
+    def box_at(self, time_s: float) -> np.ndarray | None:
+        """Returns the box while the object is in view. A frame later, after a cut, its place may be someone else's."""
+        has_begun = time_s > self.times_s[0] - SLACK_S
+        has_ended = time_s > max(self.times_s[-1] + SLACK_S, self.end_s - SLACK_S)
+        return self.box_near(time_s, BOX_LASTS_S) if has_begun and not has_ended else None
+
+    def box_near(self, time_s: float, lasts_s: float) -> np.ndarray | None:
+        """Returns the interpolated box, or None. A box lasts this long either way, or until the next one is due."""
         if np.abs(self.times_s - time_s).min() > max(lasts_s, self._step_s):
             return None
         return interpolated(np.array([time_s]), self.times_s, self.boxes_px)[0]
@@ -122,7 +130,9 @@ class StoredTracks:
             ids = frozenset({entity_id, entity.get("object_id") or entity_id})
             label = entity.get("detected_as") or entity.get("label")
             boxes_px = rows[list(BOX_COLUMNS)].to_numpy(float)
-            self._tracks.append(Track(ids, label, entity_id, rows["time_s"].to_numpy(), boxes_px))
+            self._tracks.append(
+                Track(ids, label, entity_id, rows["time_s"].to_numpy(), boxes_px, entity.get("end_s", 0.0))
+            )
         for still in self._stills:
             if still["start_s"] <= end_s and start_s <= still["end_s"]:
                 self._tracks.append(_still_track(still, max(start_s, still["start_s"]), min(end_s, still["end_s"])))
@@ -143,8 +153,7 @@ class StoredTracks:
 
     @cached_property
     def _entities(self) -> dict[str, Row]:
-        rows = self._index.rows_of("entities", self.video).select(["entity_id", "object_id", "detected_as", "label"])
-        return {row["entity_id"]: row for row in rows.to_pylist()}
+        return {row["entity_id"]: row for row in self._index.rows_of("entities", self.video).to_pylist()}
 
     @cached_property
     def _entity_ids(self) -> dict[str, str]:
@@ -164,4 +173,4 @@ def _still_track(still: Row, start_s: float, end_s: float) -> Track:
     times_s = np.append(np.arange(start_s, end_s, STILL_STEP_S), end_s)
     own_id = object_id_of(still)
     ids = frozenset({own_id, still["object_id"] or own_id})
-    return Track(ids, still["label"], None, times_s, interpolated(times_s, known_s, known_px))
+    return Track(ids, still["label"], None, times_s, interpolated(times_s, known_s, known_px), end_s)

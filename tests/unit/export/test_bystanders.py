@@ -85,6 +85,12 @@ def test_a_vehicle_behind_the_subject_is_hidden_beside_its_mask(tmp_path):
     assert [share(is_hidden, (x0, 440, x0 + 20, 490)) for x0 in (470, 490, 510)] == [1, 0, 1]
 
 
+def test_someone_who_takes_the_subjects_place_after_a_cut_is_hidden_at_once(tmp_path):
+    index = add_file(tmp_path, [SUBJECT])
+    found = SUBJECT_BOX, "person", 0.99
+    assert [share(hidden(index, found, time_s=time_s), SUBJECT_BOX) for time_s in (9.0, 9.04)] == [0, 1]
+
+
 def test_a_rider_is_hidden_although_the_box_is_that_of_the_subject(tmp_path):
     index = add_file(tmp_path, [path((0, 0.5, 0.5), (9, 0.5, 0.5), label="motorcycle")])
     assert share(hidden(index, ((470, 430, 530, 490), "person", 0.9)), (470, 430, 530, 490)) == 1
