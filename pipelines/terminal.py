@@ -174,6 +174,9 @@ class TerminalReporter(Reporter):
     def message(self, text: str) -> None:
         console.print(text)
 
+    def notes(self, notes: list[str]) -> None:
+        print_notes(notes)
+
     def detail(self, text: str) -> None:
         # Inside `detached_streams`, this reaches the terminal only with --verbose.
         print(text, end="")

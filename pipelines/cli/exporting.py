@@ -75,6 +75,7 @@ def export(
     text: Search = None,
     like: Like = None,
     limit: Hits = None,
+    area_files: Areas = None,
     pad_s: Annotated[
         float | None,
         typer.Option("--pad", min=0, max=3600, metavar="SECONDS", help="For clips: before and after. Hits get 2."),
@@ -99,12 +100,13 @@ def export(
     from tcam.export.task import Options
     from tcam.index.reader import Index
     from tcam.io.times import parse_duration
+    from tcam.query.counts.areas import gather_areas
 
     every_s = parse_duration(every) if every else 0.0
     options = Options(
         pad_s=pad_s, box=box, caption=not no_caption, time=time, pictures=pictures, every_s=every_s, blur=blur
     )
-    narrowing = Narrowing(where, text, like, limit)
+    narrowing = Narrowing(where, text, like, limit, gather_areas({}, {}, area_files or ()))
     exported = formats.export(Index.at(index, device), out, kind, narrowing, options, overwrite, TerminalReporter())
 
     files = exported.files

@@ -54,10 +54,10 @@ def search(
 
     from tcam.export.counts import records
     from tcam.index.reader import Index
+    from tcam.models.captioners import CaptionerChoice
     from tcam.query.counts.areas import gather_areas
     from tcam.query.hits import SHOWN
     from tcam.query.search import search as search_text
-    from tcam.query.search import verifier_for
     from tcam.query.similar import search_like
 
     store = Index.at(index, device)
@@ -66,7 +66,8 @@ def search(
             found = search_like(store, str(like), limit, where)
             notes = []
         else:
-            verifier = verifier_for(store, overrides_of(None, None, assignments)) if verify else None
+            overrides = overrides_of(None, None, assignments)
+            verifier = CaptionerChoice.on_request(store.settings(), overrides) if verify else None
             answer = search_text(store, text, limit, where, gather_areas({}, {}, files or ()), verifier)
             found = answer.hits
             notes = answer.notes
@@ -142,7 +143,7 @@ def ground(
             require_current(store, [row])
     if as_json:
         nothing: dict[str, object] = {"score": 0.0, "start_s": None, "end_s": None}
-        nothing |= {"entity_ids": [], "object_ids": [], "track_ids": [], "regions": []}
+        nothing |= {"entity_ids": [], "track_ids": [], "regions": []}
         print(json.dumps({"uri": row["uri"], "text": text} | (vars(found) if found else nothing)))
     elif found:
         box = "({x0:.0f}, {y0:.0f}) to ({x1:.0f}, {y1:.0f})".format_map(found.regions[0])

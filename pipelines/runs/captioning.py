@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.runs.executors import open_executor
-from pipelines.terminal import TerminalReporter, console, printable, waiting
+from pipelines.terminal import TerminalReporter, console, print_notes, printable, waiting
 from tcam.captioning.config import DESCRIPTIONS
 from tcam.config.presets import Overrides
 from tcam.config.settings import DEFAULT_CAPTIONER, Settings
@@ -32,14 +32,10 @@ def caption(index: Index, overrides: Overrides, request: CaptionRequest) -> dict
         raise UsageError(f"The limit must be 1 or more, not {request.limit}.")
     lasting_place(index.root)
     require_sound(index)
-    stored = index.settings().stored
-    default = {"captioner": "transformers"} if stored["captioner"] == "none" else {}
-    settings = overrides.over(stored, default)
-    if settings.captioner == "none":
-        raise UsageError("captioner=none writes no sentences. Choose transformers, openai or a plug-in.")
+    choice = CaptionerChoice.on_request(index.settings(), overrides)
+    settings = choice.settings
     if settings.encoder_name != index.settings().encoder_name:
         raise UsageError("Sentences are checked with the index's own encoder, so `tcam caption` cannot set another.")
-    choice = CaptionerChoice.of(settings)
     if request.dry_run:
         entities = reads_whole(_chosen)(index, request)
         return {"objects": len(entities), "cost": cost_of(settings, len(entities)), "dry_run": True}
@@ -104,7 +100,9 @@ def _hits(index: Index, request: CaptionRequest) -> pa.ChunkedArray:
     from tcam.query.search import likely_hits
 
     with waiting("Searching"):
-        return likely_hits(index, request.search or "", request.limit, request.where)["entity_id"]
+        answer = likely_hits(index, request.search or "", request.limit, request.where)
+    print_notes(answer.notes)
+    return answer.hits["entity_id"]
 
 
 def _require_boxes(videos: list[dict[str, Any]], is_needed: bool) -> None:

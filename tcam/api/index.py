@@ -12,11 +12,13 @@ import pyarrow as pa
 from tcam.api.arguments import Location, optional_path, overrides_of, seconds_of
 from tcam.api.runs import caption_objects, update_index
 from tcam.config.presets import Overrides
+from tcam.errors import UsageError
 from tcam.export.choosing import Narrowing
 from tcam.export.types import ObjectFrame
 from tcam.index import reader
 from tcam.index.survey import require_sound
-from tcam.query.counts.areas import gather_areas
+from tcam.models.captioners import CaptionerChoice
+from tcam.query.counts.areas import Area, gather_areas
 from tcam.query.counts.counting import count
 from tcam.query.hits import HITS, SHOWN
 from tcam.query.search import search
@@ -36,6 +38,7 @@ class Match:
         score: How well the sentence fits, from 0 to 1.
         start_s: When it starts to hold, in seconds of the video.
         end_s: When it stops holding.
+        entity_ids: The entities that it refers to. An object that never moves is no entity.
         track_ids: The point tracks that lie on the object.
         regions: A box and a mask for each tracked frame of the span.
     """
@@ -43,6 +46,7 @@ class Match:
     score: float
     start_s: float
     end_s: float
+    entity_ids: list[str]
     track_ids: list[int]
     regions: pd.DataFrame
 
@@ -52,6 +56,14 @@ class _Warnings(Reporter):
 
     def message(self, text: str) -> None:
         logging.getLogger(__name__).warning("%s", text)
+
+    def notes(self, notes: list[str]) -> None:
+        for note in notes[1:]:
+            self.message(note)
+
+
+def _areas_in(file: Location | None) -> list[Area]:
+    return gather_areas({}, {}, [] if file is None else [fspath(file)])
 
 
 def open_index(location: Location, *, device: str = "auto") -> "Index":
@@ -106,22 +118,43 @@ class Index:
         """
         return connect(self._stored)
 
-    def search(self, text: str, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
-        """Finds the moments that fit a text, as `tcam search` does.
+    def search(
+        self,
+        text: str,
+        *,
+        limit: int = HITS,
+        where: str | None = None,
+        areas: Location | None = None,
+        verify: bool = False,
+        settings: Mapping[str, object] | None = None,
+    ) -> pd.DataFrame:
+        """Answers a question, as `tcam search` does. Words that it could not use are logged as a warning.
 
         Args:
-            text: What to look for, in any English words.
+            text: What to look for, in English.
             limit: How many hits to return at most.
             where: A condition on `findings`.
+            areas: A file with the lines and zones that the text may name.
+            verify: Whether the captioner's model checks each hit, which is then scored again.
+            settings: For `verify`, settings that choose the model, such as `captioner_weights`.
 
         Returns:
-            A row for each hit, best first, with its video, span, caption, score and ids.
+            A row for each hit, best first, with its video, span, caption, score and ids. Its `attrs["reading"]` has
+            the lines that say how the text was read.
 
         Example:
             hits = index.search("a red car driving right", limit=5)
         """
-        hits = search(self._stored, text, limit, where)
-        return hits.select(SHOWN).to_pandas()
+        if settings and not verify:
+            raise UsageError("The settings of a search choose the captioner for verify=True.")
+        verifier = None
+        if verify:
+            verifier = CaptionerChoice.on_request(self._stored.settings(), overrides_of(None, None, settings))
+        answer = search(self._stored, text, limit, where, _areas_in(areas), verifier)
+        _Warnings().notes(answer.notes)
+        hits = answer.hits.select(SHOWN).to_pandas()
+        hits.attrs["reading"] = answer.notes
+        return hits
 
     def search_like(self, example: Location, *, limit: int = HITS, where: str | None = None) -> pd.DataFrame:
         """Finds the objects that look most like an example, as `tcam search --like` does.
@@ -170,12 +203,13 @@ class Index:
         all_areas = gather_areas(lines or {}, zones or {}, area_files)
         return count(self._stored, all_areas, every, where, events)
 
-    def ground(self, video: Location, text: str) -> Match | None:
+    def ground(self, video: Location, text: str, *, areas: Location | None = None) -> Match | None:
         """Finds what a sentence refers to in one video, as `tcam ground` does.
 
         Args:
             video: An id, a URI, a path inside the archive or a file name.
             text: The sentence.
+            areas: A file with the lines and zones that it may name.
 
         Returns:
             The match, or None if nothing fits.
@@ -183,20 +217,15 @@ class Index:
         Example:
             match = index.ground("street.mp4", "the car on the left")
         """
-        from tcam.query.ground import ground_text  # imports torch
+        from tcam.query.grounding.answer import ground_text  # imports the decoders
 
         require_sound(self._stored)
         video_row = self._stored.find_video(fspath(video))
-        found = ground_text(self._stored, video_row, text)
-        if not found:
+        answer = ground_text(self._stored, video_row, text, _areas_in(areas))
+        _Warnings().notes(answer.notes)
+        if not answer.found:
             return None
-        return Match(
-            score=found.score,
-            start_s=found.start_s,
-            end_s=found.end_s,
-            track_ids=found.track_ids,
-            regions=pa.Table.from_pylist(found.regions).to_pandas(),
-        )
+        return Match(**vars(answer.found) | {"regions": pa.Table.from_pylist(answer.found.regions).to_pandas()})
 
     def frames(
         self, object_id: str, *, every: str | float | None = None, crop: bool = False, blur: bool = False
@@ -229,6 +258,7 @@ class Index:
         search: str | None = None,
         like: Location | None = None,
         limit: int | None = None,
+        areas: Location | None = None,
         pad: float | None = None,
         box: bool = False,
         caption: bool = True,
@@ -247,6 +277,7 @@ class Index:
             search: Takes only the likely hits for this text.
             like: Takes only what looks like this entity or picture file.
             limit: Takes so many of the best hits of `search` or `like`, whatever their scores.
+            areas: A file with the lines and zones that `search` may name.
             pad: For clips, the seconds to add before and after. Hits get 2 by default, and other findings none.
             box: For clips, whether to draw the object's box.
             caption: For clips, whether that box has the object's caption.
@@ -265,7 +296,7 @@ class Index:
         from tcam.export.formats import export
         from tcam.export.task import Options
 
-        narrowing = Narrowing(where, search, optional_path(like), limit)
+        narrowing = Narrowing(where, search, optional_path(like), limit, _areas_in(areas))
         options = Options(
             pad_s=pad, box=box, caption=caption, time=time, pictures=pictures, every_s=seconds_of(every), blur=blur
         )
@@ -304,8 +335,7 @@ class Index:
         from tcam.export.report.site import write_report
 
         narrowing = Narrowing(where, search, optional_path(like), limit)
-        all_areas = gather_areas({}, {}, [] if areas is None else [fspath(areas)])
-        return write_report(self._stored, fspath(out), narrowing, all_areas, blur, overwrite, _Warnings()).page
+        return write_report(self._stored, fspath(out), narrowing, _areas_in(areas), blur, overwrite, _Warnings()).page
 
     def render(self, video: Location, out: Location, *, overwrite: bool = False) -> str:
         """Draws the trails, masks and captions of a video's movers on it, as `tcam render` does.

@@ -1,11 +1,14 @@
 """Chooses the findings of an export or a report: by a condition, by a search or by an example."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tcam.errors import UsageError
 from tcam.index.reader import Index
 from tcam.index.survey import require_sound
-from tcam.query.hits import HITS, LIKELY
+from tcam.query.counts.areas import Area
+from tcam.query.hits import HITS
+from tcam.query.matching.config import LIKELY
 from tcam.query.search import likely_hits
 from tcam.query.selection import Selection
 from tcam.query.similar import search_like
@@ -20,6 +23,7 @@ class Narrowing:
     text: str | None = None
     like: str | None = None
     limit: int | None = None
+    areas: Sequence[Area] = ()  # the lines and zones that the text may name
 
     def __post_init__(self) -> None:
         if self.text is not None and self.like is not None:
@@ -44,7 +48,8 @@ class Narrowing:
         with reporter.waiting("Searching"):
             if self.like is not None:
                 return Selection.of_hits(index, search_like(index, self.like, self.limit or HITS, self.where))
-            hits = likely_hits(index, self.text or "", self.limit, self.where)
-        if not (self.limit or hits):
+            answer = likely_hits(index, self.text or "", self.limit, self.where, self.areas)
+        reporter.notes(answer.notes)
+        if not (self.limit or answer.hits):
             reporter.message(f"No hit scores over {LIKELY}. --limit N takes the N best all the same.")
-        return Selection.of_hits(index, hits)
+        return Selection.of_hits(index, answer.hits)

@@ -1,7 +1,6 @@
 """Ranks the objects of an index against a question, a shard at a time."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,20 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.config.presets import Overrides
-from tcam.errors import UsageError
 from tcam.index.changes import reads_whole
 from tcam.index.reader import Index
 from tcam.io.storage import in_parallel
 from tcam.models.captioners import CaptionerChoice
 from tcam.query.counts.areas import Area
 from tcam.query.hits import Allowed, as_hits, ranked, shards_to_search, top_rows
-from tcam.query.language.conditions import Hours, Lasting, Period, Query, Then, Unusual, Weekdays
+from tcam.query.language.conditions import Hours, Period, Query, Unusual, Weekdays
 from tcam.query.language.question import checked
-from tcam.query.matching.candidates import is_among, shard_rows
+from tcam.query.matching.candidates import is_among
 from tcam.query.matching.config import LIKELY
 from tcam.query.matching.context import Context
 from tcam.query.matching.matcher import Matcher
+from tcam.query.matching.neighbours import neighbours_by_shard
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,6 @@ def search(
     return Answer(context.query, hits, context.query.reading() + _about_clocks(context))
 
 
-def verifier_for(index: Index, overrides: Overrides) -> CaptionerChoice:
-    """Returns the index's captioner, or the default one if it has none, unless the overrides name another."""
-    stored = index.settings().stored
-    settings = overrides.over(stored, {"captioner": "transformers"} if stored["captioner"] == "none" else {})
-    if settings.captioner == "none":
-        raise UsageError("captioner=none checks no hits. Choose transformers, openai or a plug-in.")
-    return CaptionerChoice.of(settings)
-
-
 def likely_hits(index: Index, text: str, limit: int | None, where: str | None, areas: Sequence[Area] = ()) -> Answer:
     """Gives so many of the best hits, or without a limit all that are more likely right than not."""
     answer = search(index, text, limit or sys.maxsize, where, areas)
@@ -82,20 +71,18 @@ def _hits(context: Context, limit: int, where: str | None, earlier: pa.Table | N
     allowed = Allowed.of(index, limit, where)
     shards = shards_to_search(index, allowed)
     if earlier is not None:
-        shards = (
-            context.videos.filter(pc.is_in(pc.field("video_id"), earlier["video_id"]))["shard"].unique().to_pylist()
-        )
+        videos = context.videos.filter(pc.is_in(pc.field("video_id"), earlier["video_id"]))
+        shards = videos["shard"].unique().to_pylist()
     condition = context.query.condition
     if condition is None or not shards:
         return ranked(index, [], limit)
     context.load()
-    neighbours = _neighbours(context) if context.has(Lasting, Then) else {}
+    neighbours = neighbours_by_shard(index, context.videos, context.query)
 
     def search_shard(shard: int) -> pa.Table:
         is_own = pc.equal(context.videos["shard"], shard).to_numpy()
-        candidates = context.candidates(
-            context.videos.filter(is_own | is_among(context.videos["video_id"], neighbours.get(shard, [])))
-        )
+        is_neighbour = is_among(context.videos["video_id"], neighbours.get(shard, ()))
+        candidates = context.candidates(context.videos.filter(is_own | is_neighbour))
         is_own_object = pc.equal(candidates.videos["shard"], shard).to_numpy()[candidates.video_rows]
         among = is_own_object[candidates.owners]
         if allowed:
@@ -113,25 +100,6 @@ def _hits(context: Context, limit: int, where: str | None, earlier: pa.Table | N
         return as_hits(candidates, rows, **columns)
 
     return _with_reasons(context, ranked(index, in_parallel(search_shard, shards), limit))
-
-
-def _neighbours(context: Context) -> dict[int, set[str]]:
-    """Returns for each shard the videos in which one of its objects goes on, if that object is in several shards."""
-    shard_of = dict(zip(context.videos["video_id"].to_pylist(), context.videos["shard"].to_pylist(), strict=True))
-    videos_by_object: dict[str, set[str]] = defaultdict(set)
-    for table in ("entities", "still_objects"):
-        for shard in context.index.shards(table):
-            rows = shard_rows(context.index, table, shard, ["video_id", "object_id"]).drop_null()
-            # An object's id starts with that of the video in which it was first seen.
-            homes = pc.replace_substring_regex(rows["object_id"], "-.*", "")
-            later = rows.append_column("home", homes).filter(pc.not_equal(homes, rows["video_id"]))
-            for row in later.to_pylist():
-                videos_by_object[row["object_id"]] |= {row["video_id"], row["home"]} & shard_of.keys()
-    neighbours: dict[int, set[str]] = defaultdict(set)
-    for video_ids in videos_by_object.values():
-        for shard in {shard_of[video_id] for video_id in video_ids}:
-            neighbours[shard] |= video_ids
-    return neighbours
 
 
 def _with_reasons(context: Context, hits: pa.Table) -> pa.Table:

@@ -10,6 +10,9 @@ class Reporter:
     def message(self, text: str) -> None:
         """Shows a line to the user."""
 
+    def notes(self, notes: list[str]) -> None:
+        """Tells how a search's text was read. The first note is the reading, and the others are what it leaves out."""
+
     def detail(self, text: str) -> None:
         """Shows text that only helps with debugging, such as a traceback. It brings its own line ends."""
 

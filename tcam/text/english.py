@@ -7,39 +7,39 @@ from functools import lru_cache
 from itertools import pairwise
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DETERMINERS = _words("a an the this these those some one another his her its their my your our two three four no any")
-PREPOSITIONS = _words(
+DETERMINERS = word_set("a an the this these those some one another his her its their my your our two three four no any")
+PREPOSITIONS = word_set(
     "in on at with without to from by near behind under above beside of over into onto through across along around "
     "past toward towards between inside outside next against off for"
 )
-AUXILIARIES = _words("is are was were be been being does do did can will")
-CONJUNCTIONS = _words("and or but then while that which who as before after when ,")
-NEGATIONS = _words("not never")
-ADVERBS = _words("left right up down away back forward forwards backwards still fast out home forth")
-PARTICLES = _words("up down off out over")
-PRONOUNS = _words("he she it they someone somebody something anything anyone")
+AUXILIARIES = word_set("is are was were be been being does do did can will")
+CONJUNCTIONS = word_set("and or but then while that which who as before after when ,")
+NEGATIONS = word_set("not never")
+ADVERBS = word_set("left right up down away back forward forwards backwards still fast out home forth")
+PARTICLES = word_set("up down off out over")
+PRONOUNS = word_set("he she it they someone somebody something anything anyone")
 
-GOING = _words(
+GOING = word_set(
     "move go head come travel walk run fly swim ride drive climb roll slide drift float race chase skate ski surf jog "
     "sprint stroll hike march trot gallop crawl sail paddle row cycle pedal wade waddle glide step pass cross rush "
     "snowboard skateboard paraglide taxi"
 )
-POSTURES = _words("sit stand lie")
+POSTURES = word_set("sit stand lie")
 # Verbs that are read as verbs even where they could be nouns, as in "a man waves".
 USUAL_VERBS = GOING | POSTURES
-USUAL_VERBS |= _words(
+USUAL_VERBS |= word_set(
     "turn jump leap hop bounce fall drop rise spin circle stop start halt pause brake swing sway dance play eat drink "
     "look take put hold wave clap kick throw catch push pull bend fight punch lift reverse rest sleep approach wear"
 )
 _CLOSED = DETERMINERS | PREPOSITIONS | AUXILIARIES | CONJUNCTIONS | NEGATIONS | ADVERBS | PRONOUNS
-_BEFORE_VERBS = AUXILIARIES | NEGATIONS | PRONOUNS | _words("that which who then")
-_LINKS = AUXILIARIES | CONJUNCTIONS | NEGATIONS | _words("without to")
-_NOUNS_IN_ING = _words("building ceiling clothing railing painting")
-_IRREGULAR_PLURALS = _words("people sheep fish deer")
+_BEFORE_VERBS = AUXILIARIES | NEGATIONS | PRONOUNS | word_set("that which who then")
+_LINKS = AUXILIARIES | CONJUNCTIONS | NEGATIONS | word_set("without to")
+_NOUNS_IN_ING = word_set("building ceiling clothing railing painting")
+_IRREGULAR_PLURALS = word_set("people sheep fish deer")
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ _WORDS_BY_KIND = {
     "circling": r"in (?:a circle|circles)",
     "swaying": r"back and forth|to and fro",
     "jumping": r"up and down",
+    "in place": r"on the spot",
     "stopping": r"to a (?:stop|halt)",
     STILL: r"still|stationary|motionless|wait(?:s|ing)?|not (?:in motion|moving)",
 }

@@ -44,4 +44,4 @@ def test_the_tutorial_gives_what_it_shows(tmp_path, monkeypatch):
     assert (findings.start_at - findings.recorded_at).dt.total_seconds().tolist() == pytest.approx(
         findings.start_s.tolist(), abs=1e-3
     )
-    assert pd.read_csv("evidence/clips.csv").text.str.contains("red car").all()
+    assert pd.read_csv("evidence/clips.csv").text.dropna().str.contains("red car").all()

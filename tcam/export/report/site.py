@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
 import jinja2
@@ -56,7 +56,7 @@ def write_report(
 ) -> WrittenReport:
     """Writes a report on the chosen findings into a folder. `tcam report` and `Index.report` both come here."""
     out = lasting_place(out)
-    selection = narrowing.select(index, reporter)
+    selection = replace(narrowing, areas=areas).select(index, reporter)
     report = Report(selection, narrowing, areas, Blur.of(index, reporter) if blur else None)
     with reporter.progress("Writing the report", report.footage_s) as advance:
         page = report.write(out, overwrite, advance)

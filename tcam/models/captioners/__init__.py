@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from tcam.config.presets import Overrides
 from tcam.config.settings import Settings
 from tcam.errors import UsageError
 from tcam.models.captioners.plugins import PluginCaptioner
@@ -44,6 +45,14 @@ class CaptionerChoice:
         if not settings.named_captioner_weights:
             raise UsageError("captioner=openai needs the name of the server's model in --set captioner_weights=NAME.")
         return cls(settings, os.environ.get(KEY_VARIABLE, "").strip() or None)
+
+    @classmethod
+    def on_request(cls, settings: Settings, overrides: Overrides) -> "CaptionerChoice":
+        """Takes an index's settings. One that has no captioner gets the default, unless the overrides name another."""
+        chosen = overrides.over(settings.stored, {"captioner": "transformers"} if settings.captioner == "none" else {})
+        if chosen.captioner == "none":
+            raise UsageError("captioner=none is no model. Choose transformers, openai or a plug-in.")
+        return cls.of(chosen)
 
     def build(self, device: str) -> VideoCaptioner:
         settings = self.settings

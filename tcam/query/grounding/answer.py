@@ -76,7 +76,6 @@ def _outlined(index: Index, video: Row, choice: Choice, advance: Callable[[float
         start_s=choice.start_s,
         end_s=choice.end_s,
         entity_ids=[chosen["entity_id"] for chosen in choice.objects if chosen["entity_id"]],
-        object_ids=list(dict.fromkeys(chosen["object_id"] for chosen in choice.objects if chosen["object_id"])),
         track_ids=np.unique(track_ids).tolist(),
         regions=rows,
     )

@@ -49,24 +49,21 @@ def by_attention(
     span = [moments[place] for place in best_span(likelihoods)]
     rows = [moment.region for moment in span if moment.region]
     track_ids = np.unique(np.concatenate([moment.track_ids for moment in span if moment.track_ids is not None]))
-    entities = _entities_on(config, video, track_ids)
     return Found(
         score=float(np.mean([moment.likelihood for moment in span])),
         start_s=rows[0]["time_s"],
         end_s=span[-1].end_s,
-        entity_ids=[entity["entity_id"] for entity in entities],
-        object_ids=list(dict.fromkeys(entity["object_id"] for entity in entities if entity["object_id"])),
+        entity_ids=_entities_on(config, video, track_ids),
         track_ids=track_ids.tolist(),
         regions=rows,
     )
 
 
-def _entities_on(config: AnnotationConfig, video: Row, track_ids: np.ndarray) -> list[Row]:
-    """Returns the entities that have a finding most of whose point tracks are among these."""
+def _entities_on(config: AnnotationConfig, video: Row, track_ids: np.ndarray) -> list[str]:
+    """Returns the ids of the entities that have a finding most of whose point tracks are among these."""
     expressions = config.index.rows_of("expressions", video)
     entity_ids = set()
     for entity_id, own in zip(expressions["entity_id"].to_pylist(), expressions["track_ids"], strict=True):
         if 2 * np.isin(own.values.to_numpy(), track_ids).sum() > len(own):
             entity_ids.add(entity_id)
-    entities = config.index.rows_of("entities", video).select(["entity_id", "object_id"]).to_pylist()
-    return [entity for entity in entities if entity["entity_id"] in entity_ids]
+    return sorted(entity_ids)

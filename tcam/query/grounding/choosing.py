@@ -18,11 +18,12 @@ from tcam.query.matching.config import GROUNDING
 from tcam.query.matching.context import Context
 from tcam.query.matching.matcher import Matcher
 from tcam.query.matching.vectors import products, unit_vectors
+from tcam.text.motion import DIRECTIONS, STILL
 from tcam.text.scoring import LOGIT_SCALE
 from tcam.types import Row
 
 _COLUMNS = Columns(frozenset({"area_share"}), appearances=frozenset({"vector", "scale", "baseline", "own_vector"}))
-_CHOSEN_COLUMNS = ["entity_id", "object_id", "start_s", "end_s", "times_s", "boxes", *BOX_COLUMNS]
+_CHOSEN_COLUMNS = ["entity_id", "start_s", "end_s", "times_s", "boxes", *BOX_COLUMNS]
 _DOUBTFUL = c.Looks | c.Size | c.Place | c.Action | c.Speed | c.Rides | c.Relation | c.Company | c.Number
 
 
@@ -77,7 +78,13 @@ def _plain_part(condition: c.Condition) -> c.Condition:
         return c.all_of(*(_plain_part(part) for part in condition.parts))
     if isinstance(condition, c.AnyOf):
         return c.AnyOf(tuple(_plain_part(part) for part in condition.parts))
-    return c.ANYTHING if any(isinstance(part, _DOUBTFUL) for part in condition.walk()) else condition
+    return c.ANYTHING if any(_is_doubtful(part) for part in condition.walk()) else condition
+
+
+def _is_doubtful(condition: c.Condition) -> bool:
+    if isinstance(condition, c.Motion):
+        return condition.kind not in (*DIRECTIONS, STILL, c.MOVING)
+    return isinstance(condition, _DOUBTFUL)
 
 
 def _prominence(context: Context, candidates: Candidates, video: Row) -> np.ndarray:
@@ -97,7 +104,6 @@ def _with_other_pieces(candidates: Candidates, best: int, evidence: np.ndarray) 
     """A track may have broken. What fits the sentence at other times, and looks the same, is the same object."""
     vectors = unit_vectors(pc.coalesce(candidates.objects["own_vector"], candidates.objects["vector"]))
     is_alike = vectors @ vectors[best] > GROUNDING.same_cosine
-    is_alike |= candidates.identities == candidates.identities[best]
     starts_s = candidates.numbers("start_s")
     ends_s = candidates.numbers("end_s")
     rows = [best]

@@ -10,7 +10,6 @@ class Found:
     score: float
     start_s: float
     end_s: float
-    entity_ids: list[str]
-    object_ids: list[str]  # a still object has one of these, and no entity
+    entity_ids: list[str]  # a still object has none
     track_ids: list[int]
     regions: list[Row]  # for each tracked frame of the span

@@ -8,6 +8,7 @@ from typing import Literal
 
 Side = Literal["left", "right", "top", "bottom", "middle", "front", "back"]
 Part = Literal["whole", "upper", "lower"]
+Role = Literal["rare", "everyday", "choice", "setting", "usual"]
 Aspect = Literal["way", "path", "speed", "stay", "class", "action"]
 
 
@@ -56,14 +57,15 @@ class Colour(Condition):
 class Looks(Condition):
     """The object's picture is more like `picture` than like its rivals.
 
-    A feature, such as a helmet, has to show clearly. A choice, such as a woman, has to beat its alternatives. What is
-    usual, such as a jacket or a road, only has to be plausible.
+    A rare thing, such as a ladder, has to show clearly, and an everyday one, such as a bag, less so. A choice, such as
+    a woman, has to hold its own against its alternatives, and a setting has to beat them. What is usual, such as a
+    jacket, only has to be plausible.
     """
 
     words: str
     picture: str
     rivals: tuple[str, ...]
-    role: Literal["feature", "choice", "usual"] = "feature"
+    role: Role = "rare"
     carried: str | None = None  # the value of the column `carrying` that says the same
 
     def __str__(self) -> str:

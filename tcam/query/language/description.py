@@ -268,7 +268,7 @@ class Description:
                 return
         if preposition in ("on", "in", "inside", "on top of"):
             looks = setting(thing, preposition, self._noun, self._lexicon)
-            clearly = replace(looks, role="feature") if isinstance(looks, Looks) else looks
+            clearly = Looks(looks.words, looks.picture, (self._noun.picture,)) if isinstance(looks, Looks) else looks
             self._begin(self._clauses, any_of(Rides(other), clearly), is_denied)
         elif preposition in WITH and not is_denied and Noun.of(thing, self._lexicon).category != "person":
             looks = worn(thing, "with", self._noun, self._lexicon)

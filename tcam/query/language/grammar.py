@@ -24,7 +24,7 @@ from tcam.query.language.nouns import Noun
 from tcam.query.language.phrases import Bounds, Link, NounPhrase, Phrase, PrepositionalPhrase, Unused, VerbPhrase
 from tcam.query.language.terminals import meanings, names, number, skip, words
 from tcam.query.language.verbs import VERBS, phrasal_verbs
-from tcam.text.english import PRONOUNS, lemmas, may_be_noun, verb_at
+from tcam.text.english import AUXILIARIES, PRONOUNS, lemmas, may_be_noun, verb_at
 
 CAMERAS_SHOWN = 10  # in a message
 REQUEST = (
@@ -177,8 +177,9 @@ class _Grammar:
     def _noun_phrase(self, ends: ParserElement, adverbs: ParserElement) -> ParserElement:
         def is_noun_word(text: str, at: int, found: ParseResults) -> bool:
             word = found[0]
-            is_open = may_be_noun(word) or (word.endswith(("ing", "ed")) and not self._verb_at(text, at))
-            return word[0] not in ",<>+-" and not word[0].isdigit() and is_open and not self._verb_at(text, at)
+            is_participle = word not in AUXILIARIES and lemmas(word).keys() == {"VERB"}  # "a burnt car"
+            is_open = (may_be_noun(word) or is_participle) and (word[0].isalpha() or word[0] == '"')
+            return is_open and not self._verb_at(text, at)
 
         word = ~ends + ~adverbs + words(r"\S+").add_condition(is_noun_word)
         colour = names({name: name for name in COLOUR_NAMES})

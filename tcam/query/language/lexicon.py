@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 
 from tcam.text.bank import Bank, Subject, built_in_bank
-from tcam.text.english import lemmas
+from tcam.text.english import lemmas, word_set
 from tcam.text.sentences import singular, tidy
 
 MAX_NOUN_WORDS = 3
@@ -68,49 +68,22 @@ FINER_NOUNS = _by_word(
         "person": "wakeboarder, skateboarder, kitesurfer, courier, postman, guard, referee, rider",
     }
 )
-VAGUE_NOUNS = frozenset(
-    [
-        "something",
-        "anything",
-        "everything",
-        "thing",
-        "object",
-        "one",
-        "it",
-        "what",
-        "whatever",
-        "mover",
-        "movement",
-        "motion",
-        "activity",
-        "behaviour",
-        "behavior",
-        "event",
-    ]
+VAGUE_NOUNS = word_set(
+    "something anything everything thing object one it what whatever mover movement motion activity behaviour behavior "
+    "event"
 )
-UPPER_GARMENTS = frozenset(
-    [
-        "coat",
-        "jacket",
-        "shirt",
-        "tshirt",
-        "top",
-        "sweater",
-        "jumper",
-        "pullover",
-        "blouse",
-        "anorak",
-        "parka",
-        "jersey",
-        "clothes",
-        "clothing",
-        "outfit",
-    ]
+UPPER_GARMENTS = word_set(
+    "coat jacket shirt tshirt top sweater jumper pullover blouse anorak parka jersey clothes clothing outfit"
 )
 LOWER_GARMENTS = frozenset({"trousers", "pants"})
 # These are rare enough to be looked for, and tell which part of the body their colour is on.
 RARE_GARMENTS = _by_word(
     {"upper": "dress, suit, vest, hoodie, uniform, raincoat, overalls", "lower": "jeans, shorts, skirt, leggings"}
+)
+# People often have these, so they need less evidence than a ladder or a guitar does.
+EVERYDAY_THINGS = word_set(
+    "jeans shorts skirt dress suit hoodie boots trainers hat cap hood helmet scarf glasses sunglasses hair beard bag "
+    "backpack"
 )
 COLOUR_NAMES = _by_word(
     {

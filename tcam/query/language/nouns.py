@@ -14,6 +14,7 @@ from tcam.query.language.conditions import (
     Part,
     Place,
     Rides,
+    Role,
     Size,
     Speed,
     Unknown,
@@ -24,6 +25,7 @@ from tcam.query.language.conditions import (
 from tcam.query.language.lexicon import (
     BROAD_NOUNS,
     COLOUR_NAMES,
+    EVERYDAY_THINGS,
     LOWER_GARMENTS,
     RARE_GARMENTS,
     UPPER_GARMENTS,
@@ -63,6 +65,14 @@ ADJECTIVES: dict[str, Condition] = {
     **dict.fromkeys(("slow", "slowest"), Speed(is_fast=False)),
     **dict.fromkeys(("unusual", "strange", "odd", "suspicious"), Unusual()),
 }
+SETTINGS = {
+    "street": "on the street",
+    "grass": "on the grass",
+    "water": "in the water",
+    "snow": "in the snow",
+    "sand": "on the sand",
+    "room": "in a room",
+}
 _BETWEEN_COLOURS = ("and", "or", ",")
 _EMPTY_MODIFIERS = ("coloured", "colored", "bright")
 
@@ -79,15 +89,14 @@ class Noun:
     @classmethod
     def of(cls, phrase: NounPhrase, lexicon: Lexicon) -> "Noun":
         words = phrase.words
-        if words[-1] in COLOUR_NAMES or words[-1] in ADJECTIVES:
+        if all(_is_plain_modifier(word) for word in words):
             return cls(None, modifiers=words)
         head, length = lexicon.head_of(words)
         is_plural = words[-1] in ("people", "cattle") or lemmas(words[-1]).get("NOUN", words[-1]) != words[-1]
         if head is None:
             # A noun that no bank has is kept whole, as "fire hydrant" is.
-            own = [word for word in words if not _is_plain_modifier(word)]
-            singular = lemmas(own[-1]).get("NOUN", own[-1]) if own else None
-            text = " ".join([*own[:-1], singular]) if singular else None
+            own = [word for word in words[:-1] if not _is_plain_modifier(word)] + [words[-1]]
+            text = " ".join([*own[:-1], lemmas(own[-1]).get("NOUN", own[-1])])
             return cls(text, modifiers=tuple(word for word in words if word not in own), is_plural=is_plural)
         if head in VAGUE_NOUNS:
             return cls(None, modifiers=words[:-length], is_plural=is_plural)
@@ -198,7 +207,11 @@ def worn(phrase: NounPhrase, preposition: str, subject: Noun, lexicon: Lexicon) 
         return f"{wearer.picture} {preposition} {with_article(text) if has_article else text}"
 
     carried = noun.text if noun.text in lexicon.bank.carried else None
-    role = "usual" if is_plain and len(words) == 1 else "feature"
+    role: Role = "rare"
+    if is_plain and len(words) == 1:
+        role = "usual"
+    elif is_plain or (not EVERYDAY_THINGS.isdisjoint([head, noun.text]) and (len(words) == 1 or head == "hair")):
+        role = "everyday"
     thing = Looks(picture(words).removeprefix(f"{wearer.picture} "), picture(words), (wearer.picture,), role, carried)
     if is_dressed and (is_plain or garment in RARE_GARMENTS):
         is_lower = garment in LOWER_GARMENTS or RARE_GARMENTS.get(garment) == "lower"
@@ -214,4 +227,8 @@ def worn(phrase: NounPhrase, preposition: str, subject: Noun, lexicon: Lexicon) 
 def setting(phrase: NounPhrase, preposition: str, subject: Noun, lexicon: Lexicon) -> Condition:
     """Returns the condition for words such as "in the water", of which only the edge of a crop can tell."""
     words = " ".join(filter(None, [preposition, phrase.determiner, unquoted(phrase.words)]))
-    return unknown_in(phrase.words, lexicon) or Looks(words, f"{subject.picture} {words}", (subject.picture,), "usual")
+    picture = f"{subject.picture} {words}"
+    if phrase.determiner is None and phrase.words[-1] not in SETTINGS:  # "on fire"
+        return unknown_in(phrase.words, lexicon) or Looks(words, picture, (subject.picture,))
+    rivals = tuple(f"{subject.picture} {other}" for noun, other in SETTINGS.items() if noun not in phrase.words)
+    return unknown_in(phrase.words, lexicon) or Looks(words, picture, rivals, "setting")

@@ -21,33 +21,13 @@ from tcam.query.language.nouns import ADJECTIVES, Noun, kind_of, modifiers_of, s
 from tcam.query.language.phrases import NounPhrase, VerbPhrase
 from tcam.text import bank
 from tcam.text.actions import content_of, matching_actions
-from tcam.text.english import GOING, POSTURES, USUAL_VERBS, Clause, lemmas, present_participle
+from tcam.text.english import GOING, POSTURES, USUAL_VERBS, Clause, lemmas, present_participle, word_set
 from tcam.text.motion import motions_of
 
 LOITERING_S = 10.0
 HAVING = {"wear": "wearing", "dress": "in", "carry": "carrying", "hold": "holding", "have": "with"}
 # These say no more than that the subject moves.
-PLAIN_GOING = frozenset(
-    [
-        "move",
-        "go",
-        "head",
-        "come",
-        "travel",
-        "roll",
-        "slide",
-        "pass",
-        "cross",
-        "cruise",
-        "proceed",
-        "continue",
-        "enter",
-        "leave",
-        "exit",
-        "arrive",
-        "depart",
-    ]
-)
+PLAIN_GOING = word_set("move go head come travel roll slide pass cross cruise proceed continue enter leave exit arrive")
 STAYING = frozenset({"stay", "remain", "spend", "appear"})
 RELATIONS = {
     **dict.fromkeys(("follow", "chase", "tail", "tailgate", "pursue"), ("following",)),

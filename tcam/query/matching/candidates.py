@@ -111,12 +111,6 @@ class Candidates:
         return numbered(self.objects["category"])
 
     @cached_property
-    def identities(self) -> np.ndarray:
-        """A number for each object, which it keeps from file to file."""
-        ids = self.objects["object_id"]
-        return np.where(ids.is_valid().to_numpy(), numbered(ids), len(ids) + np.arange(len(ids)))
-
-    @cached_property
     def is_still(self) -> np.ndarray:
         return self.objects["still_row"].is_valid().to_numpy()
 
@@ -130,10 +124,14 @@ class Candidates:
         return self.findings["end_s"].to_numpy()
 
     @cached_property
+    def video_clocks_s(self) -> np.ndarray:
+        """When each video starts, in seconds since 1970. It is NaN for one with no clock."""
+        return self.videos["recorded_at"].cast(pa.int64()).to_numpy() / 1e6
+
+    @cached_property
     def clocks_s(self) -> np.ndarray:
-        """For each finding, the time at which its video starts, in seconds since 1970. It is NaN with no clock."""
-        microseconds = self.videos["recorded_at"].cast(pa.int64()).to_numpy()
-        return (microseconds / 1e6)[self.video_rows[self.owners]]
+        """The same for each finding's video."""
+        return self.video_clocks_s[self.video_rows[self.owners]]
 
     @cached_property
     def keys(self) -> list[str]:
@@ -212,5 +210,5 @@ def _as_findings(stills: pa.Table) -> pa.Table:
     columns = {name: stills[name] for name in ("start_s", "end_s", "score", "camera_motion")}
     columns["text"] = pc.binary_join_element_wise(stills["label"], AT_REST.text, " ")
     columns["moving"] = pa.repeat(False, len(stills))
-    columns["motion_kinds"] = pa.repeat([STILL], len(stills))
+    columns["motion_kinds"] = pa.array([[STILL]] * len(stills), pa.list_(pa.string()))
     return pa.table(columns)

@@ -53,6 +53,18 @@ class ConductJudge:
     def _rests(self) -> np.ndarray:
         return ~self._moves & ~self.is_relation
 
+    @cached_property
+    def rest_ends_s(self) -> np.ndarray:
+        """The findings' ends. A rest goes on to the next one if the object was only out of sight in between."""
+        ends_s = self._candidates.ends_s.copy()
+        rows = np.flatnonzero(~self.is_relation)
+        rows = rows[np.lexsort((self._candidates.starts_s[rows], self._owners[rows]))]
+        earlier = rows[:-1]
+        later = rows[1:]
+        is_bridged = (self._owners[earlier] == self._owners[later]) & self._rests[earlier] & self._rests[later]
+        ends_s[earlier[is_bridged]] = self._candidates.starts_s[later[is_bridged]]
+        return np.maximum(ends_s, self._candidates.ends_s)
+
     def motion(self, motion: Motion) -> np.ndarray:
         kind = motion.kind
         if kind == MOVING:
@@ -60,10 +72,10 @@ class ConductJudge:
         elif kind == STILL:
             holds = self._rests.astype(float)
         elif kind == WAITING:
-            is_parked = self._candidates.is_still & ~is_among(
-                self._candidates.objects["category"], ["person", "animal"]
-            )
-            holds = self._rests * np.where(is_parked[self._owners], CONDUCT.parked_waiting, 1)
+            is_alive = is_among(self._candidates.objects["category"], ["person", "animal"])
+            is_parked = (self._candidates.is_still & ~is_alive)[self._owners]
+            holds = self._rests * np.where(is_parked, CONDUCT.parked_waiting, 1)
+            holds = np.maximum(holds, CONDUCT.waiting_in_place * self._says("in place"))
         else:
             holds = np.maximum(self._says(kind), CONDUCT.implied_motion * self._implies(kind))
         return np.maximum(holds * self.sure, CONDUCT.unsaid_motion)

@@ -15,26 +15,37 @@ class LooksConfig:
     prior_objects: int = 10  # a camera with so many objects of a kind has half of the say in what is usual there
     described_probability: float = 0.8  # of a condition whose words are in the object's free sentence
     half_sure_score: float = 0.04  # of an entity that is as likely false as real
-    still_even_score: float = 0.35  # the same for a still object, whose score is at most 0.6
+    still_even_score: float = 0.33  # the same for a still object, whose score is at most 0.6
     still_logits: float = 14.0  # for each unit of that score
 
     # A noun's logit is one of these, plus its lead over the built-in noun that fits the object best.
-    named_logits: float = 4.5  # TCAM calls the object that
+    named_logits: float = 5.5  # TCAM calls the object that
     named_lead_share: float = 0.4  # of the lead, if it does
-    finer_logits: float = 0.7  # the noun is a finer word of the object's family
-    unnamed_logits: float = 0.0  # the object has no name, or one of a family that is easily taken for the noun's
-    unknown_noun_logits: float = -1.0  # the bank lacks the noun
+    finer_logits: float = 0.6  # the noun is a finer word of the object's family
+    unnamed_logits: float = 0.5  # the object has no name, or one of a family that is easily taken for the noun's
+    unknown_noun_logits: float = -4.8  # the bank lacks the noun, which then has to stand out as a rare thing does
     other_logits: float = -3.0
+    noun_clarity_share: float = 0.5
 
     # Colours.
     same_colour: float = 0.95
     near_colour: float = 0.3
     other_colour: float = 0.02
-    colour_logits: float = 0.5
+    possible_colour: float = 0.15  # the least for a colour that the stored one does not rule out
+    near_rival_logits: float = -1.0
+    near_colour_share: float = 0.6
+    unsure_colour_power: float = 3.0
 
     # Other looks.
-    feature_logits: float = -2.0
+    least_probability: float = 0.05  # since a crop often fails to show what is there
+    rare_logits: float = -5.3
+    everyday_logits: float = -2.0
+    own_lead_share: float = 0.3  # of a text's lead over the best noun, beside that over its rival
+    clear_side_px: float = 60.0  # of an object whose size counts neither for nor against what is seen on it
+    sides_px: tuple[float, float] = (13.0, 160.0)  # beyond these, its size makes no more difference
+    still_clarity_logits: float = -0.8
     choice_logits: float = 1.5
+    setting_logits: float = -0.5
     usual_logits: float = 3.0
     camera_share: float = 0.5  # of the lead that is usual at a camera, which counts as no evidence
     size_logits: float = 2.0  # for an object that is e times as large as usual
@@ -47,11 +58,12 @@ class ConductConfig:
 
     half_sure_score: float = 0.06  # of a finding that is as likely false as true
     unsaid_motion: float = 0.05
-    implied_motion: float = 0.7  # of a stop or a turn that only the order of an object's findings shows
+    implied_motion: float = 0.8  # of a stop or a turn that only the order of an object's findings shows
+    waiting_in_place: float = 0.8  # that an object which moves on the spot is waiting
     parked_waiting: float = 0.4  # that a still object which is no person or animal is waiting
-    said_probability: float = 0.8  # the least probability of an action that the finding has
+    said_probability: float = 0.9  # the least probability of an action that the finding has
     unsaid_probability: float = 0.45  # the most that the picture of a whole entity gives an action of the bank
-    unseen_action_logits: float = -3.0  # for an action that only such a picture can show
+    unseen_action_logits: float = -6.0  # for an action that only such a picture can show
     action_gain: float = 0.7  # multiplies the logit of an action's stored probability
     action_logits: float = 0.5  # is added to that, since a hundred rivals make each probability too low
     fluke_s: float = 0.25  # an action that is this brief counts half
@@ -60,6 +72,7 @@ class ConductConfig:
     fast_ratio: float = 1.25  # of the usual speed, at which an object is as likely fast as not
     speed_logits: float = 8.0
     bridged_s: float = 1.5  # a gap of this length does not end a stay
+    same_place_iou: float = 0.6  # of a still object's boxes in two files
     at_once_s: float = 0.5  # for which objects have to share the picture, so that the pieces of one track do not
     unmet_share: float = 0.2  # of its score, which a hit keeps if its duration or its number is wrong
 

@@ -24,7 +24,7 @@ from tcam.query.matching.unusual import Rarities, rarities
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.text.bank import Subject, prompt_for
 
-_VECTORS = Columns(frozenset({"description"}), appearances=frozenset({"vector", "scale", "baseline"}))
+_VECTORS = Columns(frozenset({"description", "area_share"}), appearances=frozenset({"vector", "scale", "baseline"}))
 _KINDS = Columns(expressions=frozenset({"motion", "motion_kinds", "direction"}))
 _COLUMNS: dict[type[Condition], Columns] = {
     conditions.Kind: Columns(frozenset({"description"})),

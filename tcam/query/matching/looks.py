@@ -31,7 +31,15 @@ NEAR_COLOURS = [
     {"pink", "purple"},
 ]
 SHADES = {"dark": "black", "light": "white"}  # each with the colour that always has it
+NEVER_IN_SHADE = {"dark": ("white", "yellow", "orange", "red", "pink"), "light": ("black", "red", "purple")}
 _TOWARD = {"left": (-1, 0), "right": (1, 0), "top": (0, -1), "bottom": (0, 1), "front": (0, 1), "back": (0, -1)}
+_PRIOR_LOGITS = {
+    "rare": LOOKS.rare_logits,
+    "everyday": LOOKS.everyday_logits,
+    "choice": LOOKS.choice_logits,
+    "setting": LOOKS.setting_logits,
+    "usual": LOOKS.usual_logits,
+}
 _COLOUR_COLUMNS = {"whole": "colour", "upper": "upper_colour", "lower": "lower_colour"}
 
 
@@ -91,7 +99,9 @@ class LooksJudge:
         """The probability that each is an object at all."""
         scores = self._candidates.numbers("score")
         if_still = expit(LOOKS.still_logits * (scores - LOOKS.still_even_score))
-        return np.where(self._candidates.is_still, if_still, scores / (scores + LOOKS.half_sure_score))
+        return np.where(
+            self._candidates.is_still, if_still, (1 + LOOKS.half_sure_score) * scores / (scores + LOOKS.half_sure_score)
+        )
 
     def kind(self, kind: Kind) -> np.ndarray:
         if kind.category and not kind.family:
@@ -99,8 +109,12 @@ class LooksJudge:
             return self._or_described(expit(np.where(is_named, LOOKS.named_logits, LOOKS.other_logits)), kind.noun)
         priors = map_distinct(self._objects["subject"], lambda subject: self._prior_logits(kind, subject))
         priors[is_among(self._objects["label"], [kind.noun])] = LOOKS.named_logits
-        leads = self.leads[with_article(kind.noun)]
-        evidence = np.where(priors == LOOKS.named_logits, LOOKS.named_lead_share * leads, leads)
+        picture = with_article(kind.noun)
+        leads = self.leads[picture]
+        unless_named = (
+            leads + LOOKS.noun_clarity_share * self._clarities if kind.category else self.standing_out(picture, leads)
+        )
+        evidence = np.where(priors == LOOKS.named_logits, LOOKS.named_lead_share * leads, unless_named)
         return self._or_described(expit(priors + evidence), kind.noun)
 
     def _prior_logits(self, kind: Kind, subject: str) -> float:
@@ -123,22 +137,25 @@ class LooksJudge:
         """People's and vehicles' stored colours are sure. Those of other objects come from a count of pixels."""
         leads = {name: self.leads[picture] for name, picture in _colour_pictures(colour).items()}
         own = leads.pop(colour.name)
-        by_picture = expit(own - logsumexp(list(leads.values()), axis=0) + LOOKS.colour_logits)
+        rivals = [
+            lead + LOOKS.near_rival_logits * ({name, colour.name} in NEAR_COLOURS) for name, lead in leads.items()
+        ]
+        by_picture = expit(own - logsumexp(rivals, axis=0))
         stored = self._objects[_COLOUR_COLUMNS[colour.part]]
         by_column = map_distinct(stored, lambda name: _colour_agreement(colour.name, name))
         is_sure = is_among(self._objects["category"], ["person", "vehicle"]) & ~self._candidates.is_still
-        if_sure = np.where(by_column == LOOKS.near_colour, (by_column + by_picture) / 2, by_column)
-        if_unsure = np.where(by_column == LOOKS.same_colour, np.sqrt(by_picture), by_picture**1.5)
-        return np.where(np.isnan(by_column), by_picture, np.where(is_sure, if_sure, if_unsure))
+        # Annotation has seen the same picture, so where it has stored no colour, the picture counts for less.
+        if_sure = np.where(np.isnan(by_column), by_picture**LOOKS.unsure_colour_power, by_column)
+        if_sure = np.where(by_column == LOOKS.near_colour, LOOKS.near_colour_share * by_picture, if_sure)
+        if_unsure = np.where(by_column == LOOKS.same_colour, np.sqrt(by_picture), by_picture)
+        least = np.where(by_column == LOOKS.other_colour, 0, LOOKS.possible_colour)
+        return np.maximum(np.where(is_sure, if_sure, if_unsure), least)
 
     def looks(self, looks: Looks) -> np.ndarray:
         logits = self.lead_over(looks.picture, looks.rivals)
-        if looks.role == "choice":
-            probabilities = expit(logits + LOOKS.choice_logits)
-        elif looks.role == "usual":
-            probabilities = expit(logits + LOOKS.usual_logits)
-        else:
-            probabilities = expit(self.standing_out(looks.picture, logits) + LOOKS.feature_logits)
+        if looks.role in ("rare", "everyday"):
+            logits = self.standing_out(looks.picture, logits)
+        probabilities = np.maximum(expit(logits + _PRIOR_LOGITS[looks.role]), LOOKS.least_probability)
         if looks.carried:
             probabilities[is_among(self._objects["carrying"], [looks.carried])] = LOOKS.same_colour
         return self._or_described(probabilities, looks.words)
@@ -149,7 +166,16 @@ class LooksJudge:
     def standing_out(self, picture: str, leads: np.ndarray) -> np.ndarray:
         """More words fit any blurred picture a little better. So a lead counts only beyond what is usual there."""
         usual, _ = usual_values(self._candidates, leads, self._is_counted)
-        return (leads - LOOKS.camera_share * usual + self.leads[picture]) / 2
+        return leads - LOOKS.camera_share * usual + LOOKS.own_lead_share * self.leads[picture] + self._clarities
+
+    @cached_property
+    def _clarities(self) -> np.ndarray:
+        """Logits, which are below 0 for an object that is small, or that the encoder saw only in a whole frame."""
+        videos = self._candidates.videos
+        picture_px = (videos["width"].to_numpy() * videos["height"].to_numpy())[self._candidates.video_rows]
+        sides_px = np.sqrt(self._candidates.numbers("area_share") * picture_px)
+        clarities = np.log(np.nan_to_num(sides_px).clip(*LOOKS.sides_px) / LOOKS.clear_side_px)
+        return clarities + LOOKS.still_clarity_logits * self._candidates.is_still
 
     def size(self, size: Size) -> np.ndarray:
         sizes = np.log(self._candidates.numbers("area_share").clip(1e-6)) / 2
@@ -182,7 +208,5 @@ def _colour_agreement(wanted: str, stored: str) -> float:
     if stored in (wanted, SHADES.get(wanted)):
         return LOOKS.same_colour
     if wanted in SHADES:
-        return (
-            LOOKS.near_colour if stored in ("blue", "grey", "brown", "green", "purple", "pink") else LOOKS.other_colour
-        )
+        return LOOKS.other_colour if stored in NEVER_IN_SHADE[wanted] else LOOKS.near_colour
     return LOOKS.near_colour if {wanted, stored} in NEAR_COLOURS else LOOKS.other_colour

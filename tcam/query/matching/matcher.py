@@ -1,5 +1,6 @@
 """Evaluates a condition on candidates. "And" multiplies probabilities, and "or" takes the highest."""
 
+from dataclasses import replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -14,6 +15,7 @@ from tcam.query.matching.config import CONDUCT, LIKELY, PLACES
 from tcam.query.matching.context import Context
 from tcam.query.matching.fit import Fit
 from tcam.query.matching.looks import LooksJudge
+from tcam.query.matching.neighbours import identities
 from tcam.query.matching.paths import paths_of
 from tcam.query.matching.scope import scope_fit
 from tcam.query.matching.spans import Spans, best_later, best_rows, most_at_once, overlapping, runs
@@ -121,10 +123,13 @@ class Matcher:
             fit &= self._fit(part, among & (fit.probabilities > PLACES.worth_reading))
         return fit
 
+    @cached_property
+    def _identities(self) -> np.ndarray:
+        return identities(self._candidates)[self._owners]
+
     def _whole_lives(self, among: np.ndarray) -> np.ndarray:
         """Marks all findings of the objects that have any of these, in whichever file."""
-        identities = self._candidates.identities[self._owners]
-        return np.isin(identities, identities[among])
+        return np.isin(self._identities, self._identities[among])
 
     def _ever(self, condition: c.Ever, among: np.ndarray) -> Fit:
         inner = self._fit(condition.inner, self._whole_lives(among))
@@ -138,8 +143,7 @@ class Matcher:
 
     def _across_files(self, spans: Spans) -> Spans:
         """Returns the findings' spans on the clock, grouped by the object that goes on from file to file."""
-        identities = self._candidates.identities[self._owners]
-        return Spans(identities, spans.starts_s + self._origins_s, spans.ends_s + self._origins_s)
+        return Spans(self._identities, spans.starts_s + self._origins_s, spans.ends_s + self._origins_s)
 
     def _within_file(self, fit: Fit, first_s: np.ndarray, last_s: np.ndarray) -> Fit:
         """Makes a fit cover these times on the clock, as far as its own file has them."""
@@ -158,7 +162,8 @@ class Matcher:
 
     def _lasting(self, condition: c.Lasting, among: np.ndarray) -> Fit:
         inner = self._fit(condition.inner, self._whole_lives(among))
-        spans = self._across_files(self.spans_of(inner))
+        ends_s = np.minimum(self._conduct.rest_ends_s, inner.to_s)
+        spans = self._across_files(replace(self.spans_of(inner), ends_s=ends_s))
         holds = np.flatnonzero(inner.probabilities > LIKELY)
         numbers, stays = runs(spans[holds], CONDUCT.bridged_s)
         first_s = spans.starts_s.copy()

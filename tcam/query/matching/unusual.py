@@ -116,7 +116,9 @@ def _outliers(values: pd.Series, peers: pd.Series) -> tuple[pd.Series, pd.Series
 def _speeds(tracks: pd.DataFrame) -> pd.DataFrame:
     probabilities, ratios = _outliers(tracks.speed_sides_s, tracks.peers)
     tracks = tracks.assign(ratio=ratios, word=np.where(ratios > 1, "fast", "slow"))
-    return _frame(tracks, probabilities * tracks.score**UNUSUAL.score_power, "{word}: {ratio:.1f} times the usual speed")
+    return _frame(
+        tracks, probabilities * tracks.score**UNUSUAL.score_power, "{word}: {ratio:.1f} times the usual speed"
+    )
 
 
 def _stays(tracks: pd.DataFrame) -> pd.DataFrame:

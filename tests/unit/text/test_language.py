@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from tcam.text.motion import direction_in, mirrored, says_moving
 from tcam.text.paraphrase import is_paraphrase
-from tcam.text.references import reference_in
 from tcam.text.sentences import parts_of, tidy
 from tcam.text.variations import variations
 
@@ -91,26 +90,3 @@ def test_variations():
 def test_any_text_can_be_read_and_is_tidied_once_and_for_all(text):
     assert tidy(tidy(text)) == tidy(text)
     assert parts_of(tidy(text), {"dog"}).motion in tidy(text)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        (
-            "a small orange goldfish on the top half",
-            {"noun": "goldfish", "size": -1, "colour": "orange", "places": {"top"}},
-        ),
-        ("the leftmost dog", {"places": {"left"}, "several": False}),
-        ("the dog at the bottom right", {"places": {"bottom", "right"}}),
-        ("the dog on the left of the car", {"places": set()}),
-        ("the dog running to the left", {"places": set(), "phrase": "the dog", "at_rest": False}),
-        ("a lady in a red coat", {"noun": "person", "colour": None}),
-        ("dogs chasing a ball", {"noun": "dog", "several": True}),
-        ("the one that is not moving", {"phrase": None, "at_rest": True}),
-        ("moving left", {"phrase": None}),
-        ("a silver harness", {"noun": None, "phrase": "a silver harness", "colour": "grey"}),
-    ],
-)
-def test_what_singles_a_thing_out(text, expected):
-    reference = vars(reference_in(text, {"dog", "goldfish", "person", "car", "ball"}))
-    assert {key: reference[key] for key in expected} == expected

@@ -3,17 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcam.text.english import Clause
-from tcam.text.scoring import (
-    FACTORED_SCORER,
-    FLAT_SCORER,
-    GROUNDING_SCORER,
-    TextScorer,
-    motion_by_caption,
-    stance_of,
-)
+from tcam.text.scoring import FACTORED_SCORER, FLAT_SCORER, TextScorer, stance_of
 
-SCORERS = [FACTORED_SCORER, FLAT_SCORER, GROUNDING_SCORER]
+SCORERS = [FACTORED_SCORER, FLAT_SCORER]
 CHANCES = st.floats(0, 1)
 
 
@@ -30,11 +22,5 @@ def test_an_uncalibrated_score_is_the_product():
 
 def test_motion_counts_only_where_the_text_speaks_of_it():
     stances = np.array(list(map(stance_of, ["a dog running", "a dog", "a parked car"])))
-    assert GROUNDING_SCORER.motion(stances, 0.8, 0.5).tolist() == [0.8, 1, 0.5]
-    assert GROUNDING_SCORER.motion(stances, 0, 0).tolist() == [0.03, 1, 0.3]
-
-
-def test_a_caption_fits_less_for_another_speed_then_for_silence_then_for_the_opposite():
-    captions = ("moving quickly to the left", "moving left", "moving", "moving right")
-    fits = [motion_by_caption(Clause("move", ("quickly", "left")), each) for each in captions]
-    assert 1 == fits[0] > fits[1] > fits[2] > fits[3]
+    assert FLAT_SCORER.motion(stances, 0.8, 0.5).tolist() == [0.8, 1, 0.5]
+    assert FLAT_SCORER.motion(stances, 0, 0).tolist() == [0.01, 1, 0.01]
