@@ -15,6 +15,7 @@ from benchmarks.synthetic import make_up
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
+from tcam.models.encoders import load_encoder
 from tcam.video.writing import write_mp4
 
 QUERY = (
@@ -62,7 +63,10 @@ def _modification_times(index: Index) -> dict[str, int]:
 
 def search(index: Index) -> None:
     opened = tcam.open_index(index.root)
-    opened.search("a dog")  # loads the encoder
+    started = time.monotonic()
+    load_encoder(index.settings(), "cpu").encode_texts(["a dog"])
+    print(f"loading the encoder: {time.monotonic() - started:.2f} s", flush=True)
+    opened.search("a dog")  # loads the dictionary
     for where in (None, "score > 0.5"):
         started = time.monotonic()
         opened.search("a brown dog running left", where=where)

@@ -16,6 +16,7 @@ from tcam.index.schemas import SCHEMAS
 from tcam.index.writer import writing
 from tcam.stages.annotation_config import choose_annotation
 from tcam.text.bank import Bank
+from tcam.text.motion import motions_in
 from tcam.types import Row
 
 FILES_IN_A_FOLDER = 1000
@@ -92,7 +93,10 @@ def _findings(videos: list[Row], per_video: int, bank: Bank, rng: np.random.Gene
         "category": [subject.category for subject in subjects],
         "motion": [motion.text for motion in motions],
         "direction": [motion.direction for motion in motions],
+        "motion_kinds": [sorted(motions_in(motion.text)) for motion in motions],
         "moving": [True] * total,
+        "label": [subject.general for subject in subjects],
+        "area_share": [0.01] * total,
         "score": list(rng.random(total, np.float32)),
         "start_s": list(start_s),
         "end_s": list(start_s + 5),

@@ -95,6 +95,11 @@ def has_onednn(device: str) -> bool:
     return device == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
+def encodes_in_8_bits(device: str, precision: str) -> bool:
+    """An encoder does so on a processor that has no quick 16 bits, unless the user has named a precision."""
+    return precision == "auto" and fast_type(device, precision) == torch.float32 and has_onednn(device)
+
+
 def has_avx512(device: str) -> bool:
     return device == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
 

@@ -5,6 +5,7 @@ to be over 0.5. If it names none, no score in the whole index may be.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,7 @@ from benchmarks.scoreboard.clips import sources_of
 HERE = Path(__file__).parent
 CLOCKS = yaml.safe_load((HERE / "clocks.yaml").read_text())
 USUAL_CLOCK = "2026-03-01 12:00:00"
-VERIFIED_HITS = 3
+LEAST_VERIFIED = 0.1
 
 
 def indexed(data: Path, work: Path, part: str, set_name: str) -> tcam.Index:
@@ -33,8 +34,12 @@ def indexed(data: Path, work: Path, part: str, set_name: str) -> tcam.Index:
 
 
 def best_hit(index: tcam.Index, text: str, clips: list[str], verify: bool) -> dict[str, object]:
+    """To save time, the captioner checks only the best hit, and only if its answers could carry that across 0.5."""
     where = f"source IN {tuple(clips)}" if clips else None
-    hits = index.search(text, limit=VERIFIED_HITS, where=where, areas=HERE / "areas.yaml", verify=verify)
+    search = partial(index.search, text, limit=1, where=where, areas=HERE / "areas.yaml")
+    hits = search()
+    if verify and len(hits) and hits.score[0] > LEAST_VERIFIED:
+        hits = search(verify=True)
     if hits.empty:
         return {"score": 0.0}
     return {"score": hits.score[0], "camera": hits.source[0], "finding": hits.text[0]}
@@ -44,13 +49,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.search.questions")
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--part", choices=("development", "held_out"), default="development")
+    parser.add_argument("--part", choices=("development", "held_out", "calibration"), default="development")
     parser.add_argument("--verify", action="store_true")
     options = parser.parse_args()
 
-    queries = pd.read_csv(HERE / "queries.csv", keep_default_na=False)
+    queries = pd.concat(pd.read_csv(HERE / name, keep_default_na=False) for name in ("queries.csv", "calibration.csv"))
     queries = queries[queries.part == options.part].reset_index(drop=True)
-    indexes = {name: indexed(options.data, options.work, options.part, name) for name in queries.set.unique()}
+    footage = "held_out" if options.part == "held_out" else "development"
+    indexes = {name: indexed(options.data, options.work, footage, name) for name in queries.set.unique()}
     hits = [best_hit(indexes[row.set], row.text, row.clips.split(), options.verify) for row in queries.itertuples()]
     queries = queries.join(pd.DataFrame(hits)).assign(present=queries.clips != "")
     queries["right"] = (queries.score > 0.5) == queries.present

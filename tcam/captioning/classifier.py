@@ -52,11 +52,9 @@ class ZeroShotClassifier:
     def certainty(self, appearance: np.ndarray) -> float:
         return float(np.bincount(self._family, self._words(appearance)).max())
 
-    def logits_by_prompt(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(..., E) of length one to logits without priors: (..., nouns) and (..., stuff)."""
-        cosines = np.tensordot(embeddings, self._embeddings.T, 1)  # `@` would take a grid of patches row by row
-        nouns, stuff = np.split(LOGIT_SCALE * cosines, [len(self._nouns)], axis=-1)
-        return nouns, stuff
+    def noun_logits(self, embeddings: np.ndarray) -> np.ndarray:
+        """Takes (n, E) of length one, and returns (n, nouns) logits without priors."""
+        return LOGIT_SCALE * (embeddings @ self._embeddings[: len(self._nouns)].T)
 
     def name(self, appearance: np.ndarray | None) -> Name:
         """The likeliest family's specific word if that is sure, else its general word, else "something"."""

@@ -29,19 +29,6 @@ class PatchFeatures:
         cover = self.cover(mask)
         return self.encoder.pool(self.tokens, (cover / max(cover.max(), 1e-6) + APPEARANCE.context_weight)[None])[0]
 
-    @cached_property
-    def patches(self) -> np.ndarray:
-        """Returns (rows, columns, E) embeddings of lone patches. Pooled, water looks like the swan beside it."""
-        rows, columns, _ = self.tokens.shape
-        alone = np.eye(rows * columns, dtype=np.float32).reshape(-1, rows, columns)
-        return self.encoder.pool(self.tokens, alone).reshape(rows, columns, -1)
-
-    def spread(self, values: np.ndarray, size: tuple[int, int], outside: float = 0.0) -> np.ndarray:
-        """Spreads a value for each patch to one for each pixel of the preview."""
-        pixels = np.full(size[::-1], outside, np.float32)
-        pixels[self.window] = cv2.resize(values.astype(np.float32), pixels[self.window].shape[::-1])
-        return pixels
-
 
 class ClipFeatures:
     """Holds the features of one clip. A crop costs a pass of the encoder, and serves whatever fills it."""

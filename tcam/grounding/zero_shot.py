@@ -84,7 +84,7 @@ class _Objects:
         if not self.objects:
             return np.zeros((0, len(sentences.texts)))
         logits, motion, confidence = self._evidence(sentences)
-        best_noun = self.scorer.classifier.logits_by_prompt(self._appearances)[0].max(axis=1, keepdims=True)
+        best_noun = self.scorer.classifier.noun_logits(self._appearances).max(axis=1, keepdims=True)
         appearance = FLAT_SCORER.appearance(logits, best_noun)
         # Every patch carries some of the whole picture, so grass looks like the cow on it. An area has to stand out.
         still = [not instance.masks for instance in self.objects]

@@ -1,4 +1,4 @@
-"""Has the captioner's model look at a search's hits, and answer one question for each condition that a picture shows."""
+"""Has the captioner's model look at a search's hits, and answer a question on each condition that a picture shows."""
 
 import re
 from collections import defaultdict

@@ -56,6 +56,7 @@ def add_camera(folder, camera, actors, files=1, file_s=60, since=MONDAY_AT_EIGHT
             video = {
                 "video_id": video_id,
                 "uri": f"/archive/{video_id}.mp4",
+                "archive": "/archive",
                 "path": f"{video_id}.mp4",
                 "shard": max(index.shards("videos"), default=-1) + 1,
                 "status": "ok",

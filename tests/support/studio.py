@@ -16,11 +16,9 @@ from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.models.encoders import load_encoder
-from tcam.models.encoders.cache import embed_texts, save_embeddings
+from tcam.models.encoders.cache import save_embeddings
 from tcam.stages.annotation_config import choose_annotation
-from tcam.stages.components import Components
 from tcam.stages.extract import Extract, shared_decoder
-from tcam.stages.ground import ground
 from tcam.stages.standalone import TABLES, annotate_video, annotator_for, extract_video
 from tcam.video.types import Frame
 from tcam.video.writing import write_mp4
@@ -63,13 +61,6 @@ class Video:
 
     def expressions(self):
         return self.tables()["expressions"].sort_values("start_s", kind="stable")
-
-    def ground(self, *texts):
-        """For each text: its groundings, clip by clip."""
-        parts = Components(self.config(), "cpu")
-        sentences = parts.scorer.sentences(list(texts), embed_texts(parts.encoder, texts))
-        found = list(ground(parts, iter(self.clips), [(sentences, row) for row in range(len(texts))]))
-        return {text: [groundings[row] for _, groundings in found] for row, text in enumerate(texts)}
 
 
 def along(picture, *stops):

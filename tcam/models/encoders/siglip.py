@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from PIL import Image
 from sentencepiece import SentencePieceProcessor
 
-from tcam.devices import Batching, fast_type, has_onednn, to_device
+from tcam.devices import Batching, encodes_in_8_bits, fast_type, to_device
 from tcam.errors import TcamError
 from tcam.io.storage import read_record
 from tcam.io.weights import REVISIONS, find_weights, version_of
@@ -30,7 +30,7 @@ class Siglip:
         self.weights = weights
         self.device = device
         self._dtype = fast_type(device, precision)
-        self._in_8_bits = precision == "auto" and self._dtype == torch.float32 and has_onednn(device)
+        self._in_8_bits = encodes_in_8_bits(device, precision)
         self._images = Batching(IMAGES_AT_ONCE)
         self._texts = Batching(TEXTS_AT_ONCE)
 

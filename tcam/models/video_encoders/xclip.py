@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from tcam.devices import autocast, fast_type, has_onednn, speed_up_linears, to_device
+from tcam.devices import autocast, encodes_in_8_bits, fast_type, speed_up_linears, to_device
 from tcam.errors import TcamError
 from tcam.io.text import read_json
 from tcam.io.weights import find_weights
@@ -27,7 +27,7 @@ class XClip:
         self.weights = weights
         self.device = device
         self._dtype = fast_type(device, precision)
-        self._in_8_bits = precision == "auto" and self._dtype == torch.float32 and has_onednn(device)
+        self._in_8_bits = encodes_in_8_bits(device, precision)
         self._texts: dict[str, Tensor] = {}
 
     def fetch(self) -> str:

@@ -88,7 +88,7 @@ def _is_doubtful(condition: c.Condition) -> bool:
 
 
 def _prominence(context: Context, candidates: Candidates, video: Row) -> np.ndarray:
-    """Returns logits. People describe what is large and long in view, and the whole sentence says more than its parts."""
+    """Returns logits. People describe what is large and long in view, and a sentence says more than its parts."""
     shown_s = candidates.numbers("end_s") - candidates.numbers("start_s")
     logits = GROUNDING.presence_weight * np.log(shown_s.clip(1e-3) / video["duration_s"])
     if not context.has(c.Size):

@@ -219,13 +219,8 @@ class _Grammar:
 
     def _camera(self) -> ParserElement:
         named = self._lexicon.cameras_in(" ".join(self._words))
-        camera = names({words: Cameras(tuple(cameras)) for words, cameras in named.items()})
-        # "On the motorcycle" names no camera, even if a file has that name.
-        plain_names = {
-            words for words in named if not Noun.of(NounPhrase(tuple(words.split())), self._lexicon).is_mover
-        }
-        plain_names -= {words for words in named if words.isdigit() or words in ("left", "right", "top", "bottom")}
-        plain = names({words: Cameras(tuple(named[words])) for words in plain_names})
+        camera = names({name: Cameras(tuple(cameras)) for name, cameras in named.items()})
+        plain = names({name: Cameras(tuple(cameras)) for name, cameras in named.items() if self._is_only_a_name(name)})
         cue = skip("cameras?|cams?|channel|video|file")
         where = skip("at|on|in|from|by") + Opt(skip("the"))
         others = skip("or|and|,") + Opt(where) + Opt(skip("the"))
@@ -234,6 +229,11 @@ class _Grammar:
         listed.set_parse_action(lambda found: Cameras(tuple(name for one in found for name in one.names)))
         unknown = where + skip("camera|cam") + ~meanings(LINKS) + ~words(PREPOSITIONS) + words(r"\S+(?<!ing)")
         return listed | unknown.set_parse_action(self._refuse_camera) if self._lexicon.cameras else listed
+
+    def _is_only_a_name(self, name: str) -> bool:
+        """Neither "on the motorcycle" nor "on the left" names a camera, even if a file is called that."""
+        is_mover = Noun.of(NounPhrase(tuple(name.split())), self._lexicon).is_mover
+        return not (is_mover or name.isdigit() or name in ("left", "right", "top", "bottom"))
 
     def _refuse_camera(self, found: ParseResults) -> None:
         cameras = sorted(self._lexicon.cameras)

@@ -1,6 +1,7 @@
 """Reads a whole question: the objects that it describes, and how they stand to each other."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tcam.errors import UsageError
 from tcam.query.language.conditions import (
@@ -94,7 +95,7 @@ def _mentions(phrases: list[Phrase], lexicon: Lexicon) -> tuple[list[_Mention], 
 
 def _share_endings(mentions: list[_Mention]) -> None:
     """In "cars or vans moving left", both move left. In "a car or a van moving left", each "a" begins anew."""
-    for earlier, later in reversed(list(zip(mentions, mentions[1:], strict=False))):
+    for earlier, later in reversed(list(pairwise(mentions))):
         subject = later.description.subject
         stands_alone = later.link is Link.OR and subject is not None and subject.determiner is not None
         if earlier.description.is_bare and not (stands_alone or later.is_denied):

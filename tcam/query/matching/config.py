@@ -89,8 +89,8 @@ class PlaceConfig:
 class UnusualConfig:
     even_share: float = 0.04  # of a camera's tracks, which a track has to be as rare as
     cells: int = 8  # along each side of the picture
-    cell_share_ratio: float = 3.0
-    way_ratio: float = 2.0
+    cell_share_ratio: float = 3.0  # multiplies the share of tracks that pass a cell
+    way_ratio: float = 2.0  # multiplies the number that a heading is compared with
     half_sure_s: float = 0.25  # a track that is this brief counts half
     score_power: float = 0.5  # of a finding's score, since a rare name or action is often a wrong one
     least_probability: float = 0.001

@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from tcam.errors import UsageError
 from tcam.index.reader import Index
 from tcam.models.encoders import load_encoder
 from tcam.models.encoders.cache import known_embeddings
@@ -22,7 +21,7 @@ from tcam.query.matching.candidates import VIDEO_COLUMNS, Candidates, Columns, w
 from tcam.query.matching.looks import pictures_for
 from tcam.query.matching.unusual import Rarities, rarities
 from tcam.stages.annotation_config import AnnotationConfig
-from tcam.text.bank import Subject, prompt_for
+from tcam.text.bank import Subject, built_in_bank, prompt_for
 
 _VECTORS = Columns(frozenset({"description", "area_share"}), appearances=frozenset({"vector", "scale", "baseline"}))
 _KINDS = Columns(expressions=frozenset({"motion", "motion_kinds", "direction"}))
@@ -56,10 +55,9 @@ class Context:
     def of(cls, index: Index, text: str, areas: Sequence[Area] = (), names_cameras: bool = True) -> "Context":
         """Parses a text with the words of this index: its bank, its cameras and the names of these areas."""
         videos = with_cameras(index.video_table(VIDEO_COLUMNS))
-        if "labelling" not in index.require():
-            raise UsageError(f"Nothing in {index.root} is annotated yet. Run `tcam annotate` first.")
+        is_annotated = "labelling" in index.require()
         lexicon = Lexicon(
-            bank=AnnotationConfig.of(index).action_bank(),
+            bank=AnnotationConfig.of(index).action_bank() if is_annotated else built_in_bank(),
             cameras=videos["camera"].unique().to_pylist() if names_cameras else (),
             areas=[area.name for area in areas],
             now=datetime.now(ZoneInfo(index.settings().timezone)).replace(tzinfo=None, microsecond=0),

@@ -30,6 +30,7 @@ class Matcher:
         self._candidates = candidates
         self._owners = candidates.owners
         self._count = len(candidates.objects)
+        self._findings = Spans(candidates.owners, candidates.starts_s, candidates.ends_s)
         is_counted = np.ones(self._count, bool) if is_own is None else is_own
         self.looks = LooksJudge(candidates, context.embeddings, context.subjects, is_counted)
         self._conduct = ConductJudge(candidates, context.embeddings, self.looks, is_counted)
@@ -215,17 +216,14 @@ class Matcher:
 
     def _during(self, events: Spans, probabilities: np.ndarray) -> Fit:
         """Gives each finding the likeliest, and then longest, of its object's events that overlap it."""
-        finding_rows, event_rows = overlapping(self.spans_of(Fit(np.zeros(0))), events)
+        finding_rows, event_rows = overlapping(self._findings, events)
         preference = probabilities * (1 + 1e-9 * (events.ends_s - events.starts_s))
         best = best_rows(finding_rows, preference[event_rows], len(self._owners))
-        rows = np.flatnonzero(best >= 0)
-        chosen = event_rows[best[rows]]
-        fit = Fit(np.zeros(len(best)), np.full(len(best), -np.inf), np.full(len(best), np.inf))
-        assert isinstance(fit.from_s, np.ndarray) and isinstance(fit.to_s, np.ndarray)
-        fit.probabilities[rows] = probabilities[chosen]
-        fit.from_s[rows] = events.starts_s[chosen]
-        fit.to_s[rows] = events.ends_s[chosen]
-        return fit
+        # A finding with no event has the row -1, and so gets the value that is put last here.
+        chosen = np.append(event_rows, -1)[best]
+        from_s = np.append(events.starts_s, -np.inf)[chosen]
+        to_s = np.append(events.ends_s, np.inf)[chosen]
+        return Fit(np.append(probabilities, 0)[chosen], from_s, to_s)
 
     def _objects_of(self, among: np.ndarray) -> np.ndarray:
         return np.bincount(self._owners[among], minlength=self._count) > 0
@@ -234,7 +232,7 @@ class Matcher:
         other = self.of_real_objects(company.other)
         if company.how == "near":
             return self._near(other, among)
-        own = self._in_videos(self.spans_of(Fit(np.zeros(0))))
+        own = self._in_videos(self._findings)
         rows = np.flatnonzero(other.probabilities > PLACES.worth_reading)
         others = self._in_videos(self.spans_of(other)[rows])
         if company.how == "before":

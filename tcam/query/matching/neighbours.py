@@ -31,14 +31,15 @@ def neighbours_by_shard(index: Index, videos: pa.Table, query: Query) -> dict[in
 
     # What has never moved has no id, so all footage of its camera has to be read, as far as the longest duration goes.
     durations_s = [part.most_s or part.least_s or 0 for part in conditions if isinstance(part, Lasting)]
+    if not durations_s:
+        return neighbours
     rows = videos.select(["video_id", "shard", "camera", "recorded_at", "duration_s"]).to_pandas().dropna()
     rows["start_s"] = (rows.recorded_at - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     rows["end_s"] = rows.start_s + rows.duration_s
-    for _, own in rows[rows.duplicated("camera", keep=False)].groupby("camera") if durations_s else []:
+    reach_s = max(durations_s)
+    for _, own in rows[rows.duplicated("camera", keep=False)].groupby("camera"):
         for shard, part in own.groupby("shard"):
-            is_near = (own.end_s > part.start_s.min() - max(durations_s)) & (
-                own.start_s < part.end_s.max() + max(durations_s)
-            )
+            is_near = (own.end_s > part.start_s.min() - reach_s) & (own.start_s < part.end_s.max() + reach_s)
             neighbours[shard].update(own.video_id[is_near])
     return neighbours
 

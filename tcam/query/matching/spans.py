@@ -1,6 +1,7 @@
 """Arithmetic on many spans of time at once. Spans meet only within a group, such as one object or one video."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -52,10 +53,11 @@ def overlapping(first: Spans, second: Spans) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([first_rows, earlier_rows]), np.concatenate([later_rows, second_rows])
 
 
-def _starting_within(outer: Spans, inner: Spans, side: str) -> tuple[np.ndarray, np.ndarray]:
+def _starting_within(outer: Spans, inner: Spans, side: Literal["left", "right"]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the pairs of rows in which the inner span starts during the outer. "Right" leaves out equal starts."""
     order = np.argsort(inner.start_keys, kind="stable")
     keys = inner.start_keys[order]
-    firsts = np.searchsorted(keys, outer.start_keys, "left" if side == "left" else "right")
+    firsts = np.searchsorted(keys, outer.start_keys, side)
     counts = (np.searchsorted(keys, outer.end_keys) - firsts).clip(0)
     outer_rows = np.repeat(np.arange(len(outer)), counts)
     offsets = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)

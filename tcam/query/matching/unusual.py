@@ -17,6 +17,7 @@ from tcam.query.matching.config import UNUSUAL
 from tcam.types import Row
 
 SECTORS = 8  # of the compass
+_NO_VISITS = pd.DataFrame({"entity_id": pd.array([], "str"), "cell": np.zeros(0, int), "sector": np.zeros(0, int)})
 _ENTITY_COLUMNS = ["video_id", "entity_id", "object_id", "label", "category", "start_s", "end_s", "speed_sides_s"]
 
 
@@ -34,12 +35,13 @@ class Rarities:
 def rarities(index: Index, videos: pa.Table) -> Rarities:
     tracks = _tracks(index, videos)
     peers = tracks.groupby("peers").object_id.transform("nunique")
-    ids = pa.array(tracks.video_id[peers > UNUSUAL.enough_tracks].unique(), pa.string())
-    # A place in a moving camera's picture is no place on the ground.
-    fixed = [video for video in videos.to_pylist() if not video["camera_moves"]]
-    wanted_ids = set(ids.to_pylist())
-    visits = pd.concat([_NO_VISITS, *(_visits(index, video) for video in fixed if video["video_id"] in wanted_ids)])
-    visits = visits.merge(tracks[["entity_id", "peers"]])
+    wanted_ids = set(tracks.video_id[peers > UNUSUAL.enough_tracks])
+    visits_by_video = [_NO_VISITS]
+    for video in videos.to_pylist():
+        # A place in a moving camera's picture is no place on the ground.
+        if video["video_id"] in wanted_ids and not video["camera_moves"]:
+            visits_by_video.append(_visits(index, video))
+    visits = pd.concat(visits_by_video).merge(tracks[["entity_id", "peers"]])
     by_aspect = {
         "class": _classes(tracks),
         "action": _actions(tracks, _rows(index, "expressions", ["entity_id", "action", "moving", "score", "relation"])),
@@ -126,9 +128,6 @@ def _stays(tracks: pd.DataFrame) -> pd.DataFrame:
     probabilities, ratios = _outliers(objects.stay_s, objects.peers)
     tracks = tracks.merge(objects.drop(columns="peers").assign(ratio=ratios, long=probabilities * (ratios > 1)))
     return _frame(tracks, tracks.long, "a long stay: {stay_s:.0f} s, or {ratio:.1f} times the usual")
-
-
-_NO_VISITS = pd.DataFrame({"entity_id": pd.array([], "str"), "cell": np.zeros(0, int), "sector": np.zeros(0, int)})
 
 
 def _visits(index: Index, video: Row) -> pd.DataFrame:

@@ -17,11 +17,18 @@ def usual_values(
     """
     kinds = 2 * candidates.categories + candidates.is_still
     places = np.unique(candidates.cameras * (kinds.max(initial=0) + 1) + kinds, return_inverse=True)[1]
+    return shrunk_means([kinds, places], values, is_counted, default)
+
+
+def shrunk_means(
+    groupings: list[np.ndarray], values: np.ndarray, is_counted: np.ndarray, default: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each grouping divides the groups of the one before. A group's mean is drawn towards that of the wider group."""
     usual = np.full((1, *values.shape[1:]), default, np.float32)
     default_shares = np.ones(1)
     wider = np.zeros(len(values), np.int64)
     counted = np.flatnonzero(is_counted)
-    for groups in (kinds, places):
+    for groups in groupings:
         shape = (groups.max(initial=0) + 1, len(values))
         members = csr_array((np.ones(len(counted), np.float32), (groups[counted], counted)), shape)
         parents = np.zeros(shape[0], np.int64)
@@ -30,4 +37,4 @@ def usual_values(
         usual = ((members @ values + LOOKS.prior_objects * usual[parents]).T / totals).T
         default_shares = default_shares[parents] * LOOKS.prior_objects / totals
         wider = groups
-    return usual[places], default_shares[places]
+    return usual[wider], default_shares[wider]

@@ -49,12 +49,12 @@ class MaskPropagator:
     def _by_colour(self, colours: np.ndarray, at: int) -> np.ndarray:
         return colours[colour_codes(self._images[at])]
 
-    def _step(self, logits: np.ndarray, source: int, target: int, outside: float = -OUTLINE.max_logits) -> np.ndarray:
+    def _step(self, logits: np.ndarray, source: int, target: int) -> np.ndarray:
         if (source, target) not in self._sources:
             if len(self._sources) >= FLOWS_KEPT:
                 del self._sources[next(iter(self._sources))]
             self._sources[source, target] = self._find_sources(source, target)
-        return cv2.remap(logits, self._sources[source, target], None, cv2.INTER_LINEAR, borderValue=outside)
+        return cv2.remap(logits, self._sources[source, target], None, cv2.INTER_LINEAR, borderValue=-OUTLINE.max_logits)
 
     def _find_sources(self, source: int, target: int) -> np.ndarray:
         """Returns (height, width, 2): where each pixel of the target was."""

@@ -82,12 +82,5 @@ def without_specks(mask: np.ndarray, share: float = OUTLINE.speck_share) -> np.n
     return (areas > share * areas.max()).astype(np.uint8)[labels]
 
 
-def merged(parts: list[Masks]) -> Masks:
-    whole: Masks = {}
-    for masks in parts:
-        whole |= {at: mask | whole.get(at, 0) for at, mask in masks.items()}
-    return dict(sorted(whole.items()))
-
-
 # Gives a region for each mask. Only a detected object has boxes.
 Refine = Callable[[ExtractedClip, Masks, Boxes], dict[int, Region]]

@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
+import tcam
 from tcam.datasets.drawn import FPS, car, film, football
 from tcam.stages.faults import RetryableError
 from tcam.tracking.masks.regions import decode_mask, overlap
 from tcam.video.writing import write_mp4
 
-from support.served import with_siglip
+from support.commands import tcam as run_tcam
+from support.served import encoder, with_siglip
 from support.studio import YELLOW, Video, along, altered, shrunk
 
 SPRITES = {
@@ -42,31 +44,44 @@ def video(tmp_path_factory):
     return Video.of(tmp_path_factory.mktemp("scene"), film(list(SPRITES.values()), 2))
 
 
+def indexed(folder, sprites, duration_s):
+    write_mp4(folder / "video.mp4", film(sprites, duration_s), FPS)
+    run_tcam("index", folder / "video.mp4", folder / "index", "--preset=light", f"--set=encoder={encoder()}")
+    return tcam.open_index(folder / "index")
+
+
 @pytest.fixture(scope="module")
-def grounded(video):
-    return video.ground(*MEANT, *NOTHING, *WRONG_COLOURS)
+def index(tmp_path_factory):
+    return indexed(tmp_path_factory.mktemp("indexed"), list(SPRITES.values()), 2)
 
 
+def overlaps(match, names):
+    for row in match.regions.itertuples():
+        mask = decode_mask(row.mask, row.mask_height, row.mask_width)
+        yield overlap(mask, truth(names, row.time_s, mask.shape))
+
+
+@pytest.mark.needs("DETR")
 @pytest.mark.parametrize("text", MEANT)
-def test_a_sentence_finds_its_thing_on_every_frame(video, grounded, text):
-    [found], [clip] = grounded[text], video.clips
-    assert list(found.masks) == list(range(len(clip.frames)))
-    overlaps = [
-        overlap(mask, truth(MEANT[text], clip.field.times_s[at], mask.shape)) for at, mask in found.masks.items()
-    ]
-    assert np.mean(overlaps) > 0.6
+def test_a_sentence_finds_its_objects_on_every_frame(index, text):
+    match = index.ground("video.mp4", text)
+    assert match.regions.frame.tolist() == index.table("clips").frames[0].tolist()
+    assert np.mean(list(overlaps(match, MEANT[text]))) > 0.6
+    assert len(match.entity_ids) == len({"leftward", "rightward"}.intersection(MEANT[text]))
+    assert set(match.entity_ids) <= set(index.table("entities").entity_id)
 
 
+@pytest.mark.needs("DETR")
 @pytest.mark.parametrize("text", [*NOTHING, *map(with_siglip, WRONG_COLOURS)])
-def test_a_sentence_that_matches_nothing_gets_nothing(grounded, text):
-    assert grounded[text] == [None]
+def test_a_sentence_that_matches_nothing_gets_nothing(index, text):
+    assert index.ground("video.mp4", text) is None
 
 
-def test_a_still_thing_is_found_although_a_look_alike_hides_it_on_one_keyframe(tmp_path):
+@pytest.mark.needs("DETR")
+def test_a_still_thing_is_found_although_a_look_alike_hides_it_for_a_while(tmp_path):
     passing = along(shrunk(car(YELLOW), 1.3), (0, -157.5, 150), (3, 172.5, 150))
-    video = Video.of(tmp_path, film([SPRITES["parked"], passing], 3))
-    [found] = video.ground("the parked car")["the parked car"]
-    assert max(overlap(mask, truth(["parked"], 0, mask.shape)) for mask in found.masks.values()) > 0.6
+    match = indexed(tmp_path, [SPRITES["parked"], passing], 3).ground("video.mp4", "the parked car")
+    assert max(overlaps(match, ["parked"])) > 0.6
 
 
 @pytest.mark.needs("SAM 2")

@@ -31,6 +31,8 @@ def load(weights, device):
         if len(asked) == fails_at:
             raise KeyboardInterrupt
         asked.append((images, prompt))
+        if prompt.endswith("yes or no."):
+            return weights
         if weights == "contrary":
             return "A van is driving to the left."
         return "The video shows a man juggling pineapples. Nice." if "person" in prompt else "A van with <b> ladders."
@@ -173,3 +175,19 @@ def test_a_copy_of_a_file_gives_no_second_clip_and_a_narrower_export_needs_overw
     rewrite(index, "videos", lambda row: [row | {"content_id": content_id(str(first))}])
     tcam("export", index.root, tmp_path / "copies", "--format=video-text")
     assert len(list(tmp_path.glob("copies/*/*.mp4"))) == 1
+
+
+@pytest.mark.needs("SigLIP")
+def test_verify_moves_a_score_by_the_captioners_answers(index, plugin):
+    def score(text, answer=None):
+        options = ["--verify", MINE, f"--set=captioner_weights={answer}"] if answer else []
+        [hit] = tcam_json("search", index.root, text, "--limit=1", *options)
+        return hit["score"]
+
+    text = "a person with a hat"
+    assert score(text, "No") < score(text) < score(text, "Yes, it is")
+    assert score(text, "It is hard to say") == pytest.approx(score(text))
+    assert {(len(images), prompt) for images, prompt in plugin.asked} == {(1, f"Is this {text}? Answer yes or no.")}
+    assert score("a person with no hat", "yes") < score("a person with no hat")
+    assert score("a parked car", "no") < score("a parked car")
+    assert "--set chooses" in tcam("search", index.root, text, MINE, status=2).stderr

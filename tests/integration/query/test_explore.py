@@ -12,7 +12,6 @@ from tcam.datasets.drawn import FPS, film
 from tcam.index.reader import Index
 
 from formats.archive import FILMS, LEFTWARD, RIGHTWARD, write_archive
-from support.boxes import add_boxes
 from support.commands import tcam as run_tcam
 from support.commands import tcam_json
 from support.processes import ROOT
@@ -87,13 +86,14 @@ def test_the_ground_command_draws_only_what_is_meant(stored, tmp_path):
     assert meant > 30 > 10 > other
 
 
-@pytest.mark.needs("SigLIP")
+@pytest.mark.needs("SigLIP", "DETR")
 def test_the_manuals_python_and_sql_run(stored, tmp_path, monkeypatch):
-    add_boxes(Index(str(shutil.copytree(stored.root, tmp_path / "index"))))
-    (tmp_path / "street.mp4").symlink_to(stored.find_video("cars.mp4")["uri"])
+    (tmp_path / "videos").mkdir()
+    for folder in (tmp_path, tmp_path / "videos"):
+        shutil.copy(stored.find_video("cars.mp4")["uri"], folder / "street.mp4")
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    exec("\n".join(examples).replace('ground("street.mp4"', 'ground("cars.mp4"'), names := {})
+    exec("\n".join(examples), names := {})
     found = names["found"]
     assert sorted(found.expressions.query("score > 0.3").direction.dropna().unique()) == ["left", "right"]
     assert set(found.regions.expression_id) == set(found.expressions.expression_id)

@@ -40,9 +40,9 @@ class KnownAnswer:
     def scores(self, sentences):
         return np.array([[0.9, 0.8, 0.1]])
 
-    def ground(self, window, asked):
-        shown = [np.isin(each.clip.frames, self.frames).astype(float) for each in window]
-        return [[Grounding(tracks=SQUARE_TRACKS, relevance=np.ones(100), shown=each) for each in shown]] * len(asked)
+    def ground(self, sentences, rows, number):
+        shown = np.isin(self.clip.frames, self.frames).astype(float)
+        return [Grounding(tracks=SQUARE_TRACKS, relevance=np.ones(100), shown=shown)] * len(rows)
 
 
 def evaluate(folder, expressions, shown, masks=None):
