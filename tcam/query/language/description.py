@@ -38,8 +38,8 @@ from tcam.query.language.times import NIGHT
 from tcam.query.language.verbs import CHANGES, HAVING, event_verb, object_condition, split_participles, verb_condition
 from tcam.text.english import lemmas
 
-NEAR = ("near", "next to", "close to", "beside", "alongside", "by", "behind", "in front of", "past", "at", "around")
-NEAR += ("to", "toward", "towards", "from", "between", "against", "outside")
+NEAR = {"near", "next to", "close to", "beside", "alongside", "by", "behind", "in front of", "past", "at", "around"}
+NEAR |= {"to", "toward", "towards", "from", "between", "against", "outside"}
 WITH = ("with", "without", "together with", "along with")
 
 
@@ -74,6 +74,8 @@ class _Clause:
         condition = all_of(verb, *qualifiers)
         if not self.duration:
             return condition
+        if verb == Motion("stopping"):  # "stops for 5 s"
+            condition = all_of(Motion("still"), *qualifiers)
         if isinstance(verb, Lasting):  # "loitering for 5 s"
             condition = all_of(verb.inner, *qualifiers)
         return Lasting(condition, self.duration.least, self.duration.most)
@@ -93,7 +95,8 @@ class Description:
 
     def __init__(self, subject: NounPhrase | None, lexicon: Lexicon) -> None:
         self.subject = subject
-        self.unused: list[str] = []
+        self._unused: list[str] = []
+        self._open_verb: str | None = None
         self._lexicon = lexicon
         self._noun = Noun.of(subject, lexicon) if subject else Noun(None)
         self._clauses: list[_Clause] = []
@@ -106,6 +109,10 @@ class Description:
     @property
     def is_plural(self) -> bool:
         return self._noun.is_plural
+
+    @property
+    def unused(self) -> list[str]:
+        return [*self._unused, *filter(None, [self._open_verb, "not" if self._is_denied else None])]
 
     @property
     def is_bare(self) -> bool:
@@ -137,7 +144,7 @@ class Description:
 
     def add(self, phrase: Phrase) -> None:
         if isinstance(phrase, Unused):
-            self.unused.append(phrase.words)
+            self._unused.append(phrase.words)
         elif phrase is Link.NOT:
             self._is_denied = True
         elif isinstance(phrase, Link):
@@ -168,6 +175,7 @@ class Description:
         self._link = None
         self._is_denied = False
         self._wearing = None
+        self._open_verb = None
         return clauses[-1]
 
     def _last_timed(self) -> _Clause | None:
@@ -181,6 +189,7 @@ class Description:
             shares_verb = clause is not None and bool(clause.qualifiers) and condition != Motion("still")
             clause = self._begin(self._clauses, clause.verb if clause and shares_verb else ANYTHING)
         clause.qualifiers.append(condition)
+        self._open_verb = None
         self._link = None
 
     def _add_duration(self, duration: Duration) -> None:
@@ -204,7 +213,8 @@ class Description:
     def _add_verb(self, phrase: VerbPhrase) -> None:
         condition = verb_condition(phrase, self._noun, self._lexicon)
         if condition == ANYTHING:
-            return  # the phrase after "stays" or "dressed" has the meaning, and gets any "not"
+            self._open_verb = phrase.verb  # the phrase after "stays" or "dressed" has the meaning, and gets any "not"
+            return
         last = self._clauses[-1] if self._clauses and self._link is None else None
         if last and last.verb in (Motion("starting"), Motion("stopping")) and not last.qualifiers:
             if condition == Motion(MOVING) or last.verb == Motion("stopping"):  # "starts moving", "stops running"
@@ -244,7 +254,7 @@ class Description:
         elif preposition == "in" and self._is_clothing(thing):
             self._add_worn(thing, "in", is_denied)
         elif preposition in NEAR or preposition == "for":
-            self.unused.append(str(phrase))  # only an area can say where a lamp post or a door is
+            self._unused.append(str(phrase))  # only an area can say where a lamp post or a door is
             self._link = None
             self._is_denied = False
         else:

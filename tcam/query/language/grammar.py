@@ -3,6 +3,8 @@
 A word that fits no rule becomes `Unused`, so every text can be read and no word is lost.
 """
 
+from typing import Literal
+
 from pyparsing import FollowedBy, Group, Opt, ParserElement, ParseResults
 
 from tcam.errors import UsageError
@@ -11,19 +13,23 @@ from tcam.query.language.conditions import (
     MOVING,
     AtArea,
     Cameras,
+    Company,
     Condition,
     Motion,
+    Not,
     Place,
     Relation,
+    Rides,
     Speed,
     Unusual,
     all_of,
+    any_of,
 )
 from tcam.query.language.lexicon import COLOUR_NAMES, Lexicon, spoken, unquoted, words_in
-from tcam.query.language.nouns import Noun
+from tcam.query.language.nouns import PERSON, UNATTENDED, Noun
 from tcam.query.language.phrases import Bounds, Link, NounPhrase, Phrase, PrepositionalPhrase, Unused, VerbPhrase
 from tcam.query.language.terminals import meanings, names, number, skip, words
-from tcam.query.language.verbs import VERBS, phrasal_verbs
+from tcam.query.language.verbs import RELATIONS, VERBS, phrasal_verbs
 from tcam.text.english import AUXILIARIES, PRONOUNS, lemmas, may_be_noun, verb_at
 
 CAMERAS_SHOWN = 10  # in a message
@@ -37,7 +43,7 @@ FILLER = (
     "who|that|which|does|do|did|can|will|also|again|just|very|really|quite|ever|still(?= \\w+ing)|straight|there|here"
     "|please|seen|visible|present|happen(?:s|ed|ing)?|at once|at the same time|simultaneously|(?:on|by) camera"
     "|in (?:view|sight)|(?:in|across|through) the (?:picture|frame|screen|scene|image|video|footage)"
-    "|each other|one another|(?:has|have|had)(?= been| not| \\w+ed)|first(?= \\w+)|both|either|it"
+    "|(?:has|have|had)(?= been| not| \\w+ed)|first(?= \\w+)|both|either|it"
 )
 LINKS = {
     "(?:, )?(?:and )?(?:then|afterwards?|after that|later|next(?! to)|before)": Link.THEN,
@@ -63,6 +69,9 @@ MOTIONS: dict[str, Condition] = {
     "(?:in )?the wrong (?:way|direction)|wrong way|against (?:the )?(?:traffic|flow)": Unusual("way"),
     "unusual(?:ly)?|strange(?:ly)?|odd(?:ly)?|suspicious(?:ly)?|abnormal(?:ly)?|anomal(?:y|ies|ous)|unexpected|rare"
     "|weird|out of the ordinary": Unusual(),
+    "left behind": UNATTENDED,
+    "alone|by (?:him|her|them)sel(?:f|ves)": Not(Company(PERSON, "near")),
+    "on foot": Not(Rides()),
     "back and forth|to and fro|from side to side|left and right": Motion("swaying"),
     "up and down": Motion("jumping"),
     "from (?:the )?right to (?:the )?left|right to left": Motion("left"),
@@ -95,6 +104,8 @@ PREPOSITIONS = (
     "|by|past|inside|outside|into|onto|in|on|at|under|above|over|through|across|along|around|up|down|towards?|to|from"
     "|against|between|off|for"
 )
+SOME_OBJECT = "the ones?|each other|one another"
+NOT_SEEN = "(?:north|south|east|west)+(?:bound|wards?)?|early|late"  # the tables have no compass
 DETERMINERS = "an?|the|this|these|those|some|any|another|other|every|each|all(?: the)?|his|her|its|their|my|our|no"
 GROUPS = {
     "a (?:couple|pair) of|both": Bounds(2),
@@ -119,7 +130,9 @@ class _Grammar:
         motion = meanings(MOTIONS)
         link = meanings(LINKS)
         filler = skip(FILLER)
-        noun_phrase = self._noun_phrase(ends=when | where | link | words(PREPOSITIONS), adverbs=motion | filler)
+        noun_phrase = self._noun_phrase(
+            ends=when | where | link | words(PREPOSITIONS), adverbs=motion | filler | words(NOT_SEEN)
+        )
         object_phrase = ~(when | where) + noun_phrase
 
         prepositional = words(PREPOSITIONS) + object_phrase
@@ -127,7 +140,7 @@ class _Grammar:
         verb = words(r"\S+").add_parse_action(lambda text, at, _: [self._verb_at(text, at)])
         verb.add_condition(lambda found: found[0] is not None)
         infinitive = skip("to") + FollowedBy(verb)
-        onward = skip("on|onwards?|off|by|past|around|about|along|forwards?|back|nearby")
+        onward = skip("on|onwards?|off|by|past|around|about|along|forwards?|back|nearby|in|out")
         unused = words(r"\S+").set_parse_action(lambda found: Unused(unquoted(found)))
         phrase = (
             when
@@ -145,14 +158,17 @@ class _Grammar:
         self.question = skip(REQUEST)[...] + phrase[...]
 
     def _verb_phrase(self, verb: ParserElement, object_phrase: ParserElement) -> ParserElement:
-        phrasal = verb + words("up(?! and down)|down|off|out|over|on|around|about|back|into")
+        phrasal = verb + words("up(?! and down)|down|off|out|over|on|around|about|back|into|in|after")
         phrasal.add_condition(lambda found: " ".join(found) in phrasal_verbs(self._lexicon.bank))
         plain = verb.copy().add_parse_action(lambda found: [found[0], None])
-        phrase = (phrasal | plain) + Opt(object_phrase, default=None)
+        phrase = (phrasal + Opt(skip("of")) | plain) + Opt(object_phrase, default=None)
+        passive = skip("being|been|is|was|are|were") + FollowedBy(words(r"\S+e[dn]")) + verb + ~words("by")
+        passive.add_condition(lambda found: found[0] in RELATIONS)
+        passive.add_parse_action(lambda found: Relation(RELATIONS[found[0]], is_passive=True))
         parted = verb + object_phrase + words("up|down|off|on")  # "picking something up"
         parted.add_condition(lambda found: f"{found[0]} {found[2]}" in phrasal_verbs(self._lexicon.bank))
         parted.add_parse_action(lambda found: VerbPhrase(found[0], found[2], found[1]))
-        return parted | phrase.set_parse_action(lambda found: VerbPhrase(*found))
+        return passive | parted | phrase.set_parse_action(lambda found: VerbPhrase(*found))
 
     def _verb_at(self, text: str, offset: int) -> str | None:
         """Returns the lemma of the word at this offset of the text, if it is used as a verb there."""
@@ -196,7 +212,7 @@ class _Grammar:
             Opt(words(DETERMINERS), default=None) + Opt(skip("other")) + Group(pronoun | nouns + Opt(words("ones?")))
         )
         return (
-            meanings({"nobody|no one": NounPhrase(("person",), "no"), "the ones?": NounPhrase(("one",), "the")})
+            meanings({"nobody": NounPhrase(("person",), "no"), SOME_OBJECT: NounPhrase(("one",), "the")})
             | counted.set_parse_action(lambda found: NounPhrase(tuple(found[1]), number=found[0]))
             | plain.set_parse_action(lambda found: NounPhrase(tuple(found[1]), found[0]))
         )
@@ -215,19 +231,31 @@ class _Grammar:
         # A name alone is an area only if it cannot be the subject, as "vans inbound" is not.
         alone = title.copy().add_condition(lambda found: not self._lexicon.head_of(spoken(found[0]).split())[0])
         alone.add_parse_action(lambda found: AtArea(found[0]))
-        return (how + title).set_parse_action(lambda found: AtArea(found[1], found[0])) | alone
+        unnamed = how + skip("(?:the|a|any) (?:line|zone)")
+        return (
+            (how + title).set_parse_action(lambda found: AtArea(found[1], found[0]))
+            | alone
+            | unnamed.set_parse_action(lambda found: self._any_area(found[0]))
+        )
+
+    def _any_area(self, how: Literal["at", "near", "entering", "leaving"]) -> Phrase:
+        if not self._lexicon.areas:
+            raise UsageError("The text speaks of a line or a zone. Name the file that has it with --areas.")
+        return any_of(*(AtArea(name, how) for name in self._lexicon.areas))
 
     def _camera(self) -> ParserElement:
         named = self._lexicon.cameras_in(" ".join(self._words))
         camera = names({name: Cameras(tuple(cameras)) for name, cameras in named.items()})
         plain = names({name: Cameras(tuple(cameras)) for name, cameras in named.items() if self._is_only_a_name(name)})
         cue = skip("cameras?|cams?|channel|video|file")
-        where = skip("at|on|in|from|by") + Opt(skip("the"))
+        where = skip("at|on|in|from|by|near|outside") + Opt(skip("the"))
         others = skip("or|and|,") + Opt(where) + Opt(skip("the"))
         titled = (cue + camera) | (camera + cue)
         listed = (Opt(where) + titled | where + plain) + (others + (titled | plain))[...]
         listed.set_parse_action(lambda found: Cameras(tuple(name for one in found for name in one.names)))
-        unknown = where + skip("camera|cam") + ~meanings(LINKS) + ~words(PREPOSITIONS) + words(r"\S+(?<!ing)")
+        unknown = (
+            skip("at|on|from") + skip("camera|cam") + ~meanings(LINKS) + ~words(PREPOSITIONS) + words(r"\S+(?<!ing)")
+        )
         return listed | unknown.set_parse_action(self._refuse_camera) if self._lexicon.cameras else listed
 
     def _is_only_a_name(self, name: str) -> bool:

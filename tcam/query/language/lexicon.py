@@ -118,6 +118,7 @@ _WORD = re.compile(
 _SPELLINGS = {
     r"\bcan't\b|\bcannot\b|\bwon't\b": "does not",
     r"n't\b": " not",
+    r"\bno[ -]one\b": "nobody",
     r"\b(who|that|there|it|what)'s\b": r"\1 is",
     r"'s\b": "",
     r"\b([ap])\.m\b\.?": r"\1m",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from tcam.query.language.conditions import (
     ANYTHING,
     Colour,
+    Company,
     Condition,
     Kind,
     Looks,
@@ -49,6 +50,8 @@ PEOPLE = {
 }
 CROWD = 8  # people
 MOUNTS = {"cyclist": "bicycle", "motorcyclist": "motorcycle", "horse rider": "horse", "rider": None}
+PERSON = Kind("person", "person", "person")
+UNATTENDED = all_of(Motion("still"), Not(Company(PERSON, "near")))
 ADJECTIVES: dict[str, Condition] = {
     **dict.fromkeys(("large", "larger", "largest", "big", "bigger", "biggest", "huge"), Size(is_large=True)),
     **dict.fromkeys(("nearest", "closest", "tall", "taller", "tallest"), Size(is_large=True)),
@@ -60,6 +63,7 @@ ADJECTIVES: dict[str, Condition] = {
     **dict.fromkeys(("bottom", "lower"), Place("bottom")),
     "middle": Place("middle"),
     **dict.fromkeys(("still", "stationary", "motionless", "stopped"), Motion("still")),
+    **dict.fromkeys(("abandoned", "unattended"), UNATTENDED),
     "oncoming": Motion("toward"),
     **dict.fromkeys(("fast", "fastest"), Speed(is_fast=True)),
     **dict.fromkeys(("slow", "slowest"), Speed(is_fast=False)),
@@ -137,20 +141,19 @@ def kind_of(noun: Noun, lexicon: Lexicon) -> Condition:
 
 def _known_kind(subject: Subject, lexicon: Lexicon) -> Condition:
     noun = subject.noun
-    person = Kind("person", "person", "person")
     if noun == subject.category and noun != "person":
         return Kind(noun, category=noun)
     if noun in PEOPLE:
         rivals = tuple(with_article(other) for other in PEOPLE[noun])
-        return all_of(person, Looks(noun, with_article(noun), rivals, "choice"))
+        return all_of(PERSON, Looks(noun, with_article(noun), rivals, "choice"))
     if noun == "crowd":
-        return Number(person, CROWD, None)
+        return Number(PERSON, CROWD, None)
     if noun == "pedestrian":
-        return all_of(person, Not(Rides()))
+        return all_of(PERSON, Not(Rides()))
     kind = Kind(noun, subject.general, subject.category)
     if noun in MOUNTS:
         mount = MOUNTS[noun]
-        return any_of(kind, all_of(person, Rides(_known_kind(lexicon.subjects[mount], lexicon) if mount else None)))
+        return any_of(kind, all_of(PERSON, Rides(_known_kind(lexicon.subjects[mount], lexicon) if mount else None)))
     return kind
 
 
@@ -190,6 +193,9 @@ def worn(phrase: NounPhrase, preposition: str, subject: Noun, lexicon: Lexicon) 
     head = phrase.words[-1]
     is_dressed = subject.category in ("person", None)
     wearer = replace(subject, text="person", known=(lexicon.subjects["person"],)) if is_dressed else subject
+    if noun.text is None and not noun.modifiers:  # "carrying something"
+        things = [NounPhrase(tuple(thing.split()), "a") for thing in lexicon.bank.carried or ["bag"]]
+        return any_of(*(worn(thing, preposition, subject, lexicon) for thing in things))
     if noun.text is None and head != "top":  # "in red"
         return modifiers_of(noun.modifiers, wearer, lexicon)
     unknown = unknown_in(phrase.words, lexicon)

@@ -30,7 +30,7 @@ HAVING = {"wear": "wearing", "dress": "in", "carry": "carrying", "hold": "holdin
 PLAIN_GOING = word_set("move go head come travel roll slide pass cross cruise proceed continue enter leave exit arrive")
 STAYING = frozenset({"stay", "remain", "spend", "appear"})
 RELATIONS = {
-    **dict.fromkeys(("follow", "chase", "tail", "tailgate", "pursue"), ("following",)),
+    **dict.fromkeys(("follow", "chase", "tail", "tailgate", "pursue", "run after", "go after"), ("following",)),
     "overtake": ("overtaking",),
     "pass": ("passing", "overtaking"),
     **dict.fromkeys(("meet", "meet up", "talk", "chat", "gather"), ("meeting",)),
@@ -51,6 +51,7 @@ VERBS = USUAL_VERBS | PLAIN_GOING | STAYING | {phrase.split()[0] for phrase in (
 def phrasal_verbs(words: bank.Bank) -> set[str]:
     """Returns the verbs whose next word is a part of them and no direction, as "down" is in "sit down"."""
     phrasal = {"lie down", "fall down", "fall over", "trip over", "bend over", "crouch down", *OWN_MEANINGS, *RELATIONS}
+    phrasal |= {"get in", "get out", "get on", "get off"}
     for action in words.actions:
         for text in (action.text, *action.also):
             clause = bank.action_clause(text)
@@ -91,7 +92,7 @@ def verb_condition(phrase: VerbPhrase, subject: Noun, lexicon: Lexicon) -> Condi
     if whole_verb in RELATIONS and (is_of_mover or (other is None and verb != "pass")):
         return Relation(RELATIONS[whole_verb], object_condition(phrase.object, lexicon) if phrase.object else None)
     action = _bank_action(phrase, subject, lexicon)
-    if verb in HAVING and not (verb == "dress" and phrase.object is None and action):
+    if verb in HAVING:
         if phrase.object is None:
             return ANYTHING  # "dressed in red"
         has = worn(phrase.object, HAVING[verb], subject, lexicon)
@@ -124,7 +125,7 @@ def _bank_action(phrase: VerbPhrase, subject: Noun, lexicon: Lexicon) -> Conditi
         actions = [action for action in actions if kinds.intersection(action.of)]
     clause = _clause(phrase)
     matches = matching_actions(clause, actions)
-    if not matches:
+    if not matches or (phrase.verb == "get" and phrase.particle in ("out", "off")):  # which is not getting in
         return None
     # "Jumping" is an action of its own, so it does not also mean "jumping rope".
     exact = {action.text for action in actions if clause.text in (action.text, *action.also)}
@@ -151,6 +152,8 @@ def _motion(phrase: VerbPhrase, subject: Noun) -> Condition | None:
         pictures = {posture: f"{actor} {present_participle(posture)}" for posture in sorted(POSTURES | {"walk"})}
         picture = pictures.pop(verb)
         return Looks(present_participle(verb), picture, tuple(pictures.values()), "choice")
+    if phrase.object and verb not in GOING | PLAIN_GOING | {"turn", "approach", "circle"}:
+        return None  # whoever drops a bag does not go down
     kinds = motions_of(Clause(verb, (phrase.particle,) if phrase.particle else ()))
     if kinds:
         return all_of(*(Motion(kind) for kind in sorted(kinds)))

@@ -25,7 +25,13 @@ READINGS = {
     "looks “in jeans”",
     'a "dhl" van': "van AND looks “dhl”",
     "the cyclist on the left": "(cyclist OR (person AND carried by [bicycle])) AND at the left of the picture",
+    "a person dressed in black": "person AND black top",
+    "a burnt car": "car AND looks “burnt”",
+    "a traffic light": "looks like “traffic light”",
+    "an abandoned bag": "bag AND at rest AND NOT near [person]",
     # Events and actions.
+    "someone dropping a bag": "person AND looks like “dropping a bag”",
+    "a person getting out of a car": "person AND looks like “getting out a car”",
     "a fall": "falling",
     "a fight": "fighting or punching or wrestling",
     "a meeting": "meeting",
@@ -39,7 +45,10 @@ READINGS = {
     "a parked van": "van AND at rest",
     "a car followed by a van": "car AND has [van] following it",
     "a van overtaking a red car": "van AND overtaking [car AND red]",
+    "somebody being chased": "person AND has [something] following it",
+    "a person running after a dog": "person AND following [dog]",
     # Or, and, not and then.
+    "no one running": "NOT (person AND running) AND NOT in view with [person AND running]",
     "anyone who runs or falls": "person AND (running OR falling)",
     "a person who runs, jumps or falls": "person AND (running OR jumping OR falling)",
     "a car or a dog running": "car OR (dog AND running)",
@@ -58,6 +67,7 @@ READINGS = {
     "a car driving left and then right": "car AND (moving left THEN moving right)",
     # Durations and numbers.
     "someone who waits more than 5 s": "person AND waiting for at least 5 s",
+    "a car that stopped for 30 sec": "car AND at rest for at least 30 s",
     "a car parked for half an hour": "car AND at rest for at least 1800 s",
     "a dog running for under two minutes": "dog AND running for at most 120 s",
     "people who stay 10 to 20 seconds": "person AND in view for 10 to 20 s",
@@ -91,7 +101,13 @@ def test_every_word_is_read(text):
 
 @pytest.mark.parametrize(
     ("text", "unused"),
-    [("a person near the door", ("near the door",)), ("a car 42", ("42",)), ("a car or", ("or",))],
+    [
+        ("a person near the door", ("near the door",)),
+        ("a car 42", ("42",)),
+        ("a car or", ("or",)),
+        ("a car going north", ("north",)),
+        ("a person wearing", ("wear",)),
+    ],
 )
 def test_what_cannot_be_used_is_named(text, unused):
     assert parse(text, LEXICON).unused == unused
