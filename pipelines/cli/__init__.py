@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from pipelines.cli.captioning import caption
+from pipelines.cli.correcting import correct
 from pipelines.cli.counting import count
 from pipelines.cli.exporting import export, render, report
 from pipelines.cli.indexing import annotate, check, extract, index, status
@@ -44,7 +45,7 @@ def _options(
 
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Index an archive": [index, extract, annotate, caption, status, check],
+    "Index an archive": [index, extract, annotate, caption, correct, status, check],
     "Explore an index": [count, search, ground, report, render, export],
     "Models and banks": [train, evaluate, ablate, bank],
 }

@@ -9,6 +9,7 @@ from rich.table import Table
 from pipelines.terminal import printable, results
 from tcam.config.presets import flatten
 from tcam.index.changes import UnfinishedError, reads_whole
+from tcam.index.corrections.store import read_records, rows_in_force
 from tcam.index.reader import Index
 from tcam.index.runs import last_runs
 from tcam.index.survey import SHARDED_TABLES, require_files
@@ -27,17 +28,17 @@ def status_of(index: Index) -> dict[str, Any]:
     try:
         return _whole_status(index) | {"unfinished": None}
     except UnfinishedError as error:
-        return _status(index) | {"unfinished": str(error)}
+        return _status(index, is_whole=False) | {"unfinished": str(error)}
 
 
 @reads_whole
 def _whole_status(index: Index) -> dict[str, Any]:
     index.require()
     require_files(index, SHARDED_TABLES)
-    return _status(index)
+    return _status(index, is_whole=True)
 
 
-def _status(index: Index) -> dict[str, Any]:
+def _status(index: Index, is_whole: bool) -> dict[str, Any]:
     manifest = index.require()
     files = manifest.get("labelling")
     config = files and AnnotationConfig.of(index)
@@ -61,6 +62,7 @@ def _status(index: Index) -> dict[str, Any]:
         "older_method": older,
         "hours": round(sum(video["duration_s"] for video in ok) / 3600, 4),
         "expressions": sum(video["n_expressions"] or 0 for video in ok),
+        **_corrections(index, is_whole),
         "failures": _by_reason([video for video in videos if video["status"] == "failed"]),
         "runs": last_runs(index, RUNS_SHOWN),
         "annotation_id": annotation_id,
@@ -69,6 +71,17 @@ def _status(index: Index) -> dict[str, Any]:
         "bank": files and (files["sentences"] or files["subjects"]),
         "settings": manifest["settings"],
     }
+
+
+def _corrections(index: Index, is_whole: bool) -> dict[str, int | None]:
+    """Counts the corrections in force, and those that match nothing. Incomplete tables cannot tell the second."""
+    in_force = {row["correction_id"] for row in rows_in_force(read_records(index))}
+    if not (in_force and is_whole):
+        return {"corrections": len(in_force), "unmatched_corrections": None if in_force else 0}
+    from tcam.query.counts.review import UNMATCHED, list_corrections  # imports pandas
+
+    states = [row["state"] for row in list_corrections(index)]
+    return {"corrections": len(in_force), "unmatched_corrections": states.count(UNMATCHED)}
 
 
 def _by_reason(failed: list[Row]) -> list[dict[str, Any]]:
@@ -100,6 +113,10 @@ def _print_counts(status: dict[str, Any]) -> None:
         f"Of those ok, {status['damaged']:,} are damaged and {status['to_annotate']:,} await annotation."
     )
     out.print(f"Footage: {status['hours']:,.2f} hours. Expressions: {status['expressions']:,}.")
+    if status["corrections"]:
+        out.print(f"Corrections: {status['corrections']:,}.")
+    if status["unmatched_corrections"]:
+        out.print(f"No longer matched: {status['unmatched_corrections']:,}. `tcam correct INDEX --list` shows which.")
     if status["warned"]:
         out.print(f"Past a limit: {status['warned']:,}. The column `warning` of `videos` says which.")
     if status["older_method"]:
@@ -136,6 +153,9 @@ def print_check(result: dict[str, Any], has_repaired: bool) -> None:
             out.print(printable(f"{label}: {damage['file']} {damage['fault']}.{cost}"))
     if result["repaired"]:
         out.print("The repair extracted {extracted:,} and annotated {annotated:,}.".format_map(result))
+    if result["kept_in"]:
+        out.print(printable(f"The files that it has replaced are in {result['kept_in']}, with any edits of yours."))
+        out.print("To change what an index says, use `tcam correct`, whose corrections outlast every run.")
     if any("/videos/shard-" in damage["file"] for damage in result["repaired"]):
         out.print("Run `tcam index` on your archives, in case the index has lost any videos.")
     if not result["damage"]:

@@ -12,11 +12,12 @@ from tcam.config.presets import Overrides
 from tcam.errors import DamagedError, TcamError
 from tcam.index.changes import last_change
 from tcam.index.checking import BROKEN, MISSING, Damage, check_records, check_tables, check_videos
+from tcam.index.corrections.checking import check_corrections
 from tcam.index.lock import BusyError, holders, locked
-from tcam.index.reader import BACKUP, INDEX_FORMAT, JOURNAL, LAST_CHANGE, MANIFEST, Index, visible_files
-from tcam.index.repairing import place_aside, repair_tables
+from tcam.index.reader import BACKUP, INDEX_FORMAT, JOURNAL, LAST_CHANGE, MANIFEST, SET_ASIDE, Index, visible_files
+from tcam.index.repairing import repair_tables
 from tcam.index.schemas import SCHEMAS
-from tcam.index.writer import writing
+from tcam.index.writer import place_aside, writing
 from tcam.io.storage import digest, exists, move, read_array, read_bytes, read_record, replace_bytes
 from tcam.models.motion.header import STARTER_ACTIONS, STARTER_MODEL
 from tcam.runs.plan import Request
@@ -37,7 +38,7 @@ def check(index: Index, repair: bool, overrides: Overrides, verbose: bool) -> di
     if any(holder.is_alive for holder in holders(index)):
         raise BusyError(f"A run is writing to {index.root}. Check it once that has ended.")
 
-    result: dict[str, Any] = {"index": index.root, "repaired": [], "extracted": 0, "annotated": 0}
+    result: dict[str, Any] = {"index": index.root, "repaired": [], "extracted": 0, "annotated": 0, "kept_in": None}
     _, remaining = _find_damage(index)
     if remaining and repair:
         with indexing.naming_a_full_disk(index.root):
@@ -47,6 +48,8 @@ def check(index: Index, repair: bool, overrides: Overrides, verbose: bool) -> di
         result["repaired"] = [_as_row(damage) for damage in found if damage.uri not in remaining_uris]
         result["extracted"] = summary.get("extracted", 0)
         result["annotated"] = summary.get("annotated", 0)
+        if exists(f"{index.root}/{SET_ASIDE}"):
+            result["kept_in"] = f"{index.root}/{SET_ASIDE}"
     result["damage"] = [_as_row(damage) for damage in remaining]
     return result
 
@@ -57,7 +60,7 @@ def _as_row(damage: Damage) -> Row:
 
 def _find_damage(index: Index) -> tuple[list[Row], list[Damage]]:
     """Returns the rows of `videos` that can be read, and all damage."""
-    found = [*_check_manifest(index), *check_records(index)]
+    found = [*_check_manifest(index), *check_records(index), *check_corrections(index)]
     journal = f"{index.root}/{JOURNAL}"
     if exists(journal):
         # The tables need not agree with each other until the journal's change is finished.
@@ -141,7 +144,7 @@ def _repair(index: Index, overrides: Overrides, verbose: bool) -> tuple[list[Dam
     found = _repair_records(index, overrides)
     with writing(index) as writer:
         videos, table_damage = _find_damage(index)
-        with writer.one_change():
+        with writer.one_change(), writer.keeping_replaced():
             repair_tables(writer, videos, table_damage)
             link_objects(writer, {video["video_id"]: video for video in index.videos()})
         found += table_damage

@@ -28,13 +28,20 @@ def records(table: pd.DataFrame) -> list[Row]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def require_free(targets: Targets, sheet: str | None, chart: str | None) -> None:
-    """Checks that the CSV file and the chart have fitting names, and that both may be written."""
-    if chart and not chart.lower().endswith(".png"):
-        raise UsageError(f"A chart is a PNG file, so give {chart} a name that ends in .png.")
-    if sheet and (sheet == chart or sheet.lower().endswith((".json", ".xlsx", ".parquet", ".png"))):
-        raise UsageError(f"--out writes CSV, so give {sheet} a name that ends in .csv. --json prints JSON.")
-    targets.require_free([uri for uri in (sheet, chart) if uri])
+def is_workbook(uri: str | None) -> bool:
+    return uri is not None and uri.lower().endswith(".xlsx")
+
+
+def require_free(targets: Targets, sheet: str | None, chart: str | None, paths: str | None) -> None:
+    """Checks that the table, the chart and the picture of paths have fitting names, and that all may be written."""
+    for picture, what in ((chart, "A chart"), (paths, "The picture of paths")):
+        if picture and not picture.lower().endswith(".png"):
+            raise UsageError(f"{what} is a PNG file, so give {picture} a name that ends in .png.")
+    if chart and chart == paths:
+        raise UsageError(f"--chart and --paths both name {chart}. Give each a file of its own.")
+    if sheet and sheet.lower().endswith((".json", ".xls", ".xlsm", ".ods", ".parquet", ".png")):
+        raise UsageError(f"--out needs a name that ends in .csv or .xlsx, unlike {sheet}. --json prints JSON.")
+    targets.require_free([uri for uri in (sheet, chart, paths) if uri])
 
 
 def write_counts(targets: Targets, parts: Iterator[pd.DataFrame], uri: str) -> None:

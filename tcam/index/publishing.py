@@ -1,6 +1,7 @@
 """Puts finished videos into the tables and takes others out, a shard at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from uuid import uuid4
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.index.parquet import read_table, row_groups, write_table
-from tcam.index.reader import BACKUP, Index, has_own_file
+from tcam.index.reader import BACKUP, Index, awaits_repair, awaits_source, has_own_file
 from tcam.index.schemas import ANNOTATION_TABLES, CLIP_TABLES, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.index.writer import IndexWriter, Step, Waves
@@ -226,7 +227,10 @@ class Publisher:
         # All are prepared first: a worker that is lost may prepare its shard again, from the staged files.
         prepare = partial(ShardUpdate.prepare, scratch=self.writer.scratch)
         prepared = list(spread(prepare, updates))
-        with self.writer.one_change():
+        # A repair's work may fall to a later run, as when a source was away.
+        earlier = [self.videos[staged.video_id] for staged in placed if staged.video_id in self.videos]
+        is_repair = any(awaits_repair(video) or awaits_source(video) for video in earlier)
+        with self.writer.one_change(), self.writer.keeping_replaced() if is_repair else nullcontext():
             for waves in prepared:
                 self.writer.commit(waves)
             self.videos |= {staged.video_id: staged.row for staged in placed}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -23,10 +23,12 @@ MANIFEST = "index.json"
 SCHEMA_FILE = "schema.parquet"
 BACKUP = "backup"
 SET_ASIDE = "lost+found"
+CORRECTIONS = "corrections"
 JOURNAL = "staging/journal.json"
 LAST_CHANGE = "last_change.json"
 SHARD_FILE = re.compile(r"shard-(\d{6})\.parquet")
-OWN_NAMES = (*SCHEMAS, MANIFEST, LAST_CHANGE, BACKUP, SET_ASIDE, "banks", "locks", "models", "runs", "staging")
+_OWN_FOLDERS = (*SCHEMAS, CORRECTIONS, BACKUP, SET_ASIDE, "banks", "locks", "models", "runs", "staging")
+OWN_NAMES = (MANIFEST, LAST_CHANGE, *_OWN_FOLDERS)
 LONG_VIDEO_S = 120.0
 
 
@@ -146,6 +148,13 @@ class Index:
 
     def videos(self) -> list[Row]:
         return self.video_table().to_pylist()
+
+    def videos_by_id(self, video_ids: Iterable[str]) -> dict[str, Row]:
+        """Returns the rows of some videos, without making one for each of the others."""
+        wanted = set(video_ids)
+        videos = self.video_table()
+        is_wanted = pa.array([video_id in wanted for video_id in videos["video_id"].to_pylist()], pa.bool_())
+        return {video["video_id"]: video for video in videos.filter(is_wanted).to_pylist()}
 
     def find_video(self, name: str) -> Row:
         """Finds one video by its id, its path inside the archive, its URI or its file name."""

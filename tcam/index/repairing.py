@@ -7,18 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.index.checking import BROKEN, STRAY, UNEXTRACTED, UNLIKE, Damage
+from tcam.index.corrections.checking import restore_corrections
 from tcam.index.parquet import row_groups, write_table
 from tcam.index.publishing import final_videos
-from tcam.index.reader import SET_ASIDE, Index
 from tcam.index.schemas import CLIP_TABLES, SCHEMAS
 from tcam.index.survey import AWAITS_REPAIR
-from tcam.index.writer import STAGED_VIDEOS, IndexWriter, Step
+from tcam.index.writer import STAGED_VIDEOS, IndexWriter, Step, place_aside
 from tcam.io.storage import remove
 from tcam.types import Row
-
-
-def place_aside(index: Index, uri: str, run_id: str) -> str:
-    return f"{index.root}/{SET_ASIDE}/{run_id}{uri.removeprefix(index.root)}"
 
 
 def repair_tables(writer: IndexWriter, videos: list[Row], damage: list[Damage]) -> None:
@@ -50,6 +46,7 @@ def repair_tables(writer: IndexWriter, videos: list[Row], damage: list[Damage]) 
     marks = _rewrite_videos(writer, list(rows.values()), changed_shards)
     writer.commit([set_aside, rewritten, marks])
     writer.update_tables()
+    restore_corrections(index)
 
 
 def _rewrite_videos(writer: IndexWriter, videos: list[Row], shards: set[int]) -> list[Step]:

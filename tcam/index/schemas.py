@@ -198,6 +198,26 @@ SCHEMAS = {
     "crops": _schema(entity_id=_TEXT, frame=_INT, time_s=_SECONDS, **_BOX, jpeg=pa.binary(), from_source=pa.bool_()),
 }
 
+# People write this table, and runs do not, so it is not among `SCHEMAS`.
+CORRECTIONS_SCHEMA = _schema(
+    correction_id=_TEXT,
+    made_at=pa.timestamp("us", "UTC"),
+    kind=_TEXT,
+    path=_TEXT,
+    entity_id=_TEXT,
+    text=_TEXT,
+    category=_TEXT,
+    time_s=_SECONDS,
+    marks=pa.list_(pa.struct({"time_s": _SECONDS, **_BOX, "min_iou": pa.float64()})),
+    track_digest=_TEXT,
+    area=_TEXT,
+    line=pa.list_(pa.float64()),
+    direction=_TEXT,
+    n_tracked=_INT,
+    content_id=_TEXT,
+    undoes=_TEXT,
+)
+
 CLIP_TABLES = ("clips", "tracks", "features", "previews", "detections")
 FINDING_TABLES = ("regions", "boxes", "still_objects", "actions", "crops", "appearances", "expressions", "entities")
 ANNOTATION_TABLES = ("movers", *FINDING_TABLES)

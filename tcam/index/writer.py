@@ -5,6 +5,7 @@ next holds the lock finishes a journal that was left.
 """
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,11 +16,22 @@ import pyarrow as pa
 
 from tcam.errors import TcamError, UsageError
 from tcam.index.changes import Change, last_change
+from tcam.index.corrections.store import create_table
 from tcam.index.lock import Lock, locked
 from tcam.index.parquet import read_schema, row_groups, write_table
-from tcam.index.reader import BACKUP, INDEX_FORMAT, JOURNAL, MANIFEST, SCHEMA_FILE, Index
+from tcam.index.reader import BACKUP, CORRECTIONS, INDEX_FORMAT, JOURNAL, MANIFEST, SCHEMA_FILE, SET_ASIDE, Index
 from tcam.index.schemas import SCHEMAS
-from tcam.io.storage import exists, in_parallel, move, read_bytes, read_record, remove, replace_bytes
+from tcam.io.storage import (
+    exists,
+    in_parallel,
+    move,
+    open_binary,
+    read_bytes,
+    read_record,
+    remove,
+    replace_bytes,
+    replacing,
+)
 
 STAGING = "staging"
 STAGED_VIDEOS = f"{STAGING}/videos"
@@ -29,11 +41,17 @@ Step = tuple[str | None, str]  # a staged file and the one that it replaces; wit
 Waves = list[list[Step]]  # the steps of a wave may be taken in any order
 
 
+def place_aside(index: Index, uri: str, run_id: str) -> str:
+    """Returns where a run keeps a file of the index that it has set aside."""
+    return f"{index.root}/{SET_ASIDE}/{run_id}{uri.removeprefix(index.root)}"
+
+
 @dataclass
 class IndexWriter:
     index: Index
     lock: Lock
     _is_changing: bool = False
+    _keeps_replaced: bool = False
 
     @property
     def scratch(self) -> str:
@@ -70,6 +88,22 @@ class IndexWriter:
             self.lock.confirm()
             Change(uuid4().hex, is_finished=True).save(self.index)
 
+    @contextmanager
+    def keeping_replaced(self) -> Iterator[None]:
+        """Commits inside it first copy each file that they replace or remove, since a person may have edited it."""
+        self._keeps_replaced = True
+        try:
+            yield
+        finally:
+            self._keeps_replaced = False
+
+    def _keep(self, uri: str) -> None:
+        aside = place_aside(self.index, uri, self.lock.holder.run_id)
+        is_published = not uri.startswith((self._uri(f"{STAGING}/"), self._uri(f"{SET_ASIDE}/")))
+        if is_published and exists(uri) and not exists(aside):  # the first version is the one to keep
+            with open_binary(uri) as file, replacing(aside) as kept:
+                shutil.copyfileobj(file, kept)
+
     def commit(self, waves: Waves) -> None:
         """Writes the steps to the journal, and then takes them wave by wave."""
 
@@ -79,6 +113,8 @@ class IndexWriter:
         self.lock.confirm()
         journal = []
         for wave in waves:
+            if self._keeps_replaced:
+                in_parallel(self._keep, [target for _, target in wave], self.index.root)
             if wave:
                 journal.append([[relative(staged), relative(target)] for staged, target in wave])
         with self.one_change():
@@ -116,6 +152,7 @@ class IndexWriter:
         for table, schema in SCHEMAS.items():
             if stored.get(table) != set(schema.names):
                 self._add_columns(files[table], self.index.files(table), schema)
+        create_table(self.index)
         without_backup = set(self.index.shards("videos")) - set(self.index.shards(f"{BACKUP}/videos"))
         for shard in without_backup:
             uri = self.index.shard_file("videos", shard)
@@ -164,7 +201,7 @@ class IndexWriter:
 @contextmanager
 def writing(index: Index) -> Iterator[IndexWriter]:
     """Takes the lock, and gives an index whose tables agree. Staged videos outlast the run, however it ends."""
-    ours = (*SCHEMAS, STAGING, BACKUP, "runs")
+    ours = (*SCHEMAS, CORRECTIONS, STAGING, BACKUP, "runs")
     taken = [name for name in ours if exists(f"{index.root}/{name}")]
     if taken and not index.manifest():
         raise UsageError(f"{index.root} is no index, and already has a `{taken[0]}` folder. Name a new folder.")

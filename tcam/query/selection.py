@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from tcam.errors import ChangedError
 from tcam.index.changes import reads_whole, require_current
+from tcam.index.corrections.reading import corrected
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.query.hits import with_clock_times
@@ -51,7 +52,7 @@ _STORED = [name for name in COLUMNS if name not in ("start_at", "end_at")]
 class Selection:
     """Some findings of an index, and the videos that they are in."""
 
-    index: Index
+    index: Index  # with the corrections that the findings have
     archive: list[Row]  # all of `videos`
     videos: list[Row]  # by path. Without a condition, also the annotated ones in which nothing was found
     findings: pa.Table  # in the order of their videos, and then of time
@@ -63,6 +64,7 @@ class Selection:
 
         @reads_whole
         def read(index: Index) -> "Selection":
+            index = corrected(index)
             findings = select(index, FINDINGS, _STORED, where)
             return cls._of_findings(index, findings, is_whole=not where)
 
@@ -74,6 +76,7 @@ class Selection:
 
         @reads_whole
         def read(index: Index) -> "Selection":
+            index = corrected(index)
             return cls._of_findings(index, _hits_as_findings(index, hits), is_whole=False)
 
         return read(index)

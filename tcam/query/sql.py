@@ -1,4 +1,4 @@
-"""An index's tables as DuckDB views."""
+"""An index's tables as DuckDB views, with its corrections."""
 
 import glob
 import tempfile
@@ -10,8 +10,10 @@ import pyarrow as pa
 
 from tcam.errors import UsageError
 from tcam.index.changes import reads_whole
+from tcam.index.corrections.reading import CORRECTED_TABLES, corrected
+from tcam.index.corrections.store import read_records
 from tcam.index.parquet import row_groups
-from tcam.index.reader import SCHEMA_FILE, Index
+from tcam.index.reader import CORRECTIONS, SCHEMA_FILE, Index
 from tcam.index.schemas import SCHEMAS
 from tcam.index.survey import require_sound
 from tcam.io.storage import exists, is_local, locate
@@ -38,9 +40,12 @@ _FINDINGS = f"""
 
 
 def connect(index: Index) -> duckdb.DuckDBPyConnection:
-    """Returns a connection for the user's own queries, which may also read and write other files."""
+    """Returns a connection for the user's own queries, which may also read and write other files.
+
+    Its views have the corrections that are in force now. Those whose names start with `stored_` have none.
+    """
     require_sound(index, SCHEMAS)
-    return _open(index, SCHEMAS, "UTC")
+    return _open(index, (*SCHEMAS, CORRECTIONS), "UTC")
 
 
 @contextmanager
@@ -69,8 +74,16 @@ def _open(index: Index, tables: Collection[str], zone: str) -> duckdb.DuckDBPyCo
     if not is_local(index.root):
         filesystem, _ = locate(index.root)
         database.register_filesystem(filesystem)
+    corrections = None if set(tables).isdisjoint(CORRECTED_TABLES) else corrected(index).corrections
     for table in tables:
-        read_files(database, table, all_files(index, table)).create_view(table)
+        if table == CORRECTIONS:
+            rows = database.from_arrow(corrections.records if corrections else read_records(index))
+        else:
+            rows = read_files(database, table, all_files(index, table))
+        if corrections and table in CORRECTED_TABLES:
+            rows.create_view(f"stored_{table}")
+            rows = corrections.apply_in(database, table, rows)
+        rows.create_view(table)
     if set(JOINED) <= set(tables):
         create_findings(database, FINDINGS, "expressions", "entities")
     return database
@@ -92,7 +105,7 @@ def all_files(index: Index, table: str) -> list[str]:
 def read_files(
     database: duckdb.DuckDBPyConnection, table: str, globs: list[str], numbered: bool = False
 ) -> duckdb.DuckDBPyRelation:
-    """Returns the rows of a table's files. Columns that an older index lacks read as null.
+    """Returns the stored rows of a table's files. Columns that an older index lacks read as null.
 
     If `numbered` is set, the column `file_row_number` has each row's position in its file.
     """
@@ -122,17 +135,18 @@ def select(
 
     If `among` is given, only the rows with one of those values of `expression_id` are returned.
     """
-    names = (*SCHEMAS, FINDINGS)
+    names = (*SCHEMAS, CORRECTIONS, FINDINGS)
     if name not in names:
         raise UsageError(f"There is no table {name!r}. Choose from: {', '.join(names)}.")
     tables = JOINED if name == FINDINGS else [name]
-    require_sound(index, tables)
+    written_by_runs = [table for table in tables if table in SCHEMAS]
+    require_sound(index, written_by_runs)
     with confined(index, tables) as (database, _):
         rows = database.view(name)
         for column in columns or ():
             if column not in rows.columns:
                 raise UsageError(f"`{name}` has no column {column!r}. The columns are: {', '.join(rows.columns)}.")
-        with explained(index, tables, where, rows.columns):
+        with explained(index, written_by_runs, where, rows.columns):
             if where and where.strip():
                 rows = rows.filter(where)
             if among is not None:

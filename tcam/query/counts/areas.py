@@ -1,25 +1,22 @@
 """Reads lines and zones from flags and files. Coordinates are shares of the picture, from its top left corner."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from tcam.errors import UsageError
-from tcam.io.storage import existing
+from tcam.io.storage import composed, existing
 from tcam.io.text import parse_yaml, read_text
 from tcam.query.counts.config import COUNTING
+from tcam.query.counts.coordinates import cross, parse_points
+from tcam.query.counts.directions import Directions, parse_directions, picture_directions
+from tcam.query.counts.ground import Ground
+from tcam.query.counts.sections import CLASSES, EVERY_CAMERA, GROUND, LINE, ZONE, sections_by_camera
+from tcam.query.counts.setups import Setup, parse_classes
 
-LINE = "line"
-ZONE = "zone"
-EVERY_CAMERA = "*"
 MAX_CORNERS = 200
-_EXAMPLE = "gate: {lines: {kerb: [0.5, 0, 0.5, 1]}, zones: {bay: [0, 0.5, 0.4, 0.5, 0.4, 1]}}"
-_NUMBERS = TypeAdapter(list[FiniteFloat])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +27,13 @@ class Area:
     kind: str
     points: np.ndarray  # (2, 2) for a line, and (corners, 2) for a zone
     camera: str = EVERY_CAMERA
+    named_directions: Directions | None = None
+    setups: Mapping[str, Setup] = field(default_factory=dict)  # by camera, since a line may belong to all
+
+    @property
+    def directions(self) -> Directions:
+        """The names of a line's crossings: to its right-hand side, as seen from its first point, and to its left."""
+        return self.named_directions or picture_directions(self.points)
 
     @property
     def edges(self) -> tuple[np.ndarray, np.ndarray]:
@@ -42,19 +46,38 @@ class Area:
         starts, ends = self.edges
         return float(abs(cross(starts, ends).sum()) / 2)
 
+    def applies_to(self, camera: str) -> bool:
+        return self.camera in (camera, EVERY_CAMERA)
 
-def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Returns the cross products of 2D vectors, which lie along the last axis."""
-    return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
+    def setup_of(self, camera: str) -> Setup:
+        """Returns the ground and the classes that hold where a camera has this area."""
+        return self.setups.get(camera, Setup()).over(self.setups.get(EVERY_CAMERA, Setup()))
 
 
 def gather_areas(lines: Mapping[str, Any], zones: Mapping[str, Any], files: Iterable[str]) -> list[Area]:
     """Returns the given lines and zones, which apply to every camera, and then the areas in the files."""
-    areas = list(_parse_areas(EVERY_CAMERA, {LINE: lines, ZONE: zones}))
+    cameras = [(EVERY_CAMERA, {LINE: lines, ZONE: zones})]
     for file in files:
-        areas.extend(_read_areas(file))
+        uri = existing(file, "areas file")
+        document = parse_yaml(read_text(uri).expandtabs(4), uri, as_text=True)
+        cameras += sections_by_camera(document, uri)
+    return _areas_of(cameras)
+
+
+def parse_areas(document: Mapping[str, Any]) -> list[Area]:
+    """Returns the areas of a mapping that has the shape of an areas file."""
+    return _areas_of(sections_by_camera(document, "the areas"))
+
+
+def _areas_of(cameras: list[tuple[str, dict[str, Any]]]) -> list[Area]:
+    areas: list[Area] = []
+    setups: dict[str, Setup] = {}
+    for camera, sections in cameras:
+        areas.extend(_parse_areas(camera, sections))
+        if GROUND in sections or CLASSES in sections:
+            setups[camera] = _parse_setup(camera, sections, setups.get(camera, Setup()))
     _require_unique_names(areas)
-    return areas
+    return [replace(area, setups=setups) for area in areas]
 
 
 def _require_unique_names(areas: list[Area]) -> None:
@@ -81,84 +104,63 @@ def by_name(flags: Iterable[str], kind: str) -> dict[str, str]:
     return named
 
 
-def _read_areas(location: str) -> Iterator[Area]:
-    uri = existing(location, "areas file")
-    text = read_text(uri).expandtabs(4)
-    cameras = parse_yaml(text, uri, as_text=True)
-    if not (isinstance(cameras, dict) and cameras):
-        raise UsageError(f"{uri} names no camera with its lines or zones. Write it as: {_EXAMPLE}")
-    if all(str(key).lower() in ("lines", "zones") for key in cameras):  # the file leaves the camera out
-        cameras = {EVERY_CAMERA: cameras}
-    for camera, sections in cameras.items():
-        by_kind = _sections_by_kind(sections or {}, camera, uri)
-        yield from _parse_areas(_composed(camera).strip(), by_kind)
+def _owner(camera: str) -> str:
+    return "" if camera == EVERY_CAMERA else f" of {camera!r}"
 
 
-def _sections_by_kind(sections: Any, camera: object, uri: str) -> dict[str, Mapping[str, Any]]:
-    """Checks what a file says of one camera, and returns its sections under the keys `LINE` and `ZONE`."""
-    if not isinstance(sections, dict) or not all(isinstance(section or {}, dict) for section in sections.values()):
-        raise UsageError(f"In {uri}, {camera!r} needs its lines and zones by name, as in: {_EXAMPLE}")
-    by_kind: dict[str, Mapping[str, Any]] = {}
-    for title, section in sections.items():
-        kind = str(title).lower().removesuffix("s")
-        if kind not in (LINE, ZONE) or kind in by_kind:
-            titles = ", ".join(map(str, sections))
-            raise UsageError(f"In {uri}, {camera!r} has {titles}. It can have only `lines` and `zones`.")
-        by_kind[kind] = section or {}
-    return by_kind
+def _parse_setup(camera: str, sections: Mapping[str, Any], earlier: Setup) -> Setup:
+    """Adds a camera's sections to what another file may have said of it."""
+    if (GROUND in sections and earlier.ground) or (CLASSES in sections and earlier.classes):
+        raise UsageError(f"The ground or the classes{_owner(camera)} are given twice. Keep one of each.")
+    try:
+        ground = Ground.of(sections[GROUND]) if GROUND in sections else None
+    except ValueError as error:
+        raise UsageError(f"The ground{_owner(camera)} {error}.") from error
+    try:
+        classes = parse_classes(sections.get(CLASSES, {}))
+    except ValueError as error:
+        raise UsageError(f"The classes{_owner(camera)} {error}.") from error
+    return Setup(ground, classes).over(earlier)
 
 
-def _composed(name: object) -> str:
-    """Gives a name the one spelling that the index uses. A Mac stores a letter and its accent apart."""
-    return unicodedata.normalize("NFC", str(name))
-
-
-def _parse_areas(camera: str, by_kind: Mapping[str, Mapping[str, Any]]) -> Iterator[Area]:
-    for kind, section in by_kind.items():
+def _parse_areas(camera: str, sections: Mapping[str, Any]) -> Iterator[Area]:
+    for kind, section in sections.items():
+        if kind not in (LINE, ZONE):
+            continue
+        parse = _parse_line if kind == LINE else _parse_zone
         for name, value in section.items():
             try:
-                area = _checked_area(_composed(name), kind, _points(value), camera)
+                area = parse(composed(str(name)), value, camera)
             except ValueError as error:
-                owner = "" if camera == EVERY_CAMERA else f" of {camera!r}"
-                raise UsageError(f"The {kind} {name!r}{owner} {error}.") from error
+                raise UsageError(f"The {kind} {name!r}{_owner(camera)} {error}.") from error
             yield area
 
 
-def _checked_area(name: str, kind: str, points: np.ndarray, camera: str) -> Area:
-    if kind == LINE:
-        line = Area(name, kind, points, camera)
-        _check_line(line)
+def _parse_line(name: str, value: Any, camera: str) -> Area:
+    parts = _parts(value, ("points", "directions"))
+    line = Area(name, LINE, parse_points(parts["points"]), camera)
+    _check_line(line)
+    if "directions" not in parts:
         return line
-    zone = Area(name, kind, _corners(points), camera)
+    return replace(line, named_directions=parse_directions(parts["directions"], line.points))
+
+
+def _parse_zone(name: str, value: Any, camera: str) -> Area:
+    parts = _parts(value, ("points",))
+    zone = Area(name, ZONE, _corners(parse_points(parts["points"])), camera)
     _check_zone(zone)
     return zone
 
 
-def _coordinates(value: Any) -> list[Any]:
-    """Flattens a list of numbers or of points, an array, or a text such as "0.5,0 0.5,1"."""
-    if isinstance(value, str):
-        return re.sub(r"[,;()\[\]]", " ", value).split()
-    parts = np.array(value, dtype=object)
-    if parts.ndim == 0:
-        return [value]
-    coordinates = []
-    for part in parts.flat:
-        coordinates += _coordinates(part)
-    return coordinates
-
-
-def _points(value: Any) -> np.ndarray:
-    try:
-        numbers = np.array(_NUMBERS.validate_python(_coordinates(value)))
-    except ValidationError as error:
-        culprit = error.errors()[0]["input"]
-        raise ValueError(f"has {culprit!r}, which is no number") from error
-    outside = numbers[(numbers < 0) | (numbers > 1)]
-    if len(outside):
-        raise ValueError(f"has the coordinate {outside[0]:g}. Give shares of the picture, such as 0.25, and not pixels")
-    if len(numbers) % 2:
-        raise ValueError(f"has {len(numbers)} numbers, but each point needs an x and a y")
-    return numbers.reshape(-1, 2)
+def _parts(value: Any, keys: tuple[str, ...]) -> dict[str, Any]:
+    """An area is either its points alone, or a mapping with some of these keys."""
+    if not isinstance(value, Mapping):
+        return {"points": value}
+    parts = {str(key).strip().lower(): part for key, part in value.items()}
+    if "points" not in parts or parts.keys() - keys or len(parts) < len(value):
+        allowed = " and ".join(f"`{key}`" for key in keys)
+        raise ValueError(f"has {', '.join(map(str, value)) or 'nothing'}. It needs its points, or else {allowed}")
+    return parts
 
 
 def _corners(points: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from tcam.query.counts.areas import EVERY_CAMERA, LINE, Area
 from tcam.query.counts.config import COUNTING
 from tcam.query.counts.footage import Footage
 from tcam.query.counts.paths import Paths, Piece
+from tcam.query.counts.speeds import Gauge
 
 CAMERAS_SHOWN = 10  # in a message
 FOUND = pa.schema(
@@ -23,6 +24,9 @@ FOUND = pa.schema(
         "direction": pa.string(),
         "axis_s": pa.float64(),
         "duration_s": pa.float64(),
+        "object": pa.uint64(),
+        "speed_km_h": pa.float64(),
+        "is_parked": pa.bool_(),
     }
 )
 
@@ -45,7 +49,10 @@ def areas_by_camera(areas: list[Area], footage: Footage) -> dict[str, list[Area]
 
 def _check_cameras(areas: list[Area], cameras: set[str]) -> None:
     """Warns if an area names a camera that the index lacks, and fails if all of them do."""
-    unknown = sorted({area.camera for area in areas} - cameras - {EVERY_CAMERA})
+    named = set()
+    for area in areas:
+        named.update([area.camera, *area.setups])
+    unknown = sorted(named - cameras - {EVERY_CAMERA})
     if not unknown:
         return
     known = ", ".join(repr(camera) for camera in sorted(cameras)[:CAMERAS_SHOWN])
@@ -60,15 +67,19 @@ def _check_cameras(areas: list[Area], cameras: set[str]) -> None:
 def find_events(paths: Paths, areas: list[Area]) -> Iterator[pa.Table]:
     """Yields the events at all areas, as tables with the schema `FOUND`."""
     cameras = np.array([video["camera"] for video in paths.videos], object)
+    gauge = Gauge(paths.videos, areas)
     watchers = []
     for area in areas:
         applies = (cameras == area.camera) | (area.camera == EVERY_CAMERA)
         watchers.append(_Watcher(area, applies))
     for piece in paths.pieces():
-        for watcher in watchers:
+        piece = Piece(gauge.with_speeds(piece.points), piece.going_on)
+        for area, watcher in zip(areas, watchers, strict=True):
             events = watcher.watch(piece)
             if len(events):
+                events = gauge.checked(events, area).assign(is_parked=False)
                 yield pa.Table.from_pandas(events, FOUND, preserve_index=False)
+    gauge.warn_of_unknown_speeds()
 
 
 class _Watcher:
@@ -103,8 +114,11 @@ class _Watcher:
         crossed_s = times_s[rows - 1] + shares * (times_s[rows] - times_s[rows - 1])
         # A crossing between two files belongs to the later one, so it is no earlier than that file's start.
         crossed_s = np.maximum(points.origin_s.to_numpy()[rows], crossed_s)
-        events = points.iloc[rows][["video", "entity_id"]]
-        events = events.assign(axis_s=crossed_s, direction=directions, duration_s=np.nan)
+        # The speed is that of the two points of the step, or of the one that has any.
+        before, after = points.speed_km_h.to_numpy()[[rows - 1, rows]]
+        speeds = (np.fmin(before, after) + np.fmax(before, after)) / 2
+        events = points.iloc[rows][["video", "entity_id", "object"]]
+        events = events.assign(axis_s=crossed_s, direction=directions, duration_s=np.nan, speed_km_h=speeds.round(2))
         return events, geometry.deciding_crossings(self._area, xy, objects)
 
     def _visits(self, points: pd.DataFrame, goes_on: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
@@ -125,8 +139,8 @@ class _Watcher:
         breaks_after = np.r_[breaks[1:], True]
         ends = np.where(breaks_after[lasts], lasts, lasts + 1)
         durations_s = times_s[ends] - times_s[firsts]
-        events = points.iloc[firsts][["video", "entity_id", "axis_s"]]
-        events = events.assign(direction=None, duration_s=durations_s.round(3))
+        events = points.iloc[firsts][["video", "entity_id", "object", "axis_s"]]
+        events = events.assign(direction=None, duration_s=durations_s.round(3), speed_km_h=np.nan)
         return events, stays.deciding(path_ends)
 
 

@@ -88,11 +88,12 @@ class Footage:
                 )
 
     def find_views(self, index: Index, database: duckdb.DuckDBPyConnection) -> None:
-        """Gives each video its `view`, and warns of the cameras that a fixed line does not suit."""
+        """Gives each video its `view` and `camera_moves`, and warns of the cameras that a fixed line does not suit."""
         views: dict[str, Views] = defaultdict(Views)
         moving_paths = []
         for video, row in self._scenes(index, database):
             video["view"] = views[video["camera"]].number(video, row["scene"])
+            video["camera_moves"] = row["camera_moves"]
             if row["camera_moves"]:
                 moving_paths.append(video["path"])
 

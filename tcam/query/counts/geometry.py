@@ -5,8 +5,9 @@
 
 import numpy as np
 
-from tcam.query.counts.areas import Area, cross
+from tcam.query.counts.areas import Area
 from tcam.query.counts.config import COUNTING
+from tcam.query.counts.coordinates import cross
 
 ROUNDING = 1e-6
 
@@ -39,18 +40,7 @@ def crossings(line: Area, xy: np.ndarray, owners: np.ndarray) -> tuple[np.ndarra
     is_between_ends = np.abs(positions - 0.5) <= 0.5 + ROUNDING
 
     rows = rows[is_between_ends]
-    return rows, shares[is_between_ends], _directions(along, sides[rows])
-
-
-def _directions(along: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Names the direction of each crossing, given the line's vector and whether it ends on the positive side."""
-    along_x, along_y = along
-    is_upright = abs(along_y) >= abs(along_x)
-    if is_upright:
-        positive_is_right = along_y < 0
-        return np.where(sides == positive_is_right, "right", "left")
-    positive_is_below = along_x > 0
-    return np.where(sides == positive_is_below, "down", "up")
+    return rows, shares[is_between_ends], np.where(sides[rows], *line.directions)
 
 
 def deciding_crossings(line: Area, xy: np.ndarray, owners: np.ndarray) -> np.ndarray:
@@ -85,7 +75,7 @@ def last_of_each(owners: np.ndarray) -> np.ndarray:
 
 
 def _signed_distances(line: Area, xy: np.ndarray) -> np.ndarray:
-    """Returns each point's distance from the line, which is positive on one side and negative on the other."""
+    """Returns each point's distance from the line, which is positive on its right-hand side."""
     start, end = line.points
     along = end - start
     return cross(along, xy - start) / np.linalg.norm(along)
@@ -97,13 +87,10 @@ class Stays:
     def __init__(self, zone: Area, xy: np.ndarray, breaks: np.ndarray) -> None:
         """`breaks` marks the points that do not go on from the one before."""
         depths = _depths(zone, xy)
-        starts, ends = zone.edges
-        perimeter = np.linalg.norm(starts - ends, axis=1).sum()
-        min_depth = min(COUNTING.depth, zone.size / perimeter / 2)  # less for a narrow zone
         is_clear = depths < -COUNTING.margin
         self.numbers = np.cumsum(breaks | is_clear)  # the number of each point's stay
         self._is_inside = depths >= 0
-        self._is_deep = depths >= min_depth
+        self._is_deep = depths >= _min_depth(zone)
 
     def visits(self) -> tuple[np.ndarray, np.ndarray]:
         """Returns the rows of the first and the last point of each visit."""
@@ -123,6 +110,17 @@ class Stays:
         chosen = np.flatnonzero(is_chosen)
         _, firsts, counts = np.unique(self.numbers[chosen], return_index=True, return_counts=True)
         return chosen[firsts], chosen[firsts + counts - 1]
+
+
+def is_in_zone(zone: Area, xy: np.ndarray) -> np.ndarray:
+    """Marks the points that are deep enough in a zone for a visit."""
+    return _depths(zone, xy) >= _min_depth(zone)
+
+
+def _min_depth(zone: Area) -> float:
+    starts, ends = zone.edges
+    perimeter = np.linalg.norm(starts - ends, axis=1).sum()
+    return min(COUNTING.depth, zone.size / perimeter / 2)  # less for a narrow zone
 
 
 def _depths(zone: Area, xy: np.ndarray) -> np.ndarray:

@@ -11,20 +11,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.index.parquet import read_columns, row_groups
-from tcam.index.reader import Index, has_own_file
+from tcam.index.corrections.reading import CorrectedIndex
+from tcam.index.parquet import row_groups
+from tcam.index.reader import has_own_file
 from tcam.index.schemas import schema_of
-from tcam.io.storage import exists
 from tcam.query.counts.footage import Footage
 from tcam.tracking.recordings import Recording
 from tcam.types import Row
 
 ROWS_AT_ONCE = 2**18
+EDGE = 0.005  # a box that ends this near to the picture's edge may go on beyond it
 
 _BOXES = schema_of("boxes", ["video_id", "entity_id", "time_s", "x0", "x1", "y1"])
 _OBJECTS = {
-    "entities": schema_of("entities", ["video_id", "entity_id", "object_id"]),
-    "still_objects": schema_of("still_objects", ["video_id", "object_id"]),
+    "entities": ["video_id", "entity_id", "object_id"],
+    "still_objects": ["video_id", "object_id"],
 }
 
 
@@ -36,9 +37,11 @@ class Piece:
 
     - `video` is the video's position in `Paths.videos`, and `origin_s` is its start on the time axis.
     - `entity_id` is the entity's id. `entity` and `object` are hashes of the ids of the entity and of its object.
+      An object that has been merged across cameras or across a break in the footage has another hash in each part.
     - `axis_s` is the point's time on the time axis.
     - `shown_s` is its time on an axis on which overlapping files agree to a frame.
     - `x` and `y` are the middle of the bottom of the box, as shares of the picture.
+    - `is_cut` says that the picture's edge cuts the box at a side or at the bottom.
     """
 
     points: pd.DataFrame
@@ -48,9 +51,11 @@ class Piece:
 class Paths:
     """Reads the paths in some footage, a piece at a time."""
 
-    def __init__(self, index: Index, footage: Footage) -> None:
+    def __init__(self, index: CorrectedIndex, footage: Footage) -> None:
         self._index = index
         self._shard_rows = lru_cache(maxsize=8)(self._read_shard)
+        objects = index.corrections.objects
+        self._merged_spans_s = objects.merged_spans_s() if objects else {}
         self.videos: list[Row] = []  # the counted ones, and the neighbours that share an object with them
         self._recordings: list[deque[Row]] = []
         counted = {video["video_id"] for video in footage.videos}
@@ -61,6 +66,8 @@ class Paths:
     def _add(self, recording: Recording, counted: set[str]) -> None:
         """Queues the videos of a recording that have to be read."""
         videos = [video for _, video in recording]
+        for video in videos:
+            video["recording"] = len(self._recordings)
         wanted = counted.intersection(video["video_id"] for video in videos)
         wanted |= self._sharing_objects(videos, counted)
         wanted |= self._sharing_objects(videos[::-1], counted)
@@ -97,6 +104,7 @@ class Paths:
             entities = self._entities_of(batch)
             going_on = np.concatenate([entities.object, *in_view.values()])
             for rows in self._boxes_of(batch):
+                rows = self._index.corrections.apply("boxes", rows)
                 yield Piece(_points(rows, entities, batch), going_on)
             for number, video in upcoming.items():
                 if video and video["before"]:
@@ -158,21 +166,29 @@ class Paths:
 
     def _entities_of(self, videos: list[Row]) -> pd.DataFrame:
         rows = self._rows("entities", videos)
+        video_rows = pc.index_in(rows["video_id"], pa.array([video["video_id"] for video in videos])).to_numpy()
+        recordings = np.array([video["recording"] for video in videos], np.uint64)[video_rows]
         return pd.DataFrame(
             {
                 "entity_id": rows["entity_id"].to_pandas(),
                 "entity": _hashed(rows["entity_id"]),
-                "object": _hashed(pc.coalesce(rows["object_id"], rows["entity_id"])),
+                "object": _hashed(pc.coalesce(rows["object_id"], rows["entity_id"])) ^ recordings,
             }
         )
 
     def _objects_in(self, video: Row) -> set[int]:
-        """Returns the hashes of the objects in a video, whether they move or stand still."""
-        objects = set()
+        """Returns the hashes of the objects in a video, whether they move or stand still.
+
+        A merged object is in all videos between its first and its last, even if the tracker has lost it there.
+        """
+        ids = []
         for table in _OBJECTS:
-            ids = self._rows(table, [video])["object_id"].drop_null()
-            objects.update(_hashed(ids).tolist())
-        return objects
+            ids += self._rows(table, [video])["object_id"].drop_null().to_pylist()
+        for object_id, (first_s, last_s) in self._merged_spans_s.items():
+            if first_s <= video["origin_s"] + video["duration_s"] and last_s >= video["origin_s"]:
+                ids.append(object_id)
+        hashes = _hashed(pa.chunked_array([ids], pa.string())) ^ np.uint64(video["recording"])
+        return set(hashes.tolist())
 
     def _rows(self, table: str, videos: list[Row]) -> pa.Table:
         """Returns a table's rows for some videos, which all have to be in one shard."""
@@ -181,8 +197,7 @@ class Paths:
         return rows.filter(pc.is_in(rows["video_id"], ids))
 
     def _read_shard(self, table: str, shard: int) -> pa.Table:
-        uri = self._index.shard_file(table, shard)
-        return read_columns(uri, _OBJECTS[table]) if exists(uri) else _OBJECTS[table].empty_table()
+        return self._index.shard_rows(table, shard, _OBJECTS[table])
 
 
 def _align(recording: Recording) -> None:
@@ -215,6 +230,9 @@ def _points(boxes: pa.Table, entities: pd.DataFrame, videos: list[Row]) -> pd.Da
         return boxes[name].to_numpy().astype(float)
 
     times_s = of_box("time_s")
+    left = of_box("x0") / of_video("width")
+    right = of_box("x1") / of_video("width")
+    bottom = of_box("y1") / of_video("height")
     points = entities.take(entity_rows).reset_index(drop=True)
     return points.assign(
         video=of_video("number"),
@@ -222,5 +240,6 @@ def _points(boxes: pa.Table, entities: pd.DataFrame, videos: list[Row]) -> pd.Da
         axis_s=of_video("origin_s") + times_s,
         shown_s=of_video("shown_from_s") + times_s,
         x=(of_box("x0") + of_box("x1")) / 2 / of_video("width"),
-        y=of_box("y1") / of_video("height"),
+        y=bottom,
+        is_cut=(left < EDGE) | (right > 1 - EDGE) | (bottom > 1 - EDGE),
     )

@@ -11,10 +11,12 @@ import pyarrow as pa
 from tcam.errors import UsageError
 from tcam.query.counts.areas import ZONE, Area
 from tcam.query.counts.intervals import Intervals, clock_times
+from tcam.query.counts.setups import Setup
 from tcam.types import Row
 
 ZONE_FIGURES = ["mean_stay_s", "max_stay_s", "mean_occupancy", "max_occupancy"]
 FIGURES = [*ZONE_FIGURES, "footage_s"]
+SPEED_FIGURES = ["mean_speed_km_h", "p85_speed_km_h"]
 _TOTALS = pa.schema(
     {
         "camera": pa.string(),
@@ -25,6 +27,7 @@ _TOTALS = pa.schema(
         "count": pa.int64(),
         **dict.fromkeys(FIGURES, pa.float64()),
         "view": pa.int64(),
+        **dict.fromkeys(SPEED_FIGURES, pa.float64()),
     }
 )
 COLUMNS = _TOTALS.names
@@ -39,10 +42,25 @@ Kind = tuple[str, str]  # a label and a direction, each empty where there is non
 class Site:
     """One view of one camera."""
 
+    number: int  # which its events have as their `site`
     camera: str
     view: int | None
     areas: list[Area]
     spans_s: np.ndarray  # (spans, 2): the start and the end of each part of its footage
+    video_id: str  # of the video with the most boxes, which is likely to show the view by day
+    has_clock: bool  # whether the time of all its videos is known
+
+    @property
+    def name(self) -> str:
+        return self.camera if self.view is None else f"{self.camera}, view {self.view}"
+
+    @property
+    def footage_s(self) -> float:
+        return float(np.diff(self.spans_s).sum())
+
+    @property
+    def setup(self) -> Setup:
+        return self.areas[0].setup_of(self.camera) if self.areas else Setup()
 
 
 def sites_of(videos: list[Row], areas: dict[str, list[Area]]) -> list[Site]:
@@ -53,12 +71,15 @@ def sites_of(videos: list[Row], areas: dict[str, list[Area]]) -> list[Site]:
 
     sites = []
     for number, (camera, view) in enumerate(sorted(grouped)):
+        own = grouped[camera, view]
         spans_s = []
-        for video in grouped[camera, view]:
+        for video in own:
             video["site"] = number
             spans_s += video["spans_s"]
         site_areas = sorted(areas[camera], key=lambda area: area.name)
-        sites.append(Site(camera, view or None, site_areas, np.array(spans_s)))
+        busiest = max(own, key=lambda video: video["n_boxes"])
+        has_clock = all(video["recorded_at"] for video in own)
+        sites.append(Site(number, camera, view or None, site_areas, np.array(spans_s), busiest["video_id"], has_clock))
     return sites
 
 
@@ -99,19 +120,16 @@ def _tallies(events: Iterable[pd.DataFrame], sites: list[Site], intervals: Inter
     """Yields the tally of each site once all of its events are in it. A site without events has one too."""
     upcoming = (_SiteTally(site, intervals) for site in sites)
     tally = next(upcoming, None)
-    current_site = 0
     for batch in events:
-        starts_s = batch.axis_s.to_numpy()
-        stays_s = batch.duration_s.to_numpy()
+        all_events = _Events.of(batch)
         keys = batch.fillna({"label": "", "direction": ""})  # grouping would drop the rows with a missing key
         groups = keys.groupby(["site", "area", "label", "direction"]).indices
         for (site, area, label, direction), rows in sorted(groups.items()):
             assert tally is not None
-            while current_site < site:
+            while tally.site.number < site:
                 yield tally
                 tally = next(upcoming)
-                current_site += 1
-            tally.add(area, (label, direction), starts_s[rows], stays_s[rows])
+            tally.add(area, (label, direction), all_events[rows])
     if tally:
         yield tally
     yield from upcoming
@@ -125,17 +143,32 @@ def _table(parts: list[dict[str, np.ndarray]], intervals: Intervals | None) -> p
         columns.append(pa.array(values, field.type))
     table = pa.table(columns, _TOTALS).to_pandas()
     table = table.astype({"max_occupancy": "Int64", "view": "Int64"})
-    table = table.round(dict.fromkeys(FIGURES, 3))
+    table = table.round(dict.fromkeys(FIGURES, 3) | dict.fromkeys(SPEED_FIGURES, 2))
     if intervals is None:
         return table.drop(columns="interval")
     return table.assign(interval=clock_times(table.interval, intervals.zone))
+
+
+@dataclass(frozen=True)
+class _Events:
+    starts_s: np.ndarray
+    stays_s: np.ndarray
+    speeds_km_h: np.ndarray
+    is_parked: np.ndarray  # what is parked occupies a zone, but makes no visit
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "_Events":
+        return cls(*(rows[name].to_numpy() for name in ("axis_s", "duration_s", "speed_km_h", "is_parked")))
+
+    def __getitem__(self, chosen: np.ndarray) -> "_Events":
+        return _Events(self.starts_s[chosen], self.stays_s[chosen], self.speeds_km_h[chosen], self.is_parked[chosen])
 
 
 class _SiteTally:
     """The tallies of one site, by area and by kind of event. Without intervals, all of its footage is one interval."""
 
     def __init__(self, site: Site, intervals: Intervals | None) -> None:
-        self._site = site
+        self.site = site
         starts_s, ends_s = site.spans_s.T
         firsts_s = intervals.covering(starts_s, ends_s) if intervals else [starts_s.min()]
         self._edges_s = np.r_[firsts_s, ends_s.max()]
@@ -143,14 +176,14 @@ class _SiteTally:
         self._areas = {area.name: area for area in site.areas}
         self._tallies: dict[str, dict[Kind, _Tally]] = {area.name: {} for area in site.areas}
 
-    def add(self, area: str, kind: Kind, starts_s: np.ndarray, stays_s: np.ndarray) -> None:
+    def add(self, area: str, kind: Kind, events: _Events) -> None:
         if kind not in self._tallies[area]:
             self._tallies[area][kind] = _Tally(self._areas[area], self._edges_s)
-        self._tallies[area][kind].add(starts_s, stays_s)
+        self._tallies[area][kind].add(events)
 
     def rows(self) -> Iterator[dict[str, np.ndarray]]:
         """Yields the site's rows in parts, each as a mapping of columns, in the order of area, interval and kind."""
-        for area in self._site.areas:
+        for area in self.site.areas:
             tallies = dict(sorted(self._tallies[area.name].items()))
             if not tallies:
                 tallies["", ""] = _Tally(area, self._edges_s)  # an area without events still has its rows
@@ -165,8 +198,8 @@ class _SiteTally:
         label, direction = kind
         filmed_s = self._filmed_s[chosen]
         keys = {
-            "camera": self._site.camera,
-            "view": self._site.view,
+            "camera": self.site.camera,
+            "view": self.site.view,
             "area": area.name,
             "label": label or None,
             "direction": direction or None,
@@ -195,6 +228,7 @@ class _Tally:
         self._is_zone = area.kind == ZONE
         size = len(edges_s) - 1
         self._counts = np.zeros(size, np.int32)
+        self._speeds: dict[int, list[np.ndarray]] = defaultdict(list)  # by interval. A percentile needs them all
         if self._is_zone:
             self._stayed_s = np.zeros(size)
             self._longest_s = np.full(size, np.nan)
@@ -203,14 +237,18 @@ class _Tally:
             self._most_present = np.zeros(size, np.int32)
             self._open_ends_s = np.zeros(0)  # of the visits that had not ended when the latest began
 
-    def add(self, starts_s: np.ndarray, stays_s: np.ndarray) -> None:
+    def add(self, events: _Events) -> None:
         """Adds events, which have to come in the order of time."""
+        starts_s = events.starts_s
+        stays_s = events.stays_s
         bins = (np.searchsorted(self._edges_s[:-1], starts_s, "right") - 1).clip(0)
-        np.add.at(self._counts, bins, 1)
+        is_counted = ~events.is_parked
+        np.add.at(self._counts, bins[is_counted], 1)
         if not self._is_zone:
+            self._add_speeds(bins, events.speeds_km_h)
             return
-        np.add.at(self._stayed_s, bins, stays_s)
-        np.fmax.at(self._longest_s, bins, stays_s)
+        np.add.at(self._stayed_s, bins[is_counted], stays_s[is_counted])
+        np.fmax.at(self._longest_s, bins[is_counted], stays_s[is_counted])
         ends_s = np.sort(starts_s + np.maximum(stays_s, SHORTEST_STAY_S))
         self._occupied_s += _seconds_between(self._edges_s, starts_s, ends_s)
         self._present_at_start += _present(self._edges_s[:-1], starts_s, ends_s)
@@ -221,11 +259,23 @@ class _Tally:
         np.maximum.at(self._most_present, bins, _present(starts_s, all_starts_s, all_ends_s))
         self._open_ends_s = all_ends_s[all_ends_s > starts_s[-1]]
 
+    def _add_speeds(self, bins: np.ndarray, speeds_km_h: np.ndarray) -> None:
+        is_known = ~np.isnan(speeds_km_h)
+        own_bins, firsts = np.unique(bins[is_known], return_index=True)
+        by_bin = np.split(speeds_km_h[is_known].astype(np.float32), firsts)[1:]
+        for own_bin, speeds in zip(own_bins.tolist(), by_bin, strict=True):
+            self._speeds[own_bin].append(speeds)
+
     def figures(self, chosen: slice, filmed_s: np.ndarray) -> dict[str, np.ndarray]:
-        """Returns the columns of figures for the chosen intervals. A line has only a count."""
+        """Returns the columns of figures for the chosen intervals. A line has only a count and speeds."""
         counts = self._counts[chosen]
-        figures = {name: np.full(len(counts), np.nan) for name in ZONE_FIGURES}
+        figures = {name: np.full(len(counts), np.nan) for name in (*ZONE_FIGURES, *SPEED_FIGURES)}
         figures["count"] = counts
+        for own_bin, parts in self._speeds.items():
+            if chosen.start <= own_bin < chosen.stop:
+                speeds = np.concatenate(parts).astype(float)
+                figures["mean_speed_km_h"][own_bin - chosen.start] = speeds.mean()
+                figures["p85_speed_km_h"][own_bin - chosen.start] = np.percentile(speeds, 85)
         if self._is_zone:
             np.divide(self._stayed_s[chosen], counts, out=figures["mean_stay_s"], where=counts > 0)
             figures["max_stay_s"] = self._longest_s[chosen]

@@ -32,7 +32,7 @@ def test_points_may_come_as_text_lists_or_arrays(points):
     assert line.points.tolist() == [[0.5, 0], [0.25, 1]]
 
 
-@pytest.mark.parametrize("points", [None, {"x": 0.5}, [0.5, 0, "half", 1], [0.5, 0, float("nan"), 1]])
+@pytest.mark.parametrize("points", [None, {"points": {"x": 0.5}}, [0.5, 0, "half", 1], [0.5, 0, float("nan"), 1]])
 def test_what_is_no_number_is_named(points):
     with pytest.raises(UsageError, match=r"'kerb' has .*, which is no number"):
         gather_areas({"kerb": points}, {}, [])
