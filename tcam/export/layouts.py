@@ -162,10 +162,15 @@ def _draw_line(axes: Axes, line: Area) -> None:
         axes.annotate("", tuple(foot + arrow), tuple(foot), arrowprops=style, annotation_clip=False).set_in_layout(
             False
         )
-        _write(axes, foot + 1.3 * arrow, name, "white", size=10)
+        # The name starts at the tip, whichever way the arrow points.
+        across, down = np.round(arrow * to_page / ARROW).astype(int)
+        anchor = {"ha": ("center", "left", "right")[across], "va": ("center", "top", "bottom")[down]}
+        _write(axes, foot + arrow, name, "white", size=10, **anchor)
 
 
-def _write(axes: Axes, xy: np.ndarray, text: str, colour: str, size: int) -> None:
-    x, y = xy.clip(0.04, 0.96)
-    label = axes.text(x, y, text, color=colour, size=size, weight="bold", ha="center", va="center", clip_on=True)
-    label.set_path_effects(_OUTLINED)
+def _write(
+    axes: Axes, xy: np.ndarray, text: str, colour: str, size: int, ha: str = "center", va: str = "center"
+) -> None:
+    x, y = xy.clip(0.03, 0.97)
+    label = axes.text(x, y, text, color=colour, size=size, weight="bold", ha=ha, va=va)
+    label.set(path_effects=_OUTLINED, in_layout=False)

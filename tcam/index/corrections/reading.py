@@ -97,7 +97,8 @@ class Corrections:
         numbered = rows.append_column("position", pa.array(np.arange(len(rows))))
         with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as database:
             concerned = database.from_arrow(numbered.filter(is_concerned))
-            changed = _changed(concerned, database.from_arrow(changes), _RULES[table], ordered=True).to_arrow_table()
+            changed = _changed(concerned, database.from_arrow(changes), _RULES[table]).to_arrow_table()
+        changed = changed.sort_by("from_s").drop_columns("from_s")
         parts = [numbered.filter(pc.invert(is_concerned)), changed.cast(numbered.schema)]
         return pa.concat_tables(parts).sort_by("position").drop_columns("position")
 
@@ -108,24 +109,21 @@ class Corrections:
         changes = self._changes_to(table)
         if changes is None:
             return rows
-        return _changed(rows, database.from_arrow(changes), _RULES[table], ordered=False)
+        return _changed(rows, database.from_arrow(changes), _RULES[table]).select("* EXCLUDE (from_s)")
 
     def _changes_to(self, table: str) -> pa.Table | None:
         return self._changes.get(_RULES[table].changes) if table in _RULES else None
 
 
-def _changed(
-    rows: duckdb.DuckDBPyRelation, changes: duckdb.DuckDBPyRelation, rule: _Rule, ordered: bool
-) -> duckdb.DuckDBPyRelation:
+def _changed(rows: duckdb.DuckDBPyRelation, changes: duckdb.DuckDBPyRelation, rule: _Rule) -> duckdb.DuckDBPyRelation:
+    """Returns the changed rows, with a column `from_s` that puts the pieces of one stored row in order."""
     condition = f"stored.video_id = changes.video_id AND stored.{rule.key} = changes.stored_id"
     if rule.time:
         condition += f" AND stored.{rule.time} >= changes.from_s AND stored.{rule.time} < changes.to_s"
     joined = rows.set_alias("stored").join(changes.set_alias("changes"), condition, "left")
     joined = joined.filter("changes.is_gone IS NOT true")
-    if ordered:
-        joined = joined.order("changes.from_s")
 
-    columns = []
+    columns = ["changes.from_s"]
     for name in rows.columns:
         if name in rule.columns:
             columns.append(f'if(changes.stored_id IS NULL, stored."{name}", changes."{name}") AS "{name}"')

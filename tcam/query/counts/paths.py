@@ -216,6 +216,14 @@ def _hashed(ids: pa.ChunkedArray) -> np.ndarray:
     return pd.util.hash_array(ids.to_numpy(), categorize=False)
 
 
+def feet_of(
+    x0: np.ndarray, x1: np.ndarray, y1: np.ndarray, width: np.ndarray | int, height: np.ndarray | int
+) -> dict[str, np.ndarray]:
+    """Returns the columns `x`, `y` and `is_cut` for some boxes."""
+    is_cut = (x0 < EDGE * width) | (x1 > (1 - EDGE) * width) | (y1 > (1 - EDGE) * height)
+    return {"x": (x0 + x1) / 2 / width, "y": y1 / height, "is_cut": is_cut}
+
+
 def _points(boxes: pa.Table, entities: pd.DataFrame, videos: list[Row]) -> pd.DataFrame:
     """Returns a point for each box, with the columns that `Piece` describes."""
     video_ids = pa.array([video["video_id"] for video in videos])
@@ -230,16 +238,11 @@ def _points(boxes: pa.Table, entities: pd.DataFrame, videos: list[Row]) -> pd.Da
         return boxes[name].to_numpy().astype(float)
 
     times_s = of_box("time_s")
-    left = of_box("x0") / of_video("width")
-    right = of_box("x1") / of_video("width")
-    bottom = of_box("y1") / of_video("height")
     points = entities.take(entity_rows).reset_index(drop=True)
     return points.assign(
         video=of_video("number"),
         origin_s=of_video("origin_s"),
         axis_s=of_video("origin_s") + times_s,
         shown_s=of_video("shown_from_s") + times_s,
-        x=(of_box("x0") + of_box("x1")) / 2 / of_video("width"),
-        y=bottom,
-        is_cut=(left < EDGE) | (right > 1 - EDGE) | (bottom > 1 - EDGE),
+        **feet_of(of_box("x0"), of_box("x1"), of_box("y1"), of_video("width"), of_video("height")),
     )

@@ -70,7 +70,9 @@ _WITHOUT_REPEATS = """
         WHERE parked.is_parked AND NOT visit.is_parked AND visit.axis_s <= parked.axis_s + parked.duration_s / 2
         GROUP BY ALL
     )
-    SELECT written.* REPLACE (greatest(axis_s, until_s) AS axis_s, duration_s - greatest(0, until_s - axis_s) AS duration_s)
+    SELECT written.* REPLACE (
+        greatest(axis_s, until_s) AS axis_s, duration_s - greatest(0, until_s - axis_s) AS duration_s
+    )
     FROM written LEFT JOIN covered USING (file_row_number)
     WHERE until_s IS NULL OR until_s < axis_s + duration_s
 """

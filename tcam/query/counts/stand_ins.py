@@ -62,7 +62,7 @@ def parked_stays(index: CorrectedIndex, footage: Footage, areas: dict[str, list[
 
 
 def _is_parked(still: Row, video: Row) -> bool:
-    """A glimpse of a passing car is a still object too, and so are a detector's doubtful guesses and street furniture."""
+    """Glimpses of passing cars are still objects too, and so are doubtful detections and street furniture."""
     is_lasting = still["end_s"] - still["start_s"] >= min(COUNTING.parked_s, video["duration_s"] / 2)
     if not is_lasting or (still["score"] or 0) < COUNTING.parked_score:
         return False

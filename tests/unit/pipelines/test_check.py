@@ -12,7 +12,7 @@ from tcam.index.reader import Index
 from support.commands import tcam, tcam_json
 from support.damage import accompany, contents, delete, duplicate, empty, rot, truncate
 from support.made_up import made_up_models
-from support.stored import STORED
+from support.stored import STORED, rewrite_file
 
 SHARD = "shard-000000.parquet"
 # With how many videos a repair extracts and annotates. The first shard has two of the three.
@@ -66,10 +66,32 @@ def test_damage_is_named_or_harmless_and_is_repaired(whole, copy, tmp_path, name
         said = tcam(*command, "--json", status=None)
         assert (said.status, file in said.stderr) == (1, True) if said.status else json.loads(said.stdout)[key] == right
     assert [each["file"] for each in json.loads(tcam("check", copy, "--json", status=1).stdout)["damage"]] == [file]
+    before = files_of(copy)
     result = tcam_json("check", copy, "--repair")
     assert (result["extracted"], result["annotated"], result["damage"]) == (extracted, annotated, [])
     assert contents(Index(str(copy))) == contents(Index(str(whole)))
-    assert [each.name for each in copy.glob("lost+found/*/**/*.*")] == [Path(file).name] * (harm is not delete)
+    assert_kept(before, copy)
+
+
+def files_of(folder):
+    return {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def assert_kept(before, folder):
+    """Each file that has changed or gone is in `lost+found`, as it was."""
+    after = files_of(folder)
+    kept = {(name.split("/", 2)[2], data) for name, data in after.items() if name.startswith("lost+found/")}
+    replaced = {(name, data) for name, data in before.items() if after.get(name) != data}
+    assert {name for name, _ in replaced - kept} <= {"last_change.json"}
+
+
+def test_a_repair_after_a_deleted_row_keeps_the_edits_of_other_tables_and_says_where(copy):
+    rewrite_file(f"{copy}/entities/{SHARD}", "entities", lambda row: [])
+    rewrite_file(f"{copy}/expressions/{SHARD}", "expressions", lambda row: [row | {"text": "my own words"}])
+    before = files_of(copy)
+    assert f"replaced are in {copy}/lost+found" in tcam("check", copy, "--repair").stdout
+    assert files_of(copy)[f"expressions/{SHARD}"] != before[f"expressions/{SHARD}"]
+    assert_kept(before, copy)
 
 
 def test_a_shard_that_was_put_back_from_before_is_noticed(whole, copy):

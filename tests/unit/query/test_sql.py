@@ -57,7 +57,8 @@ def test_the_cookbooks_queries_answer(stored):
     rewrite(stored, "videos", lambda row: [row | {"recorded_at": 1_772_353_800 * 10**6}])  # 08:30 on a day in 2026
     database, page = tcam.open_index(stored.root).connect(), (ROOT / "docs/cookbook.md").read_text()
     recipes = re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", page, re.DOTALL | re.MULTILINE)
-    answers = {title: database.execute(query).df() for title, query in recipes}
+    # That recipe makes the views itself, and has a test of its own.
+    answers = {title: database.execute(query).df() for title, query in recipes if title != "Corrections without TCAM"}
     assert len(recipes) == page.count("```sql")
     assert answers["What is in the archive"].set_index("subject").movers["car"] == 2
     traffic = answers["Vehicles by camera and hour"].iloc[0]
