@@ -1,19 +1,25 @@
 """What `tcam count` takes as an archive grows: `python -m benchmarks.counting INDEX HOURS...`.
 
 The rows are real: those of the longest video in INDEX, repeated before four cameras. Two cameras have a file for each
-repetition, which share their shards' files. The other two have files of about an hour.
+repetition, which share their shards' files. The other two have files of about an hour. A thousand objects are then
+corrected, and the last questions are asked with ground points too.
 """
 
+import json
 import sys
 import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain
+from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.measuring import measure
+from tcam.index.corrections import store
+from tcam.index.corrections.marks import Marks, stored_boxes, track_digest
 from tcam.index.parquet import write_table
 from tcam.index.publishing import Shards, final_videos
 from tcam.index.reader import Index, has_own_file
@@ -32,6 +38,11 @@ QUESTIONS = {
     "totals": ["--every=15m"],
     "events": ["--events"],
     "cars at one camera on one day": ["--every=15m", f"--where={ONE_DAY}"],
+}
+CORRECTIONS = 1000
+SURVEY = {
+    "lines": {"c": [0.5, 0, 0.5, 1]},
+    "ground": [[0.1, 0.3, 0, 30], [0.9, 0.3, 30, 30], [0.9, 0.9, 22, 0], [0.1, 0.9, 8, 0]],
 }
 
 
@@ -95,6 +106,29 @@ def make_up(index: Index, real: Index, hours: float) -> list[Row]:
     return list(chain.from_iterable(by_shard.values()))
 
 
+def relabel_some(index: Index, videos: list[Row]) -> str:
+    """Relabels the first entity of videos all through the archive, and returns the id of one.
+
+    It writes the records itself, since each `tcam correct` would first match all of the earlier ones.
+    """
+    no_records = store.read_records(index)
+    for place in np.linspace(0, len(videos) - 1, CORRECTIONS).astype(int):
+        video = videos[place]
+        [entity] = index.rows_of("entities", video)[:1].to_pylist()
+        boxes = stored_boxes(index, video, entity["start_s"], entity["end_s"])
+        is_own = boxes.entity_ids == entity["entity_id"]
+        row = {"kind": store.LABEL, "text": "van", "marks": Marks.on(boxes[is_own], boxes[~is_own]).as_rows()}
+        row |= {"video_id": video["video_id"], "entity_id": entity["entity_id"], "track_digest": track_digest(entity)}
+        store.save_correction(index, [row], no_records)
+    return entity["entity_id"]
+
+
+def ask(question: str, *arguments: str) -> None:
+    run = measure(*arguments)
+    rows = f"{len(run.result):,} rows, " if isinstance(run.result, list) else ""
+    print(f"  {question}: {rows}{run.wall_s:.1f} s, {run.peak_mb:,.0f} MB", flush=True)
+
+
 def main(real: Index, sizes_h: list[float]) -> None:
     for hours in sizes_h:
         with tempfile.TemporaryDirectory() as folder:
@@ -103,8 +137,14 @@ def main(real: Index, sizes_h: list[float]) -> None:
             boxes = sum(video["n_rows"]["boxes"] for video in videos)
             print(f"{filmed_h:,.0f} hours in {len(videos):,} files, with {boxes:,} boxes", flush=True)
             for question, options in QUESTIONS.items():
-                run = measure("count", folder, *AREAS, *options)
-                print(f"  {question}: {len(run.result):,} rows, {run.wall_s:.1f} s, {run.peak_mb:,.0f} MB", flush=True)
+                ask(question, "count", folder, *AREAS, *options)
+
+            entity_id = relabel_some(Index(folder), videos)
+            ask("one more correction", "correct", folder, entity_id, "--reject")
+            Path(folder, "areas.json").write_text(json.dumps(SURVEY))
+            survey = ["count", folder, *AREAS, f"--areas={folder}/areas.json"]
+            ask("one day, corrected", *survey, *QUESTIONS["cars at one camera on one day"])
+            ask("movements and a workbook, corrected", *survey, "--movements", "--every=15m", f"--out={folder}/a.xlsx")
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ from tcam.export.counts import records
 from tcam.export.overlay import mover_colour
 from tcam.export.report.folder import MEDIA
 from tcam.export.report.media import PART_S, Media, MediaFiles
+from tcam.index.corrections.reading import corrected
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import composed
 from tcam.io.times import local_time
 from tcam.query.counts import counting
 from tcam.query.counts.areas import EVERY_CAMERA, Area
+from tcam.query.counts.setups import Setup
 from tcam.query.selection import Selection
 from tcam.query.sql import CAMERA, VIDEO_COLUMNS, select
 from tcam.text.english import plurals
@@ -44,14 +46,16 @@ def _give_ids(still: Row, video: Row) -> None:
 
 
 def events_of(selection: Selection, areas: list[Area]) -> list[Row]:
-    """Returns the crossings and the visits of the selected entities."""
+    """Returns the crossings and the visits of the selected entities. A whole report has the added crossings too."""
     if not (areas and selection.videos):
         return []
     video_ids = (duckdb.ConstantExpression(video["video_id"]) for video in selection.videos)
     where = str(duckdb.ColumnExpression("video_id").isin(*video_ids))
     events = counting.count(selection.index, areas, None, where, as_events=True)
     entity_ids = selection.findings["entity_id"].to_pylist()
-    return records(events[events.entity_id.isin(entity_ids)])
+    is_added = events.entity_id.isin([row["correction_id"] for row in corrected(selection.index).corrections.in_force])
+    is_shown = events.entity_id.isin(entity_ids) | (is_added & selection.is_whole)
+    return records(events.assign(is_added=is_added)[is_shown])
 
 
 def areas_of(selection: Selection, areas: list[Area]) -> list[Area]:
@@ -79,6 +83,12 @@ def page_data(written: list[tuple[Media, MediaFiles]], areas: list[Area], events
     findings = []
     for number, (media, files) in enumerate(written):
         findings += [_finding(finding, number, files) for finding in media.findings]
+    video_numbers = {media.video["video_id"]: number for number, (media, _) in enumerate(written)}
+    for event in events:
+        if event["is_added"]:
+            findings.append(_added_finding(event, video_numbers[event["video_id"]]))
+    cameras = {EVERY_CAMERA, *(area.camera for area in areas), *(_camera_of(media.video) for media, _ in written)}
+    setups = areas[0].setups if areas else {}
     return {
         "media": MEDIA,
         "partSeconds": PART_S,
@@ -86,6 +96,7 @@ def page_data(written: list[tuple[Media, MediaFiles]], areas: list[Area], events
         "findings": findings,
         "nouns": _noun_forms(findings),
         "areas": [_area(area) for area in areas],
+        "setups": [_setup(camera, setup) for camera, setup in setups.items() if camera in cameras],
         "events": [_event(event) for event in events],
     }
 
@@ -105,7 +116,17 @@ def _noun_forms(findings: list[Row]) -> list[list[str]]:
 
 
 def _area(area: Area) -> Row:
-    return {"camera": area.camera, "name": area.name, "kind": area.kind, "points": area.points.tolist()}
+    data = {"camera": area.camera, "name": area.name, "kind": area.kind, "points": area.points.tolist()}
+    return data | {"directions": area.named_directions}
+
+
+def _setup(camera: str, setup: Setup) -> Row:
+    """Returns a camera's ground and classes as an areas file has them, so that a file saved from the page keeps them."""
+    labels_by_class: dict[str, list[str]] = {}
+    for label, name in setup.classes.items():
+        labels_by_class.setdefault(name, []).append(label)
+    ground = setup.ground.points.tolist() if setup.ground else None
+    return {"camera": camera, "ground": ground, "classes": list(labels_by_class.items())}
 
 
 def _event(event: Row) -> Row:
@@ -148,3 +169,12 @@ def _finding(finding: Row, video_number: int, files: MediaFiles) -> Row:
     if finding.get("x0") is not None:  # only a still object has a box
         data["box"] = [round(finding[name]) for name in BOX_COLUMNS]
     return data
+
+
+def _added_finding(event: Row, video_number: int) -> Row:
+    """Returns a finding for a crossing that a person has added, since the page shows each event by one."""
+    data: Row = dict.fromkeys(("category", "action", "direction", "description", "picture"))
+    data |= {"entity_id": event["entity_id"], "object_id": event["object_id"], "video": video_number}
+    data |= {"text": f"{event['label']}, added in review", "subject": event["label"], "label": event["label"]}
+    data |= {"score": 1.0, "start_s": event["time_s"], "end_s": event["time_s"]}
+    return data | {"colour": "#" + bytes(mover_colour(0)).hex()}

@@ -13,7 +13,7 @@ from tcam.index import parquet
 from tcam.index.clips import clip_from_tables, clip_to_tables
 from tcam.index.publishing import Publisher
 from tcam.index.reader import Index
-from tcam.index.schemas import SCHEMAS
+from tcam.index.schemas import CORRECTIONS_SCHEMA, SCHEMAS
 from tcam.index.staging import StagedVideo
 from tcam.index.writer import writing
 from tcam.io.storage import files_under, require_writable
@@ -75,8 +75,8 @@ def test_a_newer_index_is_refused(tmp_path):
         Index(str(tmp_path)).manifest()
 
 
-@pytest.mark.parametrize("table", SCHEMAS)
+@pytest.mark.parametrize("table", [*SCHEMAS, "corrections"])
 def test_the_manual_lists_every_column(table):
     section = (ROOT / "docs/tables.md").read_text().split(f"## `{table}`")[1].split("\n#")[0]
     cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
-    assert {"video_id", *re.findall(r"`(\w+)`", " ".join(cells))} == set(SCHEMAS[table].names)
+    assert {"video_id", *re.findall(r"`(\w+)`", " ".join(cells))} == set(SCHEMAS.get(table, CORRECTIONS_SCHEMA).names)
