@@ -121,7 +121,7 @@ def _area(area: Area) -> Row:
 
 
 def _setup(camera: str, setup: Setup) -> Row:
-    """Returns a camera's ground and classes as an areas file has them, so that a file saved from the page keeps them."""
+    """Returns a camera's ground and classes, so that an areas file that is saved from the page keeps them."""
     labels_by_class: dict[str, list[str]] = {}
     for label, name in setup.classes.items():
         labels_by_class.setdefault(name, []).append(label)

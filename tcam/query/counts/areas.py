@@ -54,19 +54,27 @@ class Area:
         return self.setups.get(camera, Setup()).over(self.setups.get(EVERY_CAMERA, Setup()))
 
 
-def gather_areas(lines: Mapping[str, Any], zones: Mapping[str, Any], files: Iterable[str]) -> list[Area]:
-    """Returns the given lines and zones, which apply to every camera, and then the areas in the files."""
+def gather_areas(
+    lines: Mapping[str, Any], zones: Mapping[str, Any], files: Iterable[str | Mapping[str, Any]]
+) -> list[Area]:
+    """Returns the given lines and zones, which apply to every camera, and then the areas in the files.
+
+    A mapping that has the shape of an areas file can stand for one.
+    """
     cameras = [(EVERY_CAMERA, {LINE: lines, ZONE: zones})]
     for file in files:
-        uri = existing(file, "areas file")
-        document = parse_yaml(read_text(uri).expandtabs(4), uri, as_text=True)
-        cameras += sections_by_camera(document, uri)
+        if isinstance(file, Mapping):
+            cameras += sections_by_camera(file, "the mapping of areas")
+        else:
+            uri = existing(file, "areas file")
+            document = parse_yaml(read_text(uri).expandtabs(4), uri, as_text=True)
+            cameras += sections_by_camera(document, uri)
     return _areas_of(cameras)
 
 
 def parse_areas(document: Mapping[str, Any]) -> list[Area]:
     """Returns the areas of a mapping that has the shape of an areas file."""
-    return _areas_of(sections_by_camera(document, "the areas"))
+    return gather_areas({}, {}, [document])
 
 
 def _areas_of(cameras: list[tuple[str, dict[str, Any]]]) -> list[Area]:

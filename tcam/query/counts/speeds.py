@@ -1,7 +1,7 @@
 """Gives the points of paths, and so the crossings of lines, their speeds over the ground."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -32,10 +32,11 @@ class Gauge:
         self._n_crossings: Counter[str] = Counter()  # that should have a speed, by line
         self._n_unknown: Counter[str] = Counter()
 
-        fixed_by_camera: dict[str, list[int]] = {}
+        fixed_by_camera: dict[str, list[int]] = defaultdict(list)
         for number, video in enumerate(videos):
             if not video.get("camera_moves"):
-                fixed_by_camera.setdefault(video["camera"], []).append(number)
+                fixed_by_camera[video["camera"]].append(number)
+        self._covers: dict[tuple[Ground, Area], bool] = {}  # many cameras may share both
         for camera, numbers in fixed_by_camera.items():
             self._add_camera(camera, numbers)
 
@@ -44,13 +45,15 @@ class Gauge:
         ground = lines[0].setup_of(camera).ground if lines else None
         if ground is None:
             return
-        self._ground_numbers[video_numbers] = len(self._grounds)
-        self._grounds.append(ground)
+        if ground not in self._grounds:
+            self._grounds.append(ground)
+        self._ground_numbers[video_numbers] = self._grounds.index(ground)
         for line in lines:
-            if ground.covers(line.points):
-                self._covered[line][video_numbers] = True
-            else:
-                logging.getLogger(__name__).warning(_OUTSIDE, line.name, camera)
+            if (ground, line) not in self._covers:
+                self._covers[ground, line] = ground.covers(line.points)
+                if not self._covers[ground, line]:
+                    logging.getLogger(__name__).warning(_OUTSIDE, line.name, camera)
+            self._covered[line][video_numbers] = self._covers[ground, line]
 
     def with_speeds(self, points: pd.DataFrame) -> pd.DataFrame:
         speeds = np.full(len(points), np.nan)

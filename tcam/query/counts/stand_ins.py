@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tcam.captioning.labels import find_noun
 from tcam.index.corrections.reading import CorrectedIndex
@@ -51,7 +52,8 @@ def parked_stays(index: CorrectedIndex, footage: Footage, areas: dict[str, list[
 
     for shard, videos in by_shard.items():
         stills_by_video = defaultdict(list)
-        for still in index.shard_rows("still_objects", shard, _STILLS).to_pylist():
+        rows = index.shard_rows("still_objects", shard, _STILLS)
+        for still in rows.filter(pc.field("score") >= COUNTING.parked_score).to_pylist():
             if still["video_id"] in videos and _is_parked(still, videos[still["video_id"]]):
                 stills_by_video[still["video_id"]].append(still)
         stays = []
@@ -62,12 +64,10 @@ def parked_stays(index: CorrectedIndex, footage: Footage, areas: dict[str, list[
 
 
 def _is_parked(still: Row, video: Row) -> bool:
-    """Glimpses of passing cars are still objects too, and so are doubtful detections and street furniture."""
+    """Glimpses of passing cars are still objects too, and so is street furniture."""
     is_lasting = still["end_s"] - still["start_s"] >= min(COUNTING.parked_s, video["duration_s"] / 2)
-    if not is_lasting or (still["score"] or 0) < COUNTING.parked_score:
-        return False
     subject = _subject_of(still["label"])
-    return subject is not None and subject.category != "thing"
+    return is_lasting and subject is not None and subject.category != "thing"
 
 
 @cache

@@ -10,7 +10,6 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tcam import open_index
 from tcam.errors import UsageError
 from tcam.query.counts import counting
 from tcam.query.counts.areas import gather_areas, parse_areas
