@@ -106,8 +106,8 @@ def make_up(index: Index, real: Index, hours: float) -> list[Row]:
     return list(chain.from_iterable(by_shard.values()))
 
 
-def relabel_some(index: Index, videos: list[Row]) -> str:
-    """Relabels the first entity of videos all through the archive, and returns the id of one.
+def relabel_some(index: Index, videos: list[Row]) -> None:
+    """Relabels the first entity of videos all through the archive.
 
     It writes the records itself, since each `tcam correct` would first match all of the earlier ones.
     """
@@ -117,16 +117,19 @@ def relabel_some(index: Index, videos: list[Row]) -> str:
         [entity] = index.rows_of("entities", video)[:1].to_pylist()
         boxes = stored_boxes(index, video, entity["start_s"], entity["end_s"])
         is_own = boxes.entity_ids == entity["entity_id"]
-        row = {"kind": store.LABEL, "text": "van", "marks": Marks.on(boxes[is_own], boxes[~is_own]).as_rows()}
+        row = {
+            "kind": store.LABEL,
+            "path": video["path"],
+            "text": "van",
+            "marks": Marks.on(boxes[is_own], boxes[~is_own]).as_rows(),
+        }
         row |= {"video_id": video["video_id"], "entity_id": entity["entity_id"], "track_digest": track_digest(entity)}
         store.save_correction(index, [row], no_records)
-    return entity["entity_id"]
 
 
 def ask(question: str, *arguments: str) -> None:
     run = measure(*arguments)
-    rows = f"{len(run.result):,} rows, " if isinstance(run.result, list) else ""
-    print(f"  {question}: {rows}{run.wall_s:.1f} s, {run.peak_mb:,.0f} MB", flush=True)
+    print(f"  {question}: {len(run.result):,} rows, {run.wall_s:.1f} s, {run.peak_mb:,.0f} MB", flush=True)
 
 
 def main(real: Index, sizes_h: list[float]) -> None:
@@ -139,8 +142,8 @@ def main(real: Index, sizes_h: list[float]) -> None:
             for question, options in QUESTIONS.items():
                 ask(question, "count", folder, *AREAS, *options)
 
-            entity_id = relabel_some(Index(folder), videos)
-            ask("one more correction", "correct", folder, entity_id, "--reject")
+            relabel_some(Index(folder), videos)
+            ask("the list of corrections", "correct", folder, "--list")
             Path(folder, "areas.json").write_text(json.dumps(SURVEY))
             survey = ["count", folder, *AREAS, f"--areas={folder}/areas.json"]
             ask("one day, corrected", *survey, *QUESTIONS["cars at one camera on one day"])

@@ -5,7 +5,7 @@ The events go to a temporary file, so memory does not grow with their number.
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -101,13 +101,24 @@ class Counts:
         return part.assign(at=at).astype({"view": "Int64"})
 
     def _parts(self, name: str) -> Iterator[pd.DataFrame]:
-        numbers = [site.number for site in self.sites]
+        classes = {site.number: site.setup.classes for site in self.sites}
         with pq.ParquetFile(f"{self.folder}/{name}.parquet") as events:
             if not events.metadata.num_rows:
                 yield events.read().to_pandas()
             for batch in events.iter_batches(ROWS_AT_ONCE):
                 part = batch.to_pandas()
-                yield part[part.site.isin(numbers)]
+                yield _with_classes(part[part.site.isin(classes)], classes)
+
+
+def _with_classes(events: pd.DataFrame, classes: dict[int, Mapping[str, str]]) -> pd.DataFrame:
+    """Puts the client's class in place of each label that has one at its site."""
+    if not any(classes.values()):
+        return events
+    labels = events.label.to_numpy(object, copy=True)
+    for (site, label), rows in events.groupby(["site", "label"]).indices.items():
+        if isinstance(label, str):
+            labels[rows] = classes[site].get(label.lower(), label)
+    return events.assign(label=pd.array(labels, events.label.dtype))
 
 
 def count(
@@ -175,7 +186,7 @@ def _write_events(
             footage, sites = _find_events(index, database, areas, intervals, condition, folder)
             pa.default_memory_pool().release_unused()
             queries.create_own_findings(database, index, footage.videos)
-            files = {"events": queries.write_events(database, condition, _classes(sites), folder)}
+            files = {"events": queries.write_events(database, condition, folder)}
             if with_movements:
                 files["movements"] = queries.write_movements(database, folder)
         # The connection can reach only its own folder, so the results are written there and then moved.
@@ -221,11 +232,3 @@ def _find_events(
     queries.read_own_file(database, found_file, numbered=True).create_view("found")
     queries.read_own_file(database, stand_ins_file).create_view("stand_ins")
     return footage, sites_of(footage.videos, camera_areas)
-
-
-def _classes(sites: list[Site]) -> list[dict[str, object]]:
-    rows = []
-    for site in sites:
-        for label, name in site.setup.classes.items():
-            rows.append({"site": site.number, "class_label": label, "class_name": name})
-    return rows

@@ -22,7 +22,6 @@ _COUNTED = pa.schema(
         "origin_s": pa.float64(),
     }
 )
-_CLASSES = pa.schema({"site": pa.int64(), "class_label": pa.string(), "class_name": pa.string()})
 _COUNTED_VIEW = """
     CREATE VIEW counted AS
     SELECT chosen.*, number AS video, uri, recorded_at IS NOT NULL AS has_clock FROM chosen JOIN videos USING (video_id)
@@ -40,18 +39,14 @@ _EXPRESSIONS_VIEW = """
     SELECT video_id, entity_id, uri, subject, score, start_s, end_s, moving, own_entities.annotation_id
     FROM own_entities JOIN videos USING (video_id) ANTI JOIN shard_expressions USING (video_id, entity_id)
 """
-_EVENTS_VIEW = """
-    CREATE VIEW events AS
-    SELECT events.* REPLACE (coalesce(class_name, label) AS label) FROM (
-        SELECT site, camera, area, coalesce(label, subject) AS label, direction, axis_s, has_clock, duration_s, uri,
-               round(axis_s - origin_s, 3) AS time_s, video_id, entity_id, coalesce(object_id, entity_id) AS object_id,
-               view, speed_km_h, is_parked, file_row_number
-        FROM found JOIN counted USING (video) JOIN own_entities USING (video_id, entity_id) {filter}
-    ) AS events
-    LEFT JOIN classes ON events.site = classes.site AND lower(label) = class_label
+_EVENTS = """
+    SELECT site, camera, area, coalesce(label, subject) AS label, direction, axis_s, has_clock, duration_s, uri,
+           round(axis_s - origin_s, 3) AS time_s, video_id, entity_id, coalesce(object_id, entity_id) AS object_id,
+           view, speed_km_h, is_parked, file_row_number
+    FROM found JOIN counted USING (video) JOIN own_entities USING (video_id, entity_id)
 """
-# Keeps the events whose entity has a finding that meets the user's condition. What is parked has been cut to the
-# seconds of footage that meet it, so its moment is the middle of its stay.
+# Follows `_EVENTS`, and keeps the events whose entity has a finding that meets the user's condition. What is parked has
+# been cut to the seconds of footage that meet it, so its moment is the middle of its stay.
 _EVENT_FILTER = f"""
     SEMI JOIN (
         SELECT file_row_number FROM (
@@ -122,15 +117,13 @@ def create_own_findings(database: duckdb.DuckDBPyConnection, index: CorrectedInd
     create_findings(database, "own_findings", "own_expressions", "own_entities")
 
 
-def write_events(
-    database: duckdb.DuckDBPyConnection, condition: Condition | None, classes: list[Row], folder: str
-) -> str:
+def write_events(database: duckdb.DuckDBPyConnection, condition: Condition | None, folder: str) -> str:
     """Writes the events in the view `found` that meet the condition, in the order of their sites and of time."""
-    database.register("classes", pa.Table.from_pylist(classes, _CLASSES))
-    event_filter = _EVENT_FILTER.format(condition=condition.on_events) if condition else ""
-    database.execute(_EVENTS_VIEW.format(filter=event_filter))
+    query = _EVENTS
+    if condition:
+        query += _EVENT_FILTER.format(condition=condition.on_events)
     file = f"{folder}/written.parquet"
-    database.view("events").order(_ORDER).write_parquet(file)
+    database.sql(query).order(_ORDER).write_parquet(file)
     read_own_file(database, file).create_view("written")
 
     may_repeat = database.view("written").filter("is_parked AND object_id != entity_id").limit(1).fetchall()
