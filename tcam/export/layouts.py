@@ -65,7 +65,9 @@ def draw_paths(index: Index, areas: Sequence[Area] = (), where: str | None = Non
             _draw_backdrop(axes, index, videos[sample.site.video_id])
             _draw_tracks(axes, sample)
             _draw_areas(axes, [area for area in areas if area.applies_to(sample.site.camera)], sample.site.camera)
-        handles = [Line2D([], [], color=_colour(angle), label=f"going {way}") for way, angle in HEADINGS_DEG.items()]
+        handles = [
+            Line2D([], [], color=tuple(_colour(angle)), label=f"going {way}") for way, angle in HEADINGS_DEG.items()
+        ]
         figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False)
         figure.savefig(picture, format="png", dpi=DPI)
     return picture.getvalue()

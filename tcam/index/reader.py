@@ -173,9 +173,15 @@ class Index:
             raise UsageError(f"{len(matches)} videos are called {name!r}. Name one by its path: {choices}")
         return matches[0]
 
-    @rereading
     def rows_of(self, table: str, video: Row, **bounds: tuple[Any, Any]) -> pa.Table:
-        """Returns a video's rows of a table. Bounds only skip row groups, so some rows may lie outside them."""
+        """Returns a video's rows of a table. Bounds only skip row groups, so some rows may lie outside them.
+
+        They are as stored, unless the index has come from `corrected`.
+        """
+        return self.stored_rows_of(table, video, **bounds)
+
+    @rereading
+    def stored_rows_of(self, table: str, video: Row, **bounds: tuple[Any, Any]) -> pa.Table:
         uri = self.file_of(table, video)
         parts = [SCHEMAS[table].empty_table()]
         if exists(uri):

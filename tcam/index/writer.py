@@ -16,11 +16,10 @@ import pyarrow as pa
 
 from tcam.errors import TcamError, UsageError
 from tcam.index.changes import Change, last_change
-from tcam.index.corrections.store import create_table
 from tcam.index.lock import Lock, locked
 from tcam.index.parquet import read_schema, row_groups, write_table
 from tcam.index.reader import BACKUP, CORRECTIONS, INDEX_FORMAT, JOURNAL, MANIFEST, SCHEMA_FILE, SET_ASIDE, Index
-from tcam.index.schemas import SCHEMAS
+from tcam.index.schemas import CORRECTIONS_SCHEMA, SCHEMAS
 from tcam.io.storage import (
     exists,
     in_parallel,
@@ -152,7 +151,10 @@ class IndexWriter:
         for table, schema in SCHEMAS.items():
             if stored.get(table) != set(schema.names):
                 self._add_columns(files[table], self.index.files(table), schema)
-        create_table(self.index)
+        # A run never touches a correction, but a query of the table should work before there is one.
+        corrections_schema_file = self._uri(f"{CORRECTIONS}/{SCHEMA_FILE}")
+        if not exists(corrections_schema_file):
+            self._add_columns(corrections_schema_file, [], CORRECTIONS_SCHEMA)
         without_backup = set(self.index.shards("videos")) - set(self.index.shards(f"{BACKUP}/videos"))
         for shard in without_backup:
             uri = self.index.shard_file("videos", shard)

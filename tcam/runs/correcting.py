@@ -158,7 +158,7 @@ def _stored_entity(index: Index, entity_id: str) -> tuple[Row, Row]:
     video = index.videos_by_id([video_id]).get(video_id)
     if video:
         require_sound(index, ["entities", "boxes"], [video["shard"]])
-        for entity in Index(index.root).rows_of("entities", video).to_pylist():
+        for entity in index.stored_rows_of("entities", video).to_pylist():
             if entity["entity_id"] == entity_id:
                 return video, entity
     raise UsageError(f"The index has no entity {entity_id!r}. {_WHERE_IDS_ARE}")

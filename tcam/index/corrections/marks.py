@@ -90,12 +90,11 @@ def track_digest(entity: Row) -> str:
 
 def stored_boxes(index: Index, video: Row, start_s: float = 0.0, end_s: float = math.inf) -> Boxes:
     """Returns a video's boxes in a span, without corrections. Release 1 stored only the boxes of masks."""
-    stored = Index(index.root)
     if dict(video["n_rows"] or ()).get("boxes"):
-        rows = stored.rows_of("boxes", video, time_s=(start_s, end_s))
+        rows = index.stored_rows_of("boxes", video, time_s=(start_s, end_s))
     else:
-        rows = stored.rows_of("regions", video, time_s=(start_s, end_s))
-        expressions = stored.rows_of("expressions", video)
+        rows = index.stored_rows_of("regions", video, time_s=(start_s, end_s))
+        expressions = index.stored_rows_of("expressions", video)
         owners = pc.index_in(rows["expression_id"], expressions["expression_id"].combine_chunks())
         rows = rows.append_column("entity_id", expressions["entity_id"].take(owners))
     return Boxes.of(rows.filter((pc.field("time_s") >= start_s) & (pc.field("time_s") <= end_s)))

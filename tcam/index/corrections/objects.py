@@ -112,7 +112,7 @@ class Objects:
     def merged_spans_s(self) -> dict[str, tuple[float, float]]:
         """Returns when each merged object is first and last seen, in seconds since 1970."""
         merged = {self._after_merges(object_id) for object_id in self._merged_into}
-        times_s = defaultdict(list)
+        times_s: dict[str, list[float]] = defaultdict(list)
         for member in self.members.values():
             object_id = self.object_of(member)
             if object_id in merged and member.video["recorded_at"]:
@@ -120,7 +120,7 @@ class Objects:
         return {object_id: (min(own), max(own)) for object_id, own in times_s.items()}
 
     def _read(self, lookup: Lookup) -> None:
-        marked_ids = set()
+        marked_ids: set[str] = set()
         for pieces in self._matches.pieces.values():
             marked_ids.update(piece.stored_id for piece in pieces)
         videos = lookup.videos(self._matches.rows[number]["video_id"] for number in self._matches.pieces)

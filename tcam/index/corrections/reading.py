@@ -140,7 +140,7 @@ class CorrectedIndex(Index):
     matched_after: Change = field(compare=False, repr=False)
 
     def rows_of(self, table: str, video: Row, **bounds: tuple[Any, Any]) -> pa.Table:
-        return self.corrections.apply(table, super().rows_of(table, video, **bounds))
+        return self.corrections.apply(table, self.stored_rows_of(table, video, **bounds))
 
     def shard_rows(self, table: str, shard: int, columns: Sequence[str]) -> pa.Table:
         """Returns some columns of a shard's file of one of the `CORRECTED_TABLES`, or no rows if there is no file."""

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from tcam.errors import DamagedError
 from tcam.index.parquet import read_table, write_table
-from tcam.index.reader import BACKUP, CORRECTIONS, SCHEMA_FILE, Index, visible_files
+from tcam.index.reader import BACKUP, CORRECTIONS, Index, visible_files
 from tcam.index.schemas import CORRECTIONS_SCHEMA
-from tcam.io.storage import exists, in_parallel, move, read_bytes, replace_bytes
+from tcam.io.storage import in_parallel, move, read_bytes, replace_bytes
 from tcam.types import Row
 
 REJECT = "reject"
@@ -70,21 +70,9 @@ def save_correction(index: Index, rows: list[Row], earlier: pa.Table) -> str:
         made_at = max(made_at, earlier["made_at"][-1].as_py() + timedelta(microseconds=1))
     stamped = [row | {"correction_id": correction_id, "made_at": made_at} for row in rows]
     name = f"{correction_id}.parquet"
-    create_table(index)
-    _write(index, name, pa.Table.from_pylist(stamped, CORRECTIONS_SCHEMA))
-    replace_bytes(f"{index.root}/{COPIES}/{name}", read_bytes(f"{index.root}/{CORRECTIONS}/{name}"))
-    return correction_id
-
-
-def create_table(index: Index) -> None:
-    """Writes the table's schema file if it is missing, so that a query works before the first correction."""
-    if not exists(f"{index.root}/{CORRECTIONS}/{SCHEMA_FILE}"):
-        _write(index, SCHEMA_FILE, pa.Table.from_batches([], CORRECTIONS_SCHEMA))
-
-
-def _write(index: Index, name: str, rows: pa.Table) -> None:
-    """Writes under a hidden name first, since pandas would read a partial file that has any other."""
     folder = f"{index.root}/{CORRECTIONS}"
-    hidden = f"{folder}/.{uuid4().hex}"
-    write_table(hidden, CORRECTIONS_SCHEMA, [rows])
-    move(hidden, f"{folder}/{name}")
+    # The name is hidden at first, since pandas would read a partial file that has any other.
+    write_table(f"{folder}/.{name}.new", CORRECTIONS_SCHEMA, [pa.Table.from_pylist(stamped, CORRECTIONS_SCHEMA)])
+    move(f"{folder}/.{name}.new", f"{folder}/{name}")
+    replace_bytes(f"{index.root}/{COPIES}/{name}", read_bytes(f"{folder}/{name}"))
+    return correction_id

@@ -43,7 +43,7 @@ class Ground:
         if divisors.min() <= 0:
             raise ValueError("has its points in another order on the ground than in the picture. Two may be swapped")
         corners = cv2.convexHull(xy.astype(np.float32), returnPoints=False).ravel()
-        return cls(points, homography, xy[corners])
+        return cls(points, homography, xy[corners.astype(int)])
 
     def metres(self, xy: np.ndarray) -> np.ndarray:
         """Returns where places of the picture lie on the ground. Those that are far from the points are NaN."""

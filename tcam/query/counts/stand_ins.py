@@ -56,7 +56,7 @@ def parked_stays(index: CorrectedIndex, footage: Footage, areas: dict[str, list[
         for still in rows.filter(pc.field("score") >= COUNTING.parked_score).to_pylist():
             if still["video_id"] in videos and _is_parked(still, videos[still["video_id"]]):
                 stills_by_video[still["video_id"]].append(still)
-        stays = []
+        stays: list[Row] = []
         for video_id, stills in stills_by_video.items():
             video = videos[video_id]
             stays += _stays(video, stills, areas[video["camera"]], handovers_s.get(video_id, np.inf))

@@ -70,7 +70,7 @@ def correct_all(index):
 
 def test_each_kind_changes_the_count_and_is_undone_and_no_stored_row_changes(index):
     film(index.root, ALL)
-    stored = [Index(index.root).rows_of(name, index.videos()[0]) for name in SCHEMAS if name != "videos"]
+    stored = [index.stored_rows_of(name, index.videos()[0]) for name in SCHEMAS if name != "videos"]
     assert [label for label, _, _ in crossings(index)] == ["car"] * 3
     correct_all(index)
     assert crossings(index) == [("van", "left", 14), ("car", "right", 34)]
@@ -84,7 +84,7 @@ def test_each_kind_changes_the_count_and_is_undone_and_no_stored_row_changes(ind
     }
     assert findings.loc["gate-0-1", ["label", "subject", "category"]].tolist() == ["van", "van", "vehicle"]
     assert findings.loc["gate-0-2.23100", ["start_s", "end_s", "heading_deg"]].tolist() == [23.1, 26, 0]
-    assert stored == [Index(index.root).rows_of(name, index.videos()[0]) for name in SCHEMAS if name != "videos"]
+    assert stored == [index.stored_rows_of(name, index.videos()[0]) for name in SCHEMAS if name != "videos"]
 
     for entity_id in ("gate-0-0", "gate-0-1", "gate-0-2.23100", "gate-0-4"):
         correct(index, entity_id, undo=True)
