@@ -36,6 +36,7 @@ _PEAKS = {
     "footage_s": "Footage (s)",
     "peak_hour_factor": "Peak hour factor",
 }
+_OF_A_ZONE = {"count": "Visits", "mean_occupancy": "Mean occupancy", "max_occupancy": "Highest occupancy"}
 _WHEN = ["From", "Clock", "Footage (s)"]
 
 
@@ -162,11 +163,11 @@ def _intervals(area: Area, by_class: pd.DataFrame, together: pd.DataFrame) -> Ta
                     columns.append((direction, _TOTALS[name], sums[name]))
         columns.append(("Both directions", ALL_CLASSES, together.groupby("interval")["count"].sum()))
     else:
-        is_empty = not together.max_occupancy.any()
-        for name, group in (("count", "Visits"), ("mean_occupancy", None), ("max_occupancy", None)):
-            for label, own in [] if is_empty else by_class.groupby("label"):
-                columns.append((group or _TOTALS[name], label, own[name]))
-            columns.append((group or _TOTALS[name], ALL_CLASSES, together[name]))
+        for name, group in _OF_A_ZONE.items():
+            for label, own in by_class.groupby("label"):
+                if own.max_occupancy.any():
+                    columns.append((group, label, own[name]))
+            columns.append((group, ALL_CLASSES, together[name]))
     return _interval_table(f"Intervals: {area.name}", together, columns)
 
 

@@ -230,7 +230,8 @@ class Publisher:
         # A repair's work may fall to a later run, as when a source was away.
         earlier = [self.videos[staged.video_id] for staged in placed if staged.video_id in self.videos]
         is_repair = any(awaits_repair(video) or awaits_source(video) for video in earlier)
-        with self.writer.one_change(), self.writer.keeping_replaced() if is_repair else nullcontext():
+        keeping = self.writer.keeping_replaced() if is_repair else nullcontext()
+        with self.writer.one_change(), keeping:
             for waves in prepared:
                 self.writer.commit(waves)
             self.videos |= {staged.video_id: staged.row for staged in placed}

@@ -63,7 +63,7 @@ def correct(
 
     @reads_whole
     def prepare(index: Index) -> tuple[CorrectedIndex, list[Row]]:
-        index = corrected(Index(index.root))
+        index = corrected(Index(index.root))  # the caller's may have the corrections of an earlier moment
         if undo:
             return index, [_undoing(index, entity_id)]
         target = _Target.of(index, entity_id)

@@ -64,6 +64,10 @@ def test_a_sheet_has_totals_the_peak_hour_movements_intervals_and_a_picture(tmp_
     assert first == [ten, "CEST", 900, 1, 1, 2, 36, 36, 0, 0, 2]
     assert second == [ten.replace(minute=15), "CEST", 300, 0, 1, 1, 36, 36, 1, 1, 18, 18, 2]
     assert table_in(gate, "Intervals: movements")[2][3:] == [1, 1, 0]
+    assert table_in(gate, "Intervals: c")[1:3] == [
+        ["From", "Clock", "Footage (s)", *["All classes"] * 3],
+        [ten, "CEST", 900, 0, 0, 0],
+    ]
     assert "need clock times" in table_in(yard, "Peak hour and intervals")[0][0]
 
 
