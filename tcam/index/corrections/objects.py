@@ -91,11 +91,7 @@ class Objects:
     def object_at(self, stored_object_id: str, video: Row, start_s: float, end_s: float) -> str:
         """Returns the id that a stored object has now, in a span of one of its videos."""
         middle_s = start_of(video) + (start_s + end_s) / 2
-        object_id = stored_object_id
-        for beginning_s, new_id in self._beginnings.get(stored_object_id, ()):
-            if beginning_s <= middle_s:
-                object_id = new_id
-        return self._after_merges(object_id)
+        return self._after_merges(self._after_splits(stored_object_id, middle_s))
 
     def verdict(self, object_id: str, kind: str) -> Row | None:
         """Returns the object's latest correction of a kind, which is to reject, to label or to caption it."""
@@ -109,15 +105,15 @@ class Objects:
             members = [member for member in self.members.values() if member.stored_object_id == stored_object_id]
         return {self.object_of(member) for member in members}
 
-    def merged_spans_s(self) -> dict[str, tuple[float, float]]:
-        """Returns when each merged object is first and last seen, in seconds since 1970."""
+    def merged_parts(self) -> list[list[list[Member]]]:
+        """Returns each merged object as the members of each of the objects that it was made from."""
         merged = {self._after_merges(object_id) for object_id in self._merged_into}
-        times_s: dict[str, list[float]] = defaultdict(list)
+        parts: dict[str, dict[str, list[Member]]] = {object_id: defaultdict(list) for object_id in merged}
         for member in self.members.values():
-            object_id = self.object_of(member)
-            if object_id in merged and member.video["recorded_at"]:
-                times_s[object_id] += [start_of(member.video) + member.start_s, start_of(member.video) + member.end_s]
-        return {object_id: (min(own), max(own)) for object_id, own in times_s.items()}
+            part_id = self._after_splits(member.stored_object_id, member.middle_s)
+            if self._after_merges(part_id) in merged:
+                parts[self._after_merges(part_id)][part_id].append(member)
+        return [list(by_id.values()) for by_id in parts.values()]
 
     def _read(self, lookup: Lookup) -> None:
         marked_ids: set[str] = set()
@@ -157,6 +153,13 @@ class Objects:
             if row["kind"] not in (SPLIT, MERGE):
                 for object_id in self.concerned_by(correction_id):
                     self._verdicts[object_id, row["kind"]] = row
+
+    def _after_splits(self, stored_object_id: str, moment_s: float) -> str:
+        object_id = stored_object_id
+        for beginning_s, new_id in self._beginnings.get(stored_object_id, ()):
+            if beginning_s <= moment_s:
+                object_id = new_id
+        return object_id
 
     def _after_merges(self, object_id: str) -> str:
         while object_id in self._merged_into:

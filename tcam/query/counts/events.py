@@ -24,7 +24,7 @@ FOUND = pa.schema(
         "direction": pa.string(),
         "axis_s": pa.float64(),
         "duration_s": pa.float64(),
-        "object": pa.uint64(),
+        "whole_object": pa.uint64(),
         "speed_km_h": pa.float64(),
         "is_parked": pa.bool_(),
     }
@@ -117,7 +117,7 @@ class _Watcher:
         # The speed is that of the two points of the step, or of the one that has any.
         before, after = points.speed_km_h.to_numpy()[[rows - 1, rows]]
         speeds = (np.fmin(before, after) + np.fmax(before, after)) / 2
-        events = points.iloc[rows][["video", "entity_id", "object"]]
+        events = points.iloc[rows][["video", "entity_id", "whole_object"]]
         events = events.assign(axis_s=crossed_s, direction=directions, duration_s=np.nan, speed_km_h=speeds.round(2))
         return events, geometry.deciding_crossings(self._area, xy, objects)
 
@@ -139,7 +139,7 @@ class _Watcher:
         breaks_after = np.r_[breaks[1:], True]
         ends = np.where(breaks_after[lasts], lasts, lasts + 1)
         durations_s = times_s[ends] - times_s[firsts]
-        events = points.iloc[firsts][["video", "entity_id", "object", "axis_s"]]
+        events = points.iloc[firsts][["video", "entity_id", "whole_object", "axis_s"]]
         events = events.assign(direction=None, duration_s=durations_s.round(3), speed_km_h=np.nan)
         return events, stays.deciding(path_ends)
 

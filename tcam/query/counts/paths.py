@@ -16,6 +16,7 @@ from tcam.index.parquet import row_groups
 from tcam.index.reader import has_own_file
 from tcam.index.schemas import schema_of
 from tcam.query.counts.footage import Footage
+from tcam.query.counts.stints import merged_stints
 from tcam.tracking.recordings import Recording
 from tcam.types import Row
 
@@ -38,6 +39,7 @@ class Piece:
     - `video` is the video's position in `Paths.videos`, and `origin_s` is its start on the time axis.
     - `entity_id` is the entity's id. `entity` and `object` are hashes of the ids of the entity and of its object.
       An object that has been merged across cameras or across a break in the footage has another hash in each part.
+    - `whole_object` is the same, except that `object` also tells apart the stints of a merged object.
     - `axis_s` is the point's time on the time axis.
     - `shown_s` is its time on an axis on which overlapping files agree to a frame.
     - `x` and `y` are the middle of the bottom of the box, as shares of the picture.
@@ -55,7 +57,10 @@ class Paths:
         self._index = index
         self._shard_rows = lru_cache(maxsize=8)(self._read_shard)
         objects = index.corrections.objects
-        self._merged_spans_s = objects.merged_spans_s() if objects else {}
+        self._stints = merged_stints(objects) if objects else []
+        self._stint_names: dict[str, str] = {}  # by the id of an entity
+        for stint in self._stints:
+            self._stint_names |= dict.fromkeys(stint.entity_ids, stint.name)
         self.videos: list[Row] = []  # the counted ones, and the neighbours that share an object with them
         self._recordings: list[deque[Row]] = []
         counted = {video["video_id"] for video in footage.videos}
@@ -168,25 +173,29 @@ class Paths:
         rows = self._rows("entities", videos)
         video_rows = pc.index_in(rows["video_id"], pa.array([video["video_id"] for video in videos])).to_numpy()
         recordings = np.array([video["recording"] for video in videos], np.uint64)[video_rows]
+        object_ids = pc.coalesce(rows["object_id"], rows["entity_id"])
+        merged_rows = pc.index_in(rows["entity_id"], pa.array(list(self._stint_names), pa.string()))
+        stint_names = pa.array(list(self._stint_names.values()), pa.string()).take(merged_rows)
         return pd.DataFrame(
             {
                 "entity_id": rows["entity_id"].to_pandas(),
                 "entity": _hashed(rows["entity_id"]),
-                "object": _hashed(pc.coalesce(rows["object_id"], rows["entity_id"])) ^ recordings,
+                "object": _hashed(pc.coalesce(stint_names, object_ids)) ^ recordings,
+                "whole_object": _hashed(object_ids) ^ recordings,
             }
         )
 
     def _objects_in(self, video: Row) -> set[int]:
         """Returns the hashes of the objects in a video, whether they move or stand still.
 
-        A merged object is in all videos between its first and its last, even if the tracker has lost it there.
+        A merged object's stint is in all videos between its first and its last, even if the tracker has lost it there.
         """
         ids = []
         for table in _OBJECTS:
             ids += self._rows(table, [video])["object_id"].drop_null().to_pylist()
-        for object_id, (first_s, last_s) in self._merged_spans_s.items():
-            if first_s <= video["origin_s"] + video["duration_s"] and last_s >= video["origin_s"]:
-                ids.append(object_id)
+        for stint in self._stints:
+            if stint.first_s <= video["origin_s"] + video["duration_s"] and stint.last_s >= video["origin_s"]:
+                ids.append(stint.name)
         hashes = _hashed(pa.chunked_array([ids], pa.string())) ^ np.uint64(video["recording"])
         return set(hashes.tolist())
 

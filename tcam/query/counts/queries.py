@@ -75,9 +75,9 @@ _WITHOUT_REPEATS = """
 # U-turn when it crosses a line and then crosses back, with no other area in between.
 _MOVEMENTS = """
     WITH steps AS (
-        SELECT file_row_number, object, area, axis_s, direction,
-               row_number() OVER (PARTITION BY object ORDER BY axis_s, area) AS step
-        FROM found WHERE object IS NOT NULL
+        SELECT file_row_number, whole_object AS object, area, axis_s, direction,
+               row_number() OVER (PARTITION BY whole_object ORDER BY axis_s, area) AS step
+        FROM found WHERE whole_object IS NOT NULL
     ), calls AS (
         SELECT *, lag(step) OVER here AS step_before, lead(step) OVER here AS step_after
         FROM steps WINDOW here AS (PARTITION BY object, area ORDER BY step)

@@ -23,6 +23,8 @@ from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
 from tcam.index.writer import writing
 from tcam.query.counts import paths as reading
+from tcam.query.counts.areas import parse_areas
+from tcam.query.counts.counting import count
 from tcam.query.counts.review import list_corrections
 from tcam.runs.correcting import correct
 
@@ -181,17 +183,27 @@ def test_a_split_after_a_merge_frees_the_far_part(index):
 @pytest.mark.parametrize("rows_at_once", [1, 10_000])
 def test_a_merged_object_crosses_while_it_is_lost_but_not_between_cameras(index, monkeypatch, rows_at_once):
     monkeypatch.setattr(reading, "ROWS_AT_ONCE", rows_at_once)
-    for start_s in (0, 10, 20):
+    for start_s in (0, 5, 10):
         film(
             index.root,
-            [path((0, 0.1, 0.5), (5, 0.4, 0.5)), path((25, 0.6, 0.5), (28, 0.9, 0.5))],
+            [path((0, 0.1, 0.5), (3, 0.4, 0.5)), path((12, 0.6, 0.5), (14, 0.9, 0.5))],
             start_s,
-            duration_s=10,
+            duration_s=5,
         )
     film(index.root, [LOST], source="yard")
-    correct(index, "gate-0-0", merge="gate-20-1")
+    correct(index, "gate-0-0", merge="gate-10-1")
     correct(index, "gate-0-0", merge="yard-0-0")
     assert (table(index, "entities").object_id.nunique(), len(crossings(index))) == (1, 1)
+
+
+def test_one_who_comes_back_much_later_has_neither_crossed_nor_stayed_but_has_made_a_movement(index):
+    film(index.root, [path((0, 0.1, 0.5), (3, 0.4, 0.5)), path((40, 0.6, 0.5), (43, 0.9, 0.5))])
+    correct(index, "gate-0-0", merge="gate-0-1")
+    assert crossings(index) == []
+    opened = open_index(index.root)
+    assert opened.count(zones={"all": [0, 0, 1, 0, 1, 1, 0, 1]}, events=True).duration_s.tolist() == [3, 3]
+    arms = parse_areas({"lines": {"west": [0.2, 0, 0.2, 1], "east": [0.8, 0, 0.8, 1]}})
+    assert count(index, arms, None, None, as_events=True, as_movements=True).duration_s.tolist() == [41]
 
 
 def test_the_rider_of_a_rejected_bicycle_is_counted_and_a_relation_to_it_goes(index):

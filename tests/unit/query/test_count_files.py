@@ -93,6 +93,7 @@ def test_paths_in_pieces_give_the_events_of_whole_paths_and_few_points_are_kept(
     owners = np.tile(np.arange(4, dtype=np.uint64), 80)
     points = pd.DataFrame({"object": owners, "entity": owners, "entity_id": owners.astype(str), "video": 0})
     points = points.assign(origin_s=0.0, axis_s=times_s, shown_s=times_s, x=xy[:, 0], y=xy[:, 1], speed_km_h=times_s)
+    points["whole_object"] = owners
     line = Area("line", LINE, np.array([[0.5, 0.3], [0.5, 0.6]]))
     zone = Area("zone", ZONE, np.array([[0.4, 0.4], [0.6, 0.45], [0.5, 0.6]]))
 
