@@ -1,7 +1,7 @@
 """An index, as the Python API shows it."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import fspath
 
@@ -17,17 +17,21 @@ from tcam.export.choosing import Narrowing
 from tcam.export.types import ObjectFrame
 from tcam.index import reader
 from tcam.index.survey import require_sound
+from tcam.io.storage import absolute
 from tcam.models.captioners import CaptionerChoice
 from tcam.query.counts.areas import Area, gather_areas
-from tcam.query.counts.counting import count
+from tcam.query.counts.counting import count, counted
+from tcam.query.counts.review import LISTED, add_crossing, list_corrections
 from tcam.query.hits import HITS, SHOWN
 from tcam.query.search import search
 from tcam.query.similar import search_like
 from tcam.query.sql import connect, select
 from tcam.runs.caption_request import CaptionRequest
+from tcam.runs.correcting import correct
 from tcam.runs.reporter import Reporter
 
 Points = Sequence[float] | Sequence[Sequence[float]]
+Areas = Location | Mapping[str, object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +66,12 @@ class _Warnings(Reporter):
             self.message(note)
 
 
-def _areas_in(file: Location | None) -> list[Area]:
-    return gather_areas({}, {}, [] if file is None else [fspath(file)])
+def _gathered(
+    lines: Mapping[str, Points] | None, zones: Mapping[str, Points] | None, areas: Areas | None
+) -> list[Area]:
+    if areas is None:
+        return gather_areas(lines or {}, zones or {}, [])
+    return gather_areas(lines or {}, zones or {}, [areas if isinstance(areas, Mapping) else fspath(areas)])
 
 
 def open_index(location: Location, *, device: str = "auto") -> "Index":
@@ -150,7 +158,7 @@ class Index:
         verifier = None
         if verify:
             verifier = CaptionerChoice.on_request(self._stored.settings(), overrides_of(None, None, settings))
-        answer = search(self._stored, text, limit, where, _areas_in(areas), verifier)
+        answer = search(self._stored, text, limit, where, _gathered(None, None, areas), verifier)
         _Warnings().notes(answer.notes)
         hits = answer.hits.select(SHOWN).to_pandas()
         hits.attrs["reading"] = answer.notes
@@ -178,30 +186,179 @@ class Index:
         *,
         lines: Mapping[str, Points] | None = None,
         zones: Mapping[str, Points] | None = None,
-        areas: Location | None = None,
+        areas: Areas | None = None,
         every: str | None = None,
         where: str | None = None,
         events: bool = False,
+        movements: bool = False,
     ) -> pd.DataFrame:
         """Counts the crossings of lines and the visits to zones, as `tcam count` does.
 
         Args:
             lines: The points of each line, by its name. They are shares of the picture, from its top left corner.
             zones: The corners of each zone, likewise.
-            areas: A file with each camera's lines and zones.
+            areas: A file with each camera's lines, zones, ground points and classes, or a mapping of the same shape.
             every: The length of the intervals of clock time to add up by, such as `15m`.
             where: A condition on `findings`.
-            events: Whether to list each crossing and visit, in place of the totals.
+            events: Whether to list each crossing, visit or movement, in place of the totals.
+            movements: Whether to count what goes from each line or zone to each other one.
 
         Returns:
-            A row for each camera, area, label, direction and interval, or else for each event.
+            A row for each camera, area, label, direction and interval, or else for each event. Movements have `from`
+            and `to` in place of an area and a direction.
 
         Example:
             counts = index.count(lines={"gate": [0.5, 0, 0.5, 1]}, every="15m")
         """
-        area_files = [] if areas is None else [fspath(areas)]
-        all_areas = gather_areas(lines or {}, zones or {}, area_files)
-        return count(self._stored, all_areas, every, where, events)
+        return count(self._stored, _gathered(lines, zones, areas), every, where, events, movements)
+
+    def write_workbook(
+        self,
+        out: Location,
+        *,
+        lines: Mapping[str, Points] | None = None,
+        zones: Mapping[str, Points] | None = None,
+        areas: Areas | None = None,
+        every: str | None = None,
+        where: str | None = None,
+        overwrite: bool = False,
+    ) -> str:
+        """Writes the workbook of a traffic survey, as `tcam count --out FILE.xlsx` does.
+
+        Args:
+            out: The file to write, whose name ends in `.xlsx`.
+            lines: As in `count`.
+            zones: As in `count`.
+            areas: As in `count`.
+            every: The length of the intervals, if not a quarter of an hour.
+            where: A condition on `findings`.
+            overwrite: Whether to replace a file that was edited or is not TCAM's.
+
+        Returns:
+            The path of the file.
+
+        Example:
+            index.write_workbook("survey.xlsx", lines={"gate": [0.5, 0, 0.5, 1]})
+        """
+        from tcam.export.workbook import make_workbook
+
+        all_areas = _gathered(lines, zones, areas)
+
+        def make() -> bytes:
+            with counted(self._stored, all_areas, every, where, with_movements=True) as counts:
+                return make_workbook(self._stored, counts, where)
+
+        return self._write(out, ".xlsx", make, overwrite)
+
+    def draw_paths(
+        self, out: Location, *, areas: Areas | None = None, where: str | None = None, overwrite: bool = False
+    ) -> str:
+        """Draws the paths of objects on each camera's picture, as `tcam count --paths` does.
+
+        Args:
+            out: The file to write, whose name ends in `.png`.
+            areas: Lines and zones to draw too, as in `count`.
+            where: A condition on `findings`.
+            overwrite: Whether to replace a file that was edited or is not TCAM's.
+
+        Returns:
+            The path of the file.
+
+        Example:
+            index.draw_paths("paths.png", where="label = 'car'")
+        """
+        from tcam.export.layouts import draw_paths
+
+        all_areas = _gathered(None, None, areas)
+        return self._write(out, ".png", lambda: draw_paths(self._stored, all_areas, where), overwrite)
+
+    def _write(self, out: Location, suffix: str, make: Callable[[], bytes], overwrite: bool) -> str:
+        from tcam.export.targets import Targets
+
+        uri = absolute(fspath(out))
+        if not uri.lower().endswith(suffix):
+            raise UsageError(f"Give {uri} a name that ends in {suffix}.")
+        with Targets(self._stored, self._stored.videos(), overwrite) as targets:
+            targets.require_free([uri])
+            targets.write(uri, make())
+        return uri
+
+    def correct(
+        self,
+        entity_id: str,
+        *,
+        reject: bool = False,
+        label: str | None = None,
+        caption: str | None = None,
+        merge: str | None = None,
+        split: float | None = None,
+        undo: bool = False,
+    ) -> str:
+        """Makes one correction to the object that an entity belongs to, as `tcam correct` does.
+
+        Args:
+            entity_id: The entity. With `undo`, the id of a correction will do as well.
+            reject: Leaves the object out.
+            label: The noun that it should have.
+            caption: The sentence that it should have.
+            merge: The id of another entity that is the same object.
+            split: The time in the entity's video, in seconds, from which its track follows another object.
+            undo: Takes back the object's latest correction.
+
+        Returns:
+            The id of the correction that has been made, or undone.
+
+        Example:
+            index.correct(index.table("entities").entity_id[0], label="van")
+        """
+        return correct(
+            self._stored, entity_id, reject=reject, label=label, caption=caption, merge=merge, split=split, undo=undo
+        )
+
+    def add_crossing(
+        self,
+        video: Location,
+        *,
+        line: str,
+        at: float,
+        direction: str,
+        label: str,
+        lines: Mapping[str, Points] | None = None,
+        areas: Areas | None = None,
+    ) -> str:
+        """Adds a crossing that was missed, as `tcam correct --add-crossing` does.
+
+        Args:
+            video: An id, a URI, a path inside the archive or a file name.
+            line: The name of the line, which is in `lines` or `areas`.
+            at: When it is crossed, in seconds of the video.
+            direction: One of the line's own names for its directions, or `left`, `right`, `up` or `down`.
+            label: The noun for what crosses.
+            lines: As in `count`.
+            areas: As in `count`.
+
+        Returns:
+            The id of the correction.
+
+        Example:
+            gate = {"gate": [0.5, 0, 0.5, 1]}
+            index.add_crossing("street.mp4", line="gate", at=1.5, direction="left", label="bicycle", lines=gate)
+        """
+        all_areas = _gathered(lines, None, areas)
+        return add_crossing(
+            self._stored, all_areas, video=fspath(video), line=line, time_s=at, direction=direction, label=label
+        )
+
+    def corrections(self) -> pd.DataFrame:
+        """Lists the corrections that have been made, as `tcam correct --list` does.
+
+        Returns:
+            A row for each, the oldest first. Its `state` is `applied`, `unmatched`, `tracked` or `undone`.
+
+        Example:
+            lost = index.corrections().query("state == 'unmatched'")
+        """
+        return pd.DataFrame(list_corrections(self._stored), columns=LISTED)
 
     def ground(self, video: Location, text: str, *, areas: Location | None = None) -> Match | None:
         """Finds what a sentence refers to in one video, as `tcam ground` does.
@@ -221,7 +378,7 @@ class Index:
 
         require_sound(self._stored)
         video_row = self._stored.find_video(fspath(video))
-        answer = ground_text(self._stored, video_row, text, _areas_in(areas))
+        answer = ground_text(self._stored, video_row, text, _gathered(None, None, areas))
         _Warnings().notes(answer.notes)
         if not answer.found:
             return None
@@ -296,7 +453,7 @@ class Index:
         from tcam.export.formats import export
         from tcam.export.task import Options
 
-        narrowing = Narrowing(where, search, optional_path(like), limit, _areas_in(areas))
+        narrowing = Narrowing(where, search, optional_path(like), limit, _gathered(None, None, areas))
         options = Options(
             pad_s=pad, box=box, caption=caption, time=time, pictures=pictures, every_s=seconds_of(every), blur=blur
         )
@@ -335,7 +492,9 @@ class Index:
         from tcam.export.report.site import write_report
 
         narrowing = Narrowing(where, search, optional_path(like), limit)
-        return write_report(self._stored, fspath(out), narrowing, _areas_in(areas), blur, overwrite, _Warnings()).page
+        return write_report(
+            self._stored, fspath(out), narrowing, _gathered(None, None, areas), blur, overwrite, _Warnings()
+        ).page
 
     def render(self, video: Location, out: Location, *, overwrite: bool = False) -> str:
         """Draws the trails, masks and captions of a video's movers on it, as `tcam render` does.

@@ -54,7 +54,7 @@ def export(
         selection = _without_stills(selection, reporter)
     targets = Targets(index, selection.archive, overwrite)
     targets.require_outside_index(out)
-    blur = Blur.of(index, reporter) if options.blur and selection.findings else None
+    blur = Blur.of(selection.index, reporter) if options.blur and selection.findings else None
     with reporter.progress("Exporting", len(selection.videos)) as advance, targets:
         task = Task(selection=selection, out=out, targets=targets, options=options, blur=blur, advance=advance)
         files = EXPORTERS[kind](task)

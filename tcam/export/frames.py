@@ -13,6 +13,7 @@ from tcam.export.clip_plan import Clip, plan_clips
 from tcam.export.source import SLACK_S, SourceVideo
 from tcam.export.tracks import StoredTracks, require_boxes
 from tcam.export.types import ObjectFrame
+from tcam.index.corrections.reading import corrected
 from tcam.index.reader import Index
 from tcam.io.times import local_time
 from tcam.query.sql import FINDINGS, select
@@ -22,6 +23,7 @@ from tcam.video.types import Cut
 
 def object_frames(index: Index, name: str, every_s: float, crop: bool, blur: bool) -> Iterator[ObjectFrame]:
     """Returns the frames of the object that an entity's or an object's id names. Mistakes show before the first."""
+    index = corrected(index)
     clip = _clip_of(index, name)
     folder_fps = index.settings().folder_fps
     sources = []

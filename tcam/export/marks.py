@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tcam.index.corrections.reading import corrected
 from tcam.index.reader import Index
 from tcam.models.points.camera import carry
 from tcam.tracking.masks.regions import decode_mask
@@ -53,6 +54,7 @@ class MarkedFrame:
 
 def stored_marks(index: Index, video: Row, only: Iterable[str] | None = None) -> Iterator[MarkedFrame]:
     """Returns the marked frames for all of a video's findings, or for those with the ids in `only`."""
+    index = corrected(index)
     table = index.rows_of("expressions", video)
     if only is not None:
         wanted_ids = pa.array(list(only), pa.string())

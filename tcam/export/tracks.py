@@ -9,6 +9,7 @@ import pandas as pd
 
 from tcam.errors import TcamError
 from tcam.export.source import SLACK_S
+from tcam.index.corrections.reading import corrected
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.io.storage import digest
@@ -85,7 +86,7 @@ class StoredTracks:
 
     def __init__(self, index: Index, video: Row) -> None:
         self.video = video
-        self._index = index
+        self._index = corrected(index)
         self._window: int | None = None
         self._tracks: list[Track] = []
         self._detections: dict[float, Detections] = {}
@@ -133,6 +134,12 @@ class StoredTracks:
             self._tracks.append(
                 Track(ids, label, entity_id, rows["time_s"].to_numpy(), boxes_px, entity.get("end_s", 0.0))
             )
+        # A rejected object is never a subject, but it may well be a person, and has to be hidden like any other.
+        rejected = self._index.rejected_boxes(self.video, time_s=(start_s, end_s)).sort_by("time_s").to_pandas()
+        for entity_id, rows in rejected.groupby("entity_id"):
+            times_s = rows["time_s"].to_numpy()
+            boxes_px = rows[list(BOX_COLUMNS)].to_numpy(float)
+            self._tracks.append(Track(frozenset(), None, f"rejected {entity_id}", times_s, boxes_px, times_s[-1]))
         for still in self._stills:
             if still["start_s"] <= end_s and start_s <= still["end_s"]:
                 self._tracks.append(_still_track(still, max(start_s, still["start_s"]), min(end_s, still["end_s"])))

@@ -27,8 +27,10 @@ print("once")
 tcam.build_index("videos", "index", config="settings.yaml", settings={"executor": "local"})
 print("ray" in sys.modules)
 """
-# These need the default captioner or would change the index. `test_api_runs.py` has them.
+# These need the default captioner or would change the index. `test_api_runs.py` and
+# `test_surveys_from_python.py` have them.
 NOT_RUN = {"tcam.build_index", "tcam.describe", "Index.caption", "Index.annotate"}
+NOT_RUN |= {"Index.correct", "Index.add_crossing"}
 
 
 @pytest.fixture(scope="module")

@@ -351,3 +351,19 @@ def test_a_long_gallery_is_built_a_page_at_a_time(visit, tmp_path):
     assert page.locator(".card").count() == 120
     page.fill("[name=words]", "N3999. yard")
     assert page.locator(".card b").all_inner_texts() == ["n3999."]
+
+
+def test_a_saved_areas_file_keeps_its_directions_ground_and_classes(visit, dated, tmp_path):
+    (given := tmp_path / "given.yaml").write_text(
+        "gate: {lines: {middle: {points: [0.5, 0, 0.5, 1], directions: {right: in, left: out}}}}\n"
+        "ground: [[0, 0, 0, 0], [1, 0, 20, 0], [1, 1, 20, 10], [0, 1, 0, 10]]\n"
+        "classes: {light: [car]}"
+    )
+    page = visit(dated, "--areas", given)
+    page.evaluate("go({ draw: 'gate' })")
+    with page.expect_download() as download:
+        page.click("#save-areas")
+    download.value.save_as(saved := tmp_path / "saved.yaml")
+    counts = tcam_json("count", dated.root, "--areas", saved)
+    assert counts == tcam_json("count", dated.root, "--areas", given)
+    assert {(row["label"], row["direction"], row["mean_speed_km_h"] > 0) for row in counts} >= {("light", "in", True)}

@@ -73,14 +73,27 @@ function addArea() {
 
 // A name in JSON's quotes is valid YAML, whatever it holds.
 function areasFile() {
-  const lines = [...grouped(drafts, (area) => area.camera)].flatMap(([camera, own]) => [
-    `${JSON.stringify(camera)}:`,
-    ...[...grouped(own, (area) => area.kind)].flatMap(([kind, areas]) => [
-      `  ${kind}s:`,
-      ...areas.map((area) => `    ${JSON.stringify(area.name)}: [${area.points.flat().join(", ")}]`),
-    ]),
-  ]);
-  return `${lines.join("\n")}\n`;
+  const names = new Set([...drafts, ...REPORT.setups].map((entry) => entry.camera));
+  return `${[...names].flatMap(cameraLines).join("\n")}\n`;
+}
+
+// The page cannot edit directions, ground points or classes, but keeps those that the report was given.
+function cameraLines(camera) {
+  const lines = [`${JSON.stringify(camera)}:`];
+  const own = drafts.filter((area) => area.camera === camera);
+  for (const [kind, areas] of grouped(own, (area) => area.kind)) {
+    lines.push(`  ${kind}s:`);
+    for (const area of areas) {
+      const points = `[${area.points.flat().join(", ")}]`;
+      const value = area.directions ? `{points: ${points}, directions: ${JSON.stringify(area.directions)}}` : points;
+      lines.push(`    ${JSON.stringify(area.name)}: ${value}`);
+    }
+  }
+  const setup = REPORT.setups.find((other) => other.camera === camera);
+  if (setup?.ground) lines.push(`  ground: ${JSON.stringify(setup.ground)}`);
+  if (setup?.classes.length) lines.push("  classes:");
+  for (const [name, labels] of setup?.classes ?? []) lines.push(`    ${JSON.stringify(name)}: ${JSON.stringify(labels)}`);
+  return lines;
 }
 
 byId("drawing").onclick = (event) => {

@@ -57,7 +57,7 @@ def write_report(
     """Writes a report on the chosen findings into a folder. `tcam report` and `Index.report` both come here."""
     out = lasting_place(out)
     selection = replace(narrowing, areas=areas).select(index, reporter)
-    report = Report(selection, narrowing, areas, Blur.of(index, reporter) if blur else None)
+    report = Report(selection, narrowing, areas, Blur.of(selection.index, reporter) if blur else None)
     with reporter.progress("Writing the report", report.footage_s) as advance:
         page = report.write(out, overwrite, advance)
     return WrittenReport(page, len(selection.videos), len(selection.findings))

@@ -142,6 +142,15 @@ class CorrectedIndex(Index):
     def rows_of(self, table: str, video: Row, **bounds: tuple[Any, Any]) -> pa.Table:
         return self.corrections.apply(table, self.stored_rows_of(table, video, **bounds))
 
+    def rejected_boxes(self, video: Row, **bounds: tuple[Any, Any]) -> pa.Table:
+        """Returns the stored boxes that `rows_of` leaves out."""
+        if self.corrections.objects is None:
+            return SCHEMAS["boxes"].empty_table()
+        rows = self.stored_rows_of("boxes", video, **bounds)
+        numbers = np.arange(len(rows))
+        kept = self.corrections.apply("boxes", rows.append_column("number", pa.array(numbers)))
+        return rows.filter(~np.isin(numbers, kept["number"].to_numpy()))
+
     def shard_rows(self, table: str, shard: int, columns: Sequence[str]) -> pa.Table:
         """Returns some columns of a shard's file of one of the `CORRECTED_TABLES`, or no rows if there is no file."""
         uri = self.shard_file(table, shard)

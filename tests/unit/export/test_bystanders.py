@@ -14,6 +14,7 @@ from tcam.export.blur import Blur, blurred
 from tcam.export.bystanders import Cover
 from tcam.index.parquet import write_table
 from tcam.index.schemas import BOX_COLUMNS, SCHEMAS
+from tcam.runs.correcting import correct
 from tcam.tracking.masks.regions import encode_mask
 from tcam.types import Detections
 from tcam.video.types import Frame
@@ -123,3 +124,10 @@ def test_a_plate_that_fills_its_box_cannot_be_read_at_any_size(width, letters):
 def test_an_option_that_would_do_nothing_is_refused(tmp_path, options, message):
     index = copy_of_index(tmp_path, with_sources=False)
     assert message in tcam("export", index.root, tmp_path / "out", *options, status=2).stderr
+
+
+def test_a_rejected_person_is_still_hidden(tmp_path):
+    index = add_file(tmp_path, [SUBJECT, path((0, 0.13, 0.2), (9, 0.13, 0.2), label="person")])
+    correct(index, "gate-0-1", reject=True)
+    is_hidden = hidden(index)
+    assert (share(is_hidden, (100, 140, 160, 200)), share(is_hidden, SUBJECT_BOX)) == (1, 0)
