@@ -132,7 +132,7 @@ class Index:
         *,
         limit: int = HITS,
         where: str | None = None,
-        areas: Location | None = None,
+        areas: Areas | None = None,
         verify: bool = False,
         settings: Mapping[str, object] | None = None,
     ) -> pd.DataFrame:
@@ -360,7 +360,7 @@ class Index:
         """
         return pd.DataFrame(list_corrections(self._stored), columns=LISTED)
 
-    def ground(self, video: Location, text: str, *, areas: Location | None = None) -> Match | None:
+    def ground(self, video: Location, text: str, *, areas: Areas | None = None) -> Match | None:
         """Finds what a sentence refers to in one video, as `tcam ground` does.
 
         Args:
@@ -415,7 +415,7 @@ class Index:
         search: str | None = None,
         like: Location | None = None,
         limit: int | None = None,
-        areas: Location | None = None,
+        areas: Areas | None = None,
         pad: float | None = None,
         box: bool = False,
         caption: bool = True,
@@ -467,7 +467,7 @@ class Index:
         search: str | None = None,
         like: Location | None = None,
         limit: int | None = None,
-        areas: Location | None = None,
+        areas: Areas | None = None,
         blur: bool = False,
         overwrite: bool = False,
     ) -> str:

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.errors import UsageError
+from tcam.index.corrections.reading import CorrectedIndex
 from tcam.index.parquet import conform
 from tcam.index.reader import Index
 from tcam.index.schemas import BOX_COLUMNS, schema_of
 from tcam.index.survey import require_sound
-from tcam.query.matching.candidates import Candidates, shard_rows
+from tcam.query.matching.candidates import Candidates
 from tcam.query.sql import FINDINGS, select
 from tcam.query.stills import allowed_stills
 
@@ -85,7 +86,7 @@ def as_hits(candidates: Candidates, rows: np.ndarray, **replacements: np.ndarray
     return conform(pa.table(columns | replacements), _HIT)
 
 
-def ranked(index: Index, parts: Sequence[pa.Table], limit: int) -> pa.Table:
+def ranked(index: CorrectedIndex, parts: Sequence[pa.Table], limit: int) -> pa.Table:
     """Returns the best hits of all parts, each with its video's path and source, and with its clock times."""
     hits = pa.concat_tables([_HIT.empty_table(), *parts])
     hits = hits.sort_by([("score", "descending"), ("expression_id", "ascending")])[:limit]
@@ -98,11 +99,11 @@ def ranked(index: Index, parts: Sequence[pa.Table], limit: int) -> pa.Table:
     return with_clock_times(hits, index.settings().timezone)
 
 
-def _descriptions(index: Index, hits: pa.Table, shards: pa.ChunkedArray) -> pa.ChunkedArray:
+def _descriptions(index: CorrectedIndex, hits: pa.Table, shards: pa.ChunkedArray) -> pa.ChunkedArray:
     schema = schema_of("entities", ["entity_id", "description"])
     parts = [schema.empty_table()]
     for shard in shards.filter(hits["entity_id"].is_valid()).unique().to_pylist():
-        rows = shard_rows(index, "entities", shard, schema.names)
+        rows = index.shard_rows("entities", shard, schema.names)
         parts.append(rows.filter(rows["description"].is_valid()))
     entities = pa.concat_tables(parts)
     return entities["description"].take(pc.index_in(hits["entity_id"], entities["entity_id"].combine_chunks()))

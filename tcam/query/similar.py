@@ -15,6 +15,7 @@ from scipy.special import expit
 from tcam import boxes
 from tcam.errors import UsageError
 from tcam.index.changes import reads_whole
+from tcam.index.corrections.reading import corrected
 from tcam.index.reader import Index
 from tcam.io.storage import absolute, exists, in_parallel, is_folder, read_bytes
 from tcam.models.encoders import load_encoder
@@ -59,8 +60,9 @@ class _Example:
 
 
 @reads_whole
-def search_like(index: Index, example: str, limit: int, where: str | None) -> pa.Table:
+def search_like(stored: Index, example: str, limit: int, where: str | None) -> pa.Table:
     """Returns the objects that look most like the example. An entity is not among its own hits."""
+    index = corrected(stored)
     allowed = Allowed.of(index, limit, where)
     videos = with_cameras(index.video_table(VIDEO_COLUMNS))
     subjects = {subject.noun: subject for subject in built_in_bank().nouns}

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from tcam.index.corrections.reading import corrected
 from tcam.index.reader import Index
 from tcam.query.sql import CAMERA, FINDINGS, JOINED, VIDEO_COLUMNS, all_files, confined, explained, read_files
 from tcam.text.bank import AT_REST, built_in_bank
@@ -25,7 +26,8 @@ def allowed_stills(index: Index, where: str) -> dict[int, pa.Array]:
     categories = pa.table({"label": list(category_of), "category": list(category_of.values())})
     with confined(index, JOINED) as (database, _), explained(index, (*JOINED, "still_objects"), where):
         globs = all_files(index, "still_objects")
-        read_files(database, "still_objects", globs, numbered=True).create_view("stills")
+        stored = read_files(database, "still_objects", globs, numbered=True)
+        corrected(index).corrections.apply_in(database, "still_objects", stored).create_view("stills")
         database.register("categories", categories)
         matching = database.sql(_AS_FINDINGS).set_alias(FINDINGS).filter(where)
         by_shard = matching.aggregate("shard, list(file_row_number ORDER BY file_row_number)").fetchall()

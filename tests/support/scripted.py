@@ -11,7 +11,7 @@ from tcam.config.settings import Settings
 from tcam.index.parquet import write_table
 from tcam.index.publishing import final_videos
 from tcam.index.reader import Index
-from tcam.index.schemas import SCHEMAS
+from tcam.index.schemas import BOX_COLUMNS, SCHEMAS
 from tcam.index.writer import writing
 from tcam.stages.annotation_config import choose_annotation
 
@@ -33,8 +33,8 @@ class Actor:
     carried_by: int | None = None
 
 
-def add_camera(folder, camera, actors, files=1, file_s=60, since=MONDAY_AT_EIGHT, zone="UTC", looks=None):
-    """`looks` gives an actor's row of `appearances`."""
+def add_camera(folder, camera, actors, files=1, file_s=60, since=MONDAY_AT_EIGHT, zone="UTC", looks=None, parked=()):
+    """`looks` gives an actor's row of `appearances`, and `parked` has the boxes of cars that never move."""
     index = Index(str(folder))
     with writing(index) as writer:
         settings = Settings(timezone=zone)
@@ -53,6 +53,8 @@ def add_camera(folder, camera, actors, files=1, file_s=60, since=MONDAY_AT_EIGHT
                         tables["appearances"].append(entity | looks(actor))
                 for table, own in rows.items():
                     tables[table] += own
+            still = {"video_id": video_id, "label": "car", "score": 0.6, "start_s": 0, "end_s": file_s}
+            tables["still_objects"] = [still | dict(zip(BOX_COLUMNS, box, strict=True)) for box in parked]
             video = {
                 "video_id": video_id,
                 "uri": f"/archive/{video_id}.mp4",

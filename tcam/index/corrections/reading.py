@@ -8,6 +8,7 @@ index.corrections.apply("entities", rows_that_you_have_read)
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -20,7 +21,7 @@ from tcam.index.corrections.lookup import Lookup
 from tcam.index.corrections.matching import Matches
 from tcam.index.corrections.objects import Objects
 from tcam.index.corrections.rows import changes_of
-from tcam.index.corrections.store import CROSSING, read_records, rows_in_force
+from tcam.index.corrections.store import CROSSING, LABEL, read_records, rows_in_force
 from tcam.index.parquet import read_columns
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS, schema_of
@@ -80,6 +81,14 @@ class Corrections:
             if rows:
                 fields = [*schema_of(table, ["video_id", *_RULES[table].columns]), *_CHANGE_FIELDS.items()]
                 self._changes[table] = pa.Table.from_pylist(rows, pa.schema(fields))
+
+    @cached_property
+    def relabelled_ids(self) -> list[str]:
+        """The entities whose label a person has chosen."""
+        objects = self.objects
+        if objects is None:
+            return []
+        return [own for own, member in objects.members.items() if objects.verdict(objects.object_of(member), LABEL)]
 
     def apply(self, table: str, rows: pa.Table) -> pa.Table:
         """Returns stored rows of a table as they are with the corrections, in the same order.

@@ -41,7 +41,7 @@ def ground_text(
     else:
         context = Context.of(index, text, areas, names_cameras=False)
         choice = choose(context, video)
-        answer = Answer(_outlined(index, video, choice, advance) if choice else None, context.query.reading())
+        answer = Answer(_outlined(context.index, video, choice, advance) if choice else None, context.query.reading())
     require_current(index, [video])
     return answer
 

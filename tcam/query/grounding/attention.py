@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tcam.devices import best_device
+from tcam.index.corrections.reading import corrected
 from tcam.paper.outputs import best_span
 from tcam.query.grounding.found import Found
 from tcam.stages.annotation_config import AnnotationConfig
@@ -61,7 +62,7 @@ def by_attention(
 
 def _entities_on(config: AnnotationConfig, video: Row, track_ids: np.ndarray) -> list[str]:
     """Returns the ids of the entities that have a finding most of whose point tracks are among these."""
-    expressions = config.index.rows_of("expressions", video)
+    expressions = corrected(config.index).rows_of("expressions", video)
     entity_ids = set()
     for entity_id, own in zip(expressions["entity_id"].to_pylist(), expressions["track_ids"], strict=True):
         if 2 * np.isin(own.values.to_numpy(), track_ids).sum() > len(own):

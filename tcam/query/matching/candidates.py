@@ -1,6 +1,6 @@
 """The rows that a query is matched with: some videos' objects, moving or still, and what each does."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tcam.captioning.labels import find_noun
+from tcam.index.corrections.reading import CorrectedIndex
 from tcam.index.parquet import conform, read_columns
-from tcam.index.reader import Index
-from tcam.index.schemas import BOX_COLUMNS, SCHEMAS, schema_of
+from tcam.index.schemas import BOX_COLUMNS, SCHEMAS
 from tcam.io.storage import exists
 from tcam.text.bank import AT_REST, Subject
 from tcam.text.motion import STILL, motions_in
@@ -37,12 +37,6 @@ class Columns:
         return Columns(**{name: own | getattr(other, name) for name, own in vars(self).items()})
 
 
-def shard_rows(index: Index, table: str, shard: int, columns: Sequence[str]) -> pa.Table:
-    uri = index.shard_file(table, shard)
-    schema = schema_of(table, list(dict.fromkeys(columns)))
-    return read_columns(uri, schema) if exists(uri) else schema.empty_table()
-
-
 def with_cameras(videos: pa.Table) -> pa.Table:
     return videos.append_column("camera", pc.coalesce(videos["source"], videos["path"]))
 
@@ -61,17 +55,21 @@ class Candidates:
     owners: np.ndarray  # for each finding, its row of `objects`
 
     @classmethod
-    def read(cls, index: Index, videos: pa.Table, columns: Columns, subjects: Mapping[str, Subject]) -> "Candidates":
+    def read(
+        cls, index: CorrectedIndex, videos: pa.Table, columns: Columns, subjects: Mapping[str, Subject]
+    ) -> "Candidates":
         """Reads the rows of these videos. `subjects` are the nouns by which a detector's classes are known."""
         shards = videos["shard"].unique().to_pylist()
 
         def read(table: str, names: Collection[str], key: str = "video_id") -> pa.Table:
-            parts = [shard_rows(index, table, shard, [key, *names]) for shard in shards]
+            parts = [index.shard_rows(table, shard, list(dict.fromkeys([key, *names]))) for shard in shards]
             return pa.concat_tables(parts)
 
         video_ids = videos["video_id"].combine_chunks()
         entities = _among(read("entities", [*_OBJECT_COLUMNS, *sorted(columns.entities)]), "video_id", video_ids)
         entity_ids = entities["entity_id"].combine_chunks()
+        is_relabelled = is_among(entities["entity_id"], index.corrections.relabelled_ids)
+        entities = entities.append_column("is_relabelled", pa.array(is_relabelled))
         if columns.appearances:
             appearances = _aligned(read("appearances", sorted(columns.appearances), "entity_id"), entity_ids)
             for name in columns.appearances:
@@ -185,9 +183,10 @@ def _with_motion_kinds(expressions: pa.Table) -> pa.Table:
     return expressions.drop_columns("motion_kinds").append_column("motion_kinds", filled)
 
 
-def _read_stills(index: Index, shard: int) -> pa.Table:
-    rows = shard_rows(index, "still_objects", shard, SCHEMAS["still_objects"].names)
-    return rows.append_column("still_row", pa.array(np.arange(len(rows))))
+def _read_stills(index: CorrectedIndex, shard: int) -> pa.Table:
+    uri = index.shard_file("still_objects", shard)
+    rows = read_columns(uri, SCHEMAS["still_objects"]) if exists(uri) else SCHEMAS["still_objects"].empty_table()
+    return index.corrections.apply("still_objects", rows.append_column("still_row", pa.array(np.arange(len(rows)))))
 
 
 def _as_objects(stills: pa.Table, videos: pa.Table, subjects: Mapping[str, Subject]) -> pa.Table:

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from tcam.index.corrections.reading import CorrectedIndex, corrected
 from tcam.index.reader import Index
 from tcam.models.encoders import load_encoder
 from tcam.models.encoders.cache import known_embeddings
@@ -19,6 +20,7 @@ from tcam.query.language.lexicon import Lexicon
 from tcam.query.language.question import parse
 from tcam.query.matching.candidates import VIDEO_COLUMNS, Candidates, Columns, with_cameras
 from tcam.query.matching.looks import pictures_for
+from tcam.query.matching.places import names_of
 from tcam.query.matching.unusual import Rarities, rarities
 from tcam.stages.annotation_config import AnnotationConfig
 from tcam.text.bank import Subject, built_in_bank, prompt_for
@@ -44,7 +46,7 @@ Verdicts = Mapping[Condition, Mapping[str, float]]
 
 @dataclass(frozen=True)
 class Context:
-    index: Index
+    index: CorrectedIndex
     query: Query
     lexicon: Lexicon
     videos: pa.Table  # all of the index's, with `camera`
@@ -54,12 +56,13 @@ class Context:
     @classmethod
     def of(cls, index: Index, text: str, areas: Sequence[Area] = (), names_cameras: bool = True) -> "Context":
         """Parses a text with the words of this index: its bank, its cameras and the names of these areas."""
+        index = corrected(index)
         videos = with_cameras(index.video_table(VIDEO_COLUMNS))
         is_annotated = "labelling" in index.require()
         lexicon = Lexicon(
             bank=AnnotationConfig.of(index).action_bank() if is_annotated else built_in_bank(),
             cameras=videos["camera"].unique().to_pylist() if names_cameras else (),
-            areas=[area.name for area in areas],
+            areas=list(dict.fromkeys(name for area in areas for name in names_of(area))),
             now=datetime.now(ZoneInfo(index.settings().timezone)).replace(tzinfo=None, microsecond=0),
         )
         return cls(index, parse(text, lexicon), lexicon, videos, areas)

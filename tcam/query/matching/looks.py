@@ -115,7 +115,12 @@ class LooksJudge:
             leads + LOOKS.noun_clarity_share * self._clarities if kind.category else self.standing_out(picture, leads)
         )
         evidence = np.where(priors == LOOKS.named_logits, LOOKS.named_lead_share * leads, unless_named)
-        return self._or_described(expit(priors + evidence), kind.noun)
+        probabilities = self._or_described(expit(priors + evidence), kind.noun)
+        # A person's word beats the picture, and leaves only the finer words of its family open.
+        is_settled = self._objects["is_relabelled"].fill_null(False).to_numpy() & (priors != LOOKS.finer_logits)
+        return np.where(
+            is_settled, expit(np.where(priors == LOOKS.named_logits, 1, -1) * LOOKS.named_logits), probabilities
+        )
 
     def _prior_logits(self, kind: Kind, subject: str) -> float:
         """Returns the logit that an object which TCAM calls `subject` is of this kind, before its picture is seen."""

@@ -264,14 +264,14 @@ class Matcher:
         return self._during(Spans(subjects, stays.starts_s, stays.ends_s), others[partners])
 
     def _at_area(self, condition: c.AtArea, among: np.ndarray) -> Fit:
-        areas = [area for area in self._context.areas if area.name == condition.name]
+        areas = [area for area in self._context.areas if condition.name in places.names_of(area)]
         cameras = self._candidates.videos["camera"].to_pylist()
-        has_area = np.array([any(places.applies_to(area, camera) for area in areas) for camera in cameras])
+        has_area = np.array([any(area.applies_to(camera) for area in areas) for camera in cameras])
         is_chosen = self._objects_of(among) & has_area[self._candidates.video_rows]
         found = []
         for paths in paths_of(self._context.index, self._candidates, is_chosen):
-            [area] = [area for area in areas if places.applies_to(area, paths.video["camera"])]
-            found.append(places.times_at(condition, area, paths))
+            own = [area for area in areas if area.applies_to(paths.video["camera"])]
+            found += [places.times_at(condition, area, paths) for area in own]
         events = Spans.joined(found)
         return self._during(events, np.ones(len(events)))
 

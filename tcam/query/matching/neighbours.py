@@ -10,15 +10,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from tcam import boxes
-from tcam.index.reader import Index
+from tcam.index.corrections.reading import CorrectedIndex
 from tcam.index.schemas import BOX_COLUMNS
 from tcam.query.language.conditions import Lasting, Query, Then
-from tcam.query.matching.candidates import Candidates, numbered, shard_rows
+from tcam.query.matching.candidates import Candidates, numbered
 from tcam.query.matching.config import CONDUCT
 from tcam.query.matching.spans import Spans, overlapping
 
 
-def neighbours_by_shard(index: Index, videos: pa.Table, query: Query) -> dict[int, set[str]]:
+def neighbours_by_shard(index: CorrectedIndex, videos: pa.Table, query: Query) -> dict[int, set[str]]:
     """Returns for each shard the ids of the videos that may show more of its objects, if the query needs those."""
     conditions = query.conditions()
     neighbours: dict[int, set[str]] = defaultdict(set)
@@ -44,12 +44,12 @@ def neighbours_by_shard(index: Index, videos: pa.Table, query: Query) -> dict[in
     return neighbours
 
 
-def _videos_by_object(index: Index) -> dict[str, set[str]]:
+def _videos_by_object(index: CorrectedIndex) -> dict[str, set[str]]:
     """Returns the videos of each object that is in more than one."""
     found: dict[str, set[str]] = defaultdict(set)
     for table in ("entities", "still_objects"):
         for shard in index.shards(table):
-            rows = shard_rows(index, table, shard, ["video_id", "object_id"]).drop_null()
+            rows = index.shard_rows(table, shard, ["video_id", "object_id"]).drop_null()
             # An object's id starts with that of the video in which it was first seen.
             homes = pc.replace_substring_regex(rows["object_id"], "-.*", "")
             for row in rows.append_column("home", homes).filter(pc.not_equal(homes, rows["video_id"])).to_pylist():

@@ -7,15 +7,16 @@ import pandas as pd
 
 from tcam import boxes
 from tcam.query.counts import geometry
-from tcam.query.counts.areas import EVERY_CAMERA, LINE, Area
+from tcam.query.counts.areas import LINE, Area
 from tcam.query.language.conditions import AtArea
 from tcam.query.matching.config import PLACES
 from tcam.query.matching.paths import Paths
 from tcam.query.matching.spans import Spans, runs
 
 
-def applies_to(area: Area, camera: str) -> bool:
-    return area.camera in (EVERY_CAMERA, camera)
+def names_of(area: Area) -> list[str]:
+    """A text may name a line, or one of the directions that the areas file has named."""
+    return [area.name, *(area.named_directions or ())]
 
 
 def times_at(condition: AtArea, area: Area, paths: Paths) -> Spans:
@@ -24,8 +25,8 @@ def times_at(condition: AtArea, area: Area, paths: Paths) -> Spans:
     if condition.how == "near":
         return _while(paths, _is_near(area, paths))
     if area.kind == LINE:
-        rows, _, _ = geometry.crossings(area, feet, paths.owners)
-        return _moments(paths, rows)
+        rows, _, directions = geometry.crossings(area, feet, paths.owners)
+        return _moments(paths, rows if condition.name == area.name else rows[directions == condition.name])
     firsts, lasts = geometry.Stays(area, feet, paths.is_first).visits()
     if condition.how == "entering":
         return _moments(paths, firsts[~paths.is_first[firsts]])

@@ -10,9 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from scipy.special import expit
 
-from tcam.index.reader import Index
+from tcam.index.corrections.reading import CorrectedIndex
 from tcam.query.language.conditions import Aspect
-from tcam.query.matching.candidates import shard_rows
 from tcam.query.matching.config import UNUSUAL
 from tcam.types import Row
 
@@ -32,7 +31,7 @@ class Rarities:
         return pa.Table.from_pandas(rows.drop_duplicates("entity_id"), schema, preserve_index=False)
 
 
-def rarities(index: Index, videos: pa.Table) -> Rarities:
+def rarities(index: CorrectedIndex, videos: pa.Table) -> Rarities:
     tracks = _tracks(index, videos)
     peers = tracks.groupby("peers").object_id.transform("nunique")
     wanted_ids = set(tracks.video_id[peers > UNUSUAL.enough_tracks])
@@ -56,11 +55,11 @@ def rarities(index: Index, videos: pa.Table) -> Rarities:
     return Rarities(rows.dropna(subset="probability").sort_values("probability", ascending=False, kind="stable"))
 
 
-def _rows(index: Index, table: str, columns: list[str]) -> pd.DataFrame:
-    return pa.concat_tables(shard_rows(index, table, shard, columns) for shard in index.shards("videos")).to_pandas()
+def _rows(index: CorrectedIndex, table: str, columns: list[str]) -> pd.DataFrame:
+    return pa.concat_tables(index.shard_rows(table, shard, columns) for shard in index.shards("videos")).to_pandas()
 
 
-def _tracks(index: Index, videos: pa.Table) -> pd.DataFrame:
+def _tracks(index: CorrectedIndex, videos: pa.Table) -> pd.DataFrame:
     """The column `peers` has one number for each category at each camera."""
     tracks = _rows(index, "entities", [*_ENTITY_COLUMNS, "carried_by", "score"])
     # A rider goes wherever the mount does, and a track with no finding is probably no object.
@@ -130,7 +129,7 @@ def _stays(tracks: pd.DataFrame) -> pd.DataFrame:
     return _frame(tracks, tracks.long, "a long stay: {stay_s:.0f} s, or {ratio:.1f} times the usual")
 
 
-def _visits(index: Index, video: Row) -> pd.DataFrame:
+def _visits(index: CorrectedIndex, video: Row) -> pd.DataFrame:
     """Returns the cells of the picture that each entity's feet pass, and its heading in each: a sector, or -1."""
     rows = index.rows_of("boxes", video).to_pandas()
     x = (rows.x0 + rows.x1) / 2

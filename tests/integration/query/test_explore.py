@@ -16,7 +16,7 @@ from support.commands import tcam as run_tcam
 from support.commands import tcam_json
 from support.processes import ROOT
 from support.served import is_served, quick_options
-from support.stored import copy_of_index
+from support.stored import copy_of_index, copy_of_release_2
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +99,22 @@ def test_the_manuals_python_and_sql_run(stored, tmp_path, monkeypatch):
     assert set(found.regions.expression_id) == set(found.expressions.expression_id)
     assert len(names["hits"])
     assert names["match"].track_ids
+
+
+@pytest.mark.needs("SigLIP")
+def test_search_and_ground_honour_corrections(tmp_path):
+    index = tcam.open_index(copy_of_release_2(tmp_path).root)
+
+    def likely(text):
+        return set(index.search(text, where="moving").query("score > 0.5").entity_id)
+
+    [person] = index.table("entities", where="label = 'person'").itertuples()
+    cars = set(index.table("entities", where="label = 'car'").entity_id)
+    assert (likely("a person"), likely("a car"), likely("a van")) == ({person.entity_id}, cars, set())
+    assert index.ground(person.video_id, "the person").entity_ids == [person.entity_id]
+
+    index.correct(person.entity_id, reject=True)
+    index.correct(min(cars), label="van")
+    assert (likely("a person"), likely("a car"), likely("a van")) == (set(), set(), cars)
+    assert index.ground(person.video_id, "the person") is None
+    assert person.entity_id not in set(index.search_like(min(cars)).entity_id)

@@ -18,7 +18,13 @@ GATE = [
     Actor("sniffer", "dog", [(70, 0.6, 0.3), (76, 0.98, 0.3)]),
 ]
 YARD = [Actor("unclocked", "dog", [(0, 0.9, 0.5), (5, 0.1, 0.5)])]
-AREAS = "gate: {lines: {kerb: [0.2, 0.6, 0.2, 1]}, zones: {bay: [0.7, 0.2, 0.9, 0.2, 0.9, 0.4, 0.7, 0.4]}}"
+AREAS = """
+gate:
+  lines:
+    kerb: {points: [0.2, 0.6, 0.2, 1], directions: {left: inbound, right: outbound}}
+  zones:
+    bay: [0.7, 0.2, 0.9, 0.2, 0.9, 0.4, 0.7, 0.4]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +73,8 @@ def search(folder, text, **options):
         ("a vehicle on 2 March 2026", "leftward follower parker"),
         ("a vehicle on Tuesday", ""),
         ("something crossing the kerb", "leftward follower"),
+        ("vehicles going inbound", "leftward follower"),
+        ("vehicles going outbound", ""),
         ("something entering the bay", "parker sniffer"),
         ("something in the bay for over a minute", "parker"),
         ("a vehicle that is not in the bay", "leftward follower"),
@@ -139,3 +147,10 @@ def test_what_is_unusual_comes_with_its_reason(tmp_path):
     assert len(hits) == 6
     assert all(hit.reason.startswith(hit.text) for hit in hits.itertuples())
     assert index.search("a vehicle going the wrong way").query("score > 0.5").text.tolist() == ["the wrong way"]
+
+
+def test_a_parked_car_that_never_moves_is_followed_from_file_to_file(tmp_path):
+    add_camera(tmp_path, "gate", [], files=3, parked=[(100, 100, 200, 150)])
+    index = tcam.open_index(tmp_path)
+    assert len(index.search("a vehicle parked for more than 170 s").query("score > 0.5")) == 3
+    assert index.search("a vehicle parked for more than 190 s").score.max() < 0.5
