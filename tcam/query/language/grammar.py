@@ -260,7 +260,8 @@ class _Grammar:
 
     def _is_only_a_name(self, name: str) -> bool:
         """Neither "on the motorcycle" nor "on the left" names a camera, even if a file is called that."""
-        is_mover = Noun.of(NounPhrase(tuple(name.split())), self._lexicon).is_mover
+        noun = Noun.of(NounPhrase(tuple(name.split())), self._lexicon)
+        is_mover = noun.is_mover and all(word in COLOUR_NAMES for word in noun.modifiers)
         return not (is_mover or name.isdigit() or name in ("left", "right", "top", "bottom"))
 
     def _refuse_camera(self, found: ParseResults) -> None:

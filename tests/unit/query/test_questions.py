@@ -11,7 +11,7 @@ from tcam.query.language.lexicon import Lexicon
 from tcam.query.language.question import parse
 from tcam.text.bank import built_in_bank
 
-CAMERAS = ["gate", "yard", "cam03", "Süd Tor", "clips/dog.mp4", "PETS09-S2L1"]
+CAMERAS = ["gate", "yard", "cam03", "Süd Tor", "clips/dog.mp4", "PETS09-S2L1", "north-bus"]
 LEXICON = Lexicon(built_in_bank(), CAMERAS, ["lamp post", "inbound", "bay"], now=datetime(2026, 3, 10, 9))
 
 READINGS = {
@@ -79,6 +79,8 @@ READINGS = {
     "a car on camera 3": "camera “cam03” AND car",
     "a car at Su\u0308d Tor": "camera “Süd Tor” AND car",
     "a car in PETS09-S2L1": "camera “PETS09-S2L1” AND car",
+    "a dog at north-bus": "camera “north-bus” AND dog",
+    "a person near the dog": "person AND near [dog]",
     "a car or a dog after 6pm": "from 18:00 to 24:00 AND (car OR dog)",
     "a car at the gate or a dog in the yard": "(camera “gate” AND car) OR (camera “yard” AND dog)",
     "yesterday, a dog": "from 2026-03-09 00:00 until 2026-03-10 00:00 AND dog",
