@@ -11,11 +11,12 @@ import duckdb
 
 import tcam
 from benchmarks.measuring import measure
+from benchmarks.startup import loading_s
 from benchmarks.synthetic import make_up
 from tcam.datasets.drawn import FPS, Sprite, car, film
 from tcam.index.reader import Index
 from tcam.index.schemas import SCHEMAS
-from tcam.models.encoders import load_encoder
+from tcam.models.encoders.siglip import Siglip
 from tcam.video.writing import write_mp4
 
 QUERY = (
@@ -63,10 +64,9 @@ def _modification_times(index: Index) -> dict[str, int]:
 
 def search(index: Index) -> None:
     opened = tcam.open_index(index.root)
-    started = time.monotonic()
-    load_encoder(index.settings(), "cpu").encode_texts(["a dog"])
-    print(f"loading the encoder: {time.monotonic() - started:.2f} s", flush=True)
-    opened.search("a dog")  # loads the dictionary
+    folder = Siglip(index.settings().encoder_weights, "cpu")._folder
+    print(f"loading the text encoder: {loading_s(SiglipTextModel=folder, SiglipTokenizer=folder):.2f} s", flush=True)
+    opened.search("a dog")  # loads the encoder
     for where in (None, "score > 0.5"):
         started = time.monotonic()
         opened.search("a brown dog running left", where=where)

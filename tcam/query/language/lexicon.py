@@ -1,7 +1,7 @@
 """The words that the grammar knows: the nouns and verbs of a bank, the names of an index, and everyday synonyms."""
 
-import posixpath
 import re
+import string
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -115,6 +115,8 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
+_NUMBERED_CAMERA = re.compile(r"(?:camera|cam|channel|ch)[-_ ]?0*(\d+)", re.IGNORECASE)
+_NOT_SPOKEN = str.maketrans({"&": "and"} | dict.fromkeys(string.punctuation.replace("&", "") + " s"))
 _SPELLINGS = {
     r"\bcan't\b|\bcannot\b|\bwon't\b": "does not",
     r"n't\b": " not",
@@ -143,8 +145,8 @@ def spoken(name: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    """Returns only the letters and digits, without what `words_in` makes of a slash or an apostrophe."""
-    return re.sub(r"[\W_]|or|and|s", "", text.lower())
+    """Returns only the letters and digits, without the "s" that `words_in` drops after an apostrophe."""
+    return text.lower().translate(_NOT_SPOKEN)
 
 
 def unquoted(words: Iterable[str]) -> str:
@@ -198,10 +200,11 @@ class Lexicon:
         squeezed = _squeezed(text)
         for camera in self.cameras:
             file_name = camera.rpartition("/")[2]
-            number = re.fullmatch(r"(?:camera|cam|channel|ch)[-_ ]?0*(\d+)", camera, re.IGNORECASE)
-            for name in {camera, file_name, posixpath.splitext(file_name)[0], number[1] if number else camera}:
-                # The quick test comes first, since an index may have a camera for each of its videos.
-                if not name.isascii() or _squeezed(name) in squeezed:
+            stem = file_name.rpartition(".")[0] or file_name
+            number = _NUMBERED_CAMERA.fullmatch(camera)
+            # The quick test comes first, since an index may have a camera for each of its videos.
+            if number or not stem.isascii() or _squeezed(stem) in squeezed:
+                for name in {camera, file_name, stem, number[1] if number else stem}:
                     named.setdefault(spoken(name), []).append(camera)
         return {words: cameras for words, cameras in named.items() if words and words in text}
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from tcam.captioning.classifier import ROAD_VEHICLES
 from tcam.query.language.conditions import Action, Colour, Condition, Kind, Looks, Place, Size
@@ -91,8 +91,8 @@ class LooksJudge:
     def leads(self) -> dict[str, np.ndarray]:
         """Each text's logit, less that of the built-in noun that fits the object best."""
         cosines = products(self._objects, np.array(list(self._embeddings.values())))
-        margins = cosines - self._objects["baseline"].to_numpy()[:, None]
-        return dict(zip(self._embeddings, LOGIT_SCALE * margins.T, strict=True))
+        margins = np.ascontiguousarray(cosines.T) - self._objects["baseline"].to_numpy()
+        return dict(zip(self._embeddings, LOGIT_SCALE * margins, strict=True))
 
     @cached_property
     def real(self) -> np.ndarray:
@@ -145,7 +145,7 @@ class LooksJudge:
         rivals = [
             lead + LOOKS.near_rival_logits * ({name, colour.name} in NEAR_COLOURS) for name, lead in leads.items()
         ]
-        by_picture = expit(own - logsumexp(rivals, axis=0))
+        by_picture = expit(own - np.logaddexp.reduce(rivals))
         stored = self._objects[_COLOUR_COLUMNS[colour.part]]
         by_column = map_distinct(stored, lambda name: _colour_agreement(colour.name, name))
         is_sure = is_among(self._objects["category"], ["person", "vehicle"]) & ~self._candidates.is_still
@@ -166,7 +166,7 @@ class LooksJudge:
         return self._or_described(probabilities, looks.words)
 
     def lead_over(self, picture: str, rivals: tuple[str, ...]) -> np.ndarray:
-        return self.leads[picture] - logsumexp([self.leads[rival] for rival in rivals], axis=0)
+        return self.leads[picture] - np.logaddexp.reduce([self.leads[rival] for rival in rivals])
 
     def standing_out(self, picture: str, leads: np.ndarray) -> np.ndarray:
         """More words fit any blurred picture a little better. So a lead counts only beyond what is usual there."""
