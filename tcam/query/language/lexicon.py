@@ -121,6 +121,7 @@ _SPELLINGS = {
     r"\bcan't\b|\bcannot\b|\bwon't\b": "does not",
     r"n't\b": " not",
     r"\bno[ -]one\b": "nobody",
+    r"^(?:0|zero) ": "no ",
     r"\b(who|that|there|it|what)'s\b": r"\1 is",
     r"'s\b": "",
     r"\b([ap])\.m\b\.?": r"\1m",

@@ -132,6 +132,18 @@ class Candidates:
         return self.video_clocks_s[self.video_rows[self.owners]]
 
     @cached_property
+    def sides_px(self) -> np.ndarray:
+        """For each object, the side of a square that is as large."""
+        picture_px = self.videos["width"].to_numpy() * self.videos["height"].to_numpy()
+        return np.sqrt(self.numbers("area_share") * picture_px[self.video_rows])
+
+    @cached_property
+    def speeds_sides_s(self) -> np.ndarray:
+        """Releases 1 and 2 stored only the speed in pixels."""
+        stored = self.numbers("speed_sides_s")
+        return np.where(np.isnan(stored), self.numbers("speed_px_s") / self.sides_px.clip(1), stored)
+
+    @cached_property
     def keys(self) -> list[str]:
         return self.keys_of(self.objects).to_pylist()
 

@@ -111,7 +111,7 @@ class ConductJudge:
 
     def speed(self, speed: Speed) -> np.ndarray:
         """An object is fast or slow beside others of its kind at its camera."""
-        speeds = np.log(self._candidates.numbers("speed_sides_s").clip(1e-3) / CONDUCT.usual_sides_s)
+        speeds = np.log(self._candidates.speeds_sides_s.clip(1e-3) / CONDUCT.usual_sides_s)
         is_known = ~np.isnan(speeds)
         usual, _ = usual_values(self._candidates, np.nan_to_num(speeds), self._is_counted & is_known)
         margins = (speeds - usual) * (1 if speed.is_fast else -1) - np.log(CONDUCT.fast_ratio)

@@ -35,7 +35,7 @@ _COLUMNS: dict[type[Condition], Columns] = {
     conditions.Place: Columns(frozenset({"first_x", "first_y", "last_x", "last_y"})),
     conditions.Action: Columns(expressions=frozenset({"action", "motion"}), actions=True),
     conditions.Motion: _KINDS,
-    conditions.Speed: Columns(frozenset({"speed_sides_s"})),
+    conditions.Speed: Columns(frozenset({"speed_sides_s", "speed_px_s", "area_share"})),
     conditions.Relation: Columns(expressions=frozenset({"other_entity_ids"})),
     conditions.Rides: Columns(frozenset({"carried_by"})),
 }

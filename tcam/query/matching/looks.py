@@ -176,10 +176,7 @@ class LooksJudge:
     @cached_property
     def _clarities(self) -> np.ndarray:
         """Logits, which are below 0 for an object that is small, or that the encoder saw only in a whole frame."""
-        videos = self._candidates.videos
-        picture_px = (videos["width"].to_numpy() * videos["height"].to_numpy())[self._candidates.video_rows]
-        sides_px = np.sqrt(self._candidates.numbers("area_share") * picture_px)
-        clarities = np.log(np.nan_to_num(sides_px).clip(*LOOKS.sides_px) / LOOKS.clear_side_px)
+        clarities = np.log(np.nan_to_num(self._candidates.sides_px).clip(*LOOKS.sides_px) / LOOKS.clear_side_px)
         return clarities + LOOKS.still_clarity_logits * self._candidates.is_still
 
     def size(self, size: Size) -> np.ndarray:

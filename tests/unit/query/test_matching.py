@@ -154,3 +154,14 @@ def test_a_parked_car_that_never_moves_is_followed_from_file_to_file(tmp_path):
     index = tcam.open_index(tmp_path)
     assert len(index.search("a vehicle parked for more than 170 s").query("score > 0.5")) == 3
     assert index.search("a vehicle parked for more than 190 s").score.max() < 0.5
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_fast_and_slow_are_beside_the_others_of_a_camera(tmp_path, is_old):
+    actors = []
+    for name, duration_s in [("usual", 8)] * 30 + [("fast", 4), ("slow", 20)]:
+        columns = {"speed_sides_s": None, "speed_px_s": 800 / duration_s} if is_old else {}
+        actors.append(Actor(name, "car", [(0, 0.1, 0.5), (duration_s, 0.9, 0.5)], columns))
+    index = tcam.open_index(add_camera(tmp_path, "road", actors).root)
+    for text, name in (("a speeding vehicle", "fast"), ("a vehicle moving slowly", "slow")):
+        assert index.search(text).query("score > 0.5").text.tolist() == [name]

@@ -61,6 +61,7 @@ READINGS = {
     "a car that does not move": "car AND at rest",
     "a vehicle that is not a car": "vehicle AND NOT car",
     "no person": "NOT person AND NOT in view with [person]",
+    "0 cars": "NOT car AND NOT in view with [car]",
     "a car and no people": "car AND NOT in view with [person]",
     "a person running, then falling": "person AND (running THEN falling)",
     "a person who falls after running": "person AND (running THEN falling)",
