@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import fspath
 
 import duckdb
@@ -50,7 +50,7 @@ class Match:
     score: float
     start_s: float
     end_s: float
-    entity_ids: list[str]
+    entity_ids: list[str] = field(default_factory=list)
     track_ids: list[int]
     regions: pd.DataFrame
 

@@ -91,8 +91,8 @@ def _prominence(context: Context, candidates: Candidates, video: Row) -> np.ndar
     """Returns logits. People describe what is large and long in view, and a sentence says more than its parts."""
     shown_s = candidates.numbers("end_s") - candidates.numbers("start_s")
     logits = GROUNDING.presence_weight * np.log(shown_s.clip(1e-3) / video["duration_s"])
-    if not context.has(c.Size):
-        logits += GROUNDING.size_weight * np.log(candidates.numbers("area_share").clip(1e-6))
+    sizes = [1 if part.is_large else -1 for part in context.query.conditions() if isinstance(part, c.Size)]
+    logits += GROUNDING.size_weight * (1 + np.sign(sum(sizes))) * np.log(candidates.numbers("area_share").clip(1e-6))
     if context.embeddings:
         [sentence] = context.embedded([context.query.text]).values()
         cosines = products(candidates.objects, sentence[None])[:, 0] - candidates.numbers("baseline")

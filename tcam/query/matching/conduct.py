@@ -78,7 +78,8 @@ class ConductJudge:
             holds = np.maximum(holds, CONDUCT.waiting_in_place * self._says("in place"))
         else:
             holds = np.maximum(self._says(kind), CONDUCT.implied_motion * self._implies(kind))
-        return np.maximum(holds * self.sure, CONDUCT.unsaid_motion)
+        least = CONDUCT.contrary_motion if kind in (MOVING, STILL, WAITING) else CONDUCT.unsaid_motion
+        return np.maximum(holds * self.sure, least)
 
     def _says(self, kind: str) -> np.ndarray:
         kinds = self._findings["motion_kinds"].combine_chunks()

@@ -58,6 +58,7 @@ class ConductConfig:
 
     half_sure_score: float = 0.06  # of a finding that is as likely false as true
     unsaid_motion: float = 0.05
+    contrary_motion: float = 0.005  # of rest in a finding that moves, and the other way round
     implied_motion: float = 0.8  # of a stop or a turn that only the order of an object's findings shows
     waiting_in_place: float = 0.8  # that an object which moves on the spot is waiting
     parked_waiting: float = 0.4  # that a still object which is no person or animal is waiting

@@ -21,7 +21,7 @@ def like(*pictures, among=BANK.attribute_pictures):
 
 
 def looks(**parts):
-    return Looks(**dict.fromkeys(("whole", "in_colour", "upper", "lower"), like()) | parts)
+    return Looks(**dict.fromkeys(("whole", "own", "in_colour", "upper", "lower"), like()) | parts)
 
 
 def test_each_part_of_a_person_has_its_own_colour():

@@ -194,7 +194,7 @@ def test_a_sighting_comes_back_from_json():
     found = replace(found, appearance=np.arange(3, dtype=np.float32) / 3, events=[*found.events, sentence])
     found = replace(found, crops=[Crop(position=1, window_px=(0, 1, 2, 3), jpeg=b"\xff\xd8", from_source=True)])
     part = np.arange(3, dtype=np.float32) / 7
-    found = replace(found, looks=[Looks(whole=part, in_colour=part, upper=-part, lower=0 * part)])
+    found = replace(found, looks=[Looks(whole=part, own=part, in_colour=part, upper=-part, lower=0 * part)])
     back = load_sighting(json.loads(json.dumps(dump_sighting(found))))
     np.testing.assert_equal(asdict(back), asdict(found))
     assert back.appearance.dtype == np.float32
