@@ -256,7 +256,9 @@ class _Grammar:
         unknown = (
             skip("at|on|from") + skip("camera|cam") + ~meanings(LINKS) + ~words(PREPOSITIONS) + words(r"\S+(?<!ing)")
         )
-        return listed | unknown.set_parse_action(self._refuse_camera) if self._lexicon.cameras else listed
+        if not self._lexicon.cameras:
+            return listed
+        return listed | unknown.set_parse_action(self._refuse_camera)
 
     def _is_only_a_name(self, name: str) -> bool:
         """Neither "on the motorcycle" nor "on the left" names a camera, even if a file is called that."""

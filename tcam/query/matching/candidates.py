@@ -21,7 +21,7 @@ VIDEO_COLUMNS += ["camera_moves", "n_rows", "uri"]
 # What every query needs of an object. A condition asks for any other columns.
 _OBJECT_COLUMNS = ["video_id", "entity_id", "object_id", "subject", "label", "category", "score", "start_s", "end_s"]
 _FINDING_COLUMNS = ["expression_id", "entity_id", "start_s", "end_s", "score", "moving", "relation"]
-SHOWN_COLUMNS = ["text", "camera_motion"]
+_FINDING_COLUMNS += ["text", "camera_motion"]
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,7 @@ class Candidates:
             for name in columns.appearances:
                 entities = entities.append_column(name, appearances[name])
 
-        expressions = read(
-            "expressions", [*_FINDING_COLUMNS, *SHOWN_COLUMNS, *sorted(columns.expressions)], "entity_id"
-        )
+        expressions = read("expressions", [*_FINDING_COLUMNS, *sorted(columns.expressions)], "entity_id")
         owners = pc.index_in(expressions["entity_id"], entity_ids)
         expressions = _with_motion_kinds(expressions.filter(owners.is_valid()) if owners.null_count else expressions)
         actions = read("actions", SCHEMAS["actions"].names) if columns.actions else SCHEMAS["actions"].empty_table()

@@ -25,25 +25,25 @@ class LooksConfig:
     unnamed_logits: float = 0.5  # the object has no name, or one of a family that is easily taken for the noun's
     unknown_noun_logits: float = -4.8  # the bank lacks the noun, which then has to stand out as a rare thing does
     other_logits: float = -3.0
-    noun_clarity_share: float = 0.5
+    noun_clarity_share: float = 0.5  # of the logits that a small object loses, for a noun of the bank
 
-    # Colours.
+    # Colours. The first three are the probabilities that the stored colour gives.
     same_colour: float = 0.95
     near_colour: float = 0.3
     other_colour: float = 0.02
     possible_colour: float = 0.15  # the least for a colour that the stored one does not rule out
-    near_rival_logits: float = -1.0
-    near_colour_share: float = 0.6
-    unsure_colour_power: float = 3.0
+    near_rival_logits: float = -1.0  # a colour that is easily taken for the wanted one is less of a rival
+    near_colour_share: float = 0.6  # of what the picture says, if the stored colour is such a one
+    unsure_colour_power: float = 3.0  # of the same, if annotation has stored none
 
-    # Other looks.
+    # Other looks. Each role of `Looks` has its logits, which are added to the picture's lead over its rivals.
     least_probability: float = 0.05  # since a crop often fails to show what is there
     rare_logits: float = -5.3
     everyday_logits: float = -2.0
     own_lead_share: float = 0.3  # of a text's lead over the best noun, beside that over its rival
     clear_side_px: float = 60.0  # of an object whose size counts neither for nor against what is seen on it
     sides_px: tuple[float, float] = (13.0, 160.0)  # beyond these, its size makes no more difference
-    still_clarity_logits: float = -0.8
+    still_clarity_logits: float = -0.8  # a still object has no crops
     choice_logits: float = 1.5
     setting_logits: float = -0.5
     usual_logits: float = 3.0
@@ -57,7 +57,7 @@ class ConductConfig:
     """What an object does."""
 
     half_sure_score: float = 0.06  # of a finding that is as likely false as true
-    unsaid_motion: float = 0.05
+    unsaid_motion: float = 0.05  # the probability of a motion that a finding does not have
     contrary_motion: float = 0.005  # of rest in a finding that moves, and the other way round
     implied_motion: float = 0.8  # of a stop or a turn that only the order of an object's findings shows
     waiting_in_place: float = 0.8  # that an object which moves on the spot is waiting

@@ -99,9 +99,8 @@ class LooksJudge:
         """The probability that each is an object at all."""
         scores = self._candidates.numbers("score")
         if_still = expit(LOOKS.still_logits * (scores - LOOKS.still_even_score))
-        return np.where(
-            self._candidates.is_still, if_still, (1 + LOOKS.half_sure_score) * scores / (scores + LOOKS.half_sure_score)
-        )
+        if_moving = (1 + LOOKS.half_sure_score) * scores / (scores + LOOKS.half_sure_score)
+        return np.where(self._candidates.is_still, if_still, if_moving)
 
     def kind(self, kind: Kind) -> np.ndarray:
         if kind.category and not kind.family:
@@ -111,16 +110,18 @@ class LooksJudge:
         priors[is_among(self._objects["label"], [kind.noun])] = LOOKS.named_logits
         picture = with_article(kind.noun)
         leads = self.leads[picture]
-        unless_named = (
-            leads + LOOKS.noun_clarity_share * self._clarities if kind.category else self.standing_out(picture, leads)
-        )
-        evidence = np.where(priors == LOOKS.named_logits, LOOKS.named_lead_share * leads, unless_named)
+        if kind.category:
+            unless_named = leads + LOOKS.noun_clarity_share * self._clarities
+        else:
+            unless_named = self.standing_out(picture, leads)
+        is_named = priors == LOOKS.named_logits
+        evidence = np.where(is_named, LOOKS.named_lead_share * leads, unless_named)
         probabilities = self._or_described(expit(priors + evidence), kind.noun)
+
         # A person's word beats the picture, and leaves only the finer words of its family open.
         is_settled = self._objects["is_relabelled"].fill_null(False).to_numpy() & (priors != LOOKS.finer_logits)
-        return np.where(
-            is_settled, expit(np.where(priors == LOOKS.named_logits, 1, -1) * LOOKS.named_logits), probabilities
-        )
+        if_settled = expit(np.where(is_named, LOOKS.named_logits, -LOOKS.named_logits))
+        return np.where(is_settled, if_settled, probabilities)
 
     def _prior_logits(self, kind: Kind, subject: str) -> float:
         """Returns the logit that an object which TCAM calls `subject` is of this kind, before its picture is seen."""
