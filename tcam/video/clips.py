@@ -1,8 +1,10 @@
 """Cuts a video into segments, the units of work, and a segment into clips."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -10,6 +12,7 @@ import numpy as np
 
 from tcam.config.settings import Settings
 from tcam.video.config import CUTS
+from tcam.video.holding import hold_unchanged
 from tcam.video.limits import require_duration
 from tcam.video.probe import DECODERS
 from tcam.video.shots import mark_cuts
@@ -57,13 +60,31 @@ def read_frames(segment: Segment, settings: Settings, on_damage: Callable[[float
             on_damage(latest_s)
 
     look_back_s = max(0.0, segment.start_s - LOOK_BACK_FRAMES * video.frame_interval_s)
-    size = video.shrunk_to(settings.frame_pixels)
-    detects = settings.detector != "none"
-    decoded_size = video.shrunk_to(STILL_PIXELS) if detects else size
-    for frame in DECODERS[video.decoder](video, decoded_size, look_back_s, note_damage):
+    size = video.shrunk_to(settings.frame_pixels if settings.detector == "none" else STILL_PIXELS)
+    earlier: deque[Frame] = deque(maxlen=LOOK_BACK_FRAMES)  # a seek can land many seconds early
+    for frame in DECODERS[video.decoder](video, size, look_back_s, note_damage):
         latest_s = frame.time_s
         require_duration(latest_s)
-        yield Frame(frame.time_s, _shrunk(frame.image, size), frame.image) if detects else frame
+        if latest_s < segment.start_s:
+            earlier.append(frame)
+        else:
+            yield from earlier
+            earlier.clear()
+            yield frame
+
+
+def _tracked_frames(segment: Segment, settings: Settings, on_damage: Callable[[float], None]) -> Iterator[Frame]:
+    """Yields the frames at the size at which they are tracked, with their stills if there is a detector."""
+    shrink = partial(_shrunk, size=segment.video.shrunk_to(settings.frame_pixels))
+    frames = read_frames(segment, settings, on_damage)
+    if settings.skip_still:
+        frames = hold_unchanged(frames, shrink)
+    large = None
+    for frame in frames:
+        if frame.image is not large:
+            large = frame.image
+            small = shrink(large)
+        yield Frame(frame.time_s, small, None if settings.detector == "none" else large)
 
 
 def _shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -89,7 +110,7 @@ def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[floa
     last_still = -1
     after_cut = False
     end_s = 0.0
-    for frame, is_cut in mark_cuts(read_frames(segment, settings, on_damage)):
+    for frame, is_cut in mark_cuts(_tracked_frames(segment, settings, on_damage)):
         if frame.time_s < segment.start_s:
             continue
         if frame.time_s >= segment.end_s:
@@ -105,7 +126,7 @@ def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[floa
         if tick > last_tick or not sampled:
             still = math.floor((frame.time_s + 0.25 / settings.fps) / settings.detector_s)
             keeps_still = still > last_still or not sampled
-            sampled.append((number, frame if keeps_still else replace(frame, still=None)))
+            sampled.append((number, frame if keeps_still else Frame(frame.time_s, frame.image)))
             last_tick = tick
             last_still = still
             split = _split_point([kept.time_s for _, kept in sampled], settings.clip_s)

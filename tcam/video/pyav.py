@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import chain
 from typing import IO
 
@@ -178,7 +179,7 @@ def read_with_pyav(
                 else:
                     time_s = previous_s + video.frame_interval_s / 4
             previous_s = time_s
-            yield Frame(time_s, orientation.upright(frame, size))
+            yield Frame(time_s, partial(orientation.upright, frame, size))
 
 
 def _frames_from(

@@ -33,10 +33,18 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
         past.append(waiting.popleft().thumbnail)
         return first.frame, is_cut
 
+    repeats = 0
     for number, frame in enumerate(frames):
-        thumbnail = _thumbnail(frame.image)
+        if waiting and frame.image is waiting[-1].frame.image:
+            repeats += 1
+            thumbnail = waiting[-1].thumbnail
+        else:
+            repeats = 0
+            thumbnail = _thumbnail(frame.image)
         waiting.append(_Waiting(frame, thumbnail))
-        if detector.process_frame(FrameTimecode(number, fps=1.0), thumbnail):
+        # Once a held picture fills the detector's window, more of it changes no verdict.
+        is_news = repeats <= 2 * detector.window_width
+        if is_news and detector.process_frame(FrameTimecode(number, fps=1.0), thumbnail):
             waiting[-1 - detector.event_buffer_length].changes = True
         if len(waiting) > CUTS.flash_frames:
             yield judge_first()

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
+from tcam.video.changes import Reference
 from tcam.video.config import STILLNESS
 from tcam.video.types import Clip
 
@@ -60,7 +60,7 @@ def _trimmed(clip: Clip) -> Clip:
 def _shows_the_same(still: Clip, later: Clip, within_s: float) -> bool:
     if not later.is_still or later.after_cut or later.end_s - still.times_s[0] > within_s:
         return False
-    return _Reference(still.images[0]).changed_share(later.images[0]) < STILLNESS.joined_change_share
+    return Reference(still.images[0]).changed_share(later.images[0]) < STILLNESS.joined_change_share
 
 
 def _joined(stills: list[Clip]) -> Clip:
@@ -96,42 +96,17 @@ def _first_motion(images: np.ndarray, times_s: np.ndarray) -> int | None:
 
     Each frame is compared with the last one that changed, so that slow motion adds up.
     """
-    reference = _Reference(images[0])
+    reference = Reference(images[0])
     changed_at = 0
     for position in range(1, len(images)):
-        if not reference.changed_share(images[position]):
+        is_repeat = np.array_equal(images[position], images[position - 1])
+        if is_repeat or not reference.changed_share(images[position]):
             continue
         gap_frames = position - changed_at
         gap_s = times_s[position] - times_s[changed_at]
         if changed_at and (gap_frames <= STILLNESS.near_frames or gap_s <= STILLNESS.near_s):
             # The motion took about as long to cause its first change as its second.
             return max(0, changed_at - gap_frames)
-        reference = _Reference(images[position])
+        reference = Reference(images[position])
         changed_at = position
     return None
-
-
-class _Reference:
-    """An image to compare others with. Cameras shake, so a pixel may take any value that its neighbours had."""
-
-    def __init__(self, image: np.ndarray) -> None:
-        self._grey = _grey(image)
-        neighbours = np.ones((3, 3), np.uint8)
-        self._low = cv2.erode(self._grey, neighbours)
-        self._high = cv2.dilate(self._grey, neighbours)
-        spread = np.ptp(np.quantile(self._grey[::8, ::8], [0.01, 0.99]))
-        self._bounds = np.maximum(STILLNESS.change_levels, np.multiply(STILLNESS.change_range_shares, spread))
-
-    def changed_share(self, image: np.ndarray) -> float:
-        """Returns the share of the pixels that have changed, apart from changes of light."""
-        grey = _grey(image)
-        grey -= cv2.blur(grey - self._grey, (STILLNESS.light_px, STILLNESS.light_px))
-        noise = np.median(np.abs(grey[::8, ::8] - self._grey[::8, ::8]))
-        threshold = np.clip(STILLNESS.noise_factor * noise, *self._bounds)
-        border = STILLNESS.border_px
-        excess = np.maximum(grey - self._high, self._low - grey)[border:-border, border:-border]
-        return np.count_nonzero(excess > threshold) / grey.size
-
-
-def _grey(image: np.ndarray) -> np.ndarray:
-    return cv2.boxFilter(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_32F, (3, 3))

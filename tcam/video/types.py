@@ -38,11 +38,26 @@ class VideoInfo:
         return max(2, round(self.width * scale)), max(2, round(self.height * scale))
 
 
-@dataclass(frozen=True)
 class Frame:
-    time_s: float
-    image: np.ndarray  # (height, width, 3) RGB bytes, upright
-    still: np.ndarray | None = None  # the same with more pixels, for the detector
+    """A picture and its time.
+
+    Converting colours can cost more than decoding, and many frames are only passed over. So a decoder may give a
+    function in place of the image, which is called when the image is first read.
+    """
+
+    def __init__(
+        self, time_s: float, image: np.ndarray | Callable[[], np.ndarray], still: np.ndarray | None = None
+    ) -> None:
+        self.time_s = time_s
+        self._image = image
+        self.still = still  # the same with more pixels, for the detector
+
+    @property
+    def image(self) -> np.ndarray:
+        """(height, width, 3) RGB bytes, upright."""
+        if callable(self._image):
+            self._image = self._image()
+        return self._image
 
 
 @dataclass(frozen=True)

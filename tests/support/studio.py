@@ -1,6 +1,6 @@
 """Drawn scenes, and extraction and annotation of one video in this process, with the real models."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -82,7 +82,7 @@ def wall(width, height):
 def altered(frames, change):
     """`change` takes a time and a picture of floats."""
     for frame in frames:
-        yield replace(frame, image=change(frame.time_s, frame.image.astype(np.float32)).clip(0, 255).astype(np.uint8))
+        yield Frame(frame.time_s, change(frame.time_s, frame.image.astype(np.float32)).clip(0, 255).astype(np.uint8))
 
 
 def at_night(frames):
@@ -90,7 +90,7 @@ def at_night(frames):
     for frame in frames:
         grey = np.einsum("yxc->yx", frame.image, dtype=np.float32) / 3
         dark = (15 + 0.35 * grey + rng.normal(0, 5, grey.shape)).clip(0, 255).astype(np.uint8)
-        yield replace(frame, image=cv2.cvtColor(dark, cv2.COLOR_GRAY2RGB))
+        yield Frame(frame.time_s, cv2.cvtColor(dark, cv2.COLOR_GRAY2RGB))
 
 
 def through_camera(frames, pose):
