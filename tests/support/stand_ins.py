@@ -24,6 +24,25 @@ class DiesOnceHeard:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
+class StartsInTurn:
+    """The second actor is ready only once the first is at work, and a job ends only once both are."""
+
+    def __init__(self, folder, device):
+        self.folder = folder
+        try:
+            (folder / "first").mkdir()
+        except FileExistsError:
+            wait_for(self.workers)
+
+    def workers(self):
+        return len(list(self.folder.glob("*.busy")))
+
+    def __call__(self, job):
+        (self.folder / f"{os.getpid()}.busy").touch()
+        wait_for(lambda: self.workers() == 2)
+        yield os.getpid()
+
+
 class Unbuildable:
     def __init__(self, device):
         raise ValueError("It has no weights.")

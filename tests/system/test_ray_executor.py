@@ -80,6 +80,13 @@ def test_a_receipt_arrives_while_its_job_is_at_work_and_a_death_after_it_is_repo
         next(receipts)
 
 
+def test_an_actor_that_is_ready_first_leaves_the_other_its_job(tmp_path):
+    executor = ray_data.RayExecutor(Settings(device="cpu"))
+    if executor.cpus < 2:
+        pytest.skip("there is only one actor")
+    assert len(set(executor.run(stand_ins.StartsInTurn, (tmp_path,), ["one", "other"]))) == 2
+
+
 def test_an_actor_that_cannot_be_built_is_not_taken_for_a_death():
     with pytest.raises(RayActorError, match="has no weights"):
         list(ray_data.RayExecutor(Settings(device="cpu")).run(stand_ins.Unbuildable, (), ["job"]))

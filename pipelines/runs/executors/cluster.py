@@ -127,9 +127,10 @@ class Pool:
     size: int
     cpus: float
     gpus: float = 0.0
+    tasks_in_flight: int = 2  # for each actor. A second one spares it the wait for its next input
 
     def options(self) -> dict[str, Any]:
-        compute = ray.data.ActorPoolStrategy(size=self.size, max_tasks_in_flight_per_actor=2)
+        compute = ray.data.ActorPoolStrategy(size=self.size, max_tasks_in_flight_per_actor=self.tasks_in_flight)
         return {"compute": compute, "num_cpus": self.cpus, "num_gpus": self.gpus}
 
 
@@ -178,10 +179,13 @@ class Resources:
         return Pool(size, cpus=0.25)
 
     def annotators(self, jobs: int, needs_gpu: bool) -> Pool:
-        """Returns the pool for a stage that runs whole in each actor."""
+        """Returns the pool for a stage that runs whole in each actor.
+
+        Its jobs take minutes, so none is queued: it would wait behind a busy actor while another one is idle.
+        """
         size = max(1, min(jobs, int(self.cpus)))
         on_gpus = ANNOTATORS_ON_A_GPU * self.gpus
         # Apart from SAM 2 the work is mostly numpy's, so a few GPUs must not leave many cores idle.
         if on_gpus and (needs_gpu or 2 * on_gpus >= size):
-            return Pool(min(size, on_gpus), cpus=0.5, gpus=1 / ANNOTATORS_ON_A_GPU)
-        return Pool(size, cpus=0.5)
+            return Pool(min(size, on_gpus), cpus=0.5, gpus=1 / ANNOTATORS_ON_A_GPU, tasks_in_flight=1)
+        return Pool(size, cpus=0.5, tasks_in_flight=1)
