@@ -24,7 +24,7 @@ def busy(clips: Path, folder: Path, lengths_s: list[int], size: tuple[int, int] 
     return _cut(resized, folder, lengths_s)
 
 
-def quiet(clip: Path, folder: Path, lengths_s: list[int], moving_share: float) -> Path:
+def quiet(clip: Path, folder: Path, lengths_s: list[int], moving_share: float, size: tuple[int, int] = SIZE) -> Path:
     """Makes videos in which things move for `moving_share` of the time, from a fixed camera's clip that starts empty.
 
     The empty start is played forwards and backwards to fill the pauses.
@@ -32,6 +32,7 @@ def quiet(clip: Path, folder: Path, lengths_s: list[int], moving_share: float) -
     images = list(_images(clip))
     blurred = (cv2.blur(image, (5, 5)) for image in images)
     moving = [cv2.absdiff(before, after).max() > MOVING_ABOVE for before, after in pairwise(blurred)]
+    images = [cv2.resize(image, size, interpolation=cv2.INTER_CUBIC) for image in images]
     empty = images[: moving.index(True) - FPS // 2]
     to_and_fro = empty + empty[::-1]
     if not moving_share:

@@ -42,6 +42,7 @@ LONG = [60]
 SHORT = [1] * 2
 FOOTAGE_S = sum(LONG) - sum(SHORT)
 QUIET_S = 240
+IDLE = {(854, 480): [240] * 4, (1920, 1080): [240] * 2}  # long enough to stand out from the noise of start-up
 EXECUTOR = f"--set=executor={os.environ.get('TCAM_EXECUTOR', 'local')}"
 SETTINGS = ["--preset=light", EXECUTOR, f"--set=detector={os.environ.get('TCAM_DETECTOR', 'transformers')}"]
 CORES = sorted(os.sched_getaffinity(0))
@@ -201,12 +202,16 @@ class Bench:
 
     def idle(self) -> None:
         """It has a start-up of its own, since fewer models load where nothing moves."""
-        _, start_s = self.new_index(footage.quiet(self.fixed_clip, self.folder / "quiet-short", SHORT, 0), "index")
-        videos = footage.quiet(self.fixed_clip, self.folder / "quiet-0", [QUIET_S], 0)
-        _, wall_s = self.new_index(videos, "index")
-        timing = Timing(wall_s - start_s, start_s)
-        decoding_s = sum(map(_decoding_s, videos.iterdir())) / len(CORES)
-        print(f"no motion: {timing}; decoding alone {decoding_s:.1f} s; {timing.work_s / decoding_s:.1f}x that")
+        for size, lengths_s in IDLE.items():
+            name = f"idle-{size[1]}p"
+            short = footage.quiet(self.fixed_clip, self.folder / f"{name}-short", SHORT, 0, size)
+            videos = footage.quiet(self.fixed_clip, self.folder / name, lengths_s, 0, size)
+            start_s = float(np.median([self.new_index(short, "index")[1] for _ in range(3)]))
+            _, wall_s = self.new_index(videos, "index")
+            timing = Timing(wall_s - start_s, start_s)
+            decoding_s = sum(map(_decoding_s, videos.iterdir())) / len(CORES)
+            print(f"no motion, {sum(lengths_s)} s at {size[1]}p: {timing}")
+            print(f"  decoding alone {decoding_s:.1f} s; {timing.work_s / decoding_s:.1f}x that")
 
     def banks(self) -> None:
         bank = self.folder / "reworded.yaml"
