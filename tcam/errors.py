@@ -43,3 +43,8 @@ class DamagedError(TcamError):
 
 class DecoderFaultError(Exception):
     """TCAM's own code has failed in the decoder's process. A note holds the traceback."""
+
+
+def require_valid_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise UsageError(f"The limit must be 1 or more, not {limit}.")

@@ -11,7 +11,7 @@ from pipelines.terminal import TerminalReporter, console, print_notes, printable
 from tcam.captioning.config import DESCRIPTIONS
 from tcam.config.presets import Overrides
 from tcam.config.settings import DEFAULT_CAPTIONER, Settings
-from tcam.errors import TcamError, UsageError
+from tcam.errors import TcamError, UsageError, require_valid_limit
 from tcam.index.changes import reads_whole
 from tcam.index.reader import MANIFEST, Index, lacks_boxes
 from tcam.index.survey import require_sound
@@ -28,8 +28,7 @@ DEFAULT_CORE_S = 9.0  # for one object, with the default model. docs/captions.md
 
 def caption(index: Index, overrides: Overrides, request: CaptionRequest) -> dict[str, Any]:
     """Describes the chosen entities, and returns a summary. The index does not keep the settings."""
-    if request.limit is not None and request.limit < 1:
-        raise UsageError(f"The limit must be 1 or more, not {request.limit}.")
+    require_valid_limit(request.limit)
     lasting_place(index.root)
     require_sound(index)
     choice = CaptionerChoice.on_request(index.settings(), overrides)

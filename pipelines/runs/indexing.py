@@ -15,7 +15,7 @@ from pipelines.runs.summary import summarise
 from pipelines.terminal import TerminalReporter, console
 from tcam.config.presets import NO_DETECTOR, PRESETS
 from tcam.config.settings import Settings
-from tcam.errors import TcamError, UsageError
+from tcam.errors import TcamError, UsageError, require_valid_limit
 from tcam.index.changes import reads_whole
 from tcam.index.publishing import Publisher
 from tcam.index.reader import MANIFEST, Index
@@ -36,8 +36,7 @@ def run(request: Request) -> dict[str, Any]:
     """Brings an index up to date, and returns the run's summary. A dry run returns its plan instead."""
     if request.max_hours is not None and not request.max_hours > 0:  # NaN is refused too
         raise UsageError(f"--max-hours must be above 0, not {request.max_hours:g}.")
-    if request.limit is not None and request.limit < 1:
-        raise UsageError(f"The limit must be 1 or more, not {request.limit}.")
+    require_valid_limit(request.limit)
     index = Index(request.index)
     deadline = time.time() + 3600 * (request.max_hours or math.inf)
     manifest = index.manifest() if request.videos else index.require()

@@ -18,7 +18,7 @@ import numpy as np
 from tcam.app.snapshots import Snapshot
 from tcam.archive.identity import unchanged_source
 from tcam.errors import BadVideoError, StorageError, UnreadableError
-from tcam.export.report.film import Excerpt, preview_film
+from tcam.export.report.film import Excerpt, Splicer, preview_film
 from tcam.export.source import SLACK_S, SourceGoneError, SourceVideo
 from tcam.types import Row
 from tcam.video.probe import probe
@@ -65,30 +65,12 @@ def plays_as_it_is(snapshot: Snapshot, video: Row) -> bool:
     return False
 
 
-class _Reader:
+class _Reader(Splicer):
     """A source that stays open between two parts, since a jump has to decode from the keyframe before."""
 
     def __init__(self, source: SourceVideo, start_s: float) -> None:
+        super().__init__(source.frames(start_s))
         self.source = source
-        self._frames = source.frames(start_s)
-        first = next(self._frames, None)
-        if first is None:
-            raise BadVideoError(f"No frame can be decoded at {start_s:.2f} s.")
-        self.shown = first
-        self._upcoming = next(self._frames, None)
-
-    def between(self, start_s: float, end_s: float) -> Iterator[Frame]:
-        """Yields the frames that are on screen during a span, with times that count from its start."""
-        while self._upcoming and self._upcoming.time_s <= start_s + SLACK_S:
-            self._advance(self._upcoming)
-        yield Frame(0.0, self.shown.image)
-        while self._upcoming and self._upcoming.time_s < end_s - SLACK_S:
-            self._advance(self._upcoming)
-            yield Frame(self.shown.time_s - start_s, self.shown.image)
-
-    def _advance(self, upcoming: Frame) -> None:
-        self.shown = upcoming
-        self._upcoming = next(self._frames, None)
 
 
 class Converter:
@@ -104,7 +86,8 @@ class Converter:
             try:
                 reader = self._reader_at(source_of(snapshot, video), start_s)
                 if reader:
-                    return _as_mp4(reader.between(start_s, end_s), reader.source.fps, end_s - start_s), False
+                    frames = reader.frames_of(Excerpt(start_s, end_s))
+                    return _as_mp4(frames, reader.source.fps, end_s - start_s), False
             except NO_SOURCE:
                 self._reader = None
             fps = video["n_frames"] / video["duration_s"]

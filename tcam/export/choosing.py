@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tcam.errors import UsageError
+from tcam.errors import UsageError, require_valid_limit
 from tcam.index.reader import Index
 from tcam.index.survey import require_sound
 from tcam.query.counts.areas import Area
@@ -30,8 +30,7 @@ class Narrowing:
             raise UsageError("Give either --search or --like.")
         if self.limit is not None and not self.has_hits:
             raise UsageError("--limit is for the hits of --search or --like.")
-        if self.limit is not None and self.limit < 1:
-            raise UsageError(f"The limit must be 1 or more, not {self.limit}.")
+        require_valid_limit(self.limit)
 
     def __bool__(self) -> bool:
         return bool(self.where and self.where.strip()) or self.has_hits

@@ -5,13 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-import duckdb
-
 from tcam.export.source import SLACK_S
 from tcam.export.timeline import Part, Span, Timeline, timelines_of
 from tcam.export.tracks import ObjectIds, ids_of, object_id_of
 from tcam.query.selection import Selection
-from tcam.query.sql import FINDINGS, select
+from tcam.query.sql import FINDINGS, among, select
 from tcam.types import Row
 
 AWAY_S = 120.0  # a clip skips a longer time in which its object is not in view
@@ -62,8 +60,8 @@ def _stored_findings(selection: Selection, object_ids: list[str]) -> dict[str, l
     """Returns all findings of these objects, selected or not."""
     if not object_ids:
         return {}
-    is_wanted = duckdb.ColumnExpression("object_id").isin(*map(duckdb.ConstantExpression, object_ids))
-    return _grouped(select(selection.index, FINDINGS, _SPAN_COLUMNS, str(is_wanted)).to_pylist())
+    is_wanted = among("object_id", object_ids)
+    return _grouped(select(selection.index, FINDINGS, _SPAN_COLUMNS, is_wanted).to_pylist())
 
 
 def _started_at(timeline: Timeline) -> float:

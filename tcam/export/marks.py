@@ -25,7 +25,6 @@ class Mark:
 
     findings: list[Row]  # those that hold on this frame, best first
     mask: np.ndarray  # covers the whole picture, perhaps at a lower resolution
-    trails: list[np.ndarray]  # each (points, 2), in the picture's pixels
 
     @property
     def captions(self) -> list[str]:
@@ -84,23 +83,24 @@ def marked_frames(
             regions = regions_between(clip.field.times_s[0], read_until_s)
             movers = movers_by_frame(regions, findings)
         for position, frame in enumerate(clip.frames.tolist()):
-            marks = [_mark(clip, position, mover_findings) for mover_findings in movers.get(frame, [])]
+            marks = [_mark(mover_findings) for mover_findings in movers.get(frame, [])]
             yield MarkedFrame(clip, position, marks)
 
 
-def _mark(clip: ExtractedClip, position: int, findings: list[Row]) -> Mark:
+def _mark(findings: list[Row]) -> Mark:
     best = findings[0]
     mask = decode_mask(best["mask"], best["mask_height"], best["mask_width"])
-    return Mark(findings=findings, mask=mask, trails=_trails(clip, best["track_ids"], position))
+    return Mark(findings=findings, mask=mask)
 
 
-def _trails(clip: ExtractedClip, track_ids: np.ndarray, position: int) -> list[np.ndarray]:
-    """Returns the recent paths of some of a mover's point tracks.
+def trails_of(mark: Mark, frame: MarkedFrame) -> list[np.ndarray]:
+    """Returns the recent paths of some of a mover's point tracks, each (points, 2) in the picture's pixels.
 
     The paths are fixed in the scene and not in the picture, so a mover that the camera follows leaves trails too.
     """
-    field = clip.field
-    is_shown = np.isin(clip.track_ids, track_ids) & field.tracks.visible[:, position]
+    field = frame.clip.field
+    position = frame.position
+    is_shown = np.isin(frame.clip.track_ids, mark.findings[0]["track_ids"]) & field.tracks.visible[:, position]
     tracks = field.tracks[is_shown]
 
     # Take every third of the tracks that are visible for longest, so that the trails do not bunch up.

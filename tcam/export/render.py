@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from tcam.export.marks import MarkedFrame, stored_marks
+from tcam.export.marks import MarkedFrame, stored_marks, trails_of
 from tcam.export.overlay import Overlay, draw, mover_colour
 from tcam.export.source import SourceVideo
 from tcam.export.targets import Targets
@@ -73,7 +73,7 @@ def _overlays(frame: MarkedFrame, size: tuple[int, int], mover_numbers: dict[str
         overlay = Overlay(
             colour=mover_colour(number),
             mask=cv2.resize(mark.mask * 255, size) > 127,
-            trails=[trail * scale for trail in mark.trails],
+            trails=[trail * scale for trail in trails_of(mark, frame)],
             captions=mark.captions,
         )
         overlays.append(overlay)

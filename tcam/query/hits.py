@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tcam.errors import UsageError
+from tcam.errors import require_valid_limit
 from tcam.index.corrections.reading import CorrectedIndex
 from tcam.index.parquet import conform
 from tcam.index.reader import Index
@@ -42,8 +42,7 @@ class Allowed:
     @classmethod
     def of(cls, index: Index, limit: int, where: str | None) -> "Allowed | None":
         """Checks a search's arguments and the index. Returns None if there is no condition."""
-        if limit < 1:
-            raise UsageError(f"The limit must be 1 or more, not {limit}.")
+        require_valid_limit(limit)
         require_sound(index, ("expressions", "entities", "appearances", "actions", "still_objects"))
         if not (where and where.strip()):
             return None

@@ -2,7 +2,7 @@
 
 import glob
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import duckdb
@@ -163,6 +163,11 @@ def select(
                 rows = rows.join(wanted, "expression_id", "semi")
             selected = [duckdb.ColumnExpression(column) for column in columns or rows.columns]
             return _in_utc(rows.select(*selected).to_arrow_table())
+
+
+def among(column: str, values: Iterable[str | None]) -> str:
+    """Returns a condition that a column has one of these values, which are quoted so that they stay text."""
+    return str(duckdb.ColumnExpression(column).isin(*map(duckdb.ConstantExpression, values)))
 
 
 def _in_utc(rows: pa.Table) -> pa.Table:

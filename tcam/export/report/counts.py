@@ -1,9 +1,5 @@
 """Counts a report's objects at its lines and zones, since its page cannot."""
 
-from collections.abc import Iterable
-
-import duckdb
-
 from tcam.export.count_views import for_review, placed_events, tables_by_camera
 from tcam.export.counts import records
 from tcam.export.sheet import csv_lines
@@ -13,6 +9,7 @@ from tcam.query.counts.areas import Area
 from tcam.query.counts.counting import counted
 from tcam.query.counts.totals import COLUMNS
 from tcam.query.selection import Selection
+from tcam.query.sql import among
 from tcam.types import Row
 
 _CSV_COLUMNS = [name for name in COLUMNS if name != "interval"]
@@ -24,8 +21,8 @@ def counts_of(selection: Selection, areas: list[Area], catalogue: Catalogue) -> 
         return []
     where = None
     if not selection.is_whole:
-        videos = _among("video_id", (video["video_id"] for video in selection.videos))
-        entities = _among("entity_id", selection.findings["entity_id"].unique().to_pylist())
+        videos = among("video_id", (video["video_id"] for video in selection.videos))
+        entities = among("entity_id", selection.findings["entity_id"].unique().to_pylist())
         where = f"{videos} AND {entities}"
 
     index = corrected(selection.index)
@@ -37,7 +34,3 @@ def counts_of(selection: Selection, areas: list[Area], catalogue: Catalogue) -> 
             for event in records(for_review(index, part)):
                 tables[event["camera"]]["events"].append(event)
     return list(tables.values())
-
-
-def _among(column: str, values: Iterable[str | None]) -> str:
-    return str(duckdb.ColumnExpression(column).isin(*map(duckdb.ConstantExpression, values)))

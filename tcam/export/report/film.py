@@ -72,17 +72,32 @@ def spliced(
     frames: Iterator[Frame], excerpts: Sequence[Excerpt], retouch: Retouch = lambda frame: frame
 ) -> Iterator[Frame]:
     """Yields the frames that show during the excerpts, with their times in the copy."""
-    shown = next(frames, None)
-    if shown is None:
-        raise BadVideoError("no frame of the video can be decoded")
-    upcoming = next(frames, None)
+    splicer = Splicer(frames, retouch)
     for excerpt in excerpts:
+        yield from splicer.frames_of(excerpt)
+
+
+class Splicer:
+    """Cuts excerpts out of one stream of frames, in order."""
+
+    def __init__(self, frames: Iterator[Frame], retouch: Retouch = lambda frame: frame) -> None:
+        first = next(frames, None)
+        if first is None:
+            raise BadVideoError("no frame of the video can be decoded")
+        self.shown = first
+        self._upcoming = next(frames, None)
+        self._frames = frames
+        self._retouch = retouch
+
+    def frames_of(self, excerpt: Excerpt) -> Iterator[Frame]:
         # An excerpt opens with the frame that is on screen at its start.
-        while upcoming and upcoming.time_s <= excerpt.start_s + SLACK_S:
-            shown = upcoming
-            upcoming = next(frames, None)
-        yield Frame(excerpt.film_s, retouch(shown).image)
-        while upcoming and upcoming.time_s < excerpt.end_s - SLACK_S:
-            shown = upcoming
-            yield Frame(excerpt.film_s + shown.time_s - excerpt.start_s, retouch(shown).image)
-            upcoming = next(frames, None)
+        while self._upcoming and self._upcoming.time_s <= excerpt.start_s + SLACK_S:
+            self._advance(self._upcoming)
+        yield Frame(excerpt.film_s, self._retouch(self.shown).image)
+        while self._upcoming and self._upcoming.time_s < excerpt.end_s - SLACK_S:
+            self._advance(self._upcoming)
+            yield Frame(excerpt.film_s + self.shown.time_s - excerpt.start_s, self._retouch(self.shown).image)
+
+    def _advance(self, upcoming: Frame) -> None:
+        self.shown = upcoming
+        self._upcoming = next(self._frames, None)

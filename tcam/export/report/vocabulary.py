@@ -9,9 +9,10 @@ _DIRECTION_WORDS = {
     "right": ["right", "rightward", "rightwards"],
     "up": ["up", "upward", "upwards"],
     "down": ["down", "downward", "downwards"],
-    "toward": ["toward", "towards", "closer", "oncoming", *verb_forms("approach")],
-    "away": ["away", *verb_forms("recede")],
+    "toward": ["toward", "towards", "closer", "oncoming"],
+    "away": ["away"],
 }
+_DIRECTION_VERBS = {"toward": "approach", "away": "recede"}
 _EMPTY_VERBS = ["go", "move", "travel", "head", "come", "wear"]
 
 
@@ -41,4 +42,6 @@ def vocabulary(findings: list[Row]) -> list[tuple[str, str, str]]:
     entries += [(word, "colour", colour) for word, colour in COLOUR_NAMES.items() if word not in nouns]
     for direction, words in _DIRECTION_WORDS.items():
         entries += [(word, "direction", direction) for word in words]
+    for direction, direction_verb in _DIRECTION_VERBS.items():
+        entries += [(form, "direction", direction) for form in verb_forms(direction_verb)]
     return list(dict.fromkeys(entries))
