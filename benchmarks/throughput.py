@@ -258,7 +258,7 @@ def _siglip_frame_s() -> float:
 
     torch.set_num_threads(len(CORES))
     transformers.logging.set_verbosity_error()
-    model = transformers.SiglipVisionModel.from_pretrained(Settings().encoder_weights)
+    model = transformers.SiglipVisionModel(transformers.SiglipVisionConfig()).eval()  # the weights do not matter
     times_s = []
     for _ in range(21):
         started = time.perf_counter()

@@ -73,6 +73,8 @@ def scene_steps_px(field: MotionField) -> np.ndarray:
 
 def camera_is_fixed(field: MotionField) -> bool:
     """Says whether the picture stays where it is, but for the sway of a pole or of a steady hand."""
+    if (field.camera == np.eye(3)).all():  # as in a still clip, which has hundreds of steps
+        return True
     start = np.array([[0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]]) * field.size
     points = start
     for step in field.camera:
