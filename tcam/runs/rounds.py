@@ -34,6 +34,10 @@ from tcam.stages.faults import RetryableError, guarded
 ROUND_VIDEOS = 128
 ROUND_BYTES = 4 * 2**30
 ROUND_FOOTAGE_S = 600.0
+# Quiet footage goes so fast that the loading would take half of the time. So after a round that has taken less than
+# `ROUND_WORK_S`, the next gets more footage, but at most this many times as much, since it may turn out to be busy.
+ROUND_WORK_S = 600.0
+MAX_ROUND_GROWTH = 6.0
 
 # A run in which no video has succeeded gives up after this many faults, or this many videos that kill their workers.
 HOPELESS_AFTER_FAULTS = 20
@@ -60,6 +64,7 @@ class Rounds:
     _probed: dict[str, Probed] = field(default_factory=dict)  # the videos that did not fit their round
     _postponed: set[str] = field(default_factory=set)
     _round_size: int = 0  # how many videos at the head of the queue the current round has taken on
+    _footage_s: float = ROUND_FOOTAGE_S  # the next round's limit, for each CPU
 
     def work(self, videos: list[StagedVideo]) -> None:
         """Processes and publishes the videos in order, until all are done or the deadline has passed."""
@@ -98,6 +103,7 @@ class Rounds:
 
     def _round(self, queue: deque[StagedVideo], max_videos: int | None) -> None:
         """Processes the videos at the head of the queue. They stay in it until they have been published."""
+        started = time.monotonic()
         cpus = self.executor.cpus
         # The size is set before probing too, because a worker can die there.
         self._round_size = min(len(queue), max_videos or int(ROUND_VIDEOS * cpus))
@@ -108,6 +114,8 @@ class Rounds:
         self.statistics.report()
         finished = self._annotate(extracted, self.annotation) if self.annotation else extracted
         self._publish(finished, self.executor.map)
+        done_s = sum(video.duration_s for video in probed) / cpus
+        self._footage_s = next_round_footage_s(done_s, took_s=time.monotonic() - started)
 
         taken = [queue.popleft() for _ in probed]
         settled_ids = {staged.video_id for staged in finished} | self._postponed
@@ -174,7 +182,7 @@ class Rounds:
             else:
                 probed.append(Probed(staged, staged.row["duration_s"] or 0.0))
         durations_s = [video.duration_s for video in probed]
-        probed = probed[: _count_fitting(durations_s, ROUND_FOOTAGE_S * cpus)]
+        probed = probed[: _count_fitting(durations_s, self._footage_s * cpus)]
         for video in probed:
             self._probed.pop(video.staged.video_id, None)
         return probed
@@ -249,6 +257,12 @@ class Rounds:
                 self.statistics.note([result])
             else:
                 yield result
+
+
+def next_round_footage_s(done_s: float, took_s: float) -> float:
+    """Returns the footage for each CPU that the next round may take, from that of the last round and its time."""
+    at_that_pace_s = done_s * ROUND_WORK_S / max(took_s, 1.0)
+    return min(max(at_that_pace_s, ROUND_FOOTAGE_S), MAX_ROUND_GROWTH * ROUND_FOOTAGE_S)
 
 
 def _jobs_of(plan: Callable[[Chunks], list[ChunkJob]], videos: list[Chunks]) -> list[ChunkJob]:
