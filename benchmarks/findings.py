@@ -1,14 +1,11 @@
-"""How right an index's findings are: `python -m benchmarks.findings INDEX DAVIS_FOLDER`.
+"""How often findings of each score are right: `python -m benchmarks.findings DAVIS_FOLDER INDEX...`.
 
-docs/quality.md defines each figure.
 The folder has `masks.json` (clip, object, a COCO RLE for each frame) and `labels.json` (clip, with the accepted
-`subjects` and the true `direction` or null). The index is of those clips, with copies called `CLIP--mirror` and
-`CLIP--reverse` of each that has a direction.
+`subjects` and the true `direction` or null). The indexes are of those clips, as the scoreboard makes them.
 """
 
 import json
 import sys
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -22,7 +19,6 @@ from tcam.tracking.masks.regions import decode_mask, overlap
 
 SCORED_EVERY = 4
 SCORE_EDGES = [0, 0.4, 0.6, 0.8, 0.9, 1]
-COPIES: dict[str, Any] = {"--mirror": np.s_[:, :, ::-1], "--reverse": np.s_[::-1]}
 
 
 @dataclass(frozen=True)
@@ -56,12 +52,6 @@ class Judged:
         named = self.findings.subject.map(lambda noun: noun.split()[-1]).isin(subjects)
         return self.findings.assign(right=self.findings.on_object & named)
 
-    @property
-    def way(self) -> str | None:
-        """The direction of the best finding on the object that goes left or right."""
-        directions = self.findings.query("on_object and direction in ('left', 'right')").direction
-        return directions.iloc[0] if len(directions) else None
-
 
 def labelled_pixels(objects: dict[str, list[Any]]) -> np.ndarray:
     """Returns the union of all objects' masks, as (frames, height, width)."""
@@ -75,34 +65,20 @@ def labelled_pixels(objects: dict[str, list[Any]]) -> np.ndarray:
     return truth
 
 
-def main(index: Path, folder: Path) -> None:
+def main(folder: Path, *indexes: Path) -> None:
     labels = json.loads((folder / "labels.json").read_text())
     masks = json.loads((folder / "masks.json").read_text())
-    expressions = pd.read_parquet(index / "expressions")
-    regions = pd.read_parquet(index / "regions")
-    expressions = expressions[expressions.moving].sort_values("score", ascending=False, kind="stable")
-    clip_of = expressions.uri.map(lambda uri: Path(uri).stem)
-    figures = defaultdict(list)
-    all_findings = []
-    for name, label in labels.items():
-        truth = labelled_pixels(masks[name])
-        judged = Judged.of(expressions[clip_of == name], regions, truth)
-        findings = judged.with_verdicts(label["subjects"])
-        movers = findings.drop_duplicates("entity_id")
-        figures["mask overlap"].append(judged.j)
-        figures["subject"].append(float(movers.right[:1].sum()))
-        figures["precision"].append(movers.right.sum() / max(1, (movers.subject != "something").sum()))
-        other_way = {"left": "right", "right": "left"}.get(label["direction"])
-        if other_way:
-            figures["direction"].append(judged.way == label["direction"])
-            for suffix, view in COPIES.items():
-                copy = Judged.of(expressions[clip_of == name + suffix], regions, truth[view])
-                figures["direction"].append(copy.way == other_way)
-        goes_wrong_way = findings.direction.isin([other_way or ""])
-        all_findings.append(findings.assign(right=findings.right & ~goes_wrong_way))
-    for figure, values in figures.items():
-        print(f"{figure}: {np.mean(values):.3f}")
-    findings = pd.concat(all_findings)
+    by_clip = []
+    for index in indexes:
+        regions = pd.read_parquet(index / "regions")
+        for uri, expressions in pd.read_parquet(index / "expressions").query("moving").groupby("uri"):
+            name = Path(str(uri)).stem
+            judged = Judged.of(expressions, regions, labelled_pixels(masks[name]))
+            findings = judged.with_verdicts(labels[name]["subjects"])
+            other_way = {"left": "right", "right": "left"}.get(labels[name]["direction"])
+            goes_wrong_way = findings.direction.isin([other_way or ""])
+            by_clip.append(findings.assign(right=findings.right & ~goes_wrong_way))
+    findings = pd.concat(by_clip)
     bands = findings.groupby(pd.cut(findings.score, SCORE_EDGES), observed=False)
     print(bands.agg(findings=("right", "size"), mean_score=("score", "mean"), right=("right", "mean")).round(2))
 
