@@ -18,8 +18,8 @@ pytestmark = [pytest.mark.needs("SigLIP"), pytest.mark.needs("DETR")]
 
 
 def without_figures(line):
-    """Speeds and times differ a little between processors, and paths and the ids of corrections between runs."""
-    return re.sub(r"\d+\.\d+|\d{4}-\d\d-\d\d [\d:]{8}|(?<!\S)/\S+/|\b[0-9a-f]{12}\b", "", line).split()
+    """Speeds, times and objects' numbers differ between processors, and paths and corrections' ids between runs."""
+    return re.sub(r"\d+\.\d+|\d{4}-\d\d-\d\d [\d:]{8}|(?<!\S)/\S+/|\b[0-9a-f]{12}\b|(?<=\w{16}-)\d+", "", line).split()
 
 
 def save_files_of(page):
