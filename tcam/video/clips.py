@@ -12,7 +12,7 @@ import numpy as np
 
 from tcam.config.settings import Settings
 from tcam.video.config import CUTS
-from tcam.video.holding import hold_unchanged
+from tcam.video.holding import hold_unchanged, tick_of
 from tcam.video.limits import require_duration
 from tcam.video.probe import DECODERS
 from tcam.video.shots import mark_cuts
@@ -78,7 +78,7 @@ def _tracked_frames(segment: Segment, settings: Settings, on_damage: Callable[[f
     shrink = partial(_shrunk, size=segment.video.shrunk_to(settings.frame_pixels))
     frames = read_frames(segment, settings, on_damage)
     if settings.skip_still:
-        frames = hold_unchanged(frames, shrink)
+        frames = hold_unchanged(frames, shrink, settings.fps)
     large = None
     for frame in frames:
         if frame.image is not large:
@@ -121,8 +121,7 @@ def _whole_clips(segment: Segment, settings: Settings, on_damage: Callable[[floa
                 yield _clip(sampled, number, frame.time_s, after_cut)
             sampled = []
             after_cut = True
-        # The quarter keeps timestamps that were rounded down on the right side of a tick.
-        tick = math.floor(frame.time_s * settings.fps + 0.25)
+        tick = tick_of(frame, settings.fps)
         if tick > last_tick or not sampled:
             still = math.floor((frame.time_s + 0.25 / settings.fps) / settings.detector_s)
             keeps_still = still > last_still or not sampled

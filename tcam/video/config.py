@@ -37,10 +37,9 @@ class StillnessConfig:
 class HoldingConfig:
     """The thresholds for letting one picture stand for many frames."""
 
-    batch_s: float = 0.25  # what comes and goes within this time is on too few tracked frames to be followed
     batch_frames: int = 8  # at most, since the frames wait in memory at their full size
     near_s: float = 0.45  # between two batches with a change that make a motion. A clock's ticks are further apart
-    lead_in_batches: int = 3  # a motion is noticed at its second change
+    lead_in_batches: int = 9  # a motion is noticed at its second change, which can be this many tracked frames late
     lead_out_s: float = 4.0  # a mover that pauses for less keeps all its frames
     light_levels: float = 3.0  # of the mean colour. More is a fade, a cut or dusk, which a held picture would hide
 

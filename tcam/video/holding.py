@@ -1,7 +1,7 @@
 """Lets one picture stand for the frames in which nothing changes, so that they are decoded but never converted.
 
-Only the last frame of each short batch is looked at. A batch in which something has changed keeps its own pictures, and
-so do the batches around two changes in quick succession, since a slow mover does not change every one.
+There is a batch for each tracked frame, and only its last frame is looked at. A batch in which something has changed
+keeps its own pictures. So do those around two changes in quick succession, since a slow mover does not change each one.
 """
 
 import math
@@ -25,20 +25,20 @@ class _Batch:
     keeps_pictures: bool
 
 
-def hold_unchanged(frames: Iterable[Frame], shrink: Shrink) -> Iterator[Frame]:
+def hold_unchanged(frames: Iterable[Frame], shrink: Shrink, fps: float) -> Iterator[Frame]:
     """Yields a frame for each one given. Where nothing changes, its image is the very array of the frame before."""
     held = None
-    for batch in _with_lead_in(_judged(_batches(frames), shrink)):
+    for batch in _with_lead_in(_judged(_batches(frames, fps), shrink)):
         for frame in batch.frames:
             if batch.keeps_pictures or held is None:
                 held = frame.image
             yield Frame(frame.time_s, held)
 
 
-def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+def _batches(frames: Iterable[Frame], fps: float) -> Iterator[list[Frame]]:
     batch: list[Frame] = []
     for frame in frames:
-        if batch and (_tick(frame) != _tick(batch[0]) or len(batch) == HOLDING.batch_frames):
+        if batch and (tick_of(frame, fps) != tick_of(batch[0], fps) or len(batch) == HOLDING.batch_frames):
             yield batch
             batch = []
         batch.append(frame)
@@ -46,8 +46,9 @@ def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
         yield batch
 
 
-def _tick(frame: Frame) -> int:
-    return math.floor(frame.time_s / HOLDING.batch_s)
+def tick_of(frame: Frame, fps: float) -> int:
+    """Numbers the intervals of 1/`fps`. The quarter keeps timestamps that were rounded down in the right one."""
+    return math.floor(frame.time_s * fps + 0.25)
 
 
 def _judged(batches: Iterable[list[Frame]], shrink: Shrink) -> Iterator[tuple[_Batch, bool]]:

@@ -30,7 +30,7 @@ def held(frames):
 
         return Frame(frame.time_s, convert)
 
-    return list(hold_unchanged(map(lazily, frames), lambda image: image)), converted_s
+    return list(hold_unchanged(map(lazily, frames), lambda image: image, Settings().fps)), converted_s
 
 
 def times_with_own_pictures(frames):
@@ -44,11 +44,11 @@ def times_between(start_s, end_s):
 
 
 @pytest.mark.parametrize("spoil", [iter, at_night], ids=["day", "night"])
-def test_an_unchanged_scene_has_one_picture_and_four_frames_a_second_are_looked_at(spoil):
+def test_an_unchanged_scene_has_one_picture_and_only_as_many_frames_are_looked_at_as_are_tracked(spoil):
     shown, converted_s = held(spoil(film([PARKED], 4)))
     assert [frame.time_s for frame in shown] == sorted(times_between(0, 4))
     assert all(frame.image is shown[0].image for frame in shown)
-    assert len(converted_s) == 1 + 4 * 4
+    assert len(converted_s) == 1 + 4 * 12
 
 
 def test_a_ticking_clock_costs_only_the_frames_around_each_tick():
@@ -56,7 +56,7 @@ def test_a_ticking_clock_costs_only_the_frames_around_each_tick():
         return cv2.putText(image.astype(np.uint8), f"12:00:0{int(time_s)}", (10, 30), 0, 0.8, (255, 255, 255), 2)
 
     own_s = times_with_own_pictures(altered(film([PARKED], 4), with_clock))
-    assert own_s == {0}.union(*(times_between(tick_s, tick_s + 0.25) for tick_s in (1, 2, 3)))
+    assert own_s == {0}.union(*(times_between(tick_s, tick_s + 1 / 12) for tick_s in (1, 2, 3)))
 
 
 @pytest.mark.parametrize("start_s", [0, 2.1, 2.45])
@@ -64,6 +64,15 @@ def test_a_motion_keeps_all_its_frames_and_the_rest_long_after_it_does_not(start
     own_s = times_with_own_pictures(film([along(car(), (start_s, 200, 210), (start_s + 1, 280, 210))], 9))
     assert own_s >= times_between(start_s, start_s + 1)
     assert not own_s & times_between(8.25, 9)
+
+
+@pytest.mark.parametrize("first", range(48, 54))
+def test_what_is_in_view_for_a_twelfth_of_a_second_keeps_its_frames(first):
+    empty = next(iter(film([], 1))).image
+    with_car = next(iter(film([PARKED], 1))).image
+    in_view = [first, first + 1]
+    frames = [Frame(number / FPS, (with_car if number in in_view else empty).copy()) for number in range(96)]
+    assert times_with_own_pictures(frames) >= {number / FPS for number in in_view}
 
 
 def test_a_faint_slow_speck_and_a_slow_pan_keep_all_their_frames():
